@@ -1,0 +1,1 @@
+"""Statistics on NumPy arrays. Nothing here does I/O or checks its input."""

@@ -1,0 +1,75 @@
+"""Array types, and the few array operations that NumPy lacks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# Past a few threads the work is bound by memory, and each thread holds a class's rows.
+THREADS = min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def in_threads(work: Callable[[T], U], items: Sequence[T], worthwhile: bool = True) -> list[U]:
+    """Map in order. NumPy releases the GIL, so threads pay when each call handles large arrays."""
+    if not worthwhile or THREADS == 1 or len(items) < 2:
+        return [work(item) for item in items]
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def narrow(codes: Ints, size: int) -> Ints:
+    """Codes under `size` in the smallest type: NumPy sorts 8 and 16 bit integers in linear time."""
+    return codes.astype(np.min_scalar_type(max(size - 1, 0)) if size <= 1 << 16 else np.int64, copy=False)
+
+
+def grouped(codes: Ints, size: int) -> tuple[Ints, Ints]:
+    """Positions ordered by code, and the `size + 1` edges between the codes' runs."""
+    codes = narrow(codes, size)
+    order = codes.argsort(kind="stable")
+    starts = codes.searchsorted(np.arange(size, dtype=codes.dtype), sorter=order)
+    return order, np.append(starts, len(codes))
+
+
+def split(values: NDArray[Any], edges: Ints) -> list[NDArray[Any]]:
+    bounds = edges.tolist()
+    return [values[bounds[i] : bounds[i + 1]] for i in range(len(bounds) - 1)]
+
+
+def sum_by(cell: Ints, size: int, weight: Ints | None) -> Ints:
+    """Total weight per cell, shaped (weightings, size). `weight` is (rows, weightings); None weighs each row 1."""
+    if weight is None:
+        return np.bincount(cell, minlength=size)[None]
+    totals = np.zeros((size, weight.shape[1]), np.int64)
+    if len(cell):
+        order, edges = grouped(cell, size)
+        filled = np.flatnonzero(edges[1:] > edges[:-1])
+        totals[filled] = _run_sums(weight.take(order, axis=0), edges[filled])
+    return np.ascontiguousarray(totals.T)
+
+
+def _run_sums(weight: Ints, starts: Ints) -> Ints:
+    if weight.dtype == np.uint8 and weight.shape[1] % 8 == 0:
+        # Half-sample weights are 0 or 2, so eight add up side by side in one word, for 127 rows without a carry.
+        cuts = np.union1d(starts, np.arange(0, len(weight), 127))
+        weight = np.add.reduceat(weight.view(np.uint64), cuts).view(np.uint8)
+        if len(cuts) == len(starts):
+            return weight
+        starts = cuts.searchsorted(starts)
+    sums: Ints = np.add.reduceat(weight, starts, dtype=np.int64)
+    return sums

@@ -1,0 +1,84 @@
+"""Narrowing to the top of a column: a qualifying threshold fires on at most positives / target rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_shipgate.stats.arrays import Floats, Ints, grouped, in_threads, split
+
+WHOLE_BELOW = 2000  # rows so few that guessing a cut saves nothing
+BLOCK_CELLS = 1 << 19
+
+
+class Head(NamedTuple):
+    """Every entry of a column with a score over `cut`."""
+
+    cut: float
+    entry: Ints
+    score: Floats
+
+
+def guess_cuts(matrix: Floats, wanted: Ints) -> Floats:
+    """For each column, a score that probably has `wanted` rows over it. A wrong guess costs only time."""
+    size = len(matrix)
+    if size < WHOLE_BELOW or size == 0:
+        return np.full(len(wanted), -np.inf, matrix.dtype)
+    drawn = max(1, min(4096, size // 24))
+    # Golden-ratio steps do not fall in with a file that cycles through its classes.
+    picks = np.sort((np.arange(drawn) * 0.6180339887498949 % 1 * size).astype(np.intp))
+    sample = np.ascontiguousarray(matrix[picks].T)
+    sample.sort(axis=1)
+    expected = np.minimum(wanted, size) * (drawn / size)
+    rank = (expected + 3 * np.sqrt(expected) + 3).astype(np.intp)
+    score = sample[np.arange(len(wanted)), np.maximum(drawn - rank, 0)]
+    # A tie at the cut comes along unless it is huge, as the zeros of a sparse scorer are.
+    huge = (sample >= score[:, None]).sum(axis=1) > 4 * rank
+    with np.errstate(over="ignore"):
+        cuts = np.where(huge, score, np.nextafter(score, np.array(-np.inf, matrix.dtype)))
+    cuts[rank >= drawn] = -np.inf
+    return cuts
+
+
+def head_over(score: Floats, cut: float) -> Head:
+    # The array makes the comparison exact: a bare float would be rounded to a float32 column's type.
+    entry = (score > (cut if score.dtype == np.float64 else np.array([cut]))).nonzero()[0]
+    return Head(cut, entry, score[entry])
+
+
+def first_heads(columns: Sequence[Floats] | Floats, wanted: Ints) -> Sequence[Head | None]:
+    """The heads of a row-major matrix in one pass, since its columns are slow to read one by one."""
+    if not isinstance(columns, np.ndarray) or len(columns) < 2 or not columns.T.flags.c_contiguous:
+        return [None] * len(columns)
+    matrix = columns.T
+    size, width = matrix.shape
+    cuts = guess_cuts(matrix, wanted)
+    # Heads that are most of the matrix would only copy it.
+    if size < WHOLE_BELOW or np.minimum(wanted, size).sum() > matrix.size // 3:
+        return [None] * width
+    step = max(1, BLOCK_CELLS // width)
+    tiled = np.tile(cuts, min(step, size))
+
+    def search(start: int) -> tuple[Ints, Ints, Floats]:
+        block = matrix[start : start + step].ravel()
+        found = (block > tiled[: len(block)]).nonzero()[0]
+        row = found // width
+        return row + start, found - row * width, block[found]
+
+    def by_column(starts: range) -> tuple[list[Ints], list[Floats]]:
+        row, column, score = (np.concatenate(part) for part in zip(*map(search, starts), strict=True))
+        order, edges = grouped(column, width)
+        return split(row[order], edges), split(score[order], edges)
+
+    starts = range(0, size, step)
+    # A share's finds should fit the cache, and be many for each column.
+    share = max(2, width // 16)
+    parts = in_threads(by_column, [starts[i : i + share] for i in range(0, len(starts), share)])
+
+    def join(i: int) -> Head:
+        entry, score = (np.concatenate([part[field][i] for part in parts]) for field in (0, 1))
+        return Head(float(cuts[i]), entry, score)
+
+    return in_threads(join, range(width), worthwhile=size > 200_000)

@@ -1,0 +1,49 @@
+"""How many labels a target needs."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from functools import lru_cache
+
+import numpy as np
+
+from pytest_shipgate.stats.arrays import Floats
+from pytest_shipgate.stats.bounds import Rule, log_factors, wilson_lower, z_score
+
+_Z_POWER = 0.842  # an 80% chance
+
+
+@lru_cache(maxsize=256)
+def error_free_run(rule: Rule) -> int:
+    """The fewest predictions that clear the target when all are right, whatever `min_support` asks."""
+    return 1 + bisect_left(range(1, 1 << 50), True, key=lambda n: bool(rule.clears(n, n)))
+
+
+def error_free_positives(rule: Rule, folds: int) -> int:
+    """The positives that a perfect model needs to pass out of fold, when they are spread evenly."""
+    return max(rule.min_support, -(-error_free_run(rule) * folds // (folds - 1)))
+
+
+def predictions_needed(p: Floats, rule: Rule, folds: int) -> Floats:
+    """Predictions at true precision `p`, over the target, that clear it out of fold four times in five."""
+    t, noise = rule.precision, _Z_POWER * np.sqrt(p * (1 - p))
+    if not rule.strict:
+        root = (z_score(rule.confidence) * math.sqrt(t * (1 - t)) + noise) / (p - t)
+    else:
+        # The first single bet to win: n * drift - sqrt(n) * spread >= bar is a quadratic in sqrt(n).
+        root = np.full(len(p), np.inf)
+        for stake, hit, error in log_factors(t):
+            drift = np.maximum(p * hit + (1 - p) * error, 1e-30)
+            spread, bar = noise * (hit - error), -math.log(1 - rule.confidence) - stake
+            root = np.minimum(root, (spread + np.sqrt(spread**2 + 4 * drift * bar)) / (2 * drift))
+    needed: Floats = np.maximum(rule.min_support, folds / (folds - 1) * root**2)
+    return needed
+
+
+def supported_precision(tp: int, fired: int, rule: Rule) -> float:
+    """The highest target that these counts clear."""
+    if not rule.strict:
+        return float(wilson_lower(tp, fired, z_score(rule.confidence)))
+    grid = range(1, 10_000)
+    return bisect_left(grid, True, key=lambda t: not rule._replace(precision=t / 10_000).clears(tp, fired)) / 10_000

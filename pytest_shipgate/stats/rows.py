@@ -1,0 +1,65 @@
+"""A class's rows, and the table of counts that every calibration works from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_shipgate.stats.arrays import Bools, Floats, Ints, sum_by
+
+# A table is cut into pieces of about this many cells, which bounds memory however many folds and weightings it has.
+TABLE_CELLS = 1 << 17
+
+
+class Rows(NamedTuple):
+    score: Floats
+    truth: Bools
+    fold: Ints
+    weight: Ints | None  # (rows, weightings); None weighs each row 1
+    sample: Ints  # the row's place in the layer
+
+    def take(self, index: Ints | slice) -> Rows:
+        weight = None if self.weight is None else self.weight[index]
+        return Rows(self.score[index], self.truth[index], self.fold[index], weight, self.sample[index])
+
+
+def nothing_above(rows: Rows, folds: int) -> Ints:
+    return np.zeros((1 if rows.weight is None else rows.weight.shape[1], 2, folds + 1), np.int64)
+
+
+def tally(rows: Rows, level: Ints, levels: int, above: Ints) -> Ints:
+    """Running counts from the top, shaped (weightings, negative or positive, folds + 1, levels + 1).
+
+    Level 0 holds `above`, the rows over all of these; `level` counts from 1. The last fold is empty, so that
+    leaving it out calibrates on all rows.
+    """
+    weightings, _, folds = above.shape
+    cell = np.multiply(rows.truth, folds, dtype=np.intp)
+    cell += rows.fold
+    cell *= levels + 1
+    cell += level
+    table = sum_by(cell, 2 * folds * (levels + 1), rows.weight).reshape(weightings, 2, folds, levels + 1)
+    table[..., 0] = above
+    return table.cumsum(axis=-1, out=table)
+
+
+def sorted_tables(rows: Rows, above: Ints) -> Iterator[tuple[Floats, Ints]]:
+    """The distinct scores, highest first, with their tally, piece by piece."""
+    if not len(rows.score):
+        return
+    rows = rows.take(rows.score.argsort()[::-1])
+    first = np.empty(len(rows.score), bool)
+    first[0] = True
+    np.not_equal(rows.score[1:], rows.score[:-1], out=first[1:])
+    level, scores = first.cumsum(), rows.score[first]
+    step = max(16, TABLE_CELLS // above.size)
+    if len(scores) <= step:
+        yield scores, tally(rows, level, len(scores), above)
+        return
+    for start in range(0, len(scores), step):
+        piece = slice(*level.searchsorted([start + 1, start + step + 1]))
+        table = tally(rows.take(piece), level[piece] - start, len(scores[start : start + step]), above)
+        yield scores[start : start + step], table
+        above = table[..., -1]

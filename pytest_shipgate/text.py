@@ -1,0 +1,67 @@
+"""How names and figures are written in messages."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+DASH = "-"
+
+
+def printable(text: str) -> str:
+    """One line on which no character can move the cursor, colour the terminal or reverse the text."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def quoted(text: object, limit: int = 80) -> str:
+    shown = printable(str(text))
+    return f"'{shown}'" if len(shown) <= limit else f"'{shown[:limit]}...'"
+
+
+def listed(names: Iterable[object], limit: int = 12) -> str:
+    items = list(names)
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(quoted(name) for name in items[:limit]) + more
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence with a leading space, or nothing when no name is close."""
+    by_lower = {option.lower(): option for option in known if option != name}
+    close = difflib.get_close_matches(name.lower(), by_lower, n=1)
+    return f" Did you mean {quoted(by_lower[close[0]])}?" if close else ""
+
+
+def natural_key(name: str) -> tuple[list[str | tuple[int, str]], str]:
+    """Sorts 2 before 10."""
+    parts = re.split(r"([0-9]+)", name)
+    return [(len(part.lstrip("0")), part.lstrip("0")) if i % 2 else part for i, part in enumerate(parts)], name
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + ('es' if noun.endswith('s') else 's')}"
+
+
+def percent(share: float | None) -> str:
+    """A measured share. Only exactly all or none is shown as 100% or 0%."""
+    if share is None:
+        return DASH
+    return f"{min(max(share, 0.001), 0.999) if 0 < share < 1 else share:.1%}"
+
+
+def goal(share: float) -> str:
+    """A configured share, with the digits that the user gave."""
+    return f"{share * 100:.6g}%"
+
+
+def points(change: float | None) -> str:
+    """A change of a share, in percentage points."""
+    return DASH if change is None else f"{round(change * 100, 1) + 0.0:+.1f}"
+
+
+def figure(score: float | None) -> str:
+    """A score to four digits, or more where that would round it to 1."""
+    if score is None:
+        return DASH
+    return f"{score:.8g}" if 0.99995 <= score < 1 else f"{score:.4g}"
