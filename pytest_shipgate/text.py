@@ -6,13 +6,16 @@ import difflib
 import re
 from collections.abc import Iterable
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+CONTROL = r"\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+# GitHub Actions obeys a log line that starts with :: or holds ##[.
+_ACTIVE = re.compile(rf"[{CONTROL}]|(?<!\S):(?=:)|(?<=##)\[")
+_ESCAPES = {":": r"\x3a", "[": r"\x5b"}
 DASH = "-"
 
 
 def printable(text: str) -> str:
-    """One line on which no character can move the cursor, colour the terminal or reverse the text."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    """One line on which no character can move the cursor, colour the terminal, reverse the text or command CI."""
+    return _ACTIVE.sub(lambda match: _ESCAPES.get(match[0]) or match[0].encode("unicode_escape").decode(), text)
 
 
 def quoted(text: object, limit: int = 80) -> str:

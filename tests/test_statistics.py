@@ -81,7 +81,12 @@ def test_the_hashes_are_pinned():
     keys = hash_texts(["0", "7", "clip-001", "Mönch"])
     assert hashing.fold_of(keys, 1000).tolist() == [231, 550, 543, 166]
     assert hashing.replicate_bits(keys).tolist()[2:] == [703791343354942107, 9080377330014836413]
-    assert half_binomial(np.array([1, 9, 64, 10**6]), keys)[:, :3].tolist() == [[0, 0, 1], [6, 3, 4], [33, 26, 31], [500090, 500964, 500534]]
+    assert half_binomial(np.array([1, 9, 64, 10**6]), keys)[:, :3].tolist() == [
+        [0, 0, 1],
+        [6, 3, 4],
+        [33, 26, 31],
+        [500090, 500964, 500534],
+    ]
 
 
 @pytest.mark.parametrize("count", [1, 5, 64, 65, 10**6])

@@ -16,10 +16,10 @@ class Population(NamedTuple):
 
     fold: Ints
     folds: int
-    count: Ints | None = None
+    counts: Ints | None = None  # how many rows each sample stands for
 
     def weight(self, sample: Ints) -> Ints | None:
-        return None if self.count is None else self.count[sample][:, None]
+        return None if self.counts is None else self.counts[sample][:, None]
 
 
 class Column:
@@ -67,12 +67,12 @@ class Column:
         return self._rows(head_over(self.score, -np.inf))
 
     def next_below(self, threshold: float) -> float:
-        """The highest score under a threshold, whatever the floor, or -inf."""
+        """The highest score under a threshold, or the floor if that is higher."""
         near = self.top(1).score
         near = near[near < threshold]
         if not len(near):
             near = self.score[self.score < np.array([threshold])]
-        return float(near.max(initial=-np.inf))
+        return float(near.astype(np.float64).max(initial=self.floor))
 
     def _rows(self, head: Head) -> Rows:
         sample = head.entry if self.sample is None else self.sample[head.entry]

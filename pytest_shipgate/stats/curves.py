@@ -28,7 +28,8 @@ class Steps(NamedTuple):
 
 def steps(rows: Rows) -> Steps:
     unfolded = rows._replace(fold=np.zeros(len(rows.score), np.uint8))
-    scores, counts = [np.empty(0)], [np.empty((2, 0), np.int64)]
+    scores: list[Floats] = [np.empty(0)]
+    counts: list[Ints] = [np.empty((2, 0), np.int64)]
     for piece, table in sorted_tables(unfolded, nothing_above(rows, 0)):
         scores.append(piece)
         counts.append(table[0, :, 0, 1:])

@@ -37,7 +37,7 @@ def guess_cuts(matrix: Floats, wanted: Ints) -> Floats:
     # A tie at the cut comes along unless it is huge, as the zeros of a sparse scorer are.
     huge = (sample >= score[:, None]).sum(axis=1) > 4 * rank
     with np.errstate(over="ignore"):
-        cuts = np.where(huge, score, np.nextafter(score, np.array(-np.inf, matrix.dtype)))
+        cuts: Floats = np.where(huge, score, np.nextafter(score, np.array(-np.inf, matrix.dtype)))
     cuts[rank >= drawn] = -np.inf
     return cuts
 
@@ -78,7 +78,7 @@ def first_heads(columns: Sequence[Floats] | Floats, wanted: Ints) -> Sequence[He
     parts = in_threads(by_column, [starts[i : i + share] for i in range(0, len(starts), share)])
 
     def join(i: int) -> Head:
-        entry, score = (np.concatenate([part[field][i] for part in parts]) for field in (0, 1))
-        return Head(float(cuts[i]), entry, score)
+        entry = np.concatenate([entries[i] for entries, _ in parts])
+        return Head(float(cuts[i]), entry, np.concatenate([scores[i] for _, scores in parts]))
 
     return in_threads(join, range(width), worthwhile=size > 200_000)

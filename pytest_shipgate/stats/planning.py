@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Floats
-from pytest_shipgate.stats.bounds import Rule, log_factors, wilson_lower, z_score
+from pytest_shipgate.stats.arrays import Floats, Ints
+from pytest_shipgate.stats.bounds import Rule, log_evidence, log_factors, wilson_lower, z_score
 
 _Z_POWER = 0.842  # an 80% chance
 
@@ -41,9 +41,14 @@ def predictions_needed(p: Floats, rule: Rule, folds: int) -> Floats:
     return needed
 
 
-def supported_precision(tp: int, fired: int, rule: Rule) -> float:
-    """The highest target that these counts clear."""
+def best_evidence(tp: Ints, fired: Ints, rule: Rule) -> tuple[int, float]:
+    """Which of these counts clears the highest target, and that target (under `strict`, to 0.001)."""
     if not rule.strict:
-        return float(wilson_lower(tp, fired, z_score(rule.confidence)))
-    grid = range(1, 10_000)
-    return bisect_left(grid, True, key=lambda t: not rule._replace(precision=t / 10_000).clears(tp, fired)) / 10_000
+        bounds = wilson_lower(tp, fired, z_score(rule.confidence))
+        return int(bounds.argmax()), float(bounds.max())
+
+    def fails(thousandths: int) -> bool:
+        return not rule._replace(precision=thousandths / 1000).clears(tp, fired).any()
+
+    target = bisect_left(range(1, 1000), True, key=fails) / 1000
+    return int(log_evidence(tp, fired - tp, max(target, 0.001)).argmax()), target

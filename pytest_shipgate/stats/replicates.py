@@ -20,7 +20,7 @@ REPLICATES = 64
 def replicate_recalls(column: Column, rule: Rule, bits: Hashes) -> Floats:
     """`bits` holds each sample's `replicate_bits`. A half sample without positives counts as recall 0."""
     population = column.population
-    if population.count is None:
+    if population.counts is None:
 
         def reweigh(rows: Rows) -> Rows:
             return rows._replace(weight=_halves(bits[rows.sample]))
@@ -53,8 +53,8 @@ def _positive_rows(column: Column) -> Rows:
 
 def _halve_counts(rows: Rows) -> Rows:
     """Equal rows are merged first, since they would draw alike and overstate the noise."""
-    values = splitmix64((rows.score + 0.0).view(np.uint64))
-    values = splitmix64(values ^ (rows.fold.astype(np.uint64) * np.uint64(2) + rows.truth))
+    values: Hashes = splitmix64((rows.score + 0.0).view(np.uint64))
+    values = splitmix64(values ^ (2 * rows.fold.astype(np.int64) + rows.truth).astype(np.uint64))
     values, first, merged = np.unique(values, return_index=True, return_inverse=True)
     count = sum_by(merged, len(values), rows.weight)[0]
     return rows.take(first)._replace(weight=2 * half_binomial(count, values))

@@ -1,0 +1,1 @@
+"""`shipgate.yaml`, read into frozen settings that know their line."""

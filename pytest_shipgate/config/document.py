@@ -1,0 +1,143 @@
+"""YAML as typed: raw text with line numbers, so that `no` and `010` stay names and a repeated key is seen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple, TypeVar
+
+import yaml
+
+from pytest_shipgate.errors import ConfigError
+from pytest_shipgate.text import did_you_mean, printable, quoted
+
+MAX_BYTES = 1 << 20
+MAX_VALUES = 200_000
+MAX_DEPTH = 20
+
+T = TypeVar("T")
+_STANDARD_TAGS = {
+    f"tag:yaml.org,2002:{name}"
+    for name in ("str", "int", "float", "bool", "null", "timestamp", "map", "seq", "merge", "value")
+}
+
+
+class Node(NamedTuple):
+    """A value, with the key and line that lead to it."""
+
+    value: str | list[Node] | dict[str, Node]
+    key: str
+    file: str
+    line: int
+
+    def error(self, message: str) -> ConfigError:
+        return ConfigError(f"{self.file}:{self.line}: {message}")
+
+    def text(self) -> str:
+        if not isinstance(self.value, str):
+            quotes = ' Put a pattern in quotes: "{class}".' if "class" in self.value else ""
+            raise self.error(f"`{printable(self.key)}` takes one value, not a list or mapping.{quotes}")
+        if not self.value:
+            raise self.error(f"`{printable(self.key)}` has no value. Give it one, or remove the key.")
+        return self.value
+
+    def parsed(self, parse: Callable[[str], T]) -> T:
+        """`parse` raises a ValueError that finishes the sentence "`key` ..."."""
+        text = self.text()
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise self.error(f"`{self.key}` {error}") from None
+
+    def items(self) -> list[Node]:
+        """A list, where one value stands for a list of one."""
+        return self.value if isinstance(self.value, list) else [self]
+
+    def mapping(self, allowed: Collection[str] | None = None) -> dict[str, Node]:
+        if self.value == "":
+            return {}
+        if not isinstance(self.value, dict):
+            raise self.error(
+                f"`{printable(self.key)}` takes `name: value` pairs. "
+                "Indent them under it, with a space after each colon and no leading dash."
+            )
+        for key, node in self.value.items():
+            if allowed is not None and key not in allowed:
+                hint = did_you_mean(key, allowed) or f" Check its indentation. The keys here are: {', '.join(allowed)}."
+                if ":" in key:
+                    hint = " Put a space after the colon."
+                raise node.error(f"unknown key {quoted(key)} in `{printable(self.key)}`.{hint}")
+        return self.value
+
+
+def read_document(data: bytes, file: str) -> Node:
+    if len(data) > MAX_BYTES:
+        raise ConfigError(f"{file}:1: the config is over the limit of 1 MiB. Put shared targets in `defaults`.")
+    try:
+        root = yaml.compose(data, Loader=yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, file) from None
+    except yaml.reader.ReaderError as error:
+        line = data[: error.position].count(b"\n") + 1
+        raise ConfigError(f"{file}:{line}: this is not plain UTF-8 text. Save the config as UTF-8.") from None
+    except RecursionError:
+        raise ConfigError(f"{file}:1: values are nested over {MAX_DEPTH} deep. Remove the extra brackets.") from None
+    if root is None:
+        return Node("", file, file, 1)
+    return _Expansion(file).convert(root, file, root.start_mark.line + 1, 0)
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> ConfigError:
+    problem = " ".join(part for part in (error.context, error.problem) if part)
+    unclosed = any(word in problem for word in ("flow", "quoted", "simple key"))
+    mark = (error.context_mark if unclosed else None) or error.problem_mark
+    if "\\t" in problem:
+        remedy = "Use spaces, not tabs."
+    elif "single document" in problem:
+        remedy = "Remove the `---` between the parts."
+    elif "escape" in problem:
+        remedy = "Write paths with forward slashes."
+    else:
+        remedy = "Check the indentation and brackets, and put quotes around values that hold * { [ : or #."
+    return ConfigError(f"{file}:{mark.line + 1 if mark else 1}: not valid YAML ({printable(problem)}). {remedy}")
+
+
+class _Expansion:
+    """Expands aliases and `<<` within a budget."""
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.values = 0
+
+    def convert(self, raw: yaml.Node, key: str, line: int, depth: int) -> Node:
+        node = Node("", key, self.file, line)
+        self.values += 1
+        if self.values > MAX_VALUES or depth > MAX_DEPTH:
+            raise node.error(
+                f"with its aliases expanded, the config is over the limit of {MAX_VALUES:,} values "
+                f"or {MAX_DEPTH} levels. Use fewer nested aliases."
+            )
+        if raw.tag not in _STANDARD_TAGS:
+            raise node.error(f"the YAML tag {quoted(raw.tag)} is not supported. Put the value in quotes.")
+        if isinstance(raw, yaml.ScalarNode):
+            return node._replace(value=raw.value)
+        if isinstance(raw, yaml.SequenceNode):
+            items = [self.convert(item, key, item.start_mark.line + 1, depth + 1) for item in raw.value]
+            return node._replace(value=items)
+        return node._replace(value=self._pairs(raw, node, depth))
+
+    def _pairs(self, raw: yaml.Node, parent: Node, depth: int) -> dict[str, Node]:
+        own: dict[str, Node] = {}
+        merged: dict[str, Node] = {}
+        for key, value in raw.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise parent._replace(line=line).error("a key must be plain text. Put it in quotes.")
+            child = self.convert(value, key.value, line, depth + 1)
+            if key.tag.endswith(":merge"):
+                for source in child.items():
+                    merged = source.mapping() | merged
+            elif key.value in own:
+                raise child.error(f"{quoted(key.value)} is already set on line {own[key.value].line}. Keep one.")
+            else:
+                own[key.value] = child
+        return merged | own
