@@ -1,0 +1,143 @@
+"""What a cell means as a name, a number or a yes or no, whichever format held it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from pytest_shipgate.errors import DataError
+from pytest_shipgate.stats.arrays import Bools, Floats, Ints, narrow
+from pytest_shipgate.text import quoted
+
+YES_OR_NO = {"1": True, "+1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
+# How R, pandas and spreadsheets write a missing value. Among class names these are names like any other.
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "none")
+
+# Numbers as programs print them. 007 and 1.10 are not, and show that their column holds names.
+_PRINTED_NUMBER = r"^([-+]?(0|[1-9][0-9]*)([.,]0+|[.,][0-9]*[1-9])?|-?[0-9]\.[0-9]+[eE][-+][0-9]+)$"
+_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+$"
+
+
+class Coded(NamedTuple):
+    """A column of few distinct names. Every value occurs; a blank is ""."""
+
+    codes: Ints
+    values: list[str]
+
+    def where(self, test: Callable[[str], bool]) -> Bools:
+        return np.array([test(value) for value in self.values], bool).take(self.codes)
+
+    def first(self, value: str) -> int:
+        return int((self.codes == self.values.index(value)).argmax())
+
+    def renamed(self, names: Iterable[str]) -> Coded:
+        """Values that get the same name become one."""
+        index: dict[str, int] = {}
+        lookup = np.array([index.setdefault(name, len(index)) for name in names], np.int64)
+        if len(index) == len(self.values):
+            return Coded(self.codes, list(index))
+        return Coded(narrow(lookup, len(index)).take(self.codes), list(index))
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Names without surrounding spaces. Blank is "", and a number stored as 3.0 is "3"."""
+    if cells.dtype.is_integer():
+        return cells.cast(pl.String).fill_null("")
+    if cells.dtype == pl.Boolean:
+        return cells.cast(pl.String).str.to_titlecase().fill_null("")
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+    text = cells.cast(pl.String).str.strip_chars().fill_null("")
+    numbers = cells.dtype.is_numeric() or all(
+        (part.str.contains(_PRINTED_NUMBER) | (part == "")).all() for part in (text.head(20), text)
+    )
+    if not numbers or not text.str.contains(r"[.,eE]").any():
+        return text
+    value = text.cast(pl.Float64, strict=False)
+    whole = (text.str.contains("[eE]") & (value == value.round()) & (value.abs() < 2.0**53)).fill_null(False)
+    text = value.cast(pl.Int64, strict=False).cast(pl.String).zip_with(whole, text)
+    return text.str.replace(r"[.,]0+$", "").str.replace(r"^-0$", "0")
+
+
+def names_of(texts: Iterable[str]) -> list[str]:
+    names: list[str] = as_text(pl.Series(list(texts), dtype=pl.String)).to_list()
+    return names
+
+
+def same_value(typed: str) -> Callable[[str], bool]:
+    """Whether a cell is the value typed in the config, where 1.0 is 1 and true is TRUE."""
+    forms = {typed, *names_of([typed])}
+    word = typed.lower() if typed.lower() in ("true", "false") else None
+    return lambda value: value in forms or value.lower() == word
+
+
+def encode(cells: pl.Series, check_size: Callable[[int], None]) -> Coded:
+    if (cells.dtype.is_integer() or cells.dtype == pl.Boolean) and len(cells) and not cells.null_count():
+        array = cells.to_numpy()
+        low, high = int(array.min()), int(array.max())
+        if high - low < 1 << 16:
+            offsets = array.astype(np.int64, copy=False) - low if low else array
+            offsets = narrow(offsets, high - low + 1)
+            seen = np.arange(high - low + 1) if high - low < 2 else np.flatnonzero(np.bincount(offsets))
+            check_size(len(seen))
+            if len(seen) <= high - low:
+                offsets = narrow(seen.searchsorted(np.arange(high - low + 1)), len(seen)).take(offsets)
+            kind = bool if cells.dtype == pl.Boolean else int
+            return Coded(offsets, [str(kind(low + offset)) for offset in seen.tolist()])
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+    text = (as_text(cells) if cells.dtype == pl.Boolean else cells.cast(pl.String)).fill_null("")
+    distinct = text.unique().sort()
+    check_size(len(distinct))
+    codes = narrow(text.cast(pl.Enum(distinct)).to_physical().to_numpy(), len(distinct))
+    return Coded(codes, distinct.to_list()).renamed(as_text(distinct).to_list())
+
+
+def _spelled_plainly(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String).str.strip_chars().str.replace("\u2212", "-", literal=True)
+
+
+def looks_numeric(cells: pl.Series) -> bool:
+    """By most of its cells, so that one bad cell is reported rather than hiding the column."""
+    if cells.dtype != pl.String:
+        return cells.dtype.is_numeric()
+    text = _spelled_plainly(cells.drop_nulls().head(50))
+    text = text.filter(~text.str.to_lowercase().is_in(MISSING))
+    parsed = text.str.replace(",", ".", literal=True).str.strip_suffix("%").cast(pl.Float64, strict=False)
+    return 2 * parsed.null_count() < len(parsed)
+
+
+def as_numbers(cells: pl.Series, place: Callable[[int], str]) -> tuple[Floats, Ints]:
+    """The values, with -inf for blanks, and where the blanks are."""
+    if not (cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)):
+        cells = _parse_numbers(cells, place)
+    elif cells.dtype != pl.Float32:
+        cells = cells.cast(pl.Float64)
+    if not cells.null_count():
+        return cells.to_numpy(), np.empty(0, np.int64)
+    return cells.fill_null(-np.inf).to_numpy(), cells.is_null().arg_true().to_numpy()
+
+
+def _parse_numbers(cells: pl.Series, place: Callable[[int], str]) -> pl.Series:
+    def refuse(bad: pl.Series, problem: str) -> None:
+        if bad.any():
+            row = int(bad.arg_true()[0])
+            raise DataError(f"{place(row)}: {quoted(cells[row])} in {quoted(cells.name)} {problem}")
+
+    if cells.dtype.is_nested():
+        refuse(cells.is_not_null(), "is not a number. Name another column.")
+    text = _spelled_plainly(cells)
+    comma = text.str.contains(",", literal=True)
+    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if numbers.null_count() > text.null_count():
+        unread = numbers.is_null() & ~text.str.to_lowercase().is_in(MISSING)
+        refuse(unread, "is not a number. Write a plain one, such as 0.95, without units or thousands separators.")
+    if comma.any():
+        if text.str.contains(".", literal=True).any():
+            refuse(comma, "has a comma, and other cells have a decimal point. Write them all the same way.")
+        if text.filter(comma).str.contains(_THOUSANDS).all():
+            refuse(comma, "may have a decimal comma or a thousands separator. Use a decimal point, and no separator.")
+    return numbers

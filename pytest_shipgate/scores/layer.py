@@ -1,0 +1,191 @@
+"""From a layer's tables to the one form. The layout follows from the columns."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from pytest_shipgate.config.model import PLACEHOLDER, ROLES, Source
+from pytest_shipgate.errors import DataError
+from pytest_shipgate.scores import dense, limits
+from pytest_shipgate.scores.align import Side, align, refuse_predicted_labels, select_rows
+from pytest_shipgate.scores.cells import YES_OR_NO
+from pytest_shipgate.scores.files import find_files, open_table, read_class_names
+from pytest_shipgate.scores.form import LayerScores, Scores
+from pytest_shipgate.scores.labels import Labels, are_indexes, name_indexes, one_against_rest, read_labels
+from pytest_shipgate.scores.roles import UnclearColumnError, find_roles, used_columns
+from pytest_shipgate.scores.samples import read_counts, read_samples
+from pytest_shipgate.scores.sparse import holds_pairs, sparse_scores
+from pytest_shipgate.scores.table import Table, reading
+from pytest_shipgate.stats.arrays import Ints
+from pytest_shipgate.text import counted, did_you_mean, listed, natural_key, quoted
+
+
+def read_layer(source: Source, expected: Collection[str] = ()) -> LayerScores:
+    """`expected` are the classes that the config names."""
+    score_files, truth_files = find_files(source.scores, source.folder), find_files(source.truth, source.folder)
+    scores = open_table(score_files, source, "score")
+    truth = open_table(truth_files, source, "label") if truth_files else None
+    with reading(scores.name):
+        layer = assemble(scores, truth, source, class_names(source), expected)
+    named = [source.class_names] if isinstance(source.class_names, str) else []
+    layer.inputs = [source.folder / name for name in (*score_files, *truth_files, *named)]
+    return layer
+
+
+def class_names(source: Source) -> Sequence[str] | None:
+    return read_class_names(source.class_names, source) if isinstance(source.class_names, str) else source.class_names
+
+
+def assemble(
+    scores: Table,
+    truth: Table | None,
+    source: Source,
+    names: Sequence[str] | None,
+    expected: Collection[str] = (),
+    labels_are_names: bool = False,
+) -> LayerScores:
+    """With `labels_are_names`, an integer label is never an index into `names`."""
+    tables = [scores] if truth is None else [scores, truth]
+    left_out = sum((table.left_out for table in tables), Counter[str]())
+    sides = [Side(*pair) for pair in zip(tables, find_roles(scores, truth, source), strict=False)]
+    sides, labels, count = _labelled_samples(select_rows(sides, source, left_out), source, left_out)
+    if names and (labels.width or not labels_are_names):
+        labels = labels._replace(coded=labels.coded.renamed(name_indexes(labels.coded.values, names, labels.place_of)))
+    found, labels = _scores(sides, labels, names, expected, source, left_out)
+    classes = list(found.names)
+    if found.layout != "binary":
+        classes += sorted(set(labels.coded.values) - {"", *classes}, key=natural_key)
+    limits.check_classes(len(classes), scores.name)
+    taken = {role: column for side in reversed(sides) for role, column in side.roles.items()} | {"score": found.shown}
+    for role, side in (("score", sides[0]), ("label", sides[-1])):
+        if side.table.headerless:
+            taken.pop(role, None)
+    used = used_columns(sides[0].roles, scores, source) | set(found.columns)
+    return LayerScores(
+        samples=read_samples(sides, source, count),
+        truth=labels.truth(),
+        scores=found,
+        classes=classes,
+        roles={role: taken[role] for role in ROLES if role in taken},
+        left_out=dict(+left_out),
+        unused_columns=[column for column in scores.schema if column not in used and scores.is_numeric(column)],
+        notes=_notes(sides, labels, found, source),
+    )
+
+
+def _labelled_samples(
+    sides: list[Side], source: Source, left_out: Counter[str]
+) -> tuple[list[Side], Labels, Ints | None]:
+    """The aligned tables, without the samples that are skipped."""
+    table, roles = sides[0].table, sides[0].roles
+    column = roles.get("score", "")
+    nested = column in table.schema and table.schema[column].is_nested()
+    binary = column in table.schema and not nested and "class" not in roles
+    width = dense.matrix_width(table, column) if nested and not holds_pairs(table.schema[column]) else None
+    aligned = align(sides, long="class" in roles)
+    labels, count = read_labels(aligned[-1], source, binary, width), read_counts(aligned)
+    if labels.blank.any() and source.blank_labels != "skip":
+        raise DataError(
+            f"{labels.place(int(labels.blank.argmax()))}: the label is blank ({counted(labels.blank.sum(), 'such row')}"
+            "). Fill it in, or set `blank_labels: skip` to leave such rows out."
+        )
+    dropped = labels.blank if count is None else labels.blank | (count == 0)
+    if not dropped.any():
+        return aligned, labels, count
+    if dropped.all():
+        raise DataError(f"{table.name}: every row has a blank label or a count of 0. Check `columns`.")
+    unlabelled = table.height - aligned[0].keep(~labels.blank).height
+    kept = [Side(side.keep(~dropped), side.roles) for side in aligned]
+    left_out["rows with a blank label"] += unlabelled
+    left_out["rows with a count of 0"] += table.height - kept[0].table.height - unlabelled
+    return _labelled_samples(kept, source, left_out)
+
+
+def _scores(
+    sides: list[Side],
+    labels: Labels,
+    names: Sequence[str] | None,
+    expected: Collection[str],
+    source: Source,
+    left_out: Counter[str],
+) -> tuple[Scores, Labels]:
+    side, values = sides[0], labels.coded.values
+    table, column = side.table, side.roles.get("score")
+    found = None
+    if "class" not in side.roles and (PLACEHOLDER in (column or "") or _may_be_wide(side, values, source)):
+        unnamed = side._replace(roles={role: name for role, name in side.roles.items() if role != "score"})
+        found = dense.wide_scores(side if "score" in source.columns else unnamed, values, names, expected, source)
+    if found is None:
+        column = column or _only_nested_column(side, values, source)
+        side = side._replace(roles=side.roles | {"score": column})
+        if "class" in side.roles or holds_pairs(table.schema[column]):
+            found = sparse_scores(side, names, source, left_out)
+        elif table.schema[column].is_nested():
+            found = dense.matrix_scores(table, column, names, source)
+            dense.check_matrix_labels(values, found, sides[-1].table.name)
+        else:
+            if len(sides) == 2:
+                refuse_predicted_labels(*sides)
+            positive = source.positive or (names[1] if names and len(names) == 2 else None)
+            if (
+                names
+                and source.positive
+                and are_indexes([source.positive], len(names))
+                and source.positive not in names
+            ):
+                positive = names[int(source.positive)]
+            labels, name = one_against_rest(labels, sides[-1].roles["label"], positive)
+            return dense.column_scores(table, {column: name}, source, "binary", column), labels
+    if source.positive is not None:
+        raise DataError(
+            f"{table.name}: `positive` is for a file with one score, and this has scores for "
+            f"{listed(found.names, 5)}. Remove the key, or name one column with `columns: {{score: NAME}}`."
+        )
+    if labels.width is not None and (labels.width != len(found.names) and found.layout == "matrix"):
+        raise DataError(
+            f"{sides[-1].table.name}: the truth has {labels.width} columns and the scores have {len(found.names)}. "
+            "Give both one column per class."
+        )
+    return found, labels
+
+
+def _may_be_wide(side: Side, labels: Sequence[str], source: Source) -> bool:
+    """A column called `score` is the score, unless the labels are many classes that have columns of their own."""
+    if "score" in source.columns or source.positive is not None:
+        return False
+    column = side.roles.get("score")
+    if column is None:
+        return True
+    return not side.table.schema[column].is_nested() and not all(label.lower() in YES_OR_NO for label in labels)
+
+
+def _only_nested_column(side: Side, labels: Sequence[str], source: Source) -> str:
+    table, used = side.table, used_columns(side.roles, side.table, source)
+    free = [column for column in table.schema if column not in used]
+    nested = [column for column in free if table.schema[column].is_nested()]
+    if len(nested) == 1 and "class" not in side.roles:
+        return nested[0]
+    candidates = nested + [column for column in free if table.is_numeric(column)]
+    problem = "no column is called score."
+    if "class" not in side.roles:
+        problem = f"no column is called score, and none is named after the labels ({listed(labels, 5)})."
+    raise UnclearColumnError(table.name, problem, "score", candidates or free, ', or a pattern such as "p_{class}"')
+
+
+def _notes(sides: list[Side], labels: Labels, scores: Scores, source: Source) -> list[str]:
+    notes = []
+    if "correct" in sides[0].roles:
+        notes.append("Recall is among the judged detections only: what the model never proposed is not in the file.")
+    if len(sides) == 2:
+        joined = "by id" if all("id" in side.roles for side in sides) else "by position"
+        notes.append(f"The truth comes from {sides[1].table.name}, joined {joined}.")
+    if isinstance(source.folds, int) and any("fold" in side.roles for side in sides):
+        notes.append(f"The given folds are used, not `folds: {source.folds}`.")
+    if source.label_separator and labels.sample is not None:
+        classless = sides[0].size - len(set(labels.sample.tolist()))
+        notes += [f"{counted(classless, 'row')} with an empty label count as belonging to no class."] * bool(classless)
+    if source.positive is not None and scores.names[0] not in labels.coded.values:
+        hint = did_you_mean(source.positive, labels.coded.values)
+        notes.append(f"No label is {quoted(source.positive)}; they are {listed(labels.coded.values)}.{hint}")
+    return notes

@@ -1,0 +1,28 @@
+"""Sizes past which input is refused at once. They are far above real use, so reaching one usually means a mix-up."""
+
+from __future__ import annotations
+
+from pytest_shipgate.errors import DataError
+
+MAX_CLASSES = 100_000
+MAX_ROWS = 500_000_000
+MAX_SLICE_VALUES = 1000
+MAX_TOTAL_COUNT = 10**14
+MAX_UNPACKED_BYTES = 2 << 30
+
+
+def refuse_over(found: int, limit: int, place: str, what: str, remedy: str) -> None:
+    if found > limit:
+        raise DataError(f"{place}: {found:,} {what} is over the limit of {limit:,}. {remedy}")
+
+
+def check_classes(found: int, place: str) -> None:
+    refuse_over(found, MAX_CLASSES, place, "classes", "Check that this holds classes, and not ids or scores.")
+
+
+def check_unpacked(size: int, name: str) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise DataError(
+            f"{name}: it decompresses to over the limit of {MAX_UNPACKED_BYTES / (1 << 30):g} GiB. "
+            "Save the scores as Parquet, which is read in parts."
+        )

@@ -1,0 +1,46 @@
+"""Column names of the form `p_{class}`."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from pytest_shipgate.config.model import PLACEHOLDER
+
+
+def fill(pattern: str, columns: Iterable[str]) -> dict[str, str]:
+    """The class that each fitting column names. Letter case around it is overlooked only where nothing else fits."""
+    prefix, suffix = map(re.escape, pattern.split(PLACEHOLDER))
+    columns = list(columns)
+    for flags in (re.DOTALL, re.DOTALL | re.IGNORECASE):
+        fits = re.compile(f"{prefix}(.+){suffix}", flags).fullmatch
+        if found := {column: match[1].strip() for column in columns if (match := fits(column))}:
+            return found
+    return {}
+
+
+def fitting_patterns(columns: Iterable[str], labels: Collection[str]) -> list[str]:
+    """The pattern that finds columns for most labels, and after it any serious rival."""
+    lengths = {len(label) for label in labels}
+    fitted: dict[str, set[str]] = defaultdict(set)
+    for column in columns:
+        for length in lengths:
+            for start in range(len(column) - length + 1):
+                end = start + length
+                if column[start:end] in labels and _is_edge(column, start) and _is_edge(column, end):
+                    fitted[column[:start] + PLACEHOLDER + column[end:]].add(column)
+    ranked = sorted(fitted, key=lambda pattern: (-len(fitted[pattern]), len(pattern), pattern))
+    if not ranked:
+        return []
+    # `p_{class}_hat` within the columns of a better pattern is no rival. One-hot truth beside the scores is.
+    best = fitted[ranked[0]]
+    rivals = [other for other in ranked[1:] if 2 * len(fitted[other]) > len(best) and not fitted[other] & best]
+    return [ranked[0], *rivals]
+
+
+def _is_edge(column: str, at: int) -> bool:
+    """Whether a name may start or end here: not inside a number or a word."""
+    before, after = column[at - 1 : at] if at else "", column[at : at + 1]
+    inside_word = before.isalpha() and after.isalpha() and not (before.islower() and after.isupper())
+    return not inside_word and not (before.isdigit() and after.isdigit())
