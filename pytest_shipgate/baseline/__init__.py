@@ -1,0 +1,1 @@
+"""The stored baseline, in the working tree and in git."""

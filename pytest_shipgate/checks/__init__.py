@@ -1,0 +1,1 @@
+"""Measurements and targets, to verdicts and explanations."""

@@ -1,0 +1,251 @@
+"""What a run found. Every report is drawn from these, and they hold only built-in types."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pytest_shipgate.config.model import Target, Waiver
+from pytest_shipgate.text import printable
+
+
+class Counts(NamedTuple):
+    tp: int
+    fp: int
+    fn: int
+
+    @property
+    def fired(self) -> int:
+        return self.tp + self.fp
+
+    @property
+    def precision(self) -> float | None:
+        return self.tp / self.fired if self.fired else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.tp / (self.tp + self.fn) if self.tp + self.fn else None
+
+
+class Finding(NamedTuple):
+    """A failed check. The headline finishes a sentence that starts with the class."""
+
+    check: str
+    headline: str
+    details: tuple[str, ...] = ()
+    remedy: str = ""
+    waivable: bool = True
+
+
+class Suggestion(NamedTuple):
+    """The highest target at which a class passes today."""
+
+    precision: float
+    recall: float
+
+
+class BestPoint(NamedTuple):
+    """The threshold that comes closest to the target."""
+
+    threshold: float
+    tp: int
+    fired: int
+    supports: float
+
+
+class FalsePositives(NamedTuple):
+    threshold: float
+    total: int
+    by_class: list[tuple[str, int]]  # their true classes, commonest first
+    top: list[tuple[str, float, str]]  # id or row, score and true class
+
+
+class Diagnosis(NamedTuple):
+    cause: str  # labels, model, no_positives or no_scores
+    more_positives: int | None = None
+    best: BestPoint | None = None
+
+
+class Shipped(NamedTuple):
+    """The threshold in production, on all rows."""
+
+    threshold: float
+    counts: Counts
+
+
+class Cell(NamedTuple):
+    """Held-out counts in one slice."""
+
+    column: str
+    value: str
+    counts: Counts
+    status: str = "inconclusive"  # or pass, or fail
+    upper: float | None = None
+
+
+class Snapshot(NamedTuple):
+    """What a baseline keeps of a class."""
+
+    held_out: Counts
+    threshold: float | None
+    settings: dict[str, Any]
+    rows: str  # a fingerprint of the keys and labels
+    replicates: tuple[float, ...]
+
+    def settings_changed_since(self, before: Snapshot) -> str:
+        """In words; empty when the two can be compared."""
+        return ", ".join(
+            f"`{key}` went from {str(before.settings.get(key)).lower()} to {str(value).lower()}"
+            for key, value in self.settings.items()
+            if before.settings.get(key) != value
+        )
+
+
+class Change(NamedTuple):
+    """A class beside its baseline."""
+
+    state: str  # same, improved, dropped, new, removed or settings
+    before: Snapshot | None = None
+    drop: float | None = None
+    noise: float | None = None
+    detectable: float | None = None  # the smallest drop that would fail
+    p_value: float | None = None
+    rows_changed: bool = False
+
+
+class Picture(NamedTuple):
+    """What plots need: a thinned curve, highest threshold first, and a histogram."""
+
+    thresholds: list[float]
+    tp: list[int]
+    fp: list[int]
+    lower: list[float]  # the Wilson bound at each threshold
+    edges: list[float]
+    positives: list[int]
+    negatives: list[int]
+    chance: float  # the precision of firing at random
+
+
+@dataclass(slots=True)
+class ClassResult:
+    name: str
+    target: Target
+    line: int
+    held_out: Counts
+    threshold: float | None = None
+    all_rows: Counts | None = None  # at the threshold
+    fold_thresholds: list[float | None] = field(default_factory=list)
+    swing: float | None = None
+    recall_swing: float | None = None
+    portable_threshold: float | None = None
+    diagnosis: Diagnosis | None = None
+    suggestion: Suggestion | None = None
+    false_positives: FalsePositives | None = None
+    shipped: Shipped | None = None
+    slices: list[Cell] = field(default_factory=list)
+    snapshot: Snapshot | None = None
+    change: Change | None = None
+    picture: Picture | None = None
+    findings: list[Finding] = field(default_factory=list)
+    waiver: Waiver | None = None  # only one that excuses the findings
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def positives(self) -> int:
+        return self.held_out.tp + self.held_out.fn
+
+    @property
+    def failed(self) -> list[str]:
+        return list(dict.fromkeys(finding.check for finding in self.findings))
+
+    @property
+    def status(self) -> str:
+        return "pass" if not self.findings else "waived" if self.waiver else "fail"
+
+    @property
+    def fold_range(self) -> tuple[float, float, float] | None:
+        """The lowest, mean and highest fold threshold."""
+        found = [threshold for threshold in self.fold_thresholds if threshold is not None]
+        if not found:
+            return None
+        mean = sum(threshold / len(found) for threshold in found)
+        return min(found), min(max(mean, min(found)), max(found)), max(found)
+
+    @property
+    def recall_gain(self) -> float | None:
+        """The recall that moving from the shipped threshold to the calibrated one adds, on all rows."""
+        if self.shipped is None or self.all_rows is None:
+            return None
+        return (self.all_rows.tp - self.shipped.counts.tp) / self.positives
+
+
+@dataclass(slots=True)
+class LayerResult:
+    name: str
+    file: str  # of the config; empty for a call from Python
+    line: int
+    error: str | None = None
+    classes: list[ClassResult] = field(default_factory=list)
+    rows: int = 0
+    fold_names: list[str] = field(default_factory=list)
+    floor: float | None = None
+    reading: str = ""  # the layout, and what each column was taken for
+    left_out: dict[str, int] = field(default_factory=dict)  # rows and cells not used, by reason
+    unused_columns: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    not_shipped: list[str] = field(default_factory=list)
+    not_judged: list[str] = field(default_factory=list)
+    unreached: bool = False  # no test fed it, or its one test did not run
+    notes: list[str] = field(default_factory=list)
+    review: list[str] = field(default_factory=list)  # what the working baseline accepted since the git ref
+    inputs: list[Path] = field(default_factory=list)
+
+    def title(self, result: ClassResult) -> str:
+        return printable(f"{self.name} / {result.name}" if self.name else result.name)
+
+    def message(self, result: ClassResult) -> str:
+        """Why the class fails, and what to do. Every line is printable."""
+        lines = []
+        for finding in result.findings:
+            remedy = finding.remedy
+            if self.file:
+                waive = ", or waive it" if finding.waivable and not result.waiver else ""
+                remedy += f"{waive} ({self.file}:{result.line})"
+            lines.append(f"{self.title(result)} {finding.headline}.")
+            lines += [f"  {line}" for line in (*finding.details, f"{remedy}.")]
+        lines += [f"  {note}" for note in result.notes]
+        return "\n".join(map(printable, lines))
+
+
+@dataclass(slots=True)
+class GateResult:
+    layers: list[LayerResult]
+    updating: bool = False  # whether the run rewrites the baseline
+    against: str | None = None  # the git ref compared with
+    review: list[str] = field(default_factory=list)  # what was loosened or removed since that ref
+    notes: list[str] = field(default_factory=list)
+
+    def classes(self) -> Iterator[tuple[LayerResult, ClassResult]]:
+        return ((layer, result) for layer in self.layers for result in layer.classes)
+
+    @property
+    def tally(self) -> Counter[str]:
+        return Counter(result.status for _, result in self.classes())
+
+    @property
+    def complete(self) -> bool:
+        """Whether every promised class was judged."""
+        return not any(layer.error or layer.unreached or layer.not_judged for layer in self.layers)
+
+    @property
+    def verdict(self) -> str:
+        if self.tally["fail"] or any(layer.error and not layer.unreached for layer in self.layers):
+            return "fail"
+        return "pass" if self.complete else "incomplete"
+
+
+def failures_first(results: list[ClassResult]) -> list[ClassResult]:
+    return sorted(results, key=lambda result: ("fail", "waived", "pass").index(result.status))
