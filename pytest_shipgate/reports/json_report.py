@@ -1,0 +1,119 @@
+"""The JSON report. Its field names are public."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from pytest_shipgate.reports.tables import review_items
+from pytest_shipgate.results import ClassResult, Counts, GateResult, LayerResult
+
+
+def dump(document: dict[str, Any]) -> str:
+    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def render_json(result: GateResult) -> str:
+    return dump(
+        {
+            "format": 1,
+            "verdict": result.verdict,
+            "against": result.against,
+            "review": review_items(result),
+            "notes": result.notes,
+            "layers": [_layer(layer) for layer in result.layers],
+        }
+    )
+
+
+def _layer(layer: LayerResult) -> dict[str, Any]:
+    return {
+        "name": layer.name,
+        "error": layer.error,
+        "judged": not (layer.unreached or layer.error),
+        "rows": layer.rows,
+        "folds": layer.fold_names,
+        "floor": layer.floor,
+        "reading": layer.reading,
+        "left_out": layer.left_out,
+        "unused_columns": layer.unused_columns,
+        "ignored": layer.ignored,
+        "not_shipped": layer.not_shipped,
+        "not_judged": layer.not_judged,
+        "notes": layer.notes,
+        "classes": [_class(layer, result) for result in layer.classes],
+    }
+
+
+def _rates(counts: Counts) -> dict[str, Any]:
+    return {**counts._asdict(), "precision": counts.precision, "recall": counts.recall}
+
+
+def _class(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
+    waiver, shipped, spread = result.waiver, result.shipped, result.fold_range
+    return {
+        "name": result.name,
+        "status": result.status,
+        "failed": result.failed,
+        "message": layer.message(result) if result.findings else None,
+        "target": result.target._asdict(),
+        "positives": result.positives,
+        "threshold": result.threshold,
+        "fold_thresholds": result.fold_thresholds,
+        "fold_range": spread and dict(zip(("lowest", "mean", "highest"), spread, strict=True)),
+        "held_out": result.held_out._asdict(),
+        "precision": result.held_out.precision,
+        "recall": result.held_out.recall,
+        "swing": result.swing,
+        "recall_swing": result.recall_swing,
+        "diagnosis": _diagnosis(result),
+        "suggestion": result.suggestion and result.suggestion._asdict(),
+        "shipped": shipped and {"threshold": shipped.threshold, **_rates(shipped.counts), "gain": result.recall_gain},
+        "slices": [
+            {
+                "column": cell.column,
+                "value": cell.value,
+                "status": cell.status,
+                **_rates(cell.counts),
+                "upper": cell.upper,
+            }
+            for cell in result.slices
+        ],
+        "regression": _regression(result),
+        "waiver": waiver and {"reason": waiver.reason, "until": waiver.until and waiver.until.isoformat()},
+        "notes": result.notes,
+    }
+
+
+def _diagnosis(result: ClassResult) -> dict[str, Any] | None:
+    if result.diagnosis is None:
+        return None
+    cause, more_positives, best = result.diagnosis
+    errors = result.false_positives
+    return {
+        "cause": cause,
+        "more_positives": more_positives,
+        "best": best and best._asdict(),
+        "false_positives": errors
+        and {
+            "threshold": errors.threshold,
+            "total": errors.total,
+            "by_class": dict(errors.by_class),
+            "top": [dict(zip(("id", "score", "label"), row, strict=True)) for row in errors.top],
+        },
+    }
+
+
+def _regression(result: ClassResult) -> dict[str, Any] | None:
+    if (change := result.change) is None:
+        return None
+    return {
+        "state": change.state,
+        "baseline_recall": change.before and change.before.held_out.recall,
+        "baseline_threshold": change.before and change.before.threshold,
+        "drop": change.drop,
+        "noise": change.noise,
+        "detectable": change.detectable,
+        "p_value": change.p_value,
+        "rows_changed": change.rows_changed,
+    }
