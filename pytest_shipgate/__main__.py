@@ -1,0 +1,3 @@
+from pytest_shipgate.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,75 @@
+"""The pytest entry point. It loads with every pytest run, so it imports the rest only when asked to gate."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from pytest_shipgate.runner.fixture import Shipgate
+
+_OPTIONS = ("shipgate", "shipgate_config", "shipgate_report", "shipgate_update", "shipgate_against", "shipgate_partial")
+_LISTINGS = ("help", "version", "markers", "collectonly", "showfixtures", "show_fixtures_per_test", "cacheshow")
+CLEARED = pytest.StashKey[bool]()  # on the config, once the gate allows exit status 0
+WAIVED = pytest.StashKey[list[str]]()  # on a test that fed waived failures to the fixture
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("shipgate", "release gate for classifiers (any of these flags turns it on)").addoption
+    add("--shipgate", action="store_true", help="Add one test per class in shipgate.yaml.")
+    add("--shipgate-config", metavar="PATH", help="Use this config instead of shipgate.yaml in the rootdir.")
+    add("--shipgate-report", metavar="KIND:PATH", action="append", help="Write json, md, html or policy. Repeatable.")
+    add("--shipgate-update", action="store_true", help="Write the baseline, accepting today's recall.")
+    add("--shipgate-against", metavar="REF", help="Compare with the baseline as committed at this git ref.")
+    add("--shipgate-partial", action="store_true", help="Let a run that covers only some classes exit 0.")
+    parser.addini("shipgate_config", "Path of the gate's config, relative to this file.")
+
+
+def _requested(config: pytest.Config) -> bool:
+    # An empty value, as from an unset CI variable, must be refused later rather than turn the gate off.
+    return any(config.getoption(name) not in (None, False) for name in _OPTIONS)
+
+
+def only_lists(config: pytest.Config) -> bool:
+    return any(config.getoption(name, None) for name in _LISTINGS)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "shipgate: a test of the classifier release gate.")
+    if _requested(config):
+        from pytest_shipgate.runner.session import register
+
+        register(config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    """The last word on the exit status: it is 0 only if the gate said so, however the session ended."""
+    status = yield
+    green = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    if green and _requested(config) and not only_lists(config) and not config.stash.get(CLEARED, False):
+        return pytest.ExitCode.TESTS_FAILED
+    return status
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if "shipgate" in getattr(item, "fixturenames", ()):
+        item.add_marker("shipgate")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """A waiver becomes an xfail only once the test has ended well, so that it hides none of the test's own failures."""
+    yield
+    if reasons := item.stash.get(WAIVED, None):
+        pytest.xfail(" | ".join(reasons))
+
+
+@pytest.fixture
+def shipgate(request: pytest.FixtureRequest) -> Shipgate:
+    """Feeds a layer of shipgate.yaml that has `scores: fixture`: `shipgate.check(layer, y_true, y_scores)`."""
+    from pytest_shipgate.runner.fixture import Shipgate
+
+    return Shipgate(request.node)

@@ -1,0 +1,1 @@
+"""The gate as pytest tests. Only this package and `plugin` know pytest."""

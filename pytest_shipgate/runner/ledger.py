@@ -1,0 +1,54 @@
+"""Which promised classes were really judged. Deselecting or skipping a test must not turn the gate green."""
+
+from __future__ import annotations
+
+import base64
+import pickle
+from dataclasses import replace
+
+import pytest
+
+from pytest_shipgate.results import GateResult, LayerResult
+from pytest_shipgate.runner.fixture import FED_TWICE
+from pytest_shipgate.runner.nodes import node_name
+
+
+class Ledger:
+    def __init__(self, promised: GateResult) -> None:
+        self.promised = promised
+        self._judged: set[tuple[str, str | None]] = set()
+        self._fed: dict[str, list[tuple[str, LayerResult]]] = {}
+
+    def record(self, report: pytest.TestReport) -> None:
+        if judged := getattr(report, "shipgate_judged", None):
+            self._judged.add((judged[0], judged[1]))
+        if fed := getattr(report, "shipgate_fed", None):
+            for layer in pickle.loads(base64.b64decode(fed)):  # from this run's own processes
+                self._fed.setdefault(layer.name, []).append((report.nodeid, layer))
+
+    def settle(self) -> GateResult:
+        return replace(self.promised, layers=[self._settle(layer) for layer in self.promised.layers])
+
+    def _settle(self, layer: LayerResult) -> LayerResult:
+        if feeds := self._fed.get(layer.name):
+            tests = ", ".join(sorted(test for test, _ in feeds))
+            return (
+                feeds[0][1]
+                if len(feeds) == 1
+                else replace(layer, unreached=False, error=f"{FED_TWICE} Fed by {tests}.")
+            )
+        if layer.error:
+            return replace(layer, unreached=(layer.name, None) not in self._judged)
+        return replace(
+            layer,
+            classes=[result for result in layer.classes if (layer.name, result.name) in self._judged],
+            not_judged=[result.name for result in layer.classes if (layer.name, result.name) not in self._judged],
+        )
+
+    def covers(self, selectors: list[list[str]]) -> bool:
+        """Whether every class under these node ids was judged."""
+        return all(
+            (layer.name, result.name) in self._judged
+            for layer, result in self.promised.classes()
+            if [node_name(layer.name)] in selectors or [node_name(layer.name), node_name(result.name)] in selectors
+        )

@@ -1,0 +1,108 @@
+"""The config as a file of tests: a collector per layer and an item per class."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import pytest
+
+from pytest_shipgate.results import ClassResult, GateResult, LayerResult
+from pytest_shipgate.text import CONTROL, printable
+
+
+class Case(NamedTuple):
+    """One test, already decided. It holds only what JSON can carry to an xdist worker."""
+
+    layer: str
+    name: str | None  # None for a layer that cannot be read
+    line: int
+    failure: str
+    waived: str
+    figures: dict[str, Any]
+
+
+def cases_of(result: GateResult) -> list[Case]:
+    cases = [Case(layer.name, None, layer.line, layer_failure(layer), "", {}) for layer in result.layers if layer.error]
+    for layer, one in result.classes():
+        failure = layer.message(one) if one.findings else ""
+        cases.append(Case(layer.name, one.name, one.line, failure, waived_reason(layer, one), figures_of(one)))
+    return cases
+
+
+def layer_failure(layer: LayerResult) -> str:
+    return printable(f"{layer.name} cannot be judged: {layer.error} ({layer.file}:{layer.line})")
+
+
+def waived_reason(layer: LayerResult, result: ClassResult) -> str:
+    if result.waiver is None:
+        return ""
+    return printable(f"waived: {result.waiver.reason}; {layer.title(result)} {result.findings[0].headline}")
+
+
+def figures_of(result: ClassResult) -> dict[str, Any]:
+    counts = result.held_out
+    return {
+        "status": result.status,
+        "target": result.target.precision,
+        "positives": result.positives,
+        "threshold": result.threshold,
+        "precision": counts.precision,
+        "recall": counts.recall,
+        **counts._asdict(),
+        "swing": result.swing,
+        "recall_swing": result.recall_swing,
+    }
+
+
+def node_name(name: str) -> str:
+    """pytest cannot select a name that holds `::` or `[`."""
+    return re.sub(rf"[%:\[\]{CONTROL}]", lambda match: quote(match[0], errors="surrogatepass"), name)
+
+
+class GateFile(pytest.File):
+    def __init__(self, *, cases: list[Case], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cases = cases
+
+    def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
+        for layer, group in groupby(self.cases, lambda case: case.layer):
+            cases = list(group)
+            if cases[0].name is None:
+                yield GateItem.from_parent(self, name=node_name(layer), case=cases[0])
+            else:
+                yield GateLayer.from_parent(self, name=node_name(layer), cases=cases)
+
+
+class GateLayer(pytest.Collector):
+    def __init__(self, *, cases: list[Case], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cases = cases
+
+    def collect(self) -> Iterator[pytest.Item]:
+        return (GateItem.from_parent(self, name=node_name(case.name or ""), case=case) for case in self.cases)
+
+
+class GateItem(pytest.Item):
+    fixturenames: tuple[str, ...] = ()  # other plugins expect it
+
+    def __init__(self, *, case: Case, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.case, self.judged = case, False
+        self.user_properties += [(key, "" if value is None else value) for key, value in case.figures.items()]
+        self.add_marker("shipgate")
+        if case.waived:
+            self.add_marker(pytest.mark.xfail(reason=case.waived, raises=pytest.fail.Exception, strict=False))
+
+    def runtest(self) -> None:
+        self.judged = True
+        if self.case.failure:
+            pytest.fail(self.case.failure, pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        names = [self.case.layer] if self.case.name is None else [self.case.layer, self.case.name]
+        return self.path, self.case.line - 1, printable(" / ".join(names))
