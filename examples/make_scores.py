@@ -1,0 +1,49 @@
+"""Writes the score files that this repository gates: python examples/make_scores.py [FOLDER]
+
+The data sets come with scikit-learn, from the UCI repository: handwritten digits by E. Alpaydin and C. Kaynak, and
+R. A. Fisher's irises. The labels are theirs.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.datasets import load_digits, load_iris
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import LinearSVC
+
+
+def cross_validated(model, features, labels, method: str) -> tuple[np.ndarray, np.ndarray]:
+    splits = list(StratifiedKFold(5, shuffle=True, random_state=0).split(features, labels))
+    fold = np.empty(len(labels), int)
+    for number, (_, held_out) in enumerate(splits, 1):
+        fold[held_out] = number
+    return cross_val_predict(model, features, labels, cv=splits, method=method).round(6), fold
+
+
+def digits() -> pl.DataFrame:
+    """A score is the digit's share of the weight among the 15 nearest neighbours."""
+    features, labels = load_digits(return_X_y=True)
+    model = KNeighborsClassifier(15, weights="distance", algorithm="kd_tree")
+    scores, fold = cross_validated(model, features, labels, "predict_proba")
+    columns = {"id": [f"digit-{row:04}" for row in range(len(labels))], "label": labels, "fold": fold}
+    return pl.DataFrame(columns | {f"p_{digit}": scores[:, digit] for digit in range(10)})
+
+
+def iris() -> pl.DataFrame:
+    """Signed margins for virginica against versicolor, with the four measurements drowned in noise features."""
+    data = load_iris()
+    kept = data.target > 0
+    noise = np.random.RandomState(0).normal(size=(kept.sum(), 200))
+    features, labels = np.hstack([data.data[kept], noise]), data.target_names[data.target[kept]]
+    margin, fold = cross_validated(LinearSVC(random_state=0, max_iter=100_000), features, labels, "decision_function")
+    return pl.DataFrame({"label": labels, "fold": fold, "margin": margin})
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent / "scores"
+    folder.mkdir(exist_ok=True)
+    digits().write_csv(folder / "digits.csv")
+    iris().write_csv(folder / "iris.csv")
