@@ -1,0 +1,61 @@
+"""A layer as a notebook shows it. It needs no extra, and takes the notebook's own styles."""
+
+from __future__ import annotations
+
+from html import escape
+
+from pytest_shipgate.reports import tables
+from pytest_shipgate.reports.tables import Grid
+from pytest_shipgate.results import ClassResult, LayerResult
+from pytest_shipgate.text import counted, printable
+
+_OPEN_ROWS = 40
+_OPEN_MESSAGES = 10
+
+
+def render_notebook(layer: LayerResult) -> str:
+    if layer.unreached or layer.error:
+        parts = [_paragraph(tables.unreached_note(layer) if layer.unreached else f"Error: {layer.error}")]
+    else:
+        failures = [result for result in layer.classes if result.status == "fail"]
+        grids = (tables.class_grid, tables.shipped_grid, tables.change_grid, tables.slice_grid)
+        parts = [
+            _paragraph((f"{layer.name}: " if layer.name else "") + tables.layer_summary(layer)),
+            *(_table(grid(layer.classes)) for grid in grids),
+            *map(_paragraph, tables.layer_notes(layer)),
+            _messages(layer, failures[:_OPEN_MESSAGES]),
+        ]
+        if rest := failures[_OPEN_MESSAGES:]:
+            parts.append(_folded(counted(len(rest), "more failure"), _messages(layer, rest)))
+    # These classes stop MathJax 2 and 3 from reading $...$ in a name.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _paragraph(text: str) -> str:
+    return f"<p>{escape(printable(text))}</p>"
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>{body}</details>"
+
+
+def _messages(layer: LayerResult, failures: list[ClassResult]) -> str:
+    return "".join(f'<pre style="white-space:pre-wrap">{escape(layer.message(result))}</pre>' for result in failures)
+
+
+def _table(grid: Grid) -> str:
+    def row(cells: tuple[str, ...], tag: str) -> str:
+        return "".join(
+            f'<{tag} style="text-align:{"left" if index < grid.words else "right"}">{escape(printable(cell))}</{tag}>'
+            for index, cell in enumerate(cells)
+        )
+
+    def table(rows: list[tuple[str, ...]]) -> str:
+        body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in rows)
+        return f"<table><thead><tr>{row(grid.headings, 'th')}</tr></thead><tbody>{body}</tbody></table>"
+
+    if not grid.rows:
+        return ""
+    caption, rest = _paragraph(grid.caption) if grid.caption else "", grid.rows[_OPEN_ROWS:]
+    more = _folded(counted(len(rest), "more row"), table(rest)) if rest else ""
+    return caption + table(grid.rows[:_OPEN_ROWS]) + more
