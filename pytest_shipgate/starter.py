@@ -57,7 +57,8 @@ def write_starter(path: Path, wishes: Wishes, options: Sequence[str]) -> str:
     """Returns what to print. `options` are the layer keys that the command also takes."""
     if os.path.lexists(path):
         raise ShipgateError(f"{path} exists, and is never overwritten. Edit it, or write another with --config PATH.")
-    (layer,) = parse_config(_text(path, wishes).encode(), path.absolute(), path.name).layers.values()
+    trial = Path(path.name)  # here, since the config's folder may not exist yet
+    (layer,) = parse_config(_text(trial, wishes).encode(), trial.absolute(), path.name).layers.values()
     try:
         with Progress() as progress:
             progress.step = f"reading {layer.name}"

@@ -12,7 +12,7 @@ import polars as pl
 from pytest_shipgate.config.model import Source
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.scores import limits
-from pytest_shipgate.scores.formats.binary import read_arrow, read_numpy, read_parquet
+from pytest_shipgate.scores.formats.binary import read_arrow, read_arrow_stream, read_numpy, read_parquet
 from pytest_shipgate.scores.formats.delimited import read_delimited
 from pytest_shipgate.scores.formats.excel import read_excel
 from pytest_shipgate.scores.formats.json_records import read_json
@@ -24,7 +24,7 @@ from pytest_shipgate.text import did_you_mean, natural_key, printable, quoted
 _BY_MAGIC = {b"PAR1": read_parquet, b"ARROW1": read_arrow, b"\x93NUMPY": read_numpy}
 _BY_SUFFIX = {
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
-    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), read_arrow),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), read_arrow_stream),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
     **dict.fromkeys((".xlsx", ".xlsm"), read_excel),
     ".npz": read_numpy,

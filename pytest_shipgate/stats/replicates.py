@@ -53,8 +53,9 @@ def _positive_rows(column: Column) -> Rows:
 
 def _halve_counts(rows: Rows) -> Rows:
     """Equal rows are merged first, since they would draw alike and overstate the noise."""
-    values: Hashes = splitmix64((rows.score + 0.0).view(np.uint64))
-    values = splitmix64(values ^ (2 * rows.fold.astype(np.int64) + rows.truth).astype(np.uint64))
+    score_bits: Hashes = (rows.score + 0.0).view(np.uint64)
+    kind: Hashes = (2 * rows.fold.astype(np.int64) + rows.truth).astype(np.uint64)
+    values = splitmix64(splitmix64(score_bits) ^ kind)
     values, first, merged = np.unique(values, return_index=True, return_inverse=True)
     count = sum_by(merged, len(values), rows.weight)[0]
     return rows.take(first)._replace(weight=2 * half_binomial(count, values))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import zipfile
 import zlib
 from typing import Any
@@ -23,11 +24,11 @@ def read_parquet(request: Request) -> Part:
 
 
 def read_arrow(request: Request) -> Part:
-    # Through a file object, since Polars takes a path with brackets for a glob.
-    with request.path.open("rb") as file:
-        is_file = file.read(6) == b"ARROW1"
-        file.seek(0)
-        return _lazy(pl.scan_ipc(file) if is_file else pl.read_ipc_stream(file).lazy(), request)
+    return _lazy(pl.scan_ipc(glob.escape(str(request.path)), hive_partitioning=False), request)
+
+
+def read_arrow_stream(request: Request) -> Part:
+    return _lazy(pl.read_ipc_stream(request.path).lazy(), request)
 
 
 def _lazy(frame: pl.LazyFrame, request: Request) -> Part:
@@ -84,7 +85,8 @@ def _load(load: Any, place: str) -> NDArray[Any]:
 
 
 def _arrays(arrays: dict[str, NDArray[Any]], request: Request) -> Part:
-    frame = frame_of([array_series(name, array, request.name) for name, array in arrays.items()], request.name)
+    named = zip(column_names(list(arrays), request.name), arrays.values(), strict=True)
+    frame = frame_of([array_series(name, array, request.name) for name, array in named], request.name)
     return Part(request.name, frame, frame.height, by_row(request.name))
 
 

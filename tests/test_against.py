@@ -1,0 +1,154 @@
+"""`--shipgate-against` and `history`, in real git repositories."""
+
+import json
+
+import pytest
+
+from pytest_shipgate.cli import main
+from tests.conftest import CONFIG
+from tests.test_baseline import BAD, GOOD, TOP, states
+
+AGAINST = "--shipgate-against=main"
+
+
+@pytest.fixture
+def branch(project):
+    project.configure(top=TOP)
+    project.scores(GOOD, size=3000)
+    project.run("--shipgate-update")
+    project.commit("First baseline")
+    project.git("checkout", "-b", "change")
+    return project
+
+
+def merge(project):
+    project.commit()
+    project.git("branch", "-f", "main")
+
+
+@pytest.mark.parametrize(
+    "config",
+    [TOP + CONFIG, CONFIG, "baseline: moved.json\n" + CONFIG, TOP + CONFIG + "    regression_margin: 0.9\n"],
+    ids=["rewritten", "switched off", "moved", "wider margin"],
+)
+def test_a_change_cannot_move_its_own_goalposts(branch, config):
+    branch.scores(BAD, size=3000)
+    branch.write("shipgate.yaml", config)
+    branch.run("--shipgate-update")
+    assert branch.run().ret == 0
+    result = branch.run(AGAINST)
+    assert (result.ret, result.classes["snare"]["failed"]) == (1, ["regression"])
+    assert len(result.report["review"]) == (config != TOP + CONFIG)
+
+
+def test_a_new_waiver_accepts_a_drop_and_a_merged_one_does_not(branch):
+    waiver = "classes: {{snare: {{waive: {{reason: {}, checks: [regression]}}}}}}"
+    branch.scores((3.5, 2.8, 3.5), size=3000)
+    branch.configure(waiver.format("smaller model"), top=TOP)
+    branch.run("--shipgate-update")
+    accepted = branch.run(AGAINST)
+    assert (accepted.ret, accepted.classes["snare"]["status"]) == (0, "waived")
+    assert accepted.report["review"] == ["drums / snare: waiver added for regression (smaller model)"]
+    merge(branch)
+    branch.scores((3.5, 2.2, 3.5), size=3000)
+    later = branch.run(AGAINST)
+    assert (later.ret, "already in main" in later.text) == (1, True)
+    branch.configure(waiver.format("smaller still"), top=TOP)
+    assert branch.run(AGAINST).ret == 0
+
+
+def test_a_merged_waiver_does_not_hide_a_collapse(branch):
+    branch.configure("classes: {snare: {waive: {reason: it swings}}}", top=TOP)
+    merge(branch)
+    branch.scores((3.5, 0, 3.5), size=3000)
+    assert branch.run(AGAINST).classes["snare"]["status"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("config", "listed"),
+    [
+        (CONFIG + "    ignore: [hat]\n", ["drums: now ignores hat", "drums / hat: class removed"]),
+        (CONFIG.replace("drums:", "kit:"), ["drums: layer removed"]),
+        (
+            CONFIG + "    classes: {hat: {precision: 0.8}}\n",
+            [
+                "drums / hat: `precision` went from 0.9 to 0.8",
+                "drums / hat: not compared with main, since `precision` went from 0.9 to 0.8",
+            ],
+        ),
+    ],
+)
+def test_a_removal_or_new_setting_is_accepted_and_listed_once_it_is_recorded(branch, config, listed):
+    branch.write("shipgate.yaml", TOP + config)
+    unrecorded = branch.run(AGAINST)
+    assert (unrecorded.ret, "--shipgate-update" in unrecorded.text) == (1, True)
+    branch.run("--shipgate-update")
+    recorded = branch.run(AGAINST)
+    assert (recorded.ret, recorded.report["review"]) == (0, listed)
+    assert "For the reviewer, since main" in recorded.text
+
+
+@pytest.mark.parametrize("with_config", [True, False])
+def test_a_ref_without_a_baseline_makes_every_class_new(project, with_config):
+    if not with_config:
+        (project.path / "shipgate.yaml").unlink()
+    project.commit()
+    project.configure(top=TOP)
+    project.run("--shipgate-update")
+    result = project.run(AGAINST)
+    assert (result.ret, set(states(result).values())) == (0, {"new"})
+    assert "main has no baseline yet" in result.text
+
+
+def test_a_config_in_a_subfolder_is_found_at_the_ref(branch):
+    (branch.path / "ml").mkdir()
+    branch.git("mv", "shipgate.yaml", "base.json", "drums.csv", "ml")
+    merge(branch)
+    assert set(states(branch.run(AGAINST, "--shipgate-config=ml/shipgate.yaml")).values()) == {"same"}
+
+
+def test_the_fetch_command_mends_a_shallow_clone(branch, monkeypatch):
+    branch.commit()
+    branch.git("clone", "--depth=1", "--branch=change", branch.path.as_uri(), "clone")
+    monkeypatch.chdir("clone")
+    result = branch.run("--rootdir=.", "--shipgate-against=origin/main")
+    assert (result.ret, "this shallow clone" in result.text) == (4, True)
+    branch.git("-C", "clone", *result.text.split("run: git ")[1].split())
+    assert branch.run("--rootdir=.", "--shipgate-against=origin/main").ret == 0
+
+
+@pytest.mark.parametrize("ref", ["", "--output=made", "main; touch made", "$(touch made)", "main:base.json"])
+def test_a_ref_is_only_ever_a_name(branch, ref):
+    assert branch.run(f"--shipgate-against={ref}").ret == 4
+    assert not (branch.path / "made").exists()
+
+
+def test_outside_a_repository_the_cause_is_named(project):
+    result = project.run(AGAINST)
+    assert (result.ret, "not a git repository" in result.text) == (4, True)
+
+
+def test_history_follows_the_baseline_through_a_rename_and_a_bad_commit(branch, capsys):
+    first = branch.run().classes["snare"]
+    branch.git("mv", "base.json", "renamed.json")
+    branch.configure(top="baseline: renamed.json\n")
+    branch.commit("Rename")
+    branch.write("renamed.json", "<<<<<<< HEAD\n" + branch.read("renamed.json"))
+    branch.commit("Bad merge")
+    branch.scores(BAD, size=3000)
+    last = branch.run("--shipgate-update").classes["snare"]
+    branch.commit("Shrink \x1b[31m the model")
+    capsys.readouterr()
+    assert main(["history", "drums", "snare", "--json"]) == 0
+    history = json.loads(capsys.readouterr().out)
+    points = history["layers"]["drums"]["snare"]
+    keys = ("recall", "precision", "threshold")
+    assert [[point[key] for key in keys] for point in points] == [
+        [run[key] for key in keys] for run in (first, first, last)
+    ]
+    assert "merge conflict" in history["notes"][0]
+    assert main(["history"]) == main(["history", "drums", "snare"]) == 0
+    text = capsys.readouterr().out
+    assert ("██▁" in text, "First baseline" in text, "\x1b" in text) == (True, True, False)
+    assert main(["history", "drums", "snar"]) == 1
+    assert "Did you mean 'snare'?" in capsys.readouterr().err

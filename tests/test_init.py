@@ -1,0 +1,60 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from pytest_shipgate.cli import main
+from tests.conftest import drums
+
+
+@pytest.fixture
+def empty(project):
+    (project.path / "shipgate.yaml").unlink()
+    return project
+
+
+def test_init_writes_a_config_that_gates_as_it_showed(empty, capsys):
+    empty.scores((5, 1, 5))
+    assert main(["init", "drums.csv"]) == 0
+    shown = capsys.readouterr().out
+    assert "label: label, score: p_{class}, fold: fold" in shown
+    assert "min_recall: 0.5" in empty.read("shipgate.yaml")
+    result = empty.run()
+    result.assert_outcomes(passed=2, failed=1)
+    table = [line for line in shown.splitlines() if " 90% " in line and "cannot" not in line]
+    assert len(table) == 3
+    assert set(table) <= set(result.outlines)
+
+
+def test_init_never_overwrites(project, capsys):
+    before = project.read("shipgate.yaml")
+    assert main(["init", "drums.csv"]) == 1
+    assert (project.read("shipgate.yaml"), "never overwritten" in capsys.readouterr().err) == (before, True)
+
+
+def test_init_lists_candidates_and_the_option_until_it_can_tell(empty, capsys):
+    kick = pl.col("label") == "kick"
+    drums().select(
+        **{"is: it": pl.when(kick).then(pl.lit("#1")).otherwise(pl.lit("no")), "prob": "p_kick", "other": "p_hat"}
+    ).write_csv("a b.csv")
+    command = ["init", "a b.csv"]
+    for said, added in (
+        ("Add --label 'is: it'", ["--label", "is: it"]),
+        ("'prob', 'other'. Add --score COLUMN", ["--score", "prob"]),
+        ("use --positive", ["--positive", "#1"]),
+    ):
+        assert main(command) == 1
+        assert said in capsys.readouterr().err
+        assert not (empty.path / "shipgate.yaml").exists()
+        command += added
+    assert main(command) == 0
+    assert empty.run().classes["#1"]["status"] == "pass"
+
+
+def test_init_takes_a_truth_file_and_writes_paths_from_the_config(empty):
+    np.save("logits.npy", drums()[:, 3:].to_numpy())
+    np.save("y.npy", np.arange(900) % 3)
+    assert main(["init", "logits.npy", "--truth", "y.npy", "--config", "gates/g.yaml", "--precision", "0.8"]) == 0
+    result = empty.run("--shipgate-config=gates/g.yaml")
+    assert [(name, entry["target"]["precision"]) for name, entry in result.classes.items()] == [
+        (name, 0.8) for name in "012"
+    ]

@@ -1,0 +1,295 @@
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.conftest import CONFIG, ROOT, drums
+
+IDS = [f"shipgate.yaml::drums::{name}" for name in ("kick", "snare", "hat")]
+UNIT = "def test_unit():\n    assert 1 + 1 == 2\n"
+
+
+def test_each_class_is_a_test(project):
+    project.scores((5, 1, 5))
+    result = project.run()
+    result.assert_outcomes(passed=2, failed=1)
+    assert result.ret == 1
+    assert result.report["verdict"] == "fail"
+    assert {name: entry["failed"] for name, entry in result.classes.items()} == {
+        "kick": [],
+        "snare": ["reach"],
+        "hat": [],
+    }
+    result.stdout.fnmatch_lines(
+        [
+            "drums / snare cannot hold 90% precision: *",
+            "*waive it (shipgate.yaml:2).",
+            "  snare  FAIL*",
+            "  kick   pass*",
+            "shipgate: FAIL (1 failed, 2 passed)",
+        ]
+    )
+    assert "Traceback" not in result.text
+    assert ".py:" not in result.text
+
+
+def test_the_gate_is_off_without_a_flag(project):
+    project.write("test_light.py", """
+        import sys
+
+        def test_nothing_heavy_is_loaded():
+            watched = ("numpy", "polars", "yaml", "tabulate", "pytest_shipgate")
+            loaded = {name for name in sys.modules if name.startswith(watched)}
+            assert loaded == {"pytest_shipgate", "pytest_shipgate.errors", "pytest_shipgate.plugin"}
+    """)  # fmt: skip
+    project.pytester.runpytest_subprocess("-p", "no:hypothesispytest").assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "passed"),
+    [
+        ((), 4),
+        (("tests",), 4),
+        (("tests/test_unit.py::test_unit",), 4),
+        ((".",), 4),
+        (("shipgate.yaml",), 3),
+        (("tests", "shipgate.yaml"), 4),
+        ((".", "shipgate.yaml"), 4),
+        (("-m", "shipgate"), 3),
+    ],
+)
+def test_the_gate_runs_once_beside_any_paths(project, arguments, passed):
+    project.write("pytest.ini", "[pytest]\ntestpaths = tests\n")
+    project.write("tests/test_unit.py", UNIT)
+    result = project.run(*arguments)
+    result.assert_outcomes(passed=passed)
+    assert result.ret == 0
+
+
+def test_the_gate_runs_from_a_subdirectory(project, monkeypatch):
+    project.write("pytest.ini", "[pytest]\n")
+    project.write("tests/test_unit.py", UNIT)
+    monkeypatch.chdir("tests")
+    project.run().assert_outcomes(passed=4)
+
+
+def test_another_config_is_named_by_flag_or_ini(project, tmp_path):
+    project.write("gates/other.yaml", CONFIG.replace("drums.csv", "../drums.csv"))
+    assert "gates/other.yaml::drums::kick PASSED" in project.run("-v", "--shipgate-config=gates/other.yaml").text
+    project.write("pytest.ini", "[pytest]\nshipgate_config = gates/other.yaml\n")
+    assert "gates/other.yaml::drums::kick PASSED" in project.run("-v").text
+    assert project.pytester.runpytest_inprocess().ret == pytest.ExitCode.NO_TESTS_COLLECTED
+    (tmp_path / "far.yaml").write_text(CONFIG.replace("drums.csv", str(project.path / "drums.csv")))
+    project.run("--rootdir=.", f"--shipgate-config={tmp_path / 'far.yaml'}").assert_outcomes(passed=3)
+
+
+@pytest.mark.parametrize(("node", "passed"), [(IDS[0], 1), ("shipgate.yaml::drums", 3)])
+def test_named_node_ids_may_exit_zero(project, node, passed):
+    result = project.run(node)
+    result.assert_outcomes(passed=passed)
+    assert result.ret == 0
+
+
+def test_awkward_names_can_be_selected(project):
+    project.scores(names=("a::b", "c[1]", "50%"))
+    listing = project.run("--collect-only", "-q")
+    assert listing.ret == 0
+    assert listing.outlines[:3] == [f"shipgate.yaml::drums::{name}" for name in ("a%3A%3Ab", "c%5B1%5D", "50%25")]
+    for node, name in zip(listing.outlines[:3], ("a::b", "c[1]", "50%"), strict=True):
+        assert list(project.run(node).classes) == [name]
+
+
+SILENT_PASSES = {
+    "marker in addopts": ((), {"pytest.ini": "[pytest]\nmarkers = unit\naddopts = -m unit\n"}),
+    "node id in addopts": ((), {"pytest.ini": f"[pytest]\naddopts = {IDS[0]}\n"}),
+    "-k": (("-k", "kick"), {}),
+    "-k that keeps nothing": (("-k", "nothing"), {}),
+    "--deselect by prefix": (("--deselect", "shipgate.yaml::drums::sn"), {}),
+    "--setup-only": (("--setup-only",), {}),
+    "skip": ((), {"conftest.py": "import pytest\ndef pytest_runtest_setup(item):\n    pytest.skip()\n"}),
+    "skip of a named id": (
+        (IDS[0], IDS[1]),
+        {
+            "conftest.py": "import pytest\ndef pytest_runtest_setup(item):\n    if item.name == 'kick':\n        pytest.skip()\n"
+        },
+    ),
+    "dropped items": ((), {"conftest.py": "def pytest_collection_modifyitems(items):\n    del items[-1]\n"}),
+    "early exit": ((), {"test_a.py": "import pytest\ndef test_a():\n    pytest.exit('done', returncode=0)\n"}),
+    "status reset": (
+        ("-k", "nothing"),
+        {"conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("arguments", "files"), SILENT_PASSES.values(), ids=SILENT_PASSES)
+def test_a_run_that_skips_a_class_ends_red(project, arguments, files):
+    project.write("test_unit.py", "import pytest\n@pytest.mark.unit\n" + UNIT if "pytest.ini" in files else UNIT)
+    for name, text in files.items():
+        project.write(name, text)
+    project.write("policy.json", "stale")
+    result = project.run("--shipgate-report=policy:policy.json", *arguments)
+    assert (result.ret, result.report["verdict"]) == (1, "incomplete")
+    assert "--shipgate-partial" in result.text
+    assert not (project.path / "policy.json").exists()
+
+
+def test_an_exit_before_the_session_ends_red(project):
+    project.write("conftest.py", "import pytest\ndef pytest_sessionstart():\n    pytest.exit('done', returncode=0)\n")
+    assert project.run().ret == 1
+
+
+def test_last_failed_reruns_the_failure_and_stays_red(project):
+    project.scores((5, 1, 5))
+    project.run()
+    project.scores()
+    result = project.run("--lf")
+    result.assert_outcomes(passed=1)
+    assert (result.ret, list(result.classes)) == (1, ["snare"])
+    assert project.run().ret == 0
+
+
+def test_partial_allows_a_part_but_not_a_failure_or_nothing(project):
+    project.scores((5, 1, 5))
+    part = project.run("--shipgate-partial", "-k", "kick")
+    assert (part.ret, part.report["verdict"]) == (0, "incomplete")
+    assert part.report["layers"][0]["not_judged"] == ["snare", "hat"]
+    failure = project.run("--shipgate-partial", "-k", "snare")
+    assert (failure.ret, failure.report["verdict"]) == (1, "fail")
+    assert project.run("--shipgate-partial", "-k", "nothing").ret == 1
+
+
+def test_an_xfail_from_a_conftest_is_no_waiver(project):
+    project.scores((5, 1, 5))
+    project.write("conftest.py", "def pytest_itemcollected(item):\n    item.add_marker('xfail')\n")
+    assert project.run().ret == 1
+
+
+def test_a_broken_layer_is_one_failure_and_the_others_are_judged(project):
+    waived = "classes: {a: {waive: {reason: anything}}}"
+    project.write("shipgate.yaml", CONFIG + f"  gone: {{scores: drum.csv, precision: 0.9, {waived}}}\n")
+    result = project.run("--shipgate-report=policy:policy.json")
+    result.assert_outcomes(passed=3, failed=1)
+    assert "FAILED shipgate.yaml::gone" in result.text
+    assert "drum.csv: no such file" in result.report["layers"][1]["error"]
+    assert "Did you mean 'drums.csv'?" in result.text
+    assert not (project.path / "policy.json").exists()
+    named = project.run("shipgate.yaml::gone::a")
+    assert (named.ret, "no such file" in named.text) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("waiver", "outcome", "said"),
+    [
+        ("{reason: few clips}", "xfailed", "snare fails reach, waived: few clips"),
+        ("{reason: few clips, until: 2999-01-01, checks: [reach]}", "xfailed", "waived until 2999-01-01"),
+        ("{reason: few clips, until: 2001-01-01}", "failed", "waiver expired on 2001-01-01"),
+        ("{reason: few clips, checks: [swing]}", "failed", "does not cover this failure of reach"),
+    ],
+)
+def test_waivers(project, waiver, outcome, said):
+    project.scores((5, 1, 5))
+    project.configure(f"classes:\n  snare: {{waive: {waiver}}}\n  kick: {{waive: {{reason: old}}}}\n")
+    result = project.run()
+    result.assert_outcomes(passed=2, **{outcome: 1})
+    assert result.ret == (outcome == "failed")
+    assert said in result.text
+    assert "kick: It passes, so its waiver is no longer needed" in result.text
+
+
+def test_junit_carries_the_figures(project):
+    project.scores((5, 1, 5))
+    result = project.run("--junitxml=junit.xml", "-W", "error")
+    cases = {case.get("name"): case for case in ElementTree.parse(project.path / "junit.xml").iter("testcase")}
+    properties = {entry.get("name"): entry.get("value") for entry in cases["kick"].iter("property")}
+    assert float(properties["threshold"]) == result.classes["kick"]["threshold"]
+    assert float(properties["recall"]) == result.classes["kick"]["recall"]
+    assert "Best today" in cases["snare"].find("failure").get("message")
+
+
+def test_xdist_gives_the_same_report(project):
+    project.scores((5, 1, 1))
+    project.configure("classes: {hat: {waive: {reason: known}}}")
+    alone, shared = project.run(), project.run("-n", "2")
+    shared.assert_outcomes(passed=1, failed=1, xfailed=1)
+    assert shared.report == alone.report
+    partial = project.run("-n", "2", "-k", "kick")
+    assert (partial.ret, partial.report["verdict"]) == (1, "incomplete")
+
+
+def test_a_bad_config_exits_4_and_leaves_no_stale_report(project):
+    assert project.run().report["verdict"] == "pass"
+    project.configure("min_recal: 0.5")
+    result = project.run()
+    assert (result.ret, result.report) == (4, None)
+    assert "shipgate.yaml:5: unknown key 'min_recal'" in result.text
+    assert project.run("--help").ret == 0
+
+
+def test_a_bad_config_does_not_cost_an_input(project):
+    project.configure("min_recal: 0.5")
+    assert project.run("--shipgate-report=md:drums.csv").ret == 4
+    assert (project.path / "drums.csv").exists()
+
+
+@pytest.mark.parametrize("path", ["shipgate.yaml", "drums.csv", "./x/../base.json", "live.json", "out/report.json"])
+def test_a_report_never_replaces_an_input(project, path):
+    project.configure("shipped_policy: live.json", top="baseline: base.json\n")
+    before = project.read("drums.csv"), project.read("shipgate.yaml")
+    result = project.run(f"--shipgate-report=md:{path}")
+    assert (result.ret, "is also an input" in result.text) == (4, True)
+    assert (project.read("drums.csv"), project.read("shipgate.yaml")) == before
+
+
+@pytest.mark.parametrize(
+    ("flag", "said"),
+    [
+        ("--shipgate-report=jsno:x", "Did you mean 'json'"),
+        ("--shipgate-report=json", "KIND:PATH"),
+        ("--shipgate-report=md:.", "cannot write"),
+        ("--shipgate-config=none.yaml", "pytest-shipgate init"),
+        ("--shipgate-config=", "cannot read"),
+    ],
+)
+def test_a_bad_flag_exits_4(project, flag, said):
+    result = project.run(flag)
+    assert (result.ret, said in result.text) == (4, True)
+
+
+def test_the_table_fits_100_columns_and_folds_passing_classes(project):
+    names = [f"{'a very long class name ' * 6}{index:03}" for index in range(120)]
+    drums((1, *[9] * 119), size=120 * 60, names=names).write_parquet(project.path / "drums.parquet")
+    project.write("shipgate.yaml", CONFIG.replace("csv", "parquet").replace("0.9", "0.8"))
+
+    def section(*flags):
+        lines = project.run(*flags).outlines
+        start = next(index for index, line in enumerate(lines) if "= shipgate =" in line)
+        return lines[start + 1 : next(index for index, line in enumerate(lines) if line.startswith("Wrote"))]
+
+    folded, full = section(), section("-v")
+    assert "  119 classes passed; -v lists them." in folded
+    assert len(folded) < 10
+    assert sum(" pass " in line for line in full) == 119
+    assert max(map(len, full)) <= 100
+    assert any("000  FAIL" in line for line in folded)
+
+
+def test_the_json_report_is_strict(project):
+    project.configure("classes: {cowbell: }")
+    project.run()
+    report = json.loads(project.read("out/report.json"), parse_constant=pytest.fail)
+    cowbell = report["layers"][0]["classes"][-1]
+    assert (cowbell["threshold"], cowbell["precision"], cowbell["recall"]) == (None, None, None)
+    assert (cowbell["fold_thresholds"], cowbell["held_out"]) == ([None] * 5, {"tp": 0, "fp": 0, "fn": 0})
+
+
+@pytest.mark.parametrize(
+    ("config", "status", "ending"),
+    [("shipgate.yaml", 0, "PASS (10 passed, 1 waived)"), ("examples/failing.yaml", 1, "FAIL (2 failed, 8 passed)")],
+)
+def test_the_repositorys_own_gates(config, status, ending):
+    command = [sys.executable, "-m", "pytest", f"--shipgate-config={config}", config, "-p", "no:cacheprovider"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert (done.returncode, f"shipgate: {ending}" in done.stdout) == (status, True)
