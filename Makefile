@@ -1,0 +1,57 @@
+PYTHON ?= python3
+OLDEST_PYTHON ?= python3.10
+NEWEST_PYTHON ?= $(PYTHON)
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+
+.PHONY: demo test lint bench validity test-spark test-oldest test-newest
+
+demo: .venv/base.ready
+	$(BIN)/pytest --shipgate shipgate.yaml
+
+test: .venv/test.ready
+	$(BIN)/pytest
+
+lint: .venv/test.ready .venv/lint.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/test.ready
+	$(BIN)/python -m benchmarks.speed
+
+validity: .venv/test.ready
+	$(PIP) "mapie>=1.6"
+	$(BIN)/python -m benchmarks.validity
+	$(BIN)/python -m benchmarks.advice
+	$(BIN)/python -m benchmarks.regression
+
+# Needs Java 17 or later.
+test-spark: .venv/test.ready
+	$(PIP) "pyspark>=4.0"
+	SHIPGATE_SPARK=1 $(BIN)/pytest tests/test_spark.py
+
+# uv can install the lowest versions that pyproject.toml allows, which pip cannot.
+test-oldest: .venv/base.ready
+	$(PIP) uv
+	$(BIN)/uv venv --quiet --clear --python $(OLDEST_PYTHON) .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable ".[test]"
+	.venv-oldest/bin/pytest
+
+test-newest:
+	$(NEWEST_PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/python -m pip install --quiet --editable ".[test]"
+	.venv-newest/bin/pytest
+
+.venv/base.ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/test.ready: .venv/base.ready
+	$(PIP) --editable ".[test]"
+	touch $@
+
+.venv/lint.ready: .venv/base.ready
+	$(PIP) "ruff~=0.17.8" "mypy~=2.5.0" types-PyYAML types-tabulate
+	touch $@
