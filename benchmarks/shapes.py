@@ -1,0 +1,109 @@
+"""Simulated models whose true precision and recall are known."""
+
+from __future__ import annotations
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from pytest_shipgate.stats.arrays import Bools, Floats, Ints
+
+TARGET = 0.9
+PREVALENCE = 0.2
+_LEVELS = 100_001  # enough that ties are rare
+
+
+class Shape:
+    """A class as a table of ascending scores, with the share of all rows that are positive and negative at each."""
+
+    def __init__(self, score: Floats, positive: Floats, negative: Floats) -> None:
+        self.score, self.positive, self.negative = score, positive, negative
+        self._tp, self._fp = positive[::-1].cumsum()[::-1], negative[::-1].cumsum()[::-1]
+        self._cumulative = [mass.cumsum() / mass.sum() for mass in (positive, negative)]
+
+    def draw(self, rng: np.random.Generator, positives: int) -> tuple[Bools, Floats]:
+        """Independent rows, labelled until this many are positive."""
+        negatives = rng.negative_binomial(positives, self._tp[0] / (self._tp[0] + self._fp[0]))
+        sizes = zip(self._cumulative, (positives, negatives), strict=True)
+        level = np.concatenate([shares[:-1].searchsorted(np.sort(rng.random(size))) for shares, size in sizes])
+        order = rng.permutation(len(level))
+        return order < positives, self.score[level[order]]
+
+    def precision(self, threshold: float, negatives: float = 1.0) -> float:
+        """`negatives` scales how many of them there are per positive."""
+        level = self.score.searchsorted(threshold)
+        return float(self._tp[level] / (self._tp[level] + negatives * self._fp[level]))
+
+    def recall(self, threshold: float) -> float:
+        return float(self._tp[self.score.searchsorted(threshold)] / self._tp[0])
+
+    @property
+    def best_recall(self) -> float:
+        """The most that any threshold gives while truly meeting the target."""
+        return float(self._tp[self._tp >= TARGET * (self._tp + self._fp)].max(initial=0) / self._tp[0])
+
+
+def binormal(separation: float = 3.0) -> Shape:
+    """Two unit normals this far apart, scored by the true probability."""
+    x = np.linspace(-5, separation + 5, _LEVELS)
+    positive, negative = np.exp(-((x - separation) ** 2) / 2), np.exp(-(x**2) / 2)
+    positive, negative = PREVALENCE * positive / positive.sum(), (1 - PREVALENCE) * negative / negative.sum()
+    return Shape(positive / (positive + negative), positive, negative)
+
+
+def knn_votes() -> Shape:
+    """15 neighbours, each voting for the class with the binormal model's probability."""
+    base, votes = binormal(), range(16)
+    chance = np.array([math.comb(15, k) * base.score**k * (1 - base.score) ** (15 - k) for k in votes])
+    return Shape(np.array(votes) / 15, chance @ base.positive, chance @ base.negative)
+
+
+def label_noise() -> Shape:
+    """Of the top-scoring tenth of the binormal positives, a fifth are labelled negative."""
+    base = binormal()
+    moved = 0.2 * base.positive * (base.positive.cumsum() > 0.9 * PREVALENCE)
+    return Shape(base.score, base.positive - moved, base.negative + moved)
+
+
+def flat() -> Shape:
+    """Precision is a tenth of a point under the target all over the top fifth of the rows, and then falls."""
+    score = np.linspace(0, 1, _LEVELS)
+    chance = np.where(score >= 0.8, TARGET - 0.001, 0.025)
+    return Shape(score, chance / _LEVELS, (1 - chance) / _LEVELS)
+
+
+def perfect() -> Shape:
+    score = np.linspace(0, 1, _LEVELS)
+    positive = score > 1 - PREVALENCE
+    return Shape(score, positive / _LEVELS, ~positive / _LEVELS)
+
+
+def separation_for(recall: float, classes: int) -> float:
+    """How far a class's own scores must stand out, among equal classes, for this true recall at the target."""
+    false_positive_rate = recall * (1 - TARGET) / TARGET / (classes - 1)
+    return NormalDist().inv_cdf(recall) - NormalDist().inv_cdf(false_positive_rate)
+
+
+def layer_labels(rng: np.random.Generator, classes: int, positives: int) -> Ints:
+    return rng.permutation(np.repeat(np.arange(classes), positives))
+
+
+def layer_scores(labels: Ints, noise: Floats, recalls: list[float]) -> Floats:
+    """Unit normal `noise`, raised in each row's own class so that the classes have these true recalls."""
+    separations = np.array([separation_for(recall, len(recalls)) for recall in recalls])
+    scores = noise.copy()
+    scores[np.arange(len(labels)), labels] += separations[labels]
+    return scores
+
+
+def rate(hits: int, runs: int) -> str:
+    """A percentage and its standard error. Half a run is added to each side, so that 0 of n is not shown as certain."""
+    if not runs:
+        return "-"
+    share = (hits + 0.5) / (runs + 1)
+    return f"{100 * hits / runs:.1f} ± {100 * math.sqrt(share * (1 - share) / runs):.1f}"
+
+
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
