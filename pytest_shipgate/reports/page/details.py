@@ -7,6 +7,8 @@ from pytest_shipgate.reports.tables import Grid
 from pytest_shipgate.results import ClassResult, Counts
 from pytest_shipgate.text import DASH, counted, figure, percent, points
 
+_LONGEST_LABELS = 80
+
 
 def detail_grids(result: ClassResult, fold_names: list[str]) -> list[Grid]:
     grids = (
@@ -27,7 +29,7 @@ def detail_notes(result: ClassResult) -> list[str]:
         notes.append("Without positives, recall is undefined and there is no curve.")
     else:
         if unscored := result.positives - picture.tp[-1]:
-            notes.append(f"Missed at every threshold, for want of a score: {counted(unscored, 'positive')}.")
+            notes.append(f"The curve ends early: {counted(unscored, 'positive')} had no score for this class.")
         if result.target.method == "strict":
             notes.append("The lower bound drawn is Wilson's; the strict method chose the threshold by its own test.")
     if result.recall_gain is not None:
@@ -61,13 +63,17 @@ def _folds(result: ClassResult, names: list[str]) -> Grid:
     return Grid("Fold thresholds", ("found", "lowest", "mean", "highest", "recall swing"), rows)
 
 
+def _cut(labels: str) -> str:
+    """A multi-label row can have hundreds."""
+    return labels if len(labels) <= _LONGEST_LABELS else f"{labels[:_LONGEST_LABELS]}..."
+
+
 def _false_positives(result: ClassResult) -> list[Grid]:
     if (found := result.false_positives) is None:
         return []
-    top: list[tuple[str, ...]] = [(name, true or DASH, figure(score)) for name, score, true in found.top]
-    caption = f"Top false positives, of {found.total:,} at score >= {figure(found.threshold)}"
+    top: list[tuple[str, ...]] = [(name, _cut(true) or DASH, figure(score)) for name, score, true in found.top]
     by_class: list[tuple[str, ...]] = [(name, f"{count:,}") for name, count in found.by_class if name != "negative"]
     return [
-        Grid(caption, ("row", "labelled", "score"), top, words=2),
-        Grid("False positives by true class", ("labelled", "rows"), by_class),
+        Grid("Top false positives", ("row", "labelled", "score"), top, words=2),
+        Grid(f"False positives at score >= {figure(found.threshold)}", ("labelled", "rows"), by_class),
     ]

@@ -2,7 +2,8 @@
 
 That file describes each plot once, for `figures.py` and `plots.js` to fill in. There, "$name" stands for a field or
 a colour, and "$a,b" for the rows of two fields. A trace that names an absent field is left out, and so is a plot whose
-`needs` is absent.
+`needs` is absent. Markers on the curve have size 6 and a thick outline, since Plotly gives the hover to the smaller of
+two points, and counts a point of a line as that size.
 """
 
 from __future__ import annotations

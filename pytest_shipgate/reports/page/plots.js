@@ -13,8 +13,8 @@ const PLOT_CONFIG = {
 };
 // The legend has room of its own, so that plots side by side are of one height.
 const PLOT_FRAME = {
-  margin: { l: 56, r: 12, t: 26, b: 112 },
-  legend: { orientation: "h", x: 0, y: -0.2, yanchor: "top", font: { size: 11 } },
+  margin: { l: 56, r: 12, t: 24, b: 152 },
+  legend: { orientation: "h", x: 0, y: -0.22, yanchor: "top", font: { size: 11 } },
   showlegend: true,
 };
 
@@ -54,6 +54,9 @@ async function loadPlotly() {
   if (document.readyState === "loading") {
     await new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
   }
+  if (window.Plotly) return;
+  // Running Plotly stalls the page, so the class's text is painted first.
+  await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   if (window.Plotly) return;
   const script = document.createElement("script");
   script.textContent = document.getElementById("plotly").textContent;
