@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 
 CONTROL = r"\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
@@ -16,6 +17,11 @@ DASH = "-"
 def printable(text: str) -> str:
     """One line on which no character can move the cursor, colour the terminal, reverse the text or command CI."""
     return _ACTIVE.sub(lambda match: _ESCAPES.get(match[0]) or match[0].encode("unicode_escape").decode(), text)
+
+
+def composed(name: str) -> str:
+    """macOS writes ö as two characters. It is the same name."""
+    return unicodedata.normalize("NFC", name)
 
 
 def quoted(text: object, limit: int = 80) -> str:
@@ -64,7 +70,9 @@ def points(change: float | None) -> str:
 
 
 def figure(score: float | None) -> str:
-    """A score to four digits, or more where that would round it to 1."""
+    """A score to four digits, unless that would round it up to 1, where saturated probabilities crowd."""
     if score is None:
         return DASH
-    return f"{score:.8g}" if 0.99995 <= score < 1 else f"{score:.4g}"
+    if 0.99995 <= score < 1:
+        return f"{score:.7g}" if score < 0.999999 else f"1-{1 - score:.1e}"
+    return f"{score:.4g}"

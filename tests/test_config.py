@@ -61,6 +61,7 @@ def test_a_config_saved_on_windows_is_the_same(encoding):
         (BASE.replace("    precision: 0.9\n", ""), 2, "Add `precision"),
         (BASE.replace("    scores: drums.csv\n", ""), 2, "`scores`"),
         (BASE.replace("    precision", "\tprecision"), 4, "Use spaces"),
+        (BASE.replace("scores: ", "scores:\xa0"), 3, "no-break space"),
         (BASE.replace("drums.csv", "*.csv"), 3, "put quotes around"),
         (BASE.replace("drums.csv", "s3://bucket/x.csv"), 3, "on this machine"),
         (BASE.replace("drums.csv", "!!python/name:os.system"), 3, "tag"),

@@ -111,9 +111,7 @@ SILENT_PASSES = {
     "skip": ((), {"conftest.py": "import pytest\ndef pytest_runtest_setup(item):\n    pytest.skip()\n"}),
     "skip of a named id": (
         (IDS[0], IDS[1]),
-        {
-            "conftest.py": "import pytest\ndef pytest_runtest_setup(item):\n    if item.name == 'kick':\n        pytest.skip()\n"
-        },
+        {"conftest.py": "def pytest_collection_modifyitems(items):\n    items[0].add_marker('skip')\n"},
     ),
     "dropped items": ((), {"conftest.py": "def pytest_collection_modifyitems(items):\n    del items[-1]\n"}),
     "early exit": ((), {"test_a.py": "import pytest\ndef test_a():\n    pytest.exit('done', returncode=0)\n"}),

@@ -10,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from pytest_shipgate import progress
+from pytest_shipgate.text import figure, percent
 from tests.conftest import drums
 
 NAMES = ("<img src=x>|*a* [b](c) `d` &amp;", "::error::x\n::stop-commands::y \x1b[31m", "##[error]010%0A")
@@ -79,6 +80,11 @@ def test_a_long_summary_is_cut_between_blocks(on_github):
     assert "(shipgate.yaml:2).\n\n**This summary is cut to fit.**" in added
     assert sum(line.startswith("::error") for line in result.outlines) == 10
     assert "21 more fail" in result.text
+
+
+def test_rounding_never_makes_a_figure_look_perfect():
+    assert [figure(score) for score in (0.61234, 0.999971, 1 - 3e-10, 1.0)] == ["0.6123", "0.999971", "1-3.0e-10", "1"]
+    assert [percent(share) for share in (None, 0, 1e-5, 0.99999, 1)] == ["-", "0.0%", "0.1%", "99.9%", "100.0%"]
 
 
 class Terminal(io.StringIO):

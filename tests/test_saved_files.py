@@ -4,6 +4,7 @@ import gzip
 import io
 import pickle
 import sys
+import unicodedata
 
 import numpy as np
 import polars as pl
@@ -48,6 +49,8 @@ SAVED = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "other letter case": lines(HEAD.replace("label", "Label").replace("fold", "FOLD").replace("id", "ID"), *ROWS),
     "multi-line cells": lines(HEAD + ",text", *(f'{row},"a, ""b""\nc"' for row in ROWS)),
+    "decomposed accents": lines(HEAD, *(unicodedata.normalize("NFD", row) for row in ROWS[:99]), *ROWS[99:]),
+    "decomposed header": lines(unicodedata.normalize("NFD", HEAD), *ROWS),
     "stray quotes": lines(HEAD + ",text", *(f'{row},5" disk' for row in ROWS)),
     "blank last column": lines(HEAD + ",text", *(f"{row}," for row in ROWS)),
 }

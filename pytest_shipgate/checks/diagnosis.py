@@ -29,7 +29,12 @@ def diagnose(column: Column, target: Target, data: LayerScores) -> tuple[Diagnos
     rule = rule_of(target)
     curve, best = _top_of_curve(column, rule)
     more = _more_positives(curve, column, rule, max(0.1, target.min_recall or 0))
-    return Diagnosis("model" if more is None else "labels", more, best), _false_positives(curve, column, data)
+    diagnosis = Diagnosis("model" if more is None else "labels", more, best)
+    if not len(curve.tp):
+        return diagnosis, None
+    # The errors among as many top rows as there are positives. A perfect model has none there.
+    step = min(int((curve.tp + curve.fp).searchsorted(column.positive_count)), len(curve.tp) - 1)
+    return diagnosis, false_positives(column, float(curve.threshold[step]), data)
 
 
 def _top_of_curve(column: Column, rule: Rule) -> tuple[Steps, BestPoint | None]:
@@ -75,15 +80,11 @@ def _more_positives(curve: Steps, column: Column, rule: Rule, least_recall: floa
     return int(-(-more // step) * step)
 
 
-def _false_positives(curve: Steps, column: Column, data: LayerScores) -> FalsePositives | None:
-    """The errors among as many top rows as there are positives. A perfect model has none there."""
-    if not len(curve.tp):
-        return None
-    step = min(int((curve.tp + curve.fp).searchsorted(column.positive_count)), len(curve.tp) - 1)
-    if not curve.fp[step]:
-        return None
-    rows = column.fired(threshold := float(curve.threshold[step]))
+def false_positives(column: Column, threshold: float, data: LayerScores) -> FalsePositives | None:
+    rows = column.fired(threshold)
     rows = rows.take(np.flatnonzero(~rows.truth))
+    if not len(rows.score):
+        return None
     names = data.truth.names
     owner, codes = data.truth.classes_of(rows.sample)
     present, codes = np.unique(codes, return_inverse=True)
@@ -96,9 +97,11 @@ def _false_positives(curve: Steps, column: Column, data: LayerScores) -> FalsePo
     near = near.take(data.samples.by_name(near.sample))
     near = near.take(np.argsort(-near.score, kind="stable")[:_LISTED])
     owner, codes = data.truth.classes_of(near.sample)
-    true = [", ".join(sorted(names[code] for code in codes[owner == index])) for index in range(len(near.sample))]
+    labels = (sorted(names[code] for code in codes[owner == index]) for index in range(len(near.sample)))
+    true = [", ".join(some[:_LISTED]) + " and others" * (len(some) > _LISTED) for some in labels]
     top = list(zip(data.samples.names(near.sample), near.score.tolist(), true, strict=True))
-    return FalsePositives(threshold, int(curve.fp[step]), by_class[:10], top)
+    total = len(rows.score) if rows.weight is None else int(rows.weight.sum())
+    return FalsePositives(threshold, total, by_class[:10], top)
 
 
 def suggest(calibrator: Calibrator, target: Target, diagnosis: Diagnosis | None) -> Suggestion | None:

@@ -94,7 +94,7 @@ def _false_positives(found: FalsePositives | None) -> list[str]:
         return []
     line = f"At score >= {figure(found.threshold)} there are {counted(found.total, 'false positive')}"
     if classes := [f"{count:,} {quoted(name)}" for name, count in found.by_class[:5] if name != "negative"]:
-        line += f"; their true classes: {', '.join(classes)}{', ...' if len(found.by_class) > 5 else ''}"
+        line += f"; their true classes: {', '.join(classes)}{' and others' if len(found.by_class) > 5 else ''}"
     rows = [
         f"  {name} (score {figure(score)}{f', labelled {quoted(true)}' if true else ''})"
         for name, score, true in found.top
@@ -127,7 +127,7 @@ def _swing(result: ClassResult, folds: list[str]) -> Finding:
         keys.append("`max_recall_swing`")
     pairs = list(zip(folds, result.fold_thresholds, strict=True))
     shown = [f"{name}: {figure(threshold)}" for name, threshold in pairs[:_MOST_FOLDS_LISTED]]
-    details.append(f"With each fold left out: {', '.join(shown)}{', ...' if len(pairs) > len(shown) else ''}.")
+    details.append(f"With each fold left out: {', '.join(shown)}{' and so on' if len(pairs) > len(shown) else ''}.")
     found = {name: threshold for name, threshold in pairs if threshold is not None}
     if len(found) > 2:
         middle = median(found.values())

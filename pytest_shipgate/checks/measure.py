@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.checks.calibrated import calibrated, failed_checks, rule_of
-from pytest_shipgate.checks.diagnosis import diagnose, suggest
+from pytest_shipgate.checks.diagnosis import diagnose, false_positives, suggest
 from pytest_shipgate.checks.explain import explain
 from pytest_shipgate.checks.shipped import judge_shipped, measure_shipped
 from pytest_shipgate.checks.slices import measure_slices
@@ -63,6 +63,8 @@ class Measurer:
         result.findings += judge_shipped(result)
         if self.extras.pictures:
             result.picture = picture(result, column)
+            if result.threshold is not None and result.diagnosis is None:
+                result.false_positives = false_positives(column, result.threshold, self.data)
         return result
 
     @cached_property

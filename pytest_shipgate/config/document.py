@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple, TypeVar
 
 import yaml
 
 from pytest_shipgate.errors import ConfigError
-from pytest_shipgate.text import did_you_mean, printable, quoted
+from pytest_shipgate.text import composed, did_you_mean, printable, quoted
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 200_000
@@ -31,6 +32,9 @@ class Node(NamedTuple):
 
     def error(self, message: str) -> ConfigError:
         return ConfigError(f"{self.file}:{self.line}: {message}")
+
+    def name(self) -> str:
+        return composed(self.text())
 
     def text(self) -> str:
         if not isinstance(self.value, str):
@@ -75,7 +79,7 @@ def read_document(data: bytes, file: str) -> Node:
     try:
         root = yaml.compose(data, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, file) from None
+        raise _syntax_error(error, file, data) from None
     except yaml.reader.ReaderError as error:
         line = data[: error.position].count(b"\n") + 1
         raise ConfigError(f"{file}:{line}: this is not plain UTF-8 text. Save the config as UTF-8.") from None
@@ -86,10 +90,13 @@ def read_document(data: bytes, file: str) -> Node:
     return _Expansion(file).convert(root, file, root.start_mark.line + 1, 0)
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> ConfigError:
+def _syntax_error(error: yaml.MarkedYAMLError, file: str, data: bytes) -> ConfigError:
     problem = " ".join(part for part in (error.context, error.problem) if part)
     unclosed = any(word in problem for word in ("flow", "quoted", "simple key"))
     mark = (error.context_mark if unclosed else None) or error.problem_mark
+    if pasted := re.search(b"(^ *|:)\xc2\xa0", data, re.MULTILINE):
+        line = data.count(b"\n", 0, pasted.start()) + 1
+        return ConfigError(f"{file}:{line}: this line has a no-break space, as pasted text may. Type a plain space.")
     if "\\t" in problem:
         remedy = "Use spaces, not tabs."
     elif "single document" in problem:
@@ -132,12 +139,12 @@ class _Expansion:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
                 raise parent._replace(line=line).error("a key must be plain text. Put it in quotes.")
-            child = self.convert(value, key.value, line, depth + 1)
+            child = self.convert(value, composed(key.value), line, depth + 1)
             if key.tag.endswith(":merge"):
                 for source in child.items():
                     merged = source.mapping() | merged
-            elif key.value in own:
-                raise child.error(f"{quoted(key.value)} is already set on line {own[key.value].line}. Keep one.")
+            elif child.key in own:
+                raise child.error(f"{quoted(child.key)} is already set on line {own[child.key].line}. Keep one.")
             else:
-                own[key.value] = child
+                own[child.key] = child
         return merged | own

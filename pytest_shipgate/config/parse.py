@@ -56,7 +56,7 @@ def _target(keys: dict[str, Node], inherited: Target) -> Target:
 
 
 def _texts(node: Node) -> tuple[str, ...]:
-    return tuple(item.text() for item in node.items())
+    return tuple(item.name() for item in node.items())
 
 
 def _paths(node: Node) -> tuple[str, ...]:
@@ -76,7 +76,7 @@ def _class_names(node: Node) -> tuple[str, ...] | str:
 
 def _columns(node: Node) -> dict[str, str]:
     nodes = node.mapping(ROLES)
-    columns = {role: value.text() for role, value in nodes.items()}
+    columns = {role: value.name() for role, value in nodes.items()}
     for role, name in columns.items():
         if name.count(PLACEHOLDER) > (role in ("label", "score")):
             raise nodes[role].error(f"{PLACEHOLDER} may stand once in `label` or `score`. Name one column here.")
@@ -97,10 +97,10 @@ _SOURCE_KEYS: dict[str, Callable[[Node], Any]] = {
     "scores": lambda node: () if node.value == "fixture" else _paths(node),
     "truth": _paths,
     "columns": _columns,
-    "positive": Node.text,
+    "positive": Node.name,
     "class_names": _class_names,
     "label_separator": Node.text,
-    "where": lambda node: {column: value.text() for column, value in node.mapping().items()},
+    "where": lambda node: {column: value.name() for column, value in node.mapping().items()},
     "folds": _scalar(values.folds),
     "blank_labels": _scalar(values.choice("error", "skip")),
     "blank_scores": _scalar(values.choice("error", "unscored")),

@@ -83,7 +83,7 @@ def optional(parse: Callable[[str], float], off: float | None = None) -> Callabl
 
 
 def day(text: str) -> date:
-    if found := re.fullmatch(r"([0-9]{4})-([0-9]{1,2})-([0-9]{1,2})", text):
+    if found := re.fullmatch(r"([0-9]{4})[-/]([0-9]{1,2})[-/]([0-9]{1,2})", text):
         try:
             return date(*map(int, found.groups()))
         except ValueError:

@@ -43,7 +43,7 @@ class Coded(NamedTuple):
 
 
 def as_text(cells: pl.Series) -> pl.Series:
-    """Names without surrounding spaces. Blank is "", and a number stored as 3.0 is "3"."""
+    """Composed names without surrounding spaces. Blank is "", and a number stored as 3.0 is "3"."""
     if cells.dtype.is_integer():
         return cells.cast(pl.String).fill_null("")
     if cells.dtype == pl.Boolean:
@@ -51,6 +51,8 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
     text = cells.cast(pl.String).str.strip_chars().fill_null("")
+    if text.str.len_bytes().sum() != text.str.len_chars().sum():
+        text = text.str.normalize("NFC")
     numbers = cells.dtype.is_numeric() or all(
         (part.str.contains(_PRINTED_NUMBER) | (part == "")).all() for part in (text.head(20), text)
     )

@@ -19,7 +19,7 @@ from pytest_shipgate.scores.formats.json_records import read_json
 from pytest_shipgate.scores.formats.source import Request, opened, utf8_content
 from pytest_shipgate.scores.roles import USUAL_NAMES
 from pytest_shipgate.scores.table import Part, Table, reading
-from pytest_shipgate.text import did_you_mean, natural_key, printable, quoted
+from pytest_shipgate.text import composed, did_you_mean, natural_key, printable, quoted
 
 _BY_MAGIC = {b"PAR1": read_parquet, b"ARROW1": read_arrow, b"\x93NUMPY": read_numpy}
 _BY_SUFFIX = {
@@ -132,7 +132,7 @@ def read_class_names(name: str, source: Source) -> list[str]:
     """A text file with one name a line."""
     request = Request(source.folder / find_files([name], source.folder)[0], printable(name), source.encoding)
     with reading(request.name), opened(utf8_content(request), request) as file:
-        names = [line.strip() for line in file]
+        names = [composed(line.strip()) for line in file]
     while names and not names[-1]:
         names.pop()
     lines: dict[str, int] = {}

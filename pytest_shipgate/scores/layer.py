@@ -169,7 +169,9 @@ def _only_nested_column(side: Side, labels: Sequence[str], source: Source) -> st
     candidates = nested + [column for column in free if table.is_numeric(column)]
     problem = "no column is called score."
     if "class" not in side.roles:
-        problem = f"no column is called score, and none is named after the labels ({listed(labels, 5)})."
+        problem = (
+            f"no column is called score, and none is named after the labels ({listed(labels, 5)}) letter for letter."
+        )
     raise UnclearColumnError(table.name, problem, "score", candidates or free, ', or a pattern such as "p_{class}"')
 
 
@@ -188,4 +190,8 @@ def _notes(sides: list[Side], labels: Labels, scores: Scores, source: Source) ->
     if source.positive is not None and scores.names[0] not in labels.coded.values:
         hint = did_you_mean(source.positive, labels.coded.values)
         notes.append(f"No label is {quoted(source.positive)}; they are {listed(labels.coded.values)}.{hint}")
+    elif source.positive is not None:
+        name = scores.names[0]
+        if alike := [value for value in labels.coded.values if value != name and value.lower() == name.lower()]:
+            notes.append(f"{listed(alike)} differs from {quoted(name)} in letter case, so it counts as negative.")
     return notes

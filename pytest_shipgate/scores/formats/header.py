@@ -14,7 +14,7 @@ from pytest_shipgate.errors import DataError
 from pytest_shipgate.scores.formats.source import Request
 from pytest_shipgate.scores.table import UNNAMED, Part
 from pytest_shipgate.stats.arrays import Ints
-from pytest_shipgate.text import quoted
+from pytest_shipgate.text import composed, quoted
 
 SAMPLE_RECORDS = 100
 _NUMBER = re.compile(r"[-+\u2212]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
@@ -61,7 +61,7 @@ def find_header(records: Sequence[list[str]], request: Request, place: Callable[
 
 
 def column_names(names: Sequence[str], place: str) -> list[str]:
-    cleaned = [name.strip() or UNNAMED.format(index + 1) for index, name in enumerate(names)]
+    cleaned = [composed(name.strip()) or UNNAMED.format(index + 1) for index, name in enumerate(names)]
     if repeated := [name for name, times in Counter(cleaned).items() if times > 1]:
         raise DataError(f"{place}: the header has {quoted(repeated[0])} twice. Rename or remove the repeated column.")
     return cleaned

@@ -46,7 +46,7 @@ def opened(content: Path | bytes, request: Request) -> Iterator[TextIO]:
     stream = content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
     with io.TextIOWrapper(stream, "utf-8-sig", newline="") as text:
         try:
-            if "\0" in text.read(200):
+            if "\0" in text.read(4):  # UTF-16 or UTF-32 without a byte order mark
                 raise _wrong_encoding(request, b"")
             text.seek(0)
             yield text
