@@ -56,14 +56,11 @@ def test_a_suggested_target_passes_on_the_same_rows(method):
     assert all(passed)
 
 
-TOO_FEW = pytest.mark.xfail(strict=True, reason="under `wilson`, a very small class is asked for too few labels")
-
-
 @pytest.mark.parametrize(
     ("method", "positives"),
     [
-        pytest.param("wilson", 3, marks=TOO_FEW),
-        pytest.param("wilson", 20, marks=TOO_FEW),
+        ("wilson", 3),
+        ("wilson", 20),
         ("wilson", 40),
         ("strict", 3),
         ("strict", 20),

@@ -68,13 +68,17 @@ def _more_positives(curve: Steps, column: Column, rule: Rule, least_recall: floa
     hopeful = (fired >= 5) & (p > rule.precision)
     needed = planning.predictions_needed(p[hopeful], rule, folds)
     multiplier = max(1.1, (needed / fired[hopeful]).min(initial=math.inf))
-    if multiplier > _HOPELESS:
-        reaching = tp / fired >= rule.precision
-        if positives >= planning.error_free_positives(rule, folds) or not reaching.any():
-            return None
-        # Too few rows to estimate precision from. Never blame such a model: suppose a quarter of the errors allowed.
-        supposed = np.array([1 - (1 - rule.precision) / 4])
-        multiplier = max(1.1, planning.predictions_needed(supposed, rule, folds)[0] / fired[reaching].max())
+    reaching = tp / fired >= rule.precision
+    if positives < planning.error_free_positives(rule, folds) and reaching.any():
+        # So few rows can neither blame a model nor show how good it is. Suppose half the errors that are allowed.
+        supposed = planning.predictions_needed(np.array([(1 + rule.precision) / 2]), rule, folds)[0]
+        cautious = max(1.1, supposed / fired[reaching].max())
+        if multiplier > _HOPELESS:
+            multiplier = cautious
+        elif not ((tp == positives) & (fired == positives)).any():
+            multiplier = max(multiplier, cautious)
+    elif multiplier > _HOPELESS:
+        return None
     more = math.ceil(round(positives * (multiplier - 1), 6))
     step = 10 ** max(0, len(str(more)) - 2)  # two digits, since it is rough
     return int(-(-more // step) * step)
