@@ -97,13 +97,13 @@ def calls(_: Path) -> Iterator[Row]:
     )
 
 
-def run_pytest(folder: Path, *arguments: str, status: int = 0) -> tuple[float, float]:
+def run_pytest(folder: Path, *arguments: str) -> tuple[float, float]:
     """Seconds and peak megabytes. Only this plugin is loaded, on both sides, as others would pad both times."""
     command = [sys.executable, "-m", "pytest", "-q", "-p", "pytest_shipgate.plugin", *arguments]
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": ""}
     output = subprocess.check_output([sys.executable, "-c", LAUNCHER, *command], cwd=folder, env=environment)
     found, duration, peak = output.split()
-    if int(found) != status:
+    if int(found):
         raise SystemExit(f"pytest {' '.join(arguments)} exited with {int(found)}")
     return float(duration), int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
 
@@ -114,13 +114,9 @@ def write_gate(folder: Path, file: str, keys: str = "", top: str = "") -> None:
     (folder / "read.py").write_text(f"import polars\ndef test_read():\n    assert polars.{reader}({file!r}).height\n")
 
 
-def beside_reading(
-    name: str, folder: Path, target: str = "", status: int = 0, repeats: int = REPEATS
-) -> tuple[Row, float]:
+def beside_reading(name: str, folder: Path, target: str = "", repeats: int = 21) -> tuple[Row, float]:
     """The two alternate, after one run of each that warms the caches."""
-    pairs = [
-        (run_pytest(folder, "--shipgate", status=status), run_pytest(folder, "read.py")) for _ in range(repeats + 1)
-    ]
+    pairs = [(run_pytest(folder, "--shipgate"), run_pytest(folder, "read.py")) for _ in range(repeats + 1)]
     ours, read = (median(pair[side][0] for pair in pairs[1:]) for side in (0, 1))
     row = name, seconds(ours), f"read only: {seconds(read)}", f"{ours / read:.2f}x the time", target
     return row, max(pair[0][1] for pair in pairs)

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+import gc
+import sys
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import TYPE_CHECKING
 
 import pytest
@@ -36,10 +40,33 @@ def only_lists(config: pytest.Config) -> bool:
     return any(config.getoption(name, None) for name in _LISTINGS)
 
 
+class _PlainImports:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_shipgate.") else None
+
+
+@contextmanager
+def _quick_imports() -> Iterator[None]:
+    """Loading takes longer than judging a million rows, unless it is spared two things.
+
+    pytest recompiles a plugin's modules to rewrite their asserts, and the garbage collector keeps walking new modules.
+    """
+    collecting = gc.isenabled()
+    gc.disable()
+    sys.meta_path.insert(0, finder := _PlainImports())
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(finder)
+        if collecting:
+            gc.enable()
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "shipgate: a test of the classifier release gate.")
     if _requested(config):
-        from pytest_shipgate.runner.session import register
+        with _quick_imports():
+            from pytest_shipgate.runner.session import register
 
         register(config)
 
@@ -70,6 +97,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 @pytest.fixture
 def shipgate(request: pytest.FixtureRequest) -> Shipgate:
     """Feeds a layer of shipgate.yaml that has `scores: fixture`: `shipgate.check(layer, y_true, y_scores)`."""
-    from pytest_shipgate.runner.fixture import Shipgate
+    with _quick_imports():
+        from pytest_shipgate.runner.fixture import Shipgate
 
     return Shipgate(request.node)

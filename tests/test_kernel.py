@@ -90,8 +90,22 @@ def test_narrowing_never_changes_a_result(data, rule, floor):
 @given(data_sets(sizes=(300,)), rules, st.floats(-3, 8))
 def test_a_wrong_guess_at_the_head_costs_only_time(data, rule, cut):
     with narrowing(on=True):
-        guessed = Calibrator(column(*data, -math.inf, first=head.head_over(data[0], cut))).calibrate(rule)
+        guessed = Calibrator(column(*data, -math.inf, first=head.head_over([data[0]], cut))).calibrate(rule)
     assert guessed == Calibrator(column(*data, -math.inf)).calibrate(rule)
+
+
+@given(data_sets(sizes=(300,)), rules, floors, st.lists(st.integers(0, 300), max_size=4))
+def test_a_column_in_pieces_is_the_same_column(data, rule, floor, joints):
+    with narrowing(on=True):
+        pieces = Calibrator(column(np.split(data[0], sorted(joints)), *data[1:], floor)).calibrate(rule)
+    assert pieces == Calibrator(column(*data, floor)).calibrate(rule)
+
+
+@given(data_sets(sizes=(300,)), floors, st.floats(0.6, 5))
+def test_the_next_lower_score_is_found_under_any_head(data, floor, threshold):
+    with narrowing(on=True):
+        found = column(*data, floor).next_below(threshold)
+    assert found == max([floor, *(score for score in data[0] if score < threshold)])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

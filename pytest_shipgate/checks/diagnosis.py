@@ -24,7 +24,7 @@ _LISTED = 5
 def diagnose(column: Column, target: Target, data: LayerScores) -> tuple[Diagnosis, FalsePositives | None]:
     if not column.positive_count:
         return Diagnosis("no_positives"), None
-    if not len(column.top(1, at_least=1).score) and not (column.score > -np.inf).any():
+    if not len(column.top(1, at_least=1).score) and not len(column.scored().score):
         return Diagnosis("no_scores"), None
     rule = rule_of(target)
     curve, best = _top_of_curve(column, rule)

@@ -40,8 +40,9 @@ class Side(NamedTuple):
     def per_sample(self, column: str) -> Table:
         """A table with a row per sample, once the rows of each sample agree on `column`."""
         if self.owner is not None:
-            nested = self.table.schema[column].is_nested()
-            self.check_agree(self.table.cells(column) if nested else self.table.texts(column), quoted(column))
+            dtype = self.table.schema[column]
+            as_stored = dtype.is_nested() or dtype.is_integer()
+            self.check_agree(self.table.cells(column) if as_stored else self.table.texts(column), quoted(column))
         return self.by_sample
 
     def check_agree(self, cells: pl.Series, what: str) -> None:
@@ -127,7 +128,8 @@ def _grouped(side: Side, several_rows: bool) -> Side:
     ids = table.texts(side.roles["id"])
     if (blank := ids == "").any():
         raise table.error(blank.arg_true()[0], f"the id in {quoted(ids.name)} is blank. Give every row its id.")
-    if not several_rows and ids.n_unique() == len(ids):
+    # Sorting hashes is the quickest proof that no id repeats.
+    if not several_rows and np.diff(np.sort(ids.hash().to_numpy())).all():
         return Side(table, side.roles)
     earliest = first_alike(ids)
     starts = earliest == np.arange(len(ids))

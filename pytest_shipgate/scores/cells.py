@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -65,8 +65,8 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 
 def names_of(texts: Iterable[str]) -> list[str]:
-    names: list[str] = as_text(pl.Series(list(texts), dtype=pl.String)).to_list()
-    return names
+    names = list(texts)
+    return as_text(pl.Series(names, dtype=pl.String)).to_list() if names else names
 
 
 def same_value(typed: str) -> Callable[[str], bool]:
@@ -76,19 +76,27 @@ def same_value(typed: str) -> Callable[[str], bool]:
     return lambda value: value in forms or value.lower() == word
 
 
+def _encode_small_integers(cells: pl.Series) -> Coded | None:
+    """Labels and folds are mostly these, and need no hashing."""
+    if not (cells.dtype.is_integer() or cells.dtype == pl.Boolean) or not len(cells) or cells.null_count():
+        return None
+    low, high = (cast(int, end) for end in (cells.min(), cells.max()))
+    if not -(1 << 62) < low <= high < min(low + (1 << 16), 1 << 62):
+        return None
+    span = high - low + 1
+    shifted = cells.cast(pl.Int64) - low if low else cells
+    offsets = shifted.cast(pl.UInt8 if span <= 256 else pl.UInt16).to_numpy()
+    seen = np.arange(span) if span < 3 else np.flatnonzero(np.bincount(offsets[:20_000], minlength=span))
+    if len(seen) < span:
+        seen = np.flatnonzero(np.bincount(offsets))
+        offsets = narrow(seen.searchsorted(np.arange(span)), len(seen)).take(offsets)
+    return Coded(offsets, [str(type(low)(low + offset)) for offset in seen.tolist()])
+
+
 def encode(cells: pl.Series, check_size: Callable[[int], None]) -> Coded:
-    if (cells.dtype.is_integer() or cells.dtype == pl.Boolean) and len(cells) and not cells.null_count():
-        array = cells.to_numpy()
-        low, high = int(array.min()), int(array.max())
-        if high - low < 1 << 16:
-            offsets = array.astype(np.int64, copy=False) - low if low else array
-            offsets = narrow(offsets, high - low + 1)
-            seen = np.arange(high - low + 1) if high - low < 2 else np.flatnonzero(np.bincount(offsets))
-            check_size(len(seen))
-            if len(seen) <= high - low:
-                offsets = narrow(seen.searchsorted(np.arange(high - low + 1)), len(seen)).take(offsets)
-            kind = bool if cells.dtype == pl.Boolean else int
-            return Coded(offsets, [str(kind(low + offset)) for offset in seen.tolist()])
+    if coded := _encode_small_integers(cells):
+        check_size(len(coded.values))
+        return coded
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
     text = (as_text(cells) if cells.dtype == pl.Boolean else cells.cast(pl.String)).fill_null("")

@@ -16,11 +16,11 @@ from pytest_shipgate.scores.labels import are_indexes
 from pytest_shipgate.scores.patterns import fill, fitting_patterns
 from pytest_shipgate.scores.roles import UnclearColumnError, used_columns
 from pytest_shipgate.scores.table import Table, flatten
-from pytest_shipgate.scores.validate import read_scores, refuse_repeats
+from pytest_shipgate.scores.validate import read_column, read_scores, refuse_repeats
 from pytest_shipgate.stats.arrays import in_threads
 from pytest_shipgate.text import counted, listed, quoted
 
-BATCH_BYTES = 1 << 28  # of scores in memory at once, so that a columnar file may be larger than memory
+BATCH_BYTES = 1 << 26  # of scores in memory at once, so that a columnar file may be larger than memory
 
 
 def column_scores(table: Table, classes: dict[str, str], source: Source, layout: str, shown: str) -> Scores:
@@ -33,7 +33,7 @@ def column_scores(table: Table, classes: dict[str, str], source: Source, layout:
 
     def batch(start: int) -> Batch:
         cells = table.fetch(columns[start : start + step])
-        read = in_threads(lambda column: read_scores(column, table.place, allowed), cells, table.height > 50_000)
+        read = in_threads(lambda column: read_column(column, table.place, allowed), cells, table.height > 50_000)
         scores, signed, blanks = zip(*read, strict=True)
         return Batch(names[start : start + step], scores, None, any(signed), sum(blanks))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.scores.cells import Coded
-from pytest_shipgate.stats.arrays import Floats, Hashes, Ints, grouped, split
+from pytest_shipgate.stats.arrays import Floats, Hashes, Ints, Pieces, grouped, split
 from pytest_shipgate.stats.column import Population
 
 
@@ -54,7 +54,7 @@ class Batch(NamedTuple):
     """Some classes' scores, checked: none is NaN or +inf, and -inf is unscored."""
 
     names: Sequence[str]
-    scores: Sequence[Floats] | Floats  # by class
+    scores: Sequence[Pieces] | Floats  # by class
     samples: Sequence[Ints] | None  # whose each score is, where not every sample has one
     signed: bool
     blanks: int = 0

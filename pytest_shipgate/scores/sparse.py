@@ -53,7 +53,7 @@ def sparse_scores(side: Side, names: Sequence[str] | None, source: Source, left_
         classes = classes.renamed(named.get(value, "") for value in classes.values)
     order, edges = grouped(classes.codes, len(classes.values))
     if side.owner is not None or "class" not in side.roles:
-        order, edges = _without_repeats(pairs._replace(classes=classes), score, side, left_out)
+        order, edges = _without_repeats(pairs._replace(classes=classes), order, score, side, left_out)
     scores, samples = split(score[order], edges), split(pairs.sample[order], edges)
     kept = sorted(
         (code for code, name in enumerate(classes.values) if name), key=lambda c: natural_key(classes.values[c])
@@ -102,11 +102,14 @@ def _struct_as_pairs(cells: pl.Series) -> pl.Series:
     return pl.select(pl.concat_list(pairs).list.eval(scored)).to_series()
 
 
-def _without_repeats(pairs: _Pairs, score: Floats, side: Side, left_out: Counter[str]) -> tuple[Ints, Ints]:
+def _without_repeats(
+    pairs: _Pairs, by_class: Ints, score: Floats, side: Side, left_out: Counter[str]
+) -> tuple[Ints, Ints]:
     """The pairs by class, each once, and the edges between classes."""
     key = pairs.classes.codes.astype(np.int64) * side.size + pairs.sample
-    order = key.argsort()
-    repeats = np.flatnonzero(np.diff(key[order]) == 0)
+    order = by_class if (np.diff(pairs.sample) >= 0).all() else key.argsort()  # a sample's rows are mostly together
+    key = key[order]
+    repeats = np.flatnonzero(key[1:] == key[:-1])
     if len(repeats):
         one, other = order[repeats], order[repeats + 1]
         conflict = score[one] != score[other]
@@ -123,5 +126,5 @@ def _without_repeats(pairs: _Pairs, score: Floats, side: Side, left_out: Counter
                 "`columns: {group: NAME, id: none}`."
             )
         left_out["exact repeats of an id, class and score"] = len(repeats)
-        order = np.delete(order, repeats)
-    return order, key[order].searchsorted(np.arange(len(pairs.classes.values) + 1) * side.size)
+        order, key = np.delete(order, repeats), np.delete(key, repeats)
+    return order, key.searchsorted(np.arange(len(pairs.classes.values) + 1) * side.size)

@@ -9,10 +9,11 @@ import polars as pl
 
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.scores.cells import as_numbers
-from pytest_shipgate.stats.arrays import Floats, in_threads
+from pytest_shipgate.stats.arrays import Floats, Pieces, in_threads
 from pytest_shipgate.text import counted, quoted
 
 _BLOCK = 1 << 17  # fits the cache, so that the second look at a block is free
+_PIECE = 10_000  # rows; smaller pieces cost more to visit than to join
 
 
 def read_scores(
@@ -38,6 +39,16 @@ def read_scores(
         value = "NaN" if np.isnan(scores[index]) else "+inf"
         raise error(index, f"{value}. Fix what produced it, or write -inf for a pair that was not scored.")
     return scores, any(signed for _, signed in looks), len(blank)
+
+
+def read_column(cells: pl.Series, place: Callable[[int], str], blanks_allowed: bool) -> tuple[Pieces, bool, int]:
+    """As `read_scores`, but a clean column stays in the pieces that Polars read it in."""
+    if cells.dtype in (pl.Float32, pl.Float64) and not cells.null_count() and len(cells) >= _PIECE * cells.n_chunks():
+        pieces = [chunk.to_numpy() for chunk in cells.get_chunks()]
+        fine, signed = zip(*map(_look, pieces), strict=True)
+        if all(fine):
+            return pieces, any(signed), 0
+    return read_scores(cells, place, blanks_allowed)
 
 
 def _look(scores: Floats) -> tuple[bool, bool]:

@@ -14,6 +14,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
+Pieces = Floats | list[Floats]  # a column whole, or in the parts that its reader made: joining them costs a copy
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Bools, Floats, Ints, sum_by
+from pytest_shipgate.stats.arrays import Bools, Ints, Pieces, sum_by
 from pytest_shipgate.stats.head import Head, guess_cuts, head_over
 from pytest_shipgate.stats.rows import Rows
 
@@ -25,7 +25,7 @@ class Population(NamedTuple):
 class Column:
     def __init__(
         self,
-        score: Floats,
+        score: Pieces,
         sample: Ints | None,
         positives: Ints,
         population: Population,
@@ -33,7 +33,8 @@ class Column:
         head: Head | None = None,
     ) -> None:
         """`sample` says whose each score is, when not every sample has one. `positives` are samples, ascending."""
-        self.score, self.sample, self.positives = score, sample, positives
+        self._pieces = score if isinstance(score, list) else [score]
+        self.sample, self.positives = sample, positives
         self.population, self.floor = population, floor
         self.positives_by_fold = sum_by(population.fold[positives], population.folds, population.weight(positives))
         self.positive_count = int(self.positives_by_fold.sum())
@@ -51,9 +52,9 @@ class Column:
         """The highest rows over the floor, with whole ties: about `wanted` when none are at hand yet."""
         while self._top is None or (len(self._top.score) < at_least and not self.exhausted):
             wanted = max(wanted, at_least, 1)
-            cut = max(self.floor, float(guess_cuts(self.score[:, None], np.array([wanted]))[0]))
+            cut = max(self.floor, float(guess_cuts(self._pieces, np.array([wanted]))[0]))
             if cut < self._cut:
-                self._cut, self._top = cut, self._rows(head_over(self.score, cut))
+                self._cut, self._top = cut, self._rows(head_over(self._pieces, cut))
             wanted *= 2
         return self._top
 
@@ -61,18 +62,17 @@ class Column:
         """The rows at or over a threshold, whatever the floor."""
         if self._top is not None and threshold > self._cut:
             return self._top.take(np.flatnonzero(self._top.score >= threshold))
-        return self._rows(head_over(self.score, float(np.nextafter(threshold, -np.inf))))
+        return self._rows(head_over(self._pieces, float(np.nextafter(threshold, -np.inf))))
 
     def scored(self) -> Rows:
-        return self._rows(head_over(self.score, -np.inf))
+        return self._rows(head_over(self._pieces, -np.inf))
 
     def next_below(self, threshold: float) -> float:
-        """The highest score under a threshold, or the floor if that is higher."""
+        """The highest score between the floor and a threshold, else the floor."""
         near = self.top(1).score
-        near = near[near < threshold]
-        if not len(near):
-            near = self.score[self.score < np.array([threshold])]
-        return float(near.astype(np.float64).max(initial=self.floor))
+        while not (near < threshold).any() and not self.exhausted:
+            near = self.top(1, at_least=len(near) + 1).score
+        return float(near[near < threshold].max(initial=self.floor))
 
     def _rows(self, head: Head) -> Rows:
         sample = head.entry if self.sample is None else self.sample[head.entry]

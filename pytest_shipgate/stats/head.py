@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Floats, Ints, grouped, in_threads, split
+from pytest_shipgate.stats.arrays import Floats, Ints, Pieces, grouped, in_threads, split
 
 WHOLE_BELOW = 2000  # rows so few that guessing a cut saves nothing
 BLOCK_CELLS = 1 << 19
@@ -21,15 +21,17 @@ class Head(NamedTuple):
     score: Floats
 
 
-def guess_cuts(matrix: Floats, wanted: Ints) -> Floats:
+def guess_cuts(pieces: Sequence[Floats], wanted: Ints) -> Floats:
     """For each column, a score that probably has `wanted` rows over it. A wrong guess costs only time."""
-    size = len(matrix)
-    if size < WHOLE_BELOW or size == 0:
-        return np.full(len(wanted), -np.inf, matrix.dtype)
+    size, dtype = sum(map(len, pieces)), pieces[0].dtype
+    if size < WHOLE_BELOW:
+        return np.full(len(wanted), -np.inf, dtype)
     drawn = max(1, min(4096, size // 24))
     # Golden-ratio steps do not fall in with a file that cycles through its classes.
     picks = np.sort((np.arange(drawn) * 0.6180339887498949 % 1 * size).astype(np.intp))
-    sample = np.ascontiguousarray(matrix[picks].T)
+    starts = np.cumsum([0, *map(len, pieces)])
+    picked = zip(pieces, split(picks, picks.searchsorted(starts)), starts, strict=False)
+    sample = np.concatenate([piece[rows - start] for piece, rows, start in picked]).reshape(drawn, -1).T.copy()
     sample.sort(axis=1)
     expected = np.minimum(wanted, size) * (drawn / size)
     rank = (expected + 3 * np.sqrt(expected) + 3).astype(np.intp)
@@ -37,24 +39,31 @@ def guess_cuts(matrix: Floats, wanted: Ints) -> Floats:
     # A tie at the cut comes along unless it is huge, as the zeros of a sparse scorer are.
     huge = (sample >= score[:, None]).sum(axis=1) > 4 * rank
     with np.errstate(over="ignore"):
-        cuts: Floats = np.where(huge, score, np.nextafter(score, np.array(-np.inf, matrix.dtype)))
+        cuts: Floats = np.where(huge, score, np.nextafter(score, np.array(-np.inf, dtype)))
     cuts[rank >= drawn] = -np.inf
     return cuts
 
 
-def head_over(score: Floats, cut: float) -> Head:
-    # The array makes the comparison exact: a bare float would be rounded to a float32 column's type.
-    entry = (score > (cut if score.dtype == np.float64 else np.array([cut]))).nonzero()[0]
-    return Head(cut, entry, score[entry])
+def head_over(pieces: Sequence[Floats], cut: float) -> Head:
+    entries, scores, start = [], [], 0
+    for piece in pieces:
+        # The array makes the comparison exact: a bare float would be rounded to a float32 column's type.
+        entry = (piece > (cut if piece.dtype == np.float64 else np.array([cut]))).nonzero()[0]
+        if len(pieces) == 1:
+            return Head(cut, entry, piece[entry])
+        scores.append(piece[entry])
+        entries.append(entry + start)
+        start += len(piece)
+    return Head(cut, np.concatenate(entries), np.concatenate(scores))
 
 
-def first_heads(columns: Sequence[Floats] | Floats, wanted: Ints) -> Sequence[Head | None]:
+def first_heads(columns: Sequence[Pieces] | Floats, wanted: Ints) -> Sequence[Head | None]:
     """The heads of a row-major matrix in one pass, since its columns are slow to read one by one."""
     if not isinstance(columns, np.ndarray) or len(columns) < 2 or not columns.T.flags.c_contiguous:
         return [None] * len(columns)
     matrix = columns.T
     size, width = matrix.shape
-    cuts = guess_cuts(matrix, wanted)
+    cuts = guess_cuts([matrix], wanted)
     # Heads that are most of the matrix would only copy it.
     if size < WHOLE_BELOW or np.minimum(wanted, size).sum() > matrix.size // 3:
         return [None] * width
