@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pytest_shipgate.checks.measure import Extras
@@ -66,7 +67,7 @@ def evaluate(
 
 def _layer(source: Source, floor: object, precision: float, targets: dict[str, Any]) -> Layer:
     """Values go through the config's own parsers, so both accept the same."""
-    parsers, settings = {**values.TARGET_KEYS, "floor": values.floor}, {}
+    parsers, settings = {**values.TARGET_KEYS, **values.BLANK_KEYS, "floor": values.floor}, {}
     for key, value in {"precision": precision, "floor": floor, **targets}.items():
         if key not in parsers:
             raise ShipgateError(
@@ -76,6 +77,7 @@ def _layer(source: Source, floor: object, precision: float, targets: dict[str, A
             settings[key] = parsers[key](str(value))
         except ValueError as error:
             raise ShipgateError(f"`{key}` {error}") from None
+    source = replace(source, **{key: settings.pop(key) for key in values.BLANK_KEYS if key in settings})
     return Layer("", floor=settings.pop("floor"), target=Target(**settings), source=source)
 
 

@@ -23,7 +23,7 @@ from pytest_shipgate.reports.terminal import layer_lines, wrapped
 from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.scores.layer import read_layer
 from pytest_shipgate.scores.roles import UnclearColumnError
-from pytest_shipgate.text import listed
+from pytest_shipgate.text import natural_key
 
 _TEMPLATE = """\
 # Run the gate with: pytest --shipgate
@@ -67,12 +67,14 @@ def write_starter(path: Path, wishes: Wishes, options: Sequence[str]) -> str:
     except UnclearColumnError as error:
         example = shlex.quote(error.candidates[0]) if len(error.candidates) == 1 else "COLUMN"
         other = ", or --truth FILE" if error.role == "label" and "truth" not in wishes.keys else ""
-        raise ShipgateError(
-            f"{error.problem} The candidates are {listed(error.candidates, 30)}. Add --{error.role} {example}{other}."
-        ) from None
+        if error.role == "score" and len(error.candidates) > 1:
+            other = ", or a pattern such as --score 'p_{class}'"
+        raise ShipgateError(f"{error.problem} Add --{error.role} {example}{other}.") from None
     except DataError as error:
-        keys = [key for key in options if f"`{key}" in str(error)] + re.findall(r"[{ ](\w+): (?:NAME|none)", str(error))
-        flags = ", ".join(f"--{key.replace('_', '-')}" for key in keys)
+        keys = [key for key in options if f"`{key}" in str(error)] + re.findall(
+            r"[{ ](\w+): (?:NAME|none|')", str(error)
+        )
+        flags = ", ".join(f"--{key.replace('_', '-')}" for key in dict.fromkeys(keys))
         raise ShipgateError(f"{error} With init, use {flags}." if keys else error) from None
     # Names are written out, so that a column added later changes nothing. A bare pattern would claim every column.
     columns = {role: name for role, name in data.roles.items() if name != PLACEHOLDER} | wishes.columns
@@ -112,7 +114,9 @@ def _text(path: Path, wishes: Wishes) -> str:
         relative = Path(os.path.relpath(file, path.parent)).as_posix()
         return _scalar("./fixture" if relative == "fixture" else relative)
 
-    files = [located(file) for file in wishes.files]
+    # A shell puts 10 before 2, and a glob of truth files, which these pair with, does not.
+    ordered = sorted(wishes.files, key=natural_key) if "*" in wishes.keys.get("truth", "") else wishes.files
+    files = [located(file) for file in ordered]
     keys = {"scores": files[0] if len(files) == 1 else f"[{', '.join(files)}]"}
     keys |= {
         key: (located if key in ("truth", "class_names") else _scalar)(value) for key, value in wishes.keys.items()

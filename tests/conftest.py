@@ -5,6 +5,7 @@ import textwrap
 from pathlib import Path
 
 # Loaded here because pytester unloads what a run imported, and these cannot be loaded twice.
+import fastexcel  # noqa: F401
 import numpy as np
 import polars as pl
 import pytest

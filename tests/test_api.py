@@ -117,7 +117,7 @@ def test_a_result_prints_as_the_table():
         (lambda: calibrate([0, 1], [0.1, 0.2], precision=0.9, folds=[1, 2], groups=[1, 1]), "straddles"),
         (lambda: calibrate(pd.Series([0, 1]), pd.Series([0.1, 0.2], [1, 0]), precision=0.9), "another order"),
         (lambda: evaluate(LABEL, SCORE, precision=0.9), "`classes`"),
-        (lambda: evaluate(LABEL, SCORE, classes=NAMES[:2], precision=0.9), "3 score columns and 2 class names"),
+        (lambda: evaluate(LABEL, SCORE, classes=NAMES[:2], precision=0.9), "3 score columns, with 2 class names"),
         (lambda: evaluate(LABEL, SCORE, classes=["a", "a", "b"], precision=0.9), "once"),
         (lambda: evaluate(LABEL, SCORE.T, classes=NAMES, precision=0.9), "lengths are unequal"),
         (lambda: evaluate([0, 1], [[1, 0], [1]], precision=0.9), "index 1: this row has 1 score"),

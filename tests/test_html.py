@@ -171,7 +171,7 @@ def test_sorting_is_by_value_and_what_is_undefined_goes_last(visit):
         ("precision", ["c10", "c1", "c2", "silent"]),
         ("class", ["c1", "c2", "c10", "silent"]),
     ):
-        page.get_by_role("button", name=heading, exact=True).press("Enter")
+        page.locator("thead button").get_by_text(heading, exact=True).press("Enter")
         assert names(page) == order
     assert page.inner_text("[aria-sort=ascending]").strip() == "class"
     assert page.inner_text("tr:has(+ .detail) > th").strip() == "c2"

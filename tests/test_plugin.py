@@ -61,6 +61,8 @@ def test_the_gate_is_off_without_a_flag(project):
     ],
 )
 def test_the_gate_runs_once_beside_any_paths(project, arguments, passed):
+    if arguments == (".", "shipgate.yaml") and pytest.version_tuple < (9,):
+        pytest.skip("pytest 8 drops a folder that is named together with a file in it")
     project.write("pytest.ini", "[pytest]\ntestpaths = tests\n")
     project.write("tests/test_unit.py", UNIT)
     result = project.run(*arguments)

@@ -204,7 +204,7 @@ REFUSED = {
     "too few names": (
         {"s.npy": MATRIX, "t.txt": "0\n1\n1\n"},
         "truth: t.txt\nclass_names: [a, b]",
-        "3 score columns and 2 class names",
+        "3 score columns, with 2 class names",
     ),
     "narrow truth": (
         {"s.npy": MATRIX, "t.npy": saved(np.save, np.eye(3)[:, :2])},
@@ -230,7 +230,7 @@ REFUSED = {
     "unnamed ids out of order": (
         {"s.csv": "file,score\na,.9\nb,.1\n", "t.csv": "file,label\nb,0\na,1\n"},
         "truth: t.csv",
-        "has 'file' in another order",
+        "the values of 'file' in another order",
     ),
     "top-1 as binary": (
         {"s.json": '[{"label": 0, "score": 0.9}, {"label": 1, "score": 0.8}]', "t.txt": "1\n1\n"},

@@ -92,9 +92,9 @@ def _lower_target(result: ClassResult) -> str:
 def _false_positives(found: FalsePositives | None) -> list[str]:
     if found is None:
         return []
-    line = f"At score >= {figure(found.threshold)} there are {counted(found.total, 'false positive')}"
+    line = f"At score >= {figure(found.threshold)} it has {counted(found.total, 'false positive')}"
     if classes := [f"{count:,} {quoted(name)}" for name, count in found.by_class[:5] if name != "negative"]:
-        line += f"; their true classes: {', '.join(classes)}{' and others' if len(found.by_class) > 5 else ''}"
+        line += f", by true class: {', '.join(classes)}{' and others' if len(found.by_class) > 5 else ''}"
     rows = [
         f"  {name} (score {figure(score)}{f', labelled {quoted(true)}' if true else ''})"
         for name, score, true in found.top

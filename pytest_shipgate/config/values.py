@@ -131,3 +131,4 @@ TARGET_KEYS: dict[str, Callable[[str], Any]] = {
     "regression_margin": optional(share, off=0.0),
     "max_recall_drop": optional(share),
 }
+BLANK_KEYS = {"blank_labels": choice("error", "skip"), "blank_scores": choice("error", "unscored")}

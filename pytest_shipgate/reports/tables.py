@@ -114,7 +114,7 @@ def layer_summary(layer: LayerResult) -> str:
 def layer_notes(layer: LayerResult) -> list[str]:
     notes = list(layer.notes)
     if layer.left_out:
-        notes.append(f"Left out: {'; '.join(f'{count:,} {reason}' for reason, count in layer.left_out.items())}.")
+        notes.append(f"Left out: {'; '.join(f'{reason} ({count:,})' for reason, count in layer.left_out.items())}.")
     for label, names in (
         ("Numeric columns not used", layer.unused_columns),
         ("Ignored", layer.ignored),

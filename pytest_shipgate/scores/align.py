@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ import polars as pl
 
 from pytest_shipgate.config.model import Source
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.scores.cells import same_value
+from pytest_shipgate.scores.cells import matching
 from pytest_shipgate.scores.roles import USUAL_NAMES, Roles, UnclearColumnError, find_column, no_such_column
-from pytest_shipgate.scores.table import Table, first_alike, is_unnamed
+from pytest_shipgate.scores.table import Table, first_alike
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
@@ -70,7 +71,7 @@ def select_rows(sides: list[Side], source: Source, left_out: Counter[str]) -> li
             raise no_such_column(name, "where", (side.table for side in sides))
         for index, column in found:
             coded = sides[index].table.coded(column, lambda _: None)
-            fits, earlier = coded.where(same_value(value)), masks[index]
+            fits, earlier = coded.where(matching(value, coded.values).__contains__), masks[index]
             masks[index] = fits = fits if earlier is None else fits & earlier
             if not fits.any():
                 raise DataError(
@@ -104,14 +105,16 @@ def _with_partner(side: Side, own: Bools | None, other: Side, others: Bools | No
     return stays if own is None else stays & own
 
 
-def align(sides: list[Side], long: bool) -> list[Side]:
+def align(sides: list[Side], source: Source, long: bool) -> list[Side]:
     """Numbers the samples in the order of the score table, and puts the truth in that order."""
     scores = _grouped(sides[0], several_rows=long)
     if len(sides) == 1:
         return [scores]
     truth = _grouped(sides[1], several_rows=long)
     if "id" not in scores.roles or "id" not in truth.roles:
-        _check_positions(scores, truth)
+        _check_lengths(scores, truth)
+        if source.columns.get("id", "").lower() != "none":
+            _check_order(scores, truth)
         return [scores, truth]
     sample = _match(truth, scores)
     _match(scores, truth)
@@ -159,8 +162,7 @@ def _match(side: Side, other: Side) -> Ints:
     return found.to_numpy()
 
 
-def _check_positions(scores: Side, truth: Side) -> None:
-    """Rows are paired by position, so look for any sign that they do not belong together."""
+def _check_lengths(scores: Side, truth: Side) -> None:
     pairs = [(scores.table.name, scores.size, truth.table.name, truth.size)]
     if len(scores.table.parts) == len(truth.table.parts) and scores.table.rows is None and scores.owner is None:
         pairs += [
@@ -168,26 +170,47 @@ def _check_positions(scores: Side, truth: Side) -> None:
         ]
     for name, size, truth_name, truth_size in pairs:
         if size != truth_size:
-            hint = " A first line of 0, as pandas writes, may be read as data." if abs(size - truth_size) == 1 else ""
+            hint = " If pandas headed a column 0, give it a name." if abs(size - truth_size) == 1 else ""
             raise DataError(
                 f"{name} has {counted(size, 'row')} and {truth_name} has {truth_size:,}: the lengths are unequal from "
                 f"row {min(size, truth_size) + 1}. Rows are paired by position; export both again, or give both an "
                 f"`id` column.{hint}"
             )
-    for column, dtype in scores.table.schema.items():
-        shared = column in truth.table.schema and not (dtype.is_nested() or truth.table.schema[column].is_nested())
-        if not shared or is_unnamed(column) or column in scores.roles.values() or column in truth.roles.values():
-            continue
-        ours, theirs = scores.by_sample.texts(column), truth.by_sample.texts(column)
-        if (ours != theirs).any() and ours.n_unique() == len(ours) and (ours.sort() == theirs.sort()).all():
-            place = scores.by_sample.place(int((ours != theirs).arg_true()[0]))
-            problem = f"{truth.table.name} has {quoted(column)} in another order, and no `id` joins the files."
-            raise UnclearColumnError(place, problem, "id", [column])
+
+
+def _check_order(scores: Side, truth: Side) -> None:
+    """Rows are paired by position, so the same unique values in another order are a sign that they should not be."""
+    theirs = dict(_unique_columns(truth))
+    for column, ours in _unique_columns(scores) if theirs else ():
+        for other, values in theirs.items():
+            if (ours != values).any() and (ours.sort() == values.sort()).all():
+                name = column if "id" in truth.roles else other
+                raise scores.by_sample.error(
+                    (ours != values).arg_true()[0],
+                    f"{truth.table.name} has the values of {quoted(column)} in another order, and no id joins the "
+                    f"files. Join them with `columns: {{id: {quoted(name)}}}`, or by position with `id: none`.",
+                )
+
+
+def _unique_columns(side: Side) -> Iterator[tuple[str, pl.Series]]:
+    table = side.by_sample
+    for column, dtype in table.schema.items():
+        if not dtype.is_nested() and column not in (side.roles.get("label"), side.roles.get("score")):
+            fractions = table.is_numeric(column) and table.sample(column).str.contains("[.,]").any()
+            if not fractions and (values := table.texts(column)).is_unique().all():
+                yield column, values
 
 
 def refuse_predicted_labels(scores: Side, truth: Side) -> None:
     """A top-1 file's `label` is the prediction, and its `score` is that class's, not the positive one's."""
-    column = next((name for name in scores.table.schema if name.lower() in USUAL_NAMES["label"]), None)
+    column = next(
+        (
+            name
+            for name in scores.table.schema
+            if name.lower() in USUAL_NAMES["label"] and name != scores.roles["score"]
+        ),
+        None,
+    )
     label = truth.roles["label"]
     if column is None or label not in truth.table.schema or scores.table.schema[column].is_nested():
         return

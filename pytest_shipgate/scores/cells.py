@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -12,7 +14,6 @@ from pytest_shipgate.errors import DataError
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, narrow
 from pytest_shipgate.text import quoted
 
-YES_OR_NO = {"1": True, "+1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
 # How R, pandas and spreadsheets write a missing value. Among class names these are names like any other.
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "none")
 
@@ -28,7 +29,8 @@ class Coded(NamedTuple):
     values: list[str]
 
     def where(self, test: Callable[[str], bool]) -> Bools:
-        return np.array([test(value) for value in self.values], bool).take(self.codes)
+        fits = np.array([test(value) for value in self.values], bool)
+        return fits.take(self.codes) if fits.any() else np.zeros(len(self.codes), bool)
 
     def first(self, value: str) -> int:
         return int((self.codes == self.values.index(value)).argmax())
@@ -42,6 +44,13 @@ class Coded(NamedTuple):
         return Coded(narrow(lookup, len(index)).take(self.codes), list(index))
 
 
+def _as_strings(cells: pl.Series) -> pl.Series:
+    try:
+        return cells.cast(pl.String)
+    except pl.exceptions.PolarsError:  # such as a UUID's bytes or a duration, which still tell rows apart
+        return cells.bin.encode("hex") if cells.dtype == pl.Binary else cells.to_physical().cast(pl.String)
+
+
 def as_text(cells: pl.Series) -> pl.Series:
     """Composed names without surrounding spaces. Blank is "", and a number stored as 3.0 is "3"."""
     if cells.dtype.is_integer():
@@ -50,11 +59,11 @@ def as_text(cells: pl.Series) -> pl.Series:
         return cells.cast(pl.String).str.to_titlecase().fill_null("")
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
-    text = cells.cast(pl.String).str.strip_chars().fill_null("")
+    text = _as_strings(cells).str.strip_chars().fill_null("")
     if text.str.len_bytes().sum() != text.str.len_chars().sum():
         text = text.str.normalize("NFC")
     numbers = cells.dtype.is_numeric() or all(
-        (part.str.contains(_PRINTED_NUMBER) | (part == "")).all() for part in (text.head(20), text)
+        (part.str.contains(_PRINTED_NUMBER) | part.is_in(["", "NA"])).all() for part in (text.head(20), text)
     )
     if not numbers or not text.str.contains(r"[.,eE]").any():
         return text
@@ -69,11 +78,22 @@ def names_of(texts: Iterable[str]) -> list[str]:
     return as_text(pl.Series(names, dtype=pl.String)).to_list() if names else names
 
 
-def same_value(typed: str) -> Callable[[str], bool]:
-    """Whether a cell is the value typed in the config, where 1.0 is 1 and true is TRUE."""
-    forms = {typed, *names_of([typed])}
-    word = typed.lower() if typed.lower() in ("true", "false") else None
-    return lambda value: value in forms or value.lower() == word
+def is_missing(value: str) -> bool:
+    return value.lower() in (*MISSING, "nan")
+
+
+def matching(typed: str, values: Sequence[str]) -> set[str]:
+    """The values that one typed in the config means: itself, or else the same number, truth value or day."""
+
+    def meaning(text: str) -> object:
+        with suppress(ValueError):
+            return text if re.match("0[0-9]", text) else float(text)
+        return text.lower() if text.lower() in ("true", "false") else re.sub(r"[ T]00:00:00(\.0+)?$", "", text)
+
+    if typed in values and typed.lower() not in ("true", "false"):
+        return {typed}
+    wanted = meaning(typed)
+    return {value for value in values if meaning(value) == wanted}
 
 
 def _encode_small_integers(cells: pl.Series) -> Coded | None:
@@ -99,7 +119,7 @@ def encode(cells: pl.Series, check_size: Callable[[int], None]) -> Coded:
         return coded
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
-    text = (as_text(cells) if cells.dtype == pl.Boolean else cells.cast(pl.String)).fill_null("")
+    text = (as_text(cells) if cells.dtype == pl.Boolean else _as_strings(cells)).fill_null("")
     distinct = text.unique().sort()
     check_size(len(distinct))
     codes = narrow(text.cast(pl.Enum(distinct)).to_physical().to_numpy(), len(distinct))

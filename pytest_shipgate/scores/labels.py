@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import ast
+import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +16,15 @@ from pytest_shipgate.config.model import PLACEHOLDER, Source
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.scores import limits
 from pytest_shipgate.scores.align import Side
-from pytest_shipgate.scores.cells import MISSING, YES_OR_NO, Coded, encode, names_of, same_value
+from pytest_shipgate.scores.cells import Coded, encode, is_missing, names_of
+from pytest_shipgate.scores.flags import are_flags, yes_or_no
 from pytest_shipgate.scores.form import Truth
 from pytest_shipgate.scores.roles import label_columns
 from pytest_shipgate.scores.table import Table, flatten
 from pytest_shipgate.stats.arrays import Bools, Ints
-from pytest_shipgate.text import counted, listed, quoted
+from pytest_shipgate.text import listed, quoted
 
-_ITEM = r"""'[^']*'|"[^"]*"|-?[0-9]+(?:\.0)?"""
+_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?[0-9]+(?:\.0*)?|[Tt]rue|[Ff]alse"""
 _PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:\s*,\s*|\s+|(?=\])))*\]")
 
 
@@ -43,8 +47,7 @@ class Labels(NamedTuple):
         return Truth(Coded(codes, self.coded.values), sample)
 
 
-def read_labels(side: Side, source: Source, binary: bool, width: int | None) -> Labels:
-    """`width` is the number of score columns, where they are a matrix."""
+def read_labels(side: Side, source: Source, binary: bool) -> Labels:
     column = side.roles.get("label")
     if column is None:
         return _from_correct(side)
@@ -54,7 +57,10 @@ def read_labels(side: Side, source: Source, binary: bool, width: int | None) -> 
     several = side.owner is not None and "class" not in side.roles
     table = side.table if several else side.per_sample(column)
     if table.schema[column].is_nested():
-        labels = _from_lists(table, column, width)
+        labels = _from_lists(table.cells(column), table)
+    elif source.label_separator:
+        # Joining no classes gives an empty cell, so that is what one means unless `blank_labels` is set.
+        labels = _from_separated(table, column, source.label_separator, source.blank_labels is not None)
     else:
         labels = _from_cells(table, column, source, binary)
     if not several or side.owner is None:
@@ -67,57 +73,55 @@ def _any_row(side: Side, rows: Bools) -> Bools:
     return rows if side.owner is None else np.bincount(side.owner[rows], minlength=side.size) > 0
 
 
-def _is_missing(value: str) -> bool:
-    return value.lower() in (*MISSING, "nan")
-
-
-def _blank(coded: Coded, test: Callable[[str], bool]) -> Bools:
-    return coded.where(test) if any(map(test, coded.values)) else np.zeros(len(coded.codes), bool)
-
-
 def _from_cells(table: Table, column: str, source: Source, binary: bool) -> Labels:
-    coded = table.coded(column, (lambda _: None) if source.label_separator else None)
+    coded = table.coded(column)
     filled = [value for value in coded.values if value]
-    # Among yes and no, NA is R's blank. Anywhere else it may be a class.
-    words = binary and all(value.lower() in YES_OR_NO or _is_missing(value) for value in filled)
-    blank = _blank(coded, _is_missing if words else lambda value: not value)
-    if source.label_separator:
-        lists = [[part for part in value.split(source.label_separator) if part.strip()] for value in coded.values]
-        if source.blank_labels is None:
-            blank[:] = False  # joining no classes gives an empty cell
-    elif filled and all(map(_PRINTED_LIST.fullmatch, filled)):
-        lists = [[item.strip("'\"") for item in re.findall(_ITEM, value)] for value in coded.values]
-    else:
-        return Labels(coded, None, blank, table.place)
-    cells = pl.Series(column, lists, pl.List(pl.String)).gather(coded.codes)
-    return _pairs(*flatten(cells), blank, table)
+    if filled and all(map(_PRINTED_LIST.fullmatch, filled)):
+        lists = [list(map(_unquoted, re.findall(_ITEM, value))) if value else None for value in coded.values]
+        return _from_lists(pl.Series(column, lists, pl.List(pl.String)).gather(coded.codes), table)
+    skipping = source.blank_labels == "skip" and not is_missing(source.positive or "other")
+    blank = coded.where(is_missing if binary and (skipping or are_flags(filled)) else lambda value: not value)
+    return Labels(coded, None, blank, table.place)
 
 
-def _pairs(items: pl.Series, lengths: Ints, blank: Bools, table: Table) -> Labels:
-    coded = encode(items, lambda size: limits.check_classes(size, table.name))
+def _unquoted(item: str) -> str:
+    if "\\" in item:
+        with suppress(ValueError, SyntaxError):
+            return str(json.loads(item) if item[0] == '"' else ast.literal_eval(item))
+    return item[1:-1] if item[0] in "'\"" else item.removesuffix(".")
+
+
+def _from_separated(table: Table, column: str, separator: str, blank_is_unknown: bool) -> Labels:
+    # As stored, since "1,0" is two classes here and not the number 1.
+    cells = table.cells(column) if table.schema[column] == pl.String else table.texts(column)
+    lists = cells.str.split(separator).list.eval(pl.element().filter(pl.element().str.strip_chars() != ""))
+    items, lengths = flatten(lists)
+    return _pairs(_classes(items, table), lengths, (lengths == 0) & blank_is_unknown, table)
+
+
+def _classes(items: pl.Series, table: Table) -> Coded:
+    return encode(items, lambda size: limits.check_classes(size, table.name))
+
+
+def _pairs(coded: Coded, lengths: Ints, blank: Bools, table: Table) -> Labels:
     sample = np.repeat(np.arange(len(lengths)), lengths)
     blank[sample[coded.where(lambda value: not value)]] = True
     return Labels(coded, sample, blank, table.place)
 
 
-def _from_lists(table: Table, column: str, width: int | None) -> Labels:
-    cells = table.cells(column)
-    if isinstance(cells.dtype, pl.Struct) or cells.dtype.inner.is_nested():  # type: ignore[attr-defined]
-        raise DataError(f"{table.name}: {quoted(column)} holds objects. Give a class, or a list of classes, per row.")
+def _from_lists(cells: pl.Series, table: Table) -> Labels:
+    if not isinstance(cells.dtype, pl.List | pl.Array) or cells.dtype.inner.is_nested():
+        raise DataError(
+            f"{table.name}: {quoted(cells.name)} holds objects. Give a class, or a list of classes, per row."
+        )
     items, lengths = flatten(cells)
-    blank = cells.is_null().to_numpy().copy()
-    size = int(lengths.max(initial=0))
-    if size < 2 or (lengths[~blank] != size).any():
-        return _pairs(items, lengths, blank, table)
-    coded = encode(items, lambda size: limits.check_classes(size, table.name))
-    flags = all(value.lower() in YES_OR_NO or not value for value in coded.values)
-    # Lists of equal length are multi-hot when they hold only flags, unless they could be the classes 0 and 1.
-    if not (table.headerless and items.dtype != pl.String) and not (
-        flags and (size > 2 or width == 2 or table.headerless)
-    ):
-        return _pairs(items, lengths, blank, table)
+    coded, blank, size = _classes(items, table), cells.is_null().to_numpy().copy(), int(lengths.max(initial=0))
+    # Rows of equal length are multi-hot when they hold only flags, or are a bare matrix of numbers.
+    bare_matrix = table.headerless and items.dtype != pl.String
+    if size < 2 or (lengths[~blank] != size).any() or not (bare_matrix or are_flags(coded.values)):
+        return _pairs(coded, lengths, blank, table)
     rows = np.flatnonzero(~blank)
-    hot, missing = yes_or_no(coded, lambda item: table.place(int(rows[item // size])), column)
+    hot, missing = yes_or_no(coded, lambda item: table.place(int(rows[item // size])), cells.name)
     blank[rows[missing.reshape(-1, size).any(axis=1)]] = True
     row, codes = hot.reshape(-1, size).nonzero()
     return Labels(Coded(codes, [str(index) for index in range(size)]), rows[row], blank, table.place, size)
@@ -125,6 +129,8 @@ def _from_lists(table: Table, column: str, width: int | None) -> Labels:
 
 def _from_columns(side: Side, source: Source) -> Labels:
     columns = label_columns(side.roles, side.table, source)
+    if side.roles["label"] == PLACEHOLDER:  # which also fits columns of text
+        columns = {column: name for column, name in columns.items() if _holds_a_flag(side.table, column)}
     if not columns:
         raise DataError(
             f"{side.table.name}: no column fits the label pattern {quoted(side.roles['label'])}. "
@@ -141,68 +147,13 @@ def _from_columns(side: Side, source: Source) -> Labels:
     return Labels(coded, np.concatenate(positives), blank, side.by_sample.place)
 
 
+def _holds_a_flag(table: Table, column: str) -> bool:
+    return any(are_flags([value]) for value in table.texts(column).head(100))
+
+
 def _from_correct(side: Side) -> Labels:
     table, column = side.table, side.roles["correct"]
     right, missing = yes_or_no(table.coded(column), table.place, column)
     classes, rows = table.coded(side.roles["class"]), np.flatnonzero(right)
     sample = rows if side.owner is None else side.owner[rows]
     return Labels(Coded(classes.codes[rows], classes.values), sample, _any_row(side, missing), side.by_sample.place)
-
-
-def _flags(coded: Coded, place: Callable[[int], str], column: str, remedy: str) -> list[bool | None]:
-    for value in coded.values:
-        if value.lower() not in YES_OR_NO and not _is_missing(value):
-            raise DataError(
-                f"{place(coded.first(value))}: {quoted(value)} in {quoted(column)} is not one of 0/1, -1/+1, "
-                f"true/false or yes/no. {remedy}"
-            )
-    if "0" in coded.values and "-1" in coded.values:
-        rarer = min(("-1", "0"), key=lambda value: int((coded.codes == coded.values.index(value)).sum()))
-        raise DataError(
-            f"{place(coded.first(rarer))}: {quoted(column)} holds both 0 and -1, and one of them may mean "
-            f"unlabelled. Leave unlabelled rows blank. {remedy}"
-        )
-    return [YES_OR_NO.get(value.lower()) for value in coded.values]
-
-
-def yes_or_no(coded: Coded, place: Callable[[int], str], column: str) -> tuple[Bools, Bools]:
-    """Which cells say yes, and which are blank."""
-    flags = _flags(coded, place, column, "Correct the cell, or name another column.")
-    return np.array([flag is True for flag in flags], bool).take(coded.codes), _blank(coded, _is_missing)
-
-
-def one_against_rest(labels: Labels, column: str, positive: str | None) -> tuple[Labels, str]:
-    """The labels of a binary file, and the name of its class."""
-    values = labels.coded.values
-    if positive is not None:
-        fits = same_value(positive)
-        if (
-            positive.lower() in YES_OR_NO
-            and not any(map(fits, values))
-            and {v.lower() for v in values} <= YES_OR_NO.keys()
-        ):
-            names = [positive if YES_OR_NO[v.lower()] == YES_OR_NO[positive.lower()] else v for v in values]
-        else:
-            names = [positive if fits(value) else value for value in values]
-        return labels._replace(coded=labels.coded.renamed(names)), positive
-    remedy = f"With one score column, set `positive` to the label that it scores, among {listed(values)}."
-    flags = _flags(labels.coded, lambda pair: labels.place_of(values[labels.coded.codes[pair]]), column, remedy)
-    return labels._replace(coded=labels.coded.renamed("positive" if flag else "negative" for flag in flags)), "positive"
-
-
-def are_indexes(values: Sequence[str], size: int) -> bool:
-    return all(value.isdecimal() and value == str(int(value[:9])) and int(value) < size for value in values)
-
-
-def name_indexes(values: Sequence[str], names: Sequence[str], place_of: Callable[[str], str]) -> list[str]:
-    """Integer classes by their `class_names`. Classes that are names already stay."""
-    renumbered = set(values) <= set(names) and not are_indexes(names, len(names))  # names such as 1, 2, 3
-    if are_indexes(values, len(names)) and not renumbered:
-        return [names[int(value)] for value in values]
-    if all(re.fullmatch("-?[0-9]+", value) for value in values) and not set(values) & set(names):
-        odd = next(value for value in values if not are_indexes([value], len(names)))
-        raise DataError(
-            f"{place_of(odd)}: the class {odd} has no name, since there are {counted(len(names), 'class name')} "
-            "and they count from 0. Add the name, or correct the class."
-        )
-    return list(values)

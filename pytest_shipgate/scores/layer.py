@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from pytest_shipgate.config.model import PLACEHOLDER, ROLES, Source
+from pytest_shipgate.config.model import ROLES, Source
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.scores import dense, limits
 from pytest_shipgate.scores.align import Side, align, refuse_predicted_labels, select_rows
-from pytest_shipgate.scores.cells import YES_OR_NO
+from pytest_shipgate.scores.cells import as_numbers, is_missing
 from pytest_shipgate.scores.files import find_files, open_table, read_class_names
 from pytest_shipgate.scores.form import LayerScores, Scores
-from pytest_shipgate.scores.labels import Labels, are_indexes, name_indexes, one_against_rest, read_labels
+from pytest_shipgate.scores.labels import Labels, read_labels
+from pytest_shipgate.scores.naming import name_indexes, one_against_rest
 from pytest_shipgate.scores.roles import UnclearColumnError, find_roles, used_columns
 from pytest_shipgate.scores.samples import read_counts, read_samples
 from pytest_shipgate.scores.sparse import holds_pairs, sparse_scores
 from pytest_shipgate.scores.table import Table, reading
+from pytest_shipgate.scores.wide import wide_scores
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.text import counted, did_you_mean, listed, natural_key, quoted
 
@@ -80,11 +82,9 @@ def _labelled_samples(
     """The aligned tables, without the samples that are skipped."""
     table, roles = sides[0].table, sides[0].roles
     column = roles.get("score", "")
-    nested = column in table.schema and table.schema[column].is_nested()
-    binary = column in table.schema and not nested and "class" not in roles
-    width = dense.matrix_width(table, column) if nested and not holds_pairs(table.schema[column]) else None
-    aligned = align(sides, long="class" in roles)
-    labels, count = read_labels(aligned[-1], source, binary, width), read_counts(aligned)
+    binary = column in table.schema and not table.schema[column].is_nested() and "class" not in roles
+    aligned = align(sides, source, long="class" in roles and not table.schema[roles["class"]].is_nested())
+    labels, count = read_labels(aligned[-1], source, binary), read_counts(aligned)
     if labels.blank.any() and source.blank_labels != "skip":
         raise DataError(
             f"{labels.place(int(labels.blank.argmax()))}: the label is blank ({counted(labels.blank.sum(), 'such row')}"
@@ -111,60 +111,34 @@ def _scores(
     left_out: Counter[str],
 ) -> tuple[Scores, Labels]:
     side, values = sides[0], labels.coded.values
-    table, column = side.table, side.roles.get("score")
-    found = None
-    if "class" not in side.roles and (PLACEHOLDER in (column or "") or _may_be_wide(side, values, source)):
-        unnamed = side._replace(roles={role: name for role, name in side.roles.items() if role != "score"})
-        found = dense.wide_scores(side if "score" in source.columns else unnamed, values, names, expected, source)
-    if found is None:
-        column = column or _only_nested_column(side, values, source)
+    table = side.table
+    if (found := wide_scores(side, values, names, expected, source)) is None:
+        column = side.roles.get("score") or _only_nested_column(side, values, source)
         side = side._replace(roles=side.roles | {"score": column})
         if "class" in side.roles or holds_pairs(table.schema[column]):
             found = sparse_scores(side, names, source, left_out)
         elif table.schema[column].is_nested():
-            found = dense.matrix_scores(table, column, names, source)
-            dense.check_matrix_labels(values, found, sides[-1].table.name)
+            found = dense.matrix_scores(table, column, labels, names, source)
         else:
+            if not table.is_numeric(column):
+                as_numbers(table.cells(column), table.place)  # the likelier fault, so it is reported first
             if len(sides) == 2:
-                refuse_predicted_labels(*sides)
-            positive = source.positive or (names[1] if names and len(names) == 2 else None)
-            if (
-                names
-                and source.positive
-                and are_indexes([source.positive], len(names))
-                and source.positive not in names
-            ):
-                positive = names[int(source.positive)]
-            labels, name = one_against_rest(labels, sides[-1].roles["label"], positive)
+                refuse_predicted_labels(side, sides[1])
+            labels, name = one_against_rest(labels, sides[-1].roles["label"], source.positive, names)
             return dense.column_scores(table, {column: name}, source, "binary", column), labels
     if source.positive is not None:
         raise DataError(
             f"{table.name}: `positive` is for a file with one score, and this has scores for "
             f"{listed(found.names, 5)}. Remove the key, or name one column with `columns: {{score: NAME}}`."
         )
-    if labels.width is not None and (labels.width != len(found.names) and found.layout == "matrix"):
-        raise DataError(
-            f"{sides[-1].table.name}: the truth has {labels.width} columns and the scores have {len(found.names)}. "
-            "Give both one column per class."
-        )
     return found, labels
-
-
-def _may_be_wide(side: Side, labels: Sequence[str], source: Source) -> bool:
-    """A column called `score` is the score, unless the labels are many classes that have columns of their own."""
-    if "score" in source.columns or source.positive is not None:
-        return False
-    column = side.roles.get("score")
-    if column is None:
-        return True
-    return not side.table.schema[column].is_nested() and not all(label.lower() in YES_OR_NO for label in labels)
 
 
 def _only_nested_column(side: Side, labels: Sequence[str], source: Source) -> str:
     table, used = side.table, used_columns(side.roles, side.table, source)
     free = [column for column in table.schema if column not in used]
     nested = [column for column in free if table.schema[column].is_nested()]
-    if len(nested) == 1 and "class" not in side.roles:
+    if len(nested) == 1 and ("class" not in side.roles or table.schema[side.roles["class"]].is_nested()):
         return nested[0]
     candidates = nested + [column for column in free if table.is_numeric(column)]
     problem = "no column is called score."
@@ -192,6 +166,10 @@ def _notes(sides: list[Side], labels: Labels, scores: Scores, source: Source) ->
         notes.append(f"No label is {quoted(source.positive)}; they are {listed(labels.coded.values)}.{hint}")
     elif source.positive is not None:
         name = scores.names[0]
-        if alike := [value for value in labels.coded.values if value != name and value.lower() == name.lower()]:
-            notes.append(f"{listed(alike)} differs from {quoted(name)} in letter case, so it counts as negative.")
+        if doubtful := [v for v in labels.coded.values if v != name and (v.lower() == name.lower() or is_missing(v))]:
+            notes.append(f"Every label but {quoted(name)} counts as negative, {listed(doubtful)} too.")
+    elif scores.layout != "binary" and not set(scores.names) & set(labels.coded.values):
+        notes.append(
+            f"No label ({listed(labels.coded.values, 3)}) is spelt as a scored class ({listed(scores.names, 3)})."
+        )
     return notes

@@ -46,6 +46,10 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
     columns += scores
     if names is None and PLACEHOLDER in roles["score"] and isinstance(columns[0].dtype, pl.Array):
         names = list(fill(roles["score"], [column.name for column in scores]).values())
+    elif names is None and PLACEHOLDER in roles["score"] and not columns[0].dtype.is_nested():
+        headers = fill(roles["score"], [column.name for column in scores]).values()
+        if roles["label"] == "y_true" and not set(headers) & set(as_text(columns[0].unique())):
+            del roles["score"]  # names such as p_cat, whose pattern is found as in a file
     folds = arrays.folds
     if isinstance(folds, Integral):
         if not 2 <= int(folds) <= MAX_FOLDS:
@@ -55,7 +59,9 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
         if values is not None:
             roles[role] = name
             columns.append(_series(name, values))
-    slices = {str(name): values for name, values in dict(arrays.slices if arrays.slices is not None else {}).items()}
+    if arrays.slices is not None and not hasattr(arrays.slices, "items"):
+        raise DataError("`slices` takes `{name: one value per row}`.")
+    slices = {} if arrays.slices is None else {str(name): values for name, values in arrays.slices.items()}
     if missing := [name for name in source.slices if name not in slices]:
         raise DataError(f"The layer is sliced by {listed(missing)}. Pass `slices={{name: one value per row}}`.")
     if taken := slices.keys() & {column.name for column in columns}:
@@ -95,7 +101,7 @@ def _columns(argument: str, values: Any, names: Sequence[str] | None) -> tuple[s
         values = values.collect()
     if not (isinstance(values, Mapping) or hasattr(values, "columns")):
         return argument, [_series(argument, values)]
-    keys = list(values if isinstance(values, Mapping) else values.columns)
+    keys = list(values if isinstance(values, Mapping) else getattr(values, "column_names", values.columns))
     headers = names_of(map(str, keys))
     if len(set(headers)) < len(headers) or not headers:
         raise DataError(f"`{argument}` needs one column for each class, and has {listed(headers)}.")
@@ -139,13 +145,13 @@ def _series(name: str, values: Any) -> pl.Series:
     # NumPy would turn a NaN in a list of names into the name "nan".
     if array.dtype.kind != "O" and not (array.dtype.kind == "U" and isinstance(values, Sequence)):
         return array_series(name, array, _PLACE)
-    if hasattr(values, "isna"):
-        values = values.astype(object).where(values.notna(), None).to_numpy()
-    items = values.tolist() if isinstance(values, np.ndarray) else list(values)
+    items = list(values) if isinstance(values, Sequence) else array.tolist()
     return series_of(name, items if set(map(type, items)) == {str} else list(map(_plain, items)))
 
 
 def _plain(value: Any) -> Any:
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' blanks
+        return None
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}

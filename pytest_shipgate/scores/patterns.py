@@ -39,6 +39,12 @@ def fitting_patterns(columns: Iterable[str], labels: Collection[str]) -> list[st
     return [ranked[0], *rivals]
 
 
+def splits_a_word(pattern: str, column: str) -> bool:
+    """As `p{class}` does with `pred`."""
+    prefix, suffix = pattern.split(PLACEHOLDER)
+    return not (_is_edge(column, len(prefix)) and _is_edge(column, len(column) - len(suffix)))
+
+
 def _is_edge(column: str, at: int) -> bool:
     """Whether a name may start or end here: not inside a number or a word."""
     before, after = column[at - 1 : at] if at else "", column[at : at + 1]

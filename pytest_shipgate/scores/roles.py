@@ -26,9 +26,9 @@ class UnclearColumnError(DataError):
 
     def __init__(self, place: str, problem: str, role: str, candidates: Iterable[str], other_way: str = "") -> None:
         self.role, self.candidates = role, [name for name in candidates if not is_unnamed(name)]
-        self.problem = f"{place}: {problem}"
         choice = f" The candidates are {listed(self.candidates, 30)}." if self.candidates else ""
-        super().__init__(f"{self.problem}{choice} Name it with `columns: {{{role}: NAME}}`{other_way}.")
+        self.problem = f"{place}: {problem}{choice}"
+        super().__init__(f"{self.problem} Name it with `columns: {{{role}: NAME}}`{other_way}.")
 
 
 def find_column(name: str, table: Table) -> str | None:
@@ -65,6 +65,8 @@ def find_roles(scores: Table, truth: Table | None, source: Source) -> tuple[Role
             raise no_such_column(name, f"columns: {role}", (tables[side] for side in sides))
         if role == "id" and truth is not None and not switched_off:
             for table, roles in zip(tables, found, strict=True):
+                if "id" not in roles:  # the other file may call it plain `id`
+                    _take_usual("id", table, roles, ())
                 if "id" not in roles and not table.headerless:
                     raise no_such_column(name, "columns: id", [table])
     if "label" not in source.columns and "correct" not in source.columns:

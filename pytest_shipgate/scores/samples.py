@@ -12,7 +12,7 @@ from pytest_shipgate.config.model import MAX_FOLDS, Source
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.scores import limits
 from pytest_shipgate.scores.align import Side
-from pytest_shipgate.scores.cells import Coded, as_numbers, encode
+from pytest_shipgate.scores.cells import Coded, as_numbers, encode, is_missing
 from pytest_shipgate.scores.form import Samples
 from pytest_shipgate.scores.roles import find_column, no_such_column
 from pytest_shipgate.scores.table import Table, first_alike
@@ -94,8 +94,9 @@ def _given_folds(sides: list[Side], source: Source) -> Coded | None:
         return None
     table, column = found
     folds = table.coded(column, _fold_limit(f"{table.name}, column {quoted(column)}"))
-    if "" in folds.values:
-        raise table.error(folds.first(""), f"the fold in {quoted(column)} is blank. Give every row its fold.")
+    numbered = all(value.isdecimal() or is_missing(value) for value in folds.values)
+    for blank in (value for value in folds.values if (is_missing(value) if numbered else not value)):
+        raise table.error(folds.first(blank), f"the fold in {quoted(column)} is blank. Give every row its fold.")
     return folds
 
 

@@ -14,9 +14,10 @@ from pytest_shipgate.errors import DataError
 from pytest_shipgate.scores import limits
 from pytest_shipgate.scores.align import Side
 from pytest_shipgate.scores.cells import Coded, encode
+from pytest_shipgate.scores.flags import yes_or_no
 from pytest_shipgate.scores.form import Batch, Scores
-from pytest_shipgate.scores.labels import name_indexes, yes_or_no
-from pytest_shipgate.scores.table import flatten
+from pytest_shipgate.scores.naming import name_indexes
+from pytest_shipgate.scores.table import Table, flatten
 from pytest_shipgate.scores.validate import read_scores
 from pytest_shipgate.stats.arrays import Floats, Ints, grouped, split
 from pytest_shipgate.text import natural_key, quoted
@@ -36,7 +37,8 @@ def holds_pairs(dtype: pl.DataType) -> bool:
 def sparse_scores(side: Side, names: Sequence[str] | None, source: Source, left_out: Counter[str]) -> Scores:
     allowed = source.blank_scores == "unscored"
     column, table = side.roles["score"], side.table
-    if "class" in side.roles:
+    row_per_pair = "class" in side.roles and not table.schema[side.roles["class"]].is_nested()
+    if row_per_pair:
         sample = np.arange(table.height) if side.owner is None else side.owner
         pairs = _Pairs(table.coded(side.roles["class"]), table.cells(column), sample, table.place)
     else:
@@ -52,7 +54,7 @@ def sparse_scores(side: Side, names: Sequence[str] | None, source: Source, left_
         named = dict(zip(filled, name_indexes(filled, names, lambda value: place(classes.first(value))), strict=True))
         classes = classes.renamed(named.get(value, "") for value in classes.values)
     order, edges = grouped(classes.codes, len(classes.values))
-    if side.owner is not None or "class" not in side.roles:
+    if side.owner is not None or not row_per_pair:
         order, edges = _without_repeats(pairs._replace(classes=classes), order, score, side, left_out)
     scores, samples = split(score[order], edges), split(pairs.sample[order], edges)
     kept = sorted(
@@ -73,11 +75,13 @@ def _nested_pairs(side: Side, blanks_allowed: bool, left_out: Counter[str]) -> _
             f"{quoted(column)} is blank. Fill it in, or set `blank_scores: unscored` so that this row never fires.",
         )
     left_out["rows without scores, taken as unscored"] = cells.null_count()
-    if isinstance(cells.dtype, pl.Struct):
+    if "class" in side.roles:
+        return _parallel_pairs(table, table.cells(side.roles["class"]), cells)
+    if isinstance(cells.dtype, pl.Struct) and not any(field.dtype.is_nested() for field in cells.dtype.fields):
         cells = _struct_as_pairs(cells)
     elif not isinstance(cells.dtype, pl.List | pl.Array):  # a Parquet map
         cells = cells.to_physical()
-    items, lengths = flatten(cells)
+    items, lengths = flatten(cells) if isinstance(cells.dtype, pl.List | pl.Array) else (pl.Series(), np.empty(0, int))
     fields = items.struct.fields if isinstance(items.dtype, pl.Struct) else []
     keys = next((pair for pair in (("label", "score"), ("key", "value")) if set(pair) <= set(fields)), None)
     if keys is None:
@@ -85,11 +89,24 @@ def _nested_pairs(side: Side, blanks_allowed: bool, left_out: Counter[str]) -> _
             f"{table.name}: {quoted(column)} holds neither a {{class: score}} object nor a list of "
             "{label, score}. Name another column."
         )
+    return _listed_pairs(table, items.struct.field(keys[0]), items.struct.field(keys[1]).alias(column), lengths)
+
+
+def _parallel_pairs(table: Table, classes: pl.Series, scores: pl.Series) -> _Pairs:
+    """A list of classes beside a list of their scores."""
+    remedy = f"Give {quoted(classes.name)} and {quoted(scores.name)} a list each, of the same length."
+    if holds_pairs(classes.dtype) or holds_pairs(scores.dtype) or not scores.dtype.is_nested():
+        raise DataError(f"{table.name}: the classes and their scores are of unlike shapes. {remedy}")
+    (names, lengths), (values, score_lengths) = flatten(classes), flatten(scores)
+    if (unequal := lengths != score_lengths).any():
+        raise table.error(int(unequal.argmax()), f"the lists are of unequal lengths. {remedy}")
+    return _listed_pairs(table, names, values, lengths)
+
+
+def _listed_pairs(table: Table, classes: pl.Series, scores: pl.Series, lengths: Ints) -> _Pairs:
     sample = np.repeat(np.arange(len(lengths)), lengths)
-    classes = encode(items.struct.field(keys[0]), lambda size: limits.check_classes(size, table.name))
-    return _Pairs(
-        classes, items.struct.field(keys[1]).alias(column), sample, lambda pair: table.place(int(sample[pair]))
-    )
+    coded = encode(classes, lambda size: limits.check_classes(size, table.name))
+    return _Pairs(coded, scores, sample, lambda pair: table.place(int(sample[pair])))
 
 
 def _struct_as_pairs(cells: pl.Series) -> pl.Series:
@@ -97,7 +114,8 @@ def _struct_as_pairs(cells: pl.Series) -> pl.Series:
     fields = cells.struct.unnest().get_columns()
     if {field.name for field in fields} == {"label", "score"}:
         return cells.reshape((-1, 1))
-    pairs = (pl.struct(label=pl.lit(field.name), score=field.cast(pl.Float64, strict=False)) for field in fields)
+    kind = pl.Float64 if all(field.dtype.is_numeric() for field in fields) else pl.String
+    pairs = (pl.struct(label=pl.lit(field.name), score=field.cast(kind)) for field in fields)
     scored = pl.element().filter(pl.element().struct.field("score").is_not_null())
     return pl.select(pl.concat_list(pairs).list.eval(scored)).to_series()
 

@@ -29,6 +29,7 @@ class Part(NamedTuple):
     locate: Callable[[int], str]
     left_out: Mapping[str, int] = {}
     headerless: bool = False
+    stated_classes: tuple[str, ...] = ()  # what the file says beside a matrix, which may name its columns
 
 
 def by_row(name: str) -> Callable[[int], str]:
@@ -132,6 +133,10 @@ class Table:
             return self.schema[column].is_numeric()
         return looks_numeric(_select(self.parts[0], [column], 1000).to_series())
 
+    def sample(self, column: str) -> pl.Series:
+        """The first cells, as text."""
+        return as_text(_select(self.parts[0], [column], 1000).to_series())
+
     def _plain(self, column: str) -> pl.Series:
         if self.schema[column].is_nested():
             raise DataError(f"{self.name}: {quoted(column)} must hold one plain value per row. Name another column.")
@@ -166,7 +171,8 @@ def flatten(cells: pl.Series) -> tuple[pl.Series, Ints]:
     """The items of a column of lists, and how many each row has."""
     if isinstance(cells.dtype, pl.Array):
         if not cells.null_count():
-            return cells.reshape((-1,)), np.broadcast_to(cells.dtype.size, len(cells))
+            return cells.rechunk().reshape((-1,)), np.broadcast_to(cells.dtype.size, len(cells))
         cells = cells.arr.to_list()
     lengths = cells.list.len().fill_null(0)
-    return cells.filter(lengths > 0).reshape((-1,)), lengths.to_numpy().astype(np.int64)
+    # Some versions of Polars repeat items when they reshape a column that is in pieces.
+    return cells.filter(lengths > 0).rechunk().reshape((-1,)), lengths.to_numpy().astype(np.int64)

@@ -64,7 +64,8 @@ def _halve_counts(rows: Rows) -> Rows:
 def half_binomial(count: Ints, seeds: Hashes) -> Ints:
     """64 draws of Binomial(count, 1/2) for each row: exact up to a count of 64, and near-normal beyond."""
     seeds = replicate_bits(splitmix64(seeds) ^ count.astype(np.uint64))
-    coins = splitmix64((seeds[:, None] + np.arange(REPLICATES, dtype=np.uint64)).ravel()).reshape(-1, REPLICATES)
+    states: Hashes = np.add.outer(seeds, np.arange(REPLICATES, dtype=np.uint64))
+    coins = splitmix64(states.ravel()).reshape(-1, REPLICATES)
     heads = _ones(coins >> (64 - np.clip(count, 1, 64)).astype(np.uint64)[:, None]) * (count > 0)[:, None]
     many = np.flatnonzero(count > 64)
     # 64 coins and a uniform dither, scaled to the binomial's spread, in arithmetic that every machine rounds alike.

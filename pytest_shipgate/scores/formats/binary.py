@@ -67,7 +67,11 @@ def _read_npz(request: Request) -> Part:
         if name.lower() in request.known_columns or (array.ndim in (1, 2) and len(array) == height)
     }
     aside = {f"arrays of another shape ({listed(arrays.keys() - columns.keys())})": len(arrays) - len(columns)}
-    return _arrays(columns, request)._replace(left_out=aside)
+    lists = (
+        array for name, array in arrays.items() if name not in columns and array.ndim == 1 and "class" in name.lower()
+    )
+    stated = tuple(map(str, next(lists, ())))
+    return _arrays(columns, request)._replace(left_out=aside, stated_classes=stated)
 
 
 def _load(load: Any, place: str) -> NDArray[Any]:

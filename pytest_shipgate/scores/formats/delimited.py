@@ -88,7 +88,13 @@ def _separator(lines: list[str], request: Request) -> str:
     def is_lone_heading(record: list[str]) -> bool:
         return len(record) == 1 and record[0].lower() in request.known_columns
 
-    best = max((separator for separator in _SEPARATORS if separator in "".join(lines)), key=fit, default=",")
+    def rank(separator: str) -> tuple[bool, int]:
+        """Cells of running text may hold a separator more regularly than the rows do, but the header does not."""
+        width = usual_width(parsed := records(separator))[0]
+        headings = (cell.lower() for record in parsed if len(record) >= max(2, width - 1) for cell in record)
+        return not request.known_columns.isdisjoint(headings), fit(separator)
+
+    best = max((separator for separator in _SEPARATORS if separator in "".join(lines)), key=rank, default=",")
     first = next(filter(any, records(best)), [])
     if is_lone_heading(first) and not any(request.known_columns & {c.lower() for c in r} for r in records(best)[1:]):
         return "\x1f"  # one column, whose cells may hold a comma or several labels

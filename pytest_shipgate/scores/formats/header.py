@@ -25,6 +25,7 @@ class Header(NamedTuple):
     names: list[str]
     title_lines: int
     headerless: bool = False
+    stated_classes: tuple[str, ...] = ()
 
 
 def is_number(cell: str) -> bool:
@@ -48,14 +49,17 @@ def find_header(records: Sequence[list[str]], request: Request, place: Callable[
         index = _first_full_record(filled)
         titles = sum(other < index for other in filled)
         if _is_data(filled[index], [record for other, record in filled.items() if other > index], request):
-            return Header(index, [str(column) for column in range(width)], titles, headerless=True)
+            if width == 2 and any(re.fullmatch("0[0-9]+", record[-1]) for record in filled.values()):
+                raise DataError(f"{place(index)}: this may be one column with decimal commas. Use decimal points.")
+            above = _uncommented(filled[index - 1]) if index - 1 in filled else []
+            return Header(index, [str(column) for column in range(width)], titles, True, tuple(above))
     names = _uncommented(filled[index]) if _has_known(_uncommented(filled[index])[:1], request) else filled[index]
     body = [record for other, record in filled.items() if other > index]
     if body and all(len(record) == len(names) + 1 for record in body):
         # R writes row names without a heading; other programs end each row with a separator.
         if not any(record[-1] for record in body):
             names = [*names, ""]
-        elif len({record[0] for record in body}) == len(body) > 1 and _numbers_rows(body):
+        elif len({record[0] for record in body}) == len(body) > 1 and not _split_decimals(body):
             names = ["", *names]
     return Header(index + 1, column_names(names, place(index)), sum(other < index for other in filled))
 
@@ -67,8 +71,9 @@ def column_names(names: Sequence[str], place: str) -> list[str]:
     return cleaned
 
 
-def _numbers_rows(body: list[list[str]]) -> bool:
-    return all(record[0].isdigit() for record in body)
+def _split_decimals(body: list[list[str]]) -> bool:
+    """Whether the extra field may come from a decimal comma, since no cell has a decimal point."""
+    return not any("." in cell and is_number(cell) for record in body for cell in record)
 
 
 def _uncommented(record: list[str]) -> list[str]:
@@ -80,25 +85,32 @@ def _has_known(record: list[str], request: Request) -> bool:
     return any(cell.lower() in request.known_columns for cell in record)
 
 
+def _cells(record: list[str]) -> int:
+    """How many columns a record accounts for. A lone heading after a blank stands beside an unnamed index."""
+    return sum(map(bool, record)) + (len(record) == 2 and not record[0])
+
+
 def _named_record(filled: dict[int, list[str]], width: int, request: Request) -> int | None:
-    most = max(sum(map(bool, record)) for record in filled.values())
-    wide = (i for i, r in filled.items() if len(r) >= width - 1 and sum(map(bool, r)) >= max(min(2, width, most), 1))
+    least = min(2, width, max(map(_cells, filled.values())))
+    wide = [index for index, record in filled.items() if len(record) >= width - 1 and _cells(record) >= least]
+    named: list[int] = []
     for rank, index in enumerate(wide):
         record = filled[index]
         if rank and (width == 1 or any(is_number(cell) and not cell.isdigit() for cell in record)):
             break  # the data has begun, and a class may well be called `target`
         if _has_known(_uncommented(record), request):
-            return index
-    return None
+            named.append(index)
+    # A comment is the header only where nothing else is.
+    return next((index for index in named if not filled[index][0].startswith("#")), named[0] if named else None)
 
 
 def _first_full_record(filled: dict[int, list[str]]) -> int:
     plain = {index: record for index, record in filled.items() if not record[0].startswith("#")} or filled
-    most = max(sum(map(bool, record)) for record in plain.values())
+    most = max(map(_cells, plain.values()))
     return next(
         index
         for index, record in plain.items()
-        if sum(map(bool, record)) >= max(most - 1, min(2, most)) or all(is_number(cell) for cell in record if cell)
+        if _cells(record) >= max(most - 1, min(2, most)) or all(is_number(cell) for cell in record if cell)
     )
 
 
@@ -139,7 +151,7 @@ def finish(frame: pl.DataFrame, header: Header, request: Request, locate: Callab
         whole = pl.first() if frame.width == 1 else pl.concat_arr(pl.all())
         frame = frame.select(whole.alias(request.bare_column))
     place = locate if kept is None else lambda row: locate(int(kept[row]))
-    return Part(request.name, frame, frame.height, place, left_out, header.headerless)
+    return Part(request.name, frame, frame.height, place, left_out, header.headerless, header.stated_classes)
 
 
 def empty_rows(columns: list[pl.Series]) -> pl.Series:

@@ -18,8 +18,7 @@ from pytest_shipgate.scores import limits
 from pytest_shipgate.scores.formats.binary import frame_of
 from pytest_shipgate.scores.formats.header import column_names
 from pytest_shipgate.scores.formats.source import Request, opened, utf8_content
-from pytest_shipgate.scores.table import Part
-from pytest_shipgate.text import listed
+from pytest_shipgate.scores.table import UNNAMED, Part
 
 _PAIRS = pl.List(pl.Struct({"label": pl.String, "score": pl.String}))
 _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_float=str, parse_int=str, parse_constant=str)
@@ -82,17 +81,16 @@ def _split_records(document: dict[str, Any], place: Callable[[int], str]) -> lis
 
 
 def _columns(document: dict[str, Any], request: Request, place: Callable[[int], str]) -> Part:
-    """An object of lists, or of objects keyed by row, which is pandas' default."""
+    """An object of lists; or of objects, which are columns keyed by row (pandas' default) or records keyed by id."""
     columns = {key: value for key, value in document.items() if isinstance(value, list)}
-    if not columns and all(isinstance(value, dict) for value in document.values()):
-        if not request.known_columns & {key.lower() for key in document}:
-            raise DataError(
-                f"{request.name}: none of its keys ({listed(document, 5)}) is a column that the config expects. "
-                'Write a list of records, as pandas does with orient="records".'
-            )
-        index = dict.fromkeys(row for column in document.values() for row in column)
-        columns = {key: [column.get(row) for row in index] for key, column in document.items()}
-    return _part(columns, request, place)
+    if columns or not all(isinstance(value, dict) for value in document.values()):
+        return _part(columns, request, place)
+    inner = dict.fromkeys(key for value in document.values() for key in value)
+    if len(document) > len(inner) and not request.known_columns & {key.lower() for key in document}:
+        key = UNNAMED.format(1) if any(name.lower() == "id" for name in inner) else "id"
+        return _records([{key: name} | record for name, record in document.items()], request, place)
+    columns = {key: [column.get(row) for row in inner] for key, column in document.items()}
+    return _part({UNNAMED.format(1): list(inner)} | columns, request, place)
 
 
 def _records(records: list[Any], request: Request, place: Callable[[int], str]) -> Part:
