@@ -95,5 +95,7 @@ def _history(arguments: argparse.Namespace) -> str:
 
     nearby = [folder / "shipgate.yaml" for folder in (Path.cwd(), *Path.cwd().parents)]
     path = arguments.config or next(filter(Path.exists, nearby), nearby[0])
+    if not path.exists():
+        raise ShipgateError(f"There is no {path}. Name the config with --config PATH.")
     history = read_history(load_config(path.absolute(), path.name), arguments.layer, arguments.name)
     return history_json(history) if arguments.json else "\n".join(history_lines(history))

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.checks.measure import picture
+from pytest_shipgate.checks.picture import picture
 from pytest_shipgate.checks.shipped import measure_shipped
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.errors import ShipgateError
-from pytest_shipgate.gate import columns_of, unscored
 from pytest_shipgate.reports.terminal import layer_lines
 from pytest_shipgate.results import ClassResult, Counts, Diagnosis, LayerResult, Suggestion
+from pytest_shipgate.scores.cells import names_of
+from pytest_shipgate.scores.columns import columns_of, unscored
 from pytest_shipgate.scores.form import Batch, LayerScores
 from pytest_shipgate.stats.arrays import Floats
 from pytest_shipgate.stats.column import Column
@@ -41,6 +42,9 @@ class _Shown:
     def __bool__(self) -> bool:
         """So that `assert result` cannot pass by accident."""
         return self.passed
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._outcome == other._outcome
 
     @property
     def passed(self) -> bool:
@@ -106,19 +110,25 @@ class Evaluation(_Shown, Mapping[str, Calibration]):
     """Every class, by name. It refers to the scores it was given, rather than copy them."""
 
     def __init__(self, outcome: LayerResult, layer: Layer, data: LayerScores) -> None:
-        self._outcome, self._layer, self._data = outcome, layer, data
+        self._outcome, self._layer = outcome, layer
+        self._data: LayerScores | None = data
         self._results = {result.name: result for result in outcome.classes}
 
     def __getitem__(self, name: object) -> Calibration:
-        if str(name) not in self._results:
-            raise KeyError(f"There is no class {quoted(name)}.{did_you_mean(str(name), self._results)}")
-        return Calibration(self._results[str(name)], self)
+        name = str(name) if str(name) in self._results else names_of([str(name)])[0]
+        if name not in self._results:
+            raise KeyError(f"There is no class {quoted(name)}.{did_you_mean(name, self._results)}")
+        return Calibration(self._results[name], self)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._results)
 
     def __len__(self) -> int:
         return len(self._results)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the figures without the scores."""
+        return vars(self) | {"_data": None, "_batches": []}
 
     def curve(self, name: object) -> Curve:
         return self[name].curve()
@@ -135,9 +145,11 @@ class Evaluation(_Shown, Mapping[str, Calibration]):
 
     @cached_property
     def _batches(self) -> list[Batch]:
-        return list(self._data.scores.batches())
+        return list(self._data.scores.batches()) if self._data else []
 
     def _column(self, name: str) -> Column:
+        if self._data is None:
+            raise ShipgateError("A pickled result has no scores. Call this before pickling, or evaluate again.")
         batch = next((batch for batch in self._batches if name in batch.names), unscored([name]))
         floor = -math.inf if self._outcome.floor is None else self._outcome.floor
         return next(columns_of(batch, {name}, self._layer, self._data, floor))[1]()

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-
-import numpy as np
+from collections.abc import Callable
 
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.checks.measure import Extras, Measurer
@@ -18,12 +16,11 @@ from pytest_shipgate.config.policy import read_policy
 from pytest_shipgate.errors import DataError, ShipgateError
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
-from pytest_shipgate.scores.form import Batch, LayerScores
+from pytest_shipgate.scores.columns import columns_of, unscored
+from pytest_shipgate.scores.form import LayerScores
 from pytest_shipgate.scores.layer import read_layer
 from pytest_shipgate.stats.arrays import in_threads
-from pytest_shipgate.stats.calibration import head_size
 from pytest_shipgate.stats.column import Column
-from pytest_shipgate.stats.head import first_heads
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
 _THREADS_PAY_FROM = 10_000  # positives in a class; under that, Python's own work is most of the time
@@ -43,9 +40,8 @@ def run_gate(config: Config, reference: Reference | None, extras: Extras) -> Gat
         failures, removed = vanished_layers(set(config.layers), config.file, reference)
         result.layers += failures
         result.updating, result.against, result.notes = reference.updating, reference.ref, list(reference.notes)
-        result.review = list(
-            dict.fromkeys([*(loosened(reference.config, config) if reference.config else ()), *removed])
-        )
+        changes = loosened(reference.config, config) if reference.config else ()
+        result.review = list(dict.fromkeys([*reference.review, *changes, *removed]))
     return result
 
 
@@ -61,8 +57,7 @@ def judge_layer(
     layer: Layer, data: LayerScores, reference: Reference | None, extras: Extras, progress: Progress
 ) -> LayerResult:
     outcome = LayerResult(layer.name, layer.file, layer.line)
-    count = data.samples.population.counts
-    outcome.rows = len(data.samples.population.fold) if count is None else int(count.sum())
+    outcome.rows = data.samples.population.rows
     outcome.fold_names, outcome.reading, outcome.inputs = data.samples.fold_names, data.reading, list(data.inputs)
     outcome.left_out, outcome.unused_columns, outcome.notes = dict(data.left_out), data.unused_columns, list(data.notes)
     names = _gated_classes(layer, data, outcome)
@@ -132,28 +127,3 @@ def _measure_all(
     if blanks:
         outcome.left_out["blank scores, taken as unscored"] = blanks
     return measured
-
-
-def unscored(names: Iterable[str]) -> Batch:
-    ordered = sorted(names)
-    return Batch(ordered, [np.empty(0)] * len(ordered), [np.empty(0, int)] * len(ordered), signed=False)
-
-
-def columns_of(
-    batch: Batch, wanted: set[str], layer: Layer, data: LayerScores, floor: float
-) -> Iterator[tuple[str, Callable[[], Column]]]:
-    """Each column is made when it is asked for, so that only a few hold their rows at a time."""
-    positives = {name: data.truth.positives(name) for name in batch.names if name in wanted}
-    sizes = [
-        head_size(len(positives[name]), layer.settings(name).target.precision) if name in positives else 0
-        for name in batch.names
-    ]
-    heads = first_heads(batch.scores, np.array(sizes)) if len(positives) > 1 else [None] * len(sizes)
-
-    def maker(index: int, name: str) -> Callable[[], Column]:
-        sample = None if batch.samples is None else batch.samples[index]
-        return lambda: Column(
-            batch.scores[index], sample, positives[name], data.samples.population, floor, heads[index]
-        )
-
-    return ((name, maker(index, name)) for index, name in enumerate(batch.names) if name in positives)

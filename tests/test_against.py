@@ -1,6 +1,7 @@
 """`--shipgate-against` and `history`, in real git repositories."""
 
 import json
+import re
 
 import pytest
 
@@ -45,6 +46,7 @@ def test_a_new_waiver_accepts_a_drop_and_a_merged_one_does_not(branch):
     waiver = "classes: {{snare: {{waive: {{reason: {}, checks: [regression]}}}}}}"
     branch.scores((3.5, 2.8, 3.5), size=3000)
     branch.configure(waiver.format("smaller model"), top=TOP)
+    assert "every later change will meet this drop again" in branch.run(AGAINST).text
     branch.run("--shipgate-update")
     accepted = branch.run(AGAINST)
     assert (accepted.ret, accepted.classes["snare"]["status"]) == (0, "waived")
@@ -57,8 +59,9 @@ def test_a_new_waiver_accepts_a_drop_and_a_merged_one_does_not(branch):
     assert branch.run(AGAINST).ret == 0
 
 
-def test_a_merged_waiver_does_not_hide_a_collapse(branch):
-    branch.configure("classes: {snare: {waive: {reason: it swings}}}", top=TOP)
+@pytest.mark.parametrize("checks", ["", "checks: [reach]"])
+def test_a_merged_waiver_does_not_hide_a_collapse(branch, checks):
+    branch.configure(f"classes: {{snare: {{waive: {{reason: it swings, {checks}}}}}}}", top=TOP)
     merge(branch)
     branch.scores((3.5, 0, 3.5), size=3000)
     assert branch.run(AGAINST).classes["snare"]["status"] == "fail"
@@ -73,7 +76,7 @@ def test_a_merged_waiver_does_not_hide_a_collapse(branch):
             CONFIG + "    classes: {hat: {precision: 0.8}}\n",
             [
                 "drums / hat: `precision` went from 0.9 to 0.8",
-                "drums / hat: not compared with main, since `precision` went from 0.9 to 0.8",
+                "drums / hat: not tested against main (recall *), since `precision` went from 0.9 to 0.8",
             ],
         ),
     ],
@@ -84,7 +87,8 @@ def test_a_removal_or_new_setting_is_accepted_and_listed_once_it_is_recorded(bra
     assert (unrecorded.ret, "--shipgate-update" in unrecorded.text) == (1, True)
     branch.run("--shipgate-update")
     recorded = branch.run(AGAINST)
-    assert (recorded.ret, recorded.report["review"]) == (0, listed)
+    assert recorded.ret == 0
+    assert [re.sub(r"[\d.]+% -> [\d.]+%", "*", item) for item in recorded.report["review"]] == listed
     assert "For the reviewer, since main" in recorded.text
 
 
@@ -105,6 +109,30 @@ def test_a_config_in_a_subfolder_is_found_at_the_ref(branch):
     branch.git("mv", "shipgate.yaml", "base.json", "drums.csv", "ml")
     merge(branch)
     assert set(states(branch.run(AGAINST, "--shipgate-config=ml/shipgate.yaml")).values()) == {"same"}
+
+
+def test_moving_the_config_does_not_end_the_comparison(branch):
+    branch.scores(BAD, size=3000)
+    branch.run("--shipgate-update")
+    (branch.path / "ml").mkdir()
+    branch.git("mv", "shipgate.yaml", "ml/gate.yaml")
+    branch.git("mv", "base.json", "drums.csv", "ml")
+    result = branch.run(AGAINST, "--shipgate-config=ml/gate.yaml")
+    assert (result.classes["snare"]["failed"], result.report["review"]) == (
+        ["regression"],
+        ["the config moved from shipgate.yaml"],
+    )
+
+
+def test_a_bad_merge_on_the_ref_can_be_mended_but_not_exploited(branch):
+    branch.write("base.json", "<<<<<<< HEAD\n" + branch.read("base.json"))
+    merge(branch)
+    assert branch.run(AGAINST).ret == 4
+    branch.run("--shipgate-update")
+    mended = branch.run(AGAINST)
+    assert (mended.ret, "the baseline at main is damaged" in mended.report["review"][0]) == (0, True)
+    branch.scores(BAD, size=3000)
+    assert branch.run(AGAINST).classes["snare"]["failed"] == ["regression"]
 
 
 def test_the_fetch_command_mends_a_shallow_clone(branch, monkeypatch):

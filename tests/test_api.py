@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -89,6 +91,15 @@ def test_a_curve_is_refused_once_its_scores_have_changed():
     score *= 0.5
     with pytest.raises(ShipgateError, match="were changed"):
         result.curve()
+
+
+def test_a_result_can_be_compared_and_sent_between_processes():
+    many = evaluate(CODES * 1.0, SCORE, classes=[0.0, 1.0, 2.0], precision=0.9)
+    sent = pickle.loads(pickle.dumps(many))
+    assert sent == many
+    assert sent[2.0] == many["2"] != many["1"]
+    with pytest.raises(ShipgateError, match="has no scores"):
+        sent.curve("2")
 
 
 def test_a_result_prints_as_the_table():

@@ -64,7 +64,7 @@ def test_the_margin_and_the_cap_move_the_line(tracked):
     tracked.configure("regression_margin: 0.5", top=TOP)
     assert tracked.run().ret == 0
     tracked.configure("regression_margin: 0.5\nmax_recall_drop: 0.1", top=TOP)
-    assert "`max_recall_drop` is 0.1" in tracked.run().classes["snare"]["message"]
+    assert "`max_recall_drop` allows 10.0" in tracked.run().classes["snare"]["message"]
 
 
 def test_reshuffled_folds_are_noise_and_changed_rows_are_said(tracked):
@@ -134,7 +134,8 @@ def test_a_newer_baseline_or_another_file_is_never_overwritten(tracked):
         assert (result.ret, "Upgrade pytest-shipgate" in result.text) == (4, True)
     assert tracked.read("base.json") == newer
     tracked.write("notes.txt", "mine")
-    for name in ("drums.csv", "notes.txt"):
+    tracked.write("metrics.json", '{"f1": 0.93}')
+    for name in ("drums.csv", "notes.txt", "metrics.json"):
         tracked.configure(top=f"baseline: {name}\n")
         assert tracked.run("--shipgate-update").ret == 4
 

@@ -74,6 +74,16 @@ def test_a_perfect_model_is_never_blamed(positives, method):
     assert calibrate(truth, score, precision=0.95, folds=fold, method=method).passed
 
 
+def test_the_remedy_fits_the_cause():
+    truth = np.arange(1000) < 200
+    lopsided = calibrate(truth, truth * 0.9, precision=0.9, folds=np.where(truth, 0, np.arange(1000) % 5))
+    assert "Label more in the other folds" in lopsided.message
+    assert "set `floor: none`" in calibrate(truth, truth * 0.9, precision=0.9, floor=0.9).message
+    more = calibrate(truth, truth * 0.9, precision=0.9, min_support=500).diagnosis.more_positives
+    truth = np.arange(2000) < 200 + more
+    assert calibrate(truth, truth * 0.9, precision=0.9, min_support=500).passed
+
+
 def test_too_few_labels_reads_like_this():
     truth, score, fold = perfect(41)
     assert calibrate(truth, score, precision=0.95, folds=fold).message.splitlines() == [

@@ -107,6 +107,7 @@ SILENT_PASSES = {
     "marker in addopts": ((), {"pytest.ini": "[pytest]\nmarkers = unit\naddopts = -m unit\n"}),
     "node id in addopts": ((), {"pytest.ini": f"[pytest]\naddopts = {IDS[0]}\n"}),
     "-k": (("-k", "kick"), {}),
+    "the whole file beside a node id": (("shipgate.yaml", IDS[0], "-k", "kick"), {}),
     "-k that keeps nothing": (("-k", "nothing"), {}),
     "--deselect by prefix": (("--deselect", "shipgate.yaml::drums::sn"), {}),
     "--setup-only": (("--setup-only",), {}),
@@ -134,6 +135,46 @@ def test_a_run_that_skips_a_class_ends_red(project, arguments, files):
     assert (result.ret, result.report["verdict"]) == (1, "incomplete")
     assert "--shipgate-partial" in result.text
     assert not (project.path / "policy.json").exists()
+
+
+def test_scores_rewritten_by_a_test_do_not_pass_on_the_old_file(project):
+    project.write("test_a.py", "import shutil\ndef test_a():\n    shutil.copyfile('new.csv', 'drums.csv')\n")
+    drums().write_csv("new.csv")
+    assert project.run().ret == 0
+    drums((5, 1, 5)).write_csv("new.csv")
+    result = project.run("--shipgate-report=policy:policy.json")
+    assert (result.ret, "changed during the run" in result.text) == (1, True)
+    assert not (project.path / "policy.json").exists()
+
+
+def test_a_conftest_may_write_the_scores_as_the_session_starts(project):
+    drums((5, 1, 5)).write_csv("new.csv")
+    project.write(
+        "conftest.py", "import shutil\ndef pytest_sessionstart():\n    shutil.copyfile('new.csv', 'drums.csv')\n"
+    )
+    project.run().assert_outcomes(passed=2, failed=1)
+
+
+def test_a_run_that_stops_early_says_so(project):
+    project.write("test_a.py", "def test_a():\n    raise ValueError\n")
+    assert "stopped before every class was judged" in project.run("-x").text
+
+
+@pytest.mark.parametrize(
+    ("config", "flags"),
+    [(CONFIG.replace("drums.csv", '"s/*"') + "typo: 1", ()), (CONFIG, ("--shipgate-report=markdown:x",))],
+)
+def test_no_usage_error_leaves_a_stale_report(project, config, flags):
+    project.run()
+    project.write("shipgate.yaml", config)
+    result = project.run(*flags)
+    assert (result.ret, result.report) == (4, None)
+
+
+@pytest.mark.parametrize("scores", ["out", '"out/*"', '"**/*.json"'])
+def test_a_report_is_not_written_where_it_would_be_read_as_scores(project, scores):
+    project.write("shipgate.yaml", CONFIG.replace("drums.csv", scores))
+    assert "is also an input" in project.run().text
 
 
 def test_an_exit_before_the_session_ends_red(project):

@@ -51,21 +51,25 @@ class Repository:
             return self._output("cat-file", "blob", f"{commit}:{self._relative(target)}")
         return data
 
-    def log(self, path: Path) -> list[Commit]:
+    def files(self, commit: str) -> list[Path]:
+        names = self._output("ls-tree", "-r", "-z", "--name-only", commit).split(b"\0")
+        return [self.root / os.fsdecode(name) for name in names if name]
+
+    def log(self, path: Path, commit: str = "HEAD") -> list[Commit]:
         """The commits on this branch's own line that wrote the file, oldest first, across renames."""
-        if self._run("rev-parse", "--verify", "--quiet", "HEAD").returncode:
+        if self._run("rev-parse", "--verify", "--quiet", commit).returncode:
             return []
         options = ["--follow", "--first-parent", "-m", "--name-only", "-z", "--no-show-signature", "--diff-filter=d"]
-        output = self._output("log", *options, "--format=%x00%x00%H %cs %s", "--", self._relative(path))
+        output = self._output("log", *options, "--format=%x00%x00%H %cs %s", commit, "--", self._relative(path))
         found = re.findall(r"\0\0([0-9a-f]+) (\S+) ([^\0]*)\0\n?([^\0]+)", output.decode(errors="replace"))
         return [Commit(*fields) for fields in reversed(found)]
 
     def _fetch(self, ref: str) -> str:
         name = re.split("[~^]", ref)[0]
         remotes = self._output("remote").decode(errors="replace").split() or ["origin"]
-        if name != ref and self.is_shallow():
-            return "git fetch --unshallow"
         remote, _, branch = name.partition("/")
+        if (name != ref and self.is_shallow()) or name.endswith(("HEAD", "/")):
+            return "git fetch --unshallow" if self.is_shallow() else "git fetch"
         if remote in remotes and branch:
             return shlex.join(["git", "fetch", remote, f"{branch}:refs/remotes/{name}"])
         remote = "origin" if "origin" in remotes else remotes[0]

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
 from typing import NamedTuple
 
+from pytest_shipgate.baseline.git import Repository
 from pytest_shipgate.baseline.store import Baseline, parse_baseline
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.config.parse import parse_config
@@ -19,6 +22,7 @@ class Reference(NamedTuple):
     config: Config | None = None  # at the ref
     working: Baseline | None = None  # beside a ref, the working tree's baseline
     notes: tuple[str, ...] = ()
+    review: tuple[str, ...] = ()
 
     def layer_at_ref(self, name: str) -> Layer | None:
         return self.config.layers.get(name) if self.config else None
@@ -71,38 +75,66 @@ def _for_update(config: Config) -> Reference:
     try:
         return Reference({} if data is None else parse_baseline(data, str(config.baseline)), updating=True)
     except ConfigError:
-        # A damaged baseline is what an update mends. Some other file at that path must not be lost.
-        if data and not (str(config.baseline).endswith(".json") or b'"replicates"' in data):
+        if data and not _was_a_baseline(data, str(config.baseline)):
             raise ConfigError(
-                f"{config.baseline}: this is not a baseline. Give `baseline` a path of its own."
+                f"{config.baseline}: this is not a baseline. Give `baseline` a path of its own, or delete the file."
             ) from None
         return Reference({}, updating=True, notes=("The old baseline was unreadable, so nothing is compared with it.",))
 
 
-def _at_ref(config: Config, ref: str) -> Reference:
-    from pytest_shipgate.baseline.git import Repository
-
-    repository = Repository(config.path.parent)
-    commit, shown, notes = repository.resolve(ref), printable(ref), []
-    old, data = None, repository.read(commit, config.path)
+def _was_a_baseline(data: bytes, name: str) -> bool:
+    """A damaged baseline is what an update mends. Some other file at that path must not be lost."""
     try:
-        old = None if data is None else parse_config(data, config.path, f"{shown}:{config.file}")
-    except ConfigError as error:
-        notes.append(f"The config at {shown} cannot be read: {error}")
-    if old is None:
-        notes.append(f"{shown} has no usable {config.file}, so the working tree's settings apply to its baseline.")
-    owner = old or config
-    data = repository.read(commit, owner.baseline_path) if owner.baseline_path else None
-    remedy = f"Mend it on {shown} with `pytest --shipgate-update`; until then, compare with an earlier commit."
-    stored = {} if data is None else parse_baseline(data, f"{shown}:{owner.baseline}", remedy)
-    if data is None:
-        notes.append(f"{shown} has no baseline yet, so every class is new.")
-    working = _working(config)
+        document = json.loads(data)
+    except (ValueError, RecursionError):
+        return name.endswith(".json") or b'"replicates"' in data
+    return not document or (isinstance(document, dict) and document.keys() <= {"format", "layers"})
+
+
+def _at_ref(config: Config, ref: str) -> Reference:
+    repository, shown = Repository(config.path.parent), printable(ref)
+    commit, working = repository.resolve(ref), _working(config)
+    review: list[str] = []
+    old = _config_at(repository, commit, config, shown, review)
+    stored = _baseline_at(repository, commit, old or config, shown, review)
+    notes = [] if stored else [f"{shown} has no baseline yet, so every class is new."]
     if working is None and config.baseline is not None:
+        missing = (
+            f"{config.baseline}: the baseline is missing. Write it with `pytest --shipgate-update`, and commit it."
+        )
         if stored:
-            raise ConfigError(
-                f"{config.baseline}: the baseline is missing, and {shown} has one. "
-                "Restore it, or write it with `pytest --shipgate-update`."
-            )
-        notes.append(f"{config.baseline} is missing too. Write it with `pytest --shipgate-update`, and commit it.")
-    return Reference(stored, False, shown, old, working, tuple(notes))
+            raise ConfigError(missing)
+        notes.append(missing)
+    return Reference(stored, False, shown, old, working, tuple(notes), tuple(review))
+
+
+def _config_at(repository: Repository, commit: str, config: Config, ref: str, review: list[str]) -> Config | None:
+    """Moving or renaming the config must not end the comparison."""
+    path, data = config.path, repository.read(commit, config.path)
+    if data is None:
+        names = (config.path.name, "shipgate.yaml")
+        if len(gone := [file for file in repository.files(commit) if file.name in names and not file.exists()]) == 1:
+            path, data = gone[0], repository.read(commit, gone[0])
+            review.append(f"the config moved from {path.relative_to(repository.root).as_posix()}")
+    try:
+        if data is not None:
+            return parse_config(data, path, f"{ref}:{path.name}")
+        review.append(f"{config.file} is new, so no target is compared")
+    except ConfigError as error:
+        review.append(f"no target is compared, and the working tree's regression keys apply, since {error}")
+    return None
+
+
+def _baseline_at(repository: Repository, commit: str, config: Config, ref: str, review: list[str]) -> Baseline:
+    if config.baseline_path is None or (data := repository.read(commit, config.baseline_path)) is None:
+        return {}
+    try:
+        return parse_baseline(data, f"{ref}:{config.baseline}", f"Mend it on {ref} with `pytest --shipgate-update`.")
+    except ConfigError:
+        # The change that mends a bad merge has to be able to pass.
+        for earlier in reversed(repository.log(config.baseline_path, commit)):
+            with suppress(ConfigError):
+                stored = parse_baseline(repository.read(earlier.id, repository.root / earlier.path) or b"", "")
+                review.append(f"the baseline at {ref} is damaged, so recall is compared with that of {earlier.id[:8]}")
+                return stored
+        raise

@@ -40,6 +40,7 @@ def _absent(result: ClassResult, data: LayerScores) -> Finding:
 
 def _unreachable(check: str, result: ClassResult, diagnosis: Diagnosis, column: Column, folds: list[str]) -> Finding:
     target, best, more = result.target, diagnosis.best, diagnosis.more_positives
+    cause, remedy = ("the model falls short", "Improve the model") if more is None else ("too few labels", "Label more")
     details = []
     if check == "folds":
         missing = [name for name, threshold in zip(folds, result.fold_thresholds, strict=True) if threshold is None]
@@ -47,19 +48,17 @@ def _unreachable(check: str, result: ClassResult, diagnosis: Diagnosis, column: 
         by_fold = column.positives_by_fold[0]
         if by_fold.max() > max(0.5, 1.5 / len(folds)) * result.positives:
             details.append(
-                f"Fold {quoted(folds[by_fold.argmax()])} holds {by_fold.max():,} of the {result.positives:,} "
-                "positives. Spread them over more folds or groups."
+                f"Fold {quoted(folds[by_fold.argmax()])} holds {by_fold.max():,} of the {result.positives:,} positives."
             )
+            cause, remedy = "too few labels outside one fold", "Label more in the other folds or groups"
     if best is None:
-        details.append(
-            f"No score is over the floor of {figure(column.floor)}. Set `floor: none` if those scores count."
-        )
-    else:
-        short = f", but `min_support` asks for {target.min_support:,}" if best.fired < target.min_support else ""
-        details.append(
-            f"Best today: {best.tp:,} of {best.fired:,} right at score >= {figure(best.threshold)}, "
-            f"which supports {percent(math.floor(best.supports * 1000 + 1e-9) / 1000)}{short}."
-        )
+        headline = f"has no score over the floor of {figure(column.floor)}"
+        return Finding(check, headline, (), "Check the scores, set `floor: none` if such scores count")
+    short = f", but `min_support` asks for {target.min_support:,}" if best.fired < target.min_support else ""
+    details.append(
+        f"Best today: {best.tp:,} of {best.fired:,} right at score >= {figure(best.threshold)}, "
+        f"which supports {percent(math.floor(best.supports * 1000 + 1e-9) / 1000)}{short}."
+    )
     rule = rule_of(target)
     if result.positives < (least := error_free_positives(rule, len(folds))):
         run = max(error_free_run(rule), target.min_support)
@@ -74,8 +73,7 @@ def _unreachable(check: str, result: ClassResult, diagnosis: Diagnosis, column: 
         details.append(f"As a rough estimate, about {counted(more, 'more positive')} would probably do.")
     details += [_suggestion(result), *_false_positives(result.false_positives)]
     where = " in every fold" if check == "folds" else ""
-    cause = "the model falls short" if more is None else "too few labels"
-    remedy = ("Improve the model" if more is None else "Label more") + _lower_target(result)
+    remedy += _lower_target(result)
     return Finding(check, f"cannot hold {goal(target.precision)} precision{where}: {cause}", tuple(details), remedy)
 
 

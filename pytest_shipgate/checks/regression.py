@@ -27,15 +27,10 @@ def judge_regression(layer: Layer, outcome: LayerResult, reference: Reference) -
     for result in outcome.classes:
         before, now = stored.get(result.name), result.snapshot
         assert now is not None
-        if before is not None and (changes := now.settings_changed_since(before)):
-            recorded = reference.recorded(layer.name, result.name)
-            if reference.ref is None or recorded is None or now.settings_changed_since(recorded):
-                result.change = Change("settings", before)
-                _add(result, reference, _settings_finding(changes))
-                continue
-            outcome.review.append(f"{outcome.title(result)}: not compared with {reference.ref}, since {changes}")
-            before = recorded
-        if before is None or before.held_out.recall is None:
+        if before is not None and now.settings_changed_since(before):
+            result.change = Change("settings", before)
+            _settings_changed(result, before, now, outcome, reference)
+        elif before is None or before.held_out.recall is None:
             result.change = Change("new" if before is None or now.held_out.recall is not None else "same")
         elif now.held_out.recall is None:
             result.change = Change("removed", before, rows_changed=True)
@@ -63,10 +58,19 @@ def _add(result: ClassResult, reference: Reference, finding: Finding) -> None:
         result.findings.append(finding)
 
 
-def _settings_finding(changes: str) -> Finding:
-    detail = f"Since the baseline, {changes}."
-    remedy = f"Run `{_UPDATE}` and commit the baseline"
-    return Finding("regression", "cannot be compared with its baseline", (detail,), remedy, waivable=False)
+def _settings_changed(
+    result: ClassResult, before: Snapshot, now: Snapshot, outcome: LayerResult, reference: Reference
+) -> None:
+    changes, recorded = now.settings_changed_since(before), reference.recorded(outcome.name, result.name)
+    if recorded is not None and not now.settings_changed_since(recorded):
+        recalls = f"recall {percent(before.held_out.recall)} -> {percent(now.held_out.recall)}"
+        outcome.review.append(
+            f"{outcome.title(result)}: not tested against {reference.ref} ({recalls}), since {changes}"
+        )
+    else:
+        detail, remedy = f"Since the baseline, {changes}.", f"Run `{_UPDATE}` and commit the baseline"
+        headline = "cannot be compared with its baseline"
+        _add(result, reference, Finding("regression", headline, (detail,), remedy, waivable=False))
 
 
 def _compare(pairs: list[_Pair], alpha: float, reference: Reference) -> None:
@@ -91,9 +95,9 @@ def _compare(pairs: list[_Pair], alpha: float, reference: Reference) -> None:
 
 def _drop_finding(pair: _Pair, drop: float, noise: float, capped: bool, reference: Reference) -> Finding:
     _, limits, before, now = pair
-    limit = f"`regression_margin` is {limits.regression_margin:g}"
+    limit = f"`regression_margin` allows {limits.regression_margin * 100:.1f}"
     if capped:
-        limit = f"`max_recall_drop` is {limits.max_recall_drop:g}"
+        limit = f"`max_recall_drop` allows {(limits.max_recall_drop or 0) * 100:.1f}"
     details = [
         f"Held-out recall went from {percent(before.held_out.recall)} to {percent(now.held_out.recall)}: down "
         f"{drop * 100:.1f} points, where the noise is {noise * 100:.1f} and {limit}.",

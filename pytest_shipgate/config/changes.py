@@ -26,7 +26,7 @@ def loosened(old: Config, new: Config) -> Iterator[str]:
             yield from _layer_changes(old.layers[name], layer)
         else:  # a renamed layer must not bring its exemptions in unseen
             yield from _layer_changes(Layer(name, layer.target, layer.source, floor=layer.floor), layer)
-    yield from (f"{name}: layer removed" for name in old.layers if name not in new.layers and old.baseline is None)
+    yield from (f"{name}: layer removed" for name in old.layers if name not in new.layers)
 
 
 def _layer_changes(old: Layer, new: Layer) -> Iterator[str]:

@@ -43,11 +43,7 @@ def parse_config(data: bytes, path: Path, file: str) -> Config:
     layers = keys["layers"].mapping() if "layers" in keys else {}
     if not layers:
         raise keys.get("layers", root).error("the gate is empty. Under `layers`, add a layer with its `scores`.")
-    baseline = keys["baseline"].parsed(values.path) if "baseline" in keys else None
-    if baseline is not None and baseline.lower() in ("true", "yes", "on", "false", "no", "off"):
-        raise keys["baseline"].error("`baseline` takes a path, such as shipgate.baseline.json, or `none`.")
-    if baseline is not None and baseline.lower() in ("none", "null", "~"):
-        baseline = None
+    baseline = keys["baseline"].parsed(values.baseline) if "baseline" in keys else None
     return Config(path, file, {name: _layer(node, defaults, path.parent) for name, node in layers.items()}, baseline)
 
 

@@ -12,6 +12,7 @@ from pytest_shipgate.config.model import MAX_FOLDS
 from pytest_shipgate.text import did_you_mean, quoted
 
 _NONE = ("none", "null", "~")
+_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
@@ -63,10 +64,9 @@ def whole(text: str, least: int, most: int) -> int:
 
 
 def flag(text: str) -> bool:
-    word = text.lower()
-    if word not in ("true", "yes", "on", "false", "no", "off"):
+    if text.lower() not in _FLAGS:
         raise ValueError(f"must be true or false, not {quoted(text)}.")
-    return word in ("true", "yes", "on")
+    return _FLAGS[text.lower()]
 
 
 def choice(*options: str) -> Callable[[str], str]:
@@ -116,6 +116,12 @@ def path(text: str) -> str:
     if "://" in text or "\0" in text:
         raise ValueError(f"must be a file on this machine, not {quoted(text)}. Download it before the gate runs.")
     return text.replace("\\", "/")  # a config typed on Windows also runs in Linux CI
+
+
+def baseline(text: str) -> str | None:
+    if text.lower() in _FLAGS:
+        raise ValueError("takes a path, such as shipgate.baseline.json, or `none`.")
+    return None if text.lower() in _NONE else path(text)
 
 
 TARGET_KEYS: dict[str, Callable[[str], Any]] = {

@@ -85,7 +85,11 @@ def _details(layer: LayerResult) -> Iterator[str]:
 
 
 def _bullets(lines: list[str]) -> str:
-    return "\n".join(f"{'  ' * line.startswith('    ')}- {_prose(line.strip())}" for line in lines)
+    return "\n".join(f"{'  ' * line.startswith('    ')}- {_unnumbered(_prose(line.strip()))}" for line in lines)
+
+
+def _unnumbered(text: str) -> str:
+    return re.sub(r"^([0-9]+)([.)])", r"\1\\\2", text)
 
 
 def _tables(grid: Grid) -> Iterator[str]:

@@ -20,10 +20,10 @@ class Collection:
         self.cases: list[Case] = []
         self._claimed = False
 
-    def selector(self, argument: str) -> list[str]:
-        """The layer and class that a command-line argument names in the gate, if it does."""
+    def selector(self, argument: str) -> list[str] | None:
+        """The layer and class that a command-line argument names in the gate; None if it names something else."""
         path, *names = argument.split("::")
-        return names if self._is_config(self.options.typed_path(path)) else []
+        return names if self._is_config(self.options.typed_path(path)) else None
 
     def _is_config(self, path: Path) -> bool:
         return path.resolve() == self.options.path.resolve()
@@ -37,7 +37,7 @@ class Collection:
         broken = {node_name(case.layer) for case in self.cases if case.name is None}
         arguments = session.config.args
         for index, argument in enumerate(arguments):
-            if len(names := self.selector(argument)) == 2 and names[0] in broken:
+            if len(names := self.selector(argument) or []) == 2 and names[0] in broken:
                 arguments[index] = argument.rpartition("::")[0]
 
     # pytest never visits the config once `testpaths` is set. So it is claimed where the command line names it,

@@ -12,6 +12,11 @@ from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.runner.fixture import FED_TWICE
 from pytest_shipgate.runner.nodes import node_name
 
+_OUTDATED = (
+    "Its files changed during the run, after they were judged. Write them before pytest starts, "
+    "or feed the layer from a test with `scores: fixture`."
+)
+
 
 class Ledger:
     def __init__(self, promised: GateResult) -> None:
@@ -26,8 +31,14 @@ class Ledger:
             for layer in pickle.loads(base64.b64decode(fed)):  # from this run's own processes
                 self._fed.setdefault(layer.name, []).append((report.nodeid, layer))
 
-    def settle(self) -> GateResult:
-        return replace(self.promised, layers=[self._settle(layer) for layer in self.promised.layers])
+    def settle(self, outdated: list[str]) -> GateResult:
+        layers = [
+            LayerResult(layer.name, layer.file, layer.line, _OUTDATED)
+            if layer.name in outdated
+            else self._settle(layer)
+            for layer in self.promised.layers
+        ]
+        return replace(self.promised, layers=layers)
 
     def _settle(self, layer: LayerResult) -> LayerResult:
         if feeds := self._fed.get(layer.name):
@@ -50,5 +61,5 @@ class Ledger:
         return all(
             (layer.name, result.name) in self._judged
             for layer, result in self.promised.classes()
-            if [node_name(layer.name)] in selectors or [node_name(layer.name), node_name(result.name)] in selectors
+            if any([node_name(layer.name), node_name(result.name)][: len(names)] == names for names in selectors)
         )

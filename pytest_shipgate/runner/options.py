@@ -24,6 +24,7 @@ class Options:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self.update: bool = config.getoption("shipgate_update")
+        self._requests: list[str] = config.getoption("shipgate_report") or []
         self.partial: bool = config.getoption("shipgate_partial")
         if (flag := config.getoption("shipgate_config")) is not None:
             path = self.typed_path(flag)
@@ -47,16 +48,18 @@ class Options:
 
     @cached_property
     def reports(self) -> list[tuple[str, Path]]:
-        reports = []
-        for request in dict.fromkeys(self._config.getoption("shipgate_report") or ()):
+        """Those that are well formed."""
+        requests = (request.partition(":") for request in dict.fromkeys(self._requests))
+        return [(kind, self.typed_path(path)) for kind, _, path in requests if kind in _KINDS and path]
+
+    def check_reports(self) -> None:
+        for request in self._requests:
             kind, _, path = request.partition(":")
             if kind not in _KINDS or not path:
                 raise ConfigError(
                     f"--shipgate-report takes KIND:PATH, such as json:gate.json, not {quoted(request)}. "
-                    f"The kinds are {', '.join(_KINDS)}.{did_you_mean(kind, _KINDS) if kind not in _KINDS else ''}"
+                    f"The kinds are {', '.join(_KINDS)}.{did_you_mean(kind, _KINDS)}"
                 )
-            reports.append((kind, self.typed_path(path)))
-        return reports
 
     @property
     def extras(self) -> Extras:

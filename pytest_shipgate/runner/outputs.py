@@ -3,79 +3,53 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
 
 from pytest_shipgate.baseline.store import baseline_of, dump_baseline
-from pytest_shipgate.config.document import MAX_BYTES
 from pytest_shipgate.config.model import Config
-from pytest_shipgate.errors import ConfigError, DataError
+from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import write_atomically
 from pytest_shipgate.reports.terminal import accepted_lines
 from pytest_shipgate.results import GateResult
+from pytest_shipgate.runner.inputs import is_input, may_be_input
 from pytest_shipgate.runner.options import Options
-from pytest_shipgate.scores.files import find_files
 
 
 def prepare(options: Options) -> None:
     """Old reports go first, so that a run which dies cannot leave a green one to be uploaded."""
-    reports = options.reports
+    paths = [path for _, path in options.reports]
     try:
         gate = options.gate
     except ConfigError:
-        _remove_unmentioned([path for _, path in reports], options.path)
+        _remove(path for path in paths if not may_be_input(path, options.path))
         raise
-    inputs = set(_inputs(gate))
-    if gate.baseline_path and gate.baseline_path.resolve() in inputs:
+    baseline = gate.baseline_path and gate.baseline_path.resolve()
+    clashing = [path for path in paths if is_input(path, gate) or path.resolve() == baseline]
+    _remove(path for path in paths if path not in clashing)
+    options.check_reports()
+    if baseline and is_input(baseline, gate):
         raise ConfigError(f"{gate.file}: `baseline` names {gate.baseline}, an input. Give it a path of its own.")
-    taken = {*inputs, *([gate.baseline_path.resolve()] if gate.baseline_path else [])}
-    for _, path in reports:
-        if path.resolve() in taken or any(path.exists() and other.exists() and path.samefile(other) for other in taken):
+    for kind, path in options.reports:
+        if path in clashing or sum(other.resolve() == path.resolve() for other in paths) > 1:
             raise ConfigError(
                 f"--shipgate-report: {path} is also an input of the gate, or another report. Choose another path."
             )
-        taken.add(path.resolve())
-    for kind, path in reports:
-        try:
-            if path.exists() and not path.is_file():
-                raise OSError(0, "not a regular file")
+        with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)
-        except OSError as error:
-            raise ConfigError(
-                f"--shipgate-report: cannot write {path} ({error.strerror}). Choose another path."
-            ) from None
+        if path.exists() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+            raise ConfigError(f"--shipgate-report: cannot write a file at {path}. Choose another path.")
         if kind == "html" and not (find_spec("jinja2") and find_spec("plotly")):
             raise ConfigError('The HTML report needs the `html` extra. Run: pip install "pytest-shipgate[html]"')
 
 
-def _inputs(gate: Config) -> Iterator[Path]:
-    folder = gate.path.parent
-    yield gate.path.resolve()
-    for layer in gate.layers.values():
-        source = layer.source
-        for name in (*source.scores, *source.truth, source.class_names, layer.shipped_policy):
-            if isinstance(name, str):
-                yield (folder / name).resolve()
-                with suppress(DataError):  # the layer reports it
-                    yield from ((folder / file).resolve() for file in find_files([name], folder))
-
-
-def _remove_unmentioned(paths: list[Path], config: Path) -> None:
-    """A broken config cannot list its inputs, so spare any file that a word in it could name."""
-    text = config.name
-    with suppress(OSError), config.open(encoding="utf-8", errors="replace") as file:
-        text += " " + file.read(MAX_BYTES)
-    patterns = [word for word in re.split(r"[\s,\"'{}/\\]+", text) if "*" in word or "?" in word]
+def _remove(paths: Iterable[Path]) -> None:
     for path in paths:
-        if path.name not in text and not any(fnmatch(path.name, word.strip("[]")) for word in patterns):
-            with suppress(OSError):
-                if path.is_file():
-                    path.unlink()
+        with suppress(OSError):
+            if path.is_file():
+                path.unlink()
 
 
 def write_outputs(result: GateResult, options: Options) -> Iterator[str]:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from pytest_shipgate.config.model import Config
 from pytest_shipgate.errors import ShipgateError
 from pytest_shipgate.gate import run_gate
 from pytest_shipgate.plugin import CLEARED, only_lists
@@ -18,12 +21,21 @@ from pytest_shipgate.results import GateResult
 from pytest_shipgate.runner import outputs
 from pytest_shipgate.runner.collection import Collection
 from pytest_shipgate.runner.fixture import GATED
+from pytest_shipgate.runner.inputs import stamps
 from pytest_shipgate.runner.ledger import Ledger
 from pytest_shipgate.runner.nodes import Case, cases_of
 from pytest_shipgate.runner.options import Options, relative_name
 from pytest_shipgate.text import printable
 
 _COLOURS = {"pass": "green", "fail": "red", "incomplete": "yellow"}
+
+
+@contextmanager
+def _as_usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except ShipgateError as error:
+        raise pytest.UsageError(printable(str(error))) from None
 
 
 def register(config: pytest.Config) -> None:
@@ -42,18 +54,35 @@ class Controller:
         self.ledger = Ledger(GateResult([]))
         self.result: GateResult | None = None
         self.written: list[str] = []
-        self.excused = False
+        self.stamps: dict[str, object] = {}
+        self.excused = self.stopped = False
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionstart(self) -> None:
-        """Usage errors are raised here, since from `pytest_configure` they would break --help."""
-        try:
-            if not only_lists(self.config):
+    # Usage errors are raised from these two, since from `pytest_configure` they would break --help.
+    @pytest.hookimpl(specname="pytest_sessionstart", tryfirst=True)
+    def pytest_prepare_outputs(self) -> None:
+        if not only_lists(self.config):
+            with _as_usage_errors():
                 outputs.prepare(self.options)
-            promised = run_gate(self.options.gate, self.options.reference, self.options.extras)
-        except ShipgateError as error:
-            raise pytest.UsageError(printable(str(error))) from None
+
+    @pytest.hookimpl(trylast=True)  # after a conftest that writes the scores, and still before xdist starts workers
+    def pytest_sessionstart(self) -> None:
+        with _as_usage_errors():
+            self.stamps = self._stamps()
+            promised = self._judge(self.options.gate)
         self.ledger, self.collection.cases = Ledger(promised), cases_of(promised)
+
+    def _judge(self, gate: Config) -> GateResult:
+        return run_gate(gate, self.options.reference, self.options.extras)
+
+    def _stamps(self) -> dict[str, object]:
+        return {name: stamps(layer) for name, layer in self.options.gate.layers.items() if not layer.fed}
+
+    def _outdated(self) -> list[str]:
+        """Layers whose files a test rewrote after they were judged, so that their verdict no longer holds."""
+        gate = self.options.gate
+        touched = {name: gate.layers[name] for name, now in self._stamps().items() if now != self.stamps[name]}
+        again = self._judge(gate._replace(layers=touched)).layers if touched else []
+        return [layer.name for layer in again if layer.name in touched and layer not in self.ledger.promised.layers]
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -62,13 +91,16 @@ class Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.ledger.record(report)
 
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if only_lists(self.config):
             return
-        self.result = result = self.ledger.settle()
+        self.result = result = self.ledger.settle(self._outdated())
+        self.stopped = (
+            bool(session.shouldfail or session.shouldstop) or session.exitstatus == pytest.ExitCode.INTERRUPTED
+        )
         # Only node ids typed for this run count: one left in `addopts` would narrow the gate unseen.
         typed = set(map(str, self.config.invocation_params.args)) & set(self.config.args)
-        selectors = [names for argument in typed if (names := self.collection.selector(argument))]
+        selectors = [names for argument in typed if (names := self.collection.selector(argument)) is not None]
         meant = self.options.partial or (bool(selectors) and self.ledger.covers(selectors))
         self.excused = result.verdict == "incomplete" and meant and bool(result.tally)
         try:
@@ -85,7 +117,9 @@ class Controller:
             return
         terminalreporter.section("shipgate")
         lines = [*gate_lines(result, verbose=self.config.getoption("verbose") > 0), *map(printable, self.written)]
-        if result.verdict == "incomplete" and not self.excused:
+        if result.verdict == "incomplete" and self.stopped:
+            lines.append("The run stopped before every class was judged.")
+        elif result.verdict == "incomplete" and not self.excused:
             lines += wrapped(
                 "This run fails, since a class that is not judged has not passed. Look for -k, -m, --lf, --deselect "
                 "or a skip, also in `addopts`. To run part of the gate on purpose, add --shipgate-partial."

@@ -13,7 +13,7 @@ from pytest_shipgate.stats.rows import Rows, nothing_above
 from pytest_shipgate.stats.scan import Points, scan
 
 
-class Calibration(NamedTuple):
+class OutOfFold(NamedTuple):
     threshold: float | None
     tp: int  # at the threshold, on all rows
     fp: int
@@ -50,12 +50,12 @@ class Calibrator:
                 return points
             at_least = max(wanted, 2 * len(top.score) + 1)
 
-    def calibrate(self, rule: Rule) -> Calibration:
+    def calibrate(self, rule: Rule) -> OutOfFold:
         points = self.points(rule)
         *thresholds, threshold = (None if value != value else value for value in points.threshold[0].tolist())
         (own_fp, own_tp), (fp, tp) = points.own[0].tolist(), points.every[0].tolist()
         reached = [tp[fold] for fold, value in enumerate(thresholds) if value is not None] or [0]
-        return Calibration(threshold, tp[-1], fp[-1], thresholds, sum(own_tp), sum(own_fp), max(reached) - min(reached))
+        return OutOfFold(threshold, tp[-1], fp[-1], thresholds, sum(own_tp), sum(own_fp), max(reached) - min(reached))
 
     def _solve(self, top: Rows, rule: Rule) -> tuple[Points, Ints]:
         if top is not self._top:

@@ -18,6 +18,10 @@ class Population(NamedTuple):
     folds: int
     counts: Ints | None = None  # how many rows each sample stands for
 
+    @property
+    def rows(self) -> int:
+        return len(self.fold) if self.counts is None else int(self.counts.sum())
+
     def weight(self, sample: Ints) -> Ints | None:
         return None if self.counts is None else self.counts[sample][:, None]
 

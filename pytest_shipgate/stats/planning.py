@@ -37,7 +37,8 @@ def predictions_needed(p: Floats, rule: Rule, folds: int) -> Floats:
             drift = np.maximum(p * hit + (1 - p) * error, 1e-30)
             spread, bar = noise * (hit - error), -math.log(1 - rule.confidence) - stake
             root = np.minimum(root, (spread + np.sqrt(spread**2 + 4 * drift * bar)) / (2 * drift))
-    needed: Floats = np.maximum(rule.min_support, folds / (folds - 1) * root**2)
+    support = rule.min_support + 2 * math.sqrt(rule.min_support / (folds - 1))  # with room for uneven folds
+    needed: Floats = np.maximum(support, folds / (folds - 1) * root**2)
     return needed
 
 
