@@ -137,6 +137,9 @@ def runs(folder: Path) -> Iterator[Row]:
     yield beside_reading("the same as CSV, no baseline", folder, "1.5x")[0]
     for name, megabytes in (("peak memory, Parquet", peak), ("the same with a baseline", baseline_peak)):
         yield name, f"{megabytes:.0f} MB", "matrix: 160 MB", "", "570 MB"
+    data(MILLION, 200).frame().write_parquet(folder / "s.parquet")
+    write_gate(folder, "s.parquet")
+    yield "peak memory, 1M x 200", f"{run_pytest(folder, '--shipgate')[1]:.0f} MB", "matrix: 1,600 MB", "", "3,450 MB"
 
 
 def scaling(_: Path) -> Iterator[Row]:

@@ -20,9 +20,7 @@ class Request(NamedTuple):
     name: str  # for messages
     encoding: str | None = None
     sheet: str | None = None
-    text_columns: frozenset[str] = (
-        frozenset()
-    )  # in lower case; their cells are names, even where they look like numbers
+    text_columns: frozenset[str] = frozenset()  # in lower case; their cells are names, even if they look like numbers
     known_columns: frozenset[str] = frozenset()  # in lower case; a line that has one is the header
     bare_column: str = "score"  # what a headerless array is called
 
