@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,21 @@ def test_folds_fails_when_only_all_rows_together_reach_the_target():
     result = calibrate(truth, score, precision=0.95, folds=fold)
     assert (result.failed, result.threshold, result.fold_thresholds) == (["folds"], score[54], [None] * 5)
     assert (result.held_out, result.held_out.precision) == ((0, 0, 55), None)
+
+
+@pytest.mark.parametrize(
+    ("by_fold", "cell", "left_out"),
+    [
+        ((30, 15, 15, 15), "0.9 to 0.9 (3/4)", "fold '0'"),
+        ((20, 20, 20, 5), "0.9 (1/4)", "any of the folds '0', '1', '2'"),
+    ],
+)
+def test_folds_without_a_threshold_are_counted_and_named(by_fold, cell, left_out):
+    fold = np.concatenate([np.repeat(range(4), by_fold), np.arange(400) % 4])
+    truth = np.arange(len(fold)) < sum(by_fold)
+    result = calibrate(truth, truth * 0.9, precision=0.95, folds=fold)  # 52 error-free predictions clear it
+    assert f"%  {cell}\n" in re.sub(" {2,}", "  ", repr(result))
+    assert f"there is none when {left_out} is left out." in result.message
 
 
 def test_strict_needs_more_evidence_and_no_fold_thresholds():
@@ -104,7 +120,7 @@ def test_a_weak_model_is_told_what_it_confuses():
         "kick"
     ]
     assert kick.diagnosis.cause == "model"
-    assert "'hat', 1 'snare'" in kick.message
+    assert re.search(r"by true class: 'hat' \(\d+\), 'snare' \(1\)\.", kick.message)
     assert "label errors:\n    clip1 (score 2, labelled 'snare')" in kick.message
 
 

@@ -44,7 +44,8 @@ def _unreachable(check: str, result: ClassResult, diagnosis: Diagnosis, column: 
     details = []
     if check == "folds":
         missing = [name for name, threshold in zip(folds, result.fold_thresholds, strict=True) if threshold is None]
-        details.append(f"All rows give a threshold, but none is left without fold {listed(missing)}.")
+        which = f"{'fold' if len(missing) == 1 else 'any of the folds'} {listed(missing)}"
+        details.append(f"All rows give a threshold, but there is none when {which} is left out.")
         by_fold = column.positives_by_fold[0]
         if by_fold.max() > max(0.5, 1.5 / len(folds)) * result.positives:
             details.append(
@@ -91,7 +92,7 @@ def _false_positives(found: FalsePositives | None) -> list[str]:
     if found is None:
         return []
     line = f"At score >= {figure(found.threshold)} it has {counted(found.total, 'false positive')}"
-    if classes := [f"{count:,} {quoted(name)}" for name, count in found.by_class[:5] if name != "negative"]:
+    if classes := [f"{quoted(name)} ({count:,})" for name, count in found.by_class[:5] if name != "negative"]:
         line += f", by true class: {', '.join(classes)}{' and others' if len(found.by_class) > 5 else ''}"
     rows = [
         f"  {name} (score {figure(score)}{f', labelled {quoted(true)}' if true else ''})"

@@ -23,9 +23,18 @@ def verdict_cell(result: ClassResult) -> str:
     return "FAIL" if result.status == "fail" else result.status
 
 
+def _folds_cell(result: ClassResult) -> str:
+    """A narrow range must not look steady where most folds have no threshold at all."""
+    if not (spread := result.fold_range):
+        return DASH
+    folds, missing = len(result.fold_thresholds), result.fold_thresholds.count(None)
+    ends = figure(spread[0]) if folds - missing == 1 else f"{figure(spread[0])} to {figure(spread[2])}"
+    return f"{ends} ({folds - missing}/{folds})" if missing else ends
+
+
 def class_grid(results: list[ClassResult]) -> Grid:
     def row(result: ClassResult) -> tuple[str, ...]:
-        spread, counts = result.fold_range, result.held_out
+        counts = result.held_out
         return (
             result.name,
             verdict_cell(result),
@@ -34,7 +43,7 @@ def class_grid(results: list[ClassResult]) -> Grid:
             figure(result.threshold),
             percent(counts.precision),
             percent(counts.recall),
-            f"{figure(spread[0])} to {figure(spread[2])}" if spread else DASH,
+            _folds_cell(result),
         )
 
     headings = ("class", "verdict", "target", "positives", "threshold", "precision", "recall", "fold thresholds")

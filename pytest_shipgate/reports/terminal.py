@@ -45,8 +45,8 @@ def grid_lines(grid: Grid) -> list[str]:
         return []
     rows = [tuple(map(printable, row)) for row in (grid.headings, *grid.rows)]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    while sum(widths) + 2 * len(widths) > WIDTH and (widest := max(widths[: grid.words])) > 8:
-        widths[widths.index(widest)] = max(8, widest - 1 - widest // 200)
+    while sum(widths) + 2 * len(widths) > WIDTH and (widest := max(widths[: grid.words])) > 7:
+        widths[widths.index(widest)] = max(7, widest - 1 - widest // 200)
     cells = [[_shortened(cell, room) for cell, room in zip(row, widths, strict=True)] for row in rows]
     align = ["left" if index < grid.words else "right" for index in range(len(widths))]
     # The headings go in as a row, since tabulate pads real ones by two more columns.
