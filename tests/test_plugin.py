@@ -103,6 +103,23 @@ def test_awkward_names_can_be_selected(project):
         assert list(project.run(node).classes) == [name]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, file names are always Unicode")
+def test_any_name_is_judged_where_the_locale_is_not_utf8(project, monkeypatch):
+    project.scores(names=("Mönch", "鼓", "hat"))
+    project.configure(top="baseline: base.json\n")
+    project.run("--shipgate-update")
+    project.commit("Mönch")
+    for name, value in {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}.items():
+        monkeypatch.setenv(name, value)
+    result = project.pytester.runpytest_subprocess("--shipgate-against=main")
+    result.assert_outcomes(passed=3)
+    history = subprocess.check_output([sys.executable, "-m", "pytest_shipgate", "history", "--json"])
+    assert "鼓" in str(json.loads(history))
+    project.configure("truth: Mönch.csv")
+    result = project.pytester.runpytest_subprocess("--shipgate")
+    assert (result.ret, "Set PYTHONUTF8=1" in str(result.stderr)) == (4, True)
+
+
 SILENT_PASSES = {
     "marker in addopts": ((), {"pytest.ini": "[pytest]\nmarkers = unit\naddopts = -m unit\n"}),
     "node id in addopts": ((), {"pytest.ini": f"[pytest]\naddopts = {IDS[0]}\n"}),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Callable
 from datetime import date
@@ -115,6 +116,10 @@ def encoding(text: str) -> str:
 def path(text: str) -> str:
     if "://" in text or "\0" in text:
         raise ValueError(f"must be a file on this machine, not {quoted(text)}. Download it before the gate runs.")
+    try:
+        os.fsencode(text)
+    except UnicodeError:
+        raise ValueError("has a character that this locale cannot put in a file name. Set PYTHONUTF8=1.") from None
     return text.replace("\\", "/")  # a config typed on Windows also runs in Linux CI
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -60,8 +61,9 @@ def figures_of(result: ClassResult) -> dict[str, Any]:
 
 
 def node_name(name: str) -> str:
-    """pytest cannot select a name that holds `::` or `[`."""
-    return re.sub(rf"[%:\[\]{CONTROL}]", lambda match: quote(match[0], errors="surrogatepass"), name)
+    """pytest cannot select a name that holds `::` or `[`, nor run one that an environment variable cannot hold."""
+    foreign = "" if sys.getfilesystemencoding() == "utf-8" else r"\x80-\U0010ffff"
+    return re.sub(rf"[%:\[\]{CONTROL}{foreign}]", lambda match: quote(match[0], errors="surrogatepass"), name)
 
 
 class GateFile(pytest.File):
