@@ -131,9 +131,7 @@ def _spelled_plainly(cells: pl.Series) -> pl.Series:
 
 
 def looks_numeric(cells: pl.Series) -> bool:
-    """By most of its cells, so that one bad cell is reported rather than hiding the column."""
-    if cells.dtype != pl.String:
-        return cells.dtype.is_numeric()
+    """A column of text, by most of its cells, so that one bad cell is reported rather than hiding the column."""
     text = _spelled_plainly(cells.drop_nulls().head(50))
     text = text.filter(~text.str.to_lowercase().is_in(MISSING))
     parsed = text.str.replace(",", ".", literal=True).str.strip_suffix("%").cast(pl.Float64, strict=False)

@@ -14,9 +14,8 @@ import polars as pl
 
 from pytest_shipgate.config.model import PLACEHOLDER, Source
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.scores import limits
 from pytest_shipgate.scores.align import Side
-from pytest_shipgate.scores.cells import Coded, encode, is_missing, names_of
+from pytest_shipgate.scores.cells import Coded, is_missing, names_of
 from pytest_shipgate.scores.flags import are_flags, yes_or_no
 from pytest_shipgate.scores.form import Truth
 from pytest_shipgate.scores.roles import label_columns
@@ -96,11 +95,7 @@ def _from_separated(table: Table, column: str, separator: str, blank_is_unknown:
     cells = table.cells(column) if table.schema[column] == pl.String else table.texts(column)
     lists = cells.str.split(separator).list.eval(pl.element().filter(pl.element().str.strip_chars() != ""))
     items, lengths = flatten(lists)
-    return _pairs(_classes(items, table), lengths, (lengths == 0) & blank_is_unknown, table)
-
-
-def _classes(items: pl.Series, table: Table) -> Coded:
-    return encode(items, lambda size: limits.check_classes(size, table.name))
+    return _pairs(table.encode_classes(items), lengths, (lengths == 0) & blank_is_unknown, table)
 
 
 def _pairs(coded: Coded, lengths: Ints, blank: Bools, table: Table) -> Labels:
@@ -115,7 +110,7 @@ def _from_lists(cells: pl.Series, table: Table) -> Labels:
             f"{table.name}: {quoted(cells.name)} holds objects. Give a class, or a list of classes, per row."
         )
     items, lengths = flatten(cells)
-    coded, blank, size = _classes(items, table), cells.is_null().to_numpy().copy(), int(lengths.max(initial=0))
+    coded, blank, size = table.encode_classes(items), cells.is_null().to_numpy().copy(), int(lengths.max(initial=0))
     # Rows of equal length are multi-hot when they hold only flags, or are a bare matrix of numbers.
     bare_matrix = table.headerless and items.dtype != pl.String
     if size < 2 or (lengths[~blank] != size).any() or not (bare_matrix or are_flags(coded.values)):

@@ -11,9 +11,8 @@ import polars as pl
 
 from pytest_shipgate.config.model import Source
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.scores import limits
 from pytest_shipgate.scores.align import Side
-from pytest_shipgate.scores.cells import Coded, encode
+from pytest_shipgate.scores.cells import Coded
 from pytest_shipgate.scores.flags import yes_or_no
 from pytest_shipgate.scores.form import Batch, Scores
 from pytest_shipgate.scores.naming import name_indexes
@@ -105,7 +104,7 @@ def _parallel_pairs(table: Table, classes: pl.Series, scores: pl.Series) -> _Pai
 
 def _listed_pairs(table: Table, classes: pl.Series, scores: pl.Series, lengths: Ints) -> _Pairs:
     sample = np.repeat(np.arange(len(lengths)), lengths)
-    coded = encode(classes, lambda size: limits.check_classes(size, table.name))
+    coded = table.encode_classes(classes)
     return _Pairs(coded, scores, sample, lambda pair: table.place(int(sample[pair])))
 
 

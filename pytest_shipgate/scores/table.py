@@ -128,6 +128,10 @@ class Table:
             check_size(len(coded.values))
         return coded
 
+    def encode_classes(self, items: pl.Series) -> Coded:
+        """For class names that come out of this table's list cells."""
+        return encode(items, lambda size: limits.check_classes(size, self.name))
+
     def is_numeric(self, column: str) -> bool:
         if self.schema[column] != pl.String:
             return self.schema[column].is_numeric()

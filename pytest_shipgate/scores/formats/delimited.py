@@ -78,6 +78,7 @@ def _separator(lines: list[str], request: Request) -> str:
     if lines and (hint := re.fullmatch(r"sep=(.)", lines[0].rstrip("\r\n"))):
         return hint[1]
 
+    @cache
     def records(separator: str) -> list[list[str]]:
         return [record for _, record in _sample(lines, separator)]
 
@@ -106,6 +107,11 @@ def _separator(lines: list[str], request: Request) -> str:
     return " " if named or all(is_number(cell) for record in spaced[-2:] for cell in record) else best
 
 
+def _last_named(header: Header) -> int:
+    """A row that ends before this column is short."""
+    return max((index for index, name in enumerate(header.names) if not is_unnamed(name)), default=0)
+
+
 def _read_regular(
     content: Path | bytes, separator: str, skip: int, header: Header, body: tuple[list[str], ...], request: Request
 ) -> pl.DataFrame | None:
@@ -123,7 +129,7 @@ def _read_regular(
     except pl.exceptions.PolarsError:
         return None
     columns = frame.get_columns()
-    last = max((index for index, name in enumerate(header.names) if not is_unnamed(name)), default=0)
+    last = _last_named(header)
     if columns[last].null_count() and (columns[last].is_null() & ~empty_rows(columns)).any():
         return None  # a blank last cell, or a short row
     if any(column.dtype == pl.String and column.str.starts_with(' "').any() for column in columns):
@@ -137,7 +143,7 @@ def _read_irregular(
 ) -> tuple[pl.DataFrame, list[int]]:
     """Every cell as text, and each row's line."""
     width = len(header.names)
-    least = 1 + max((index for index, column in enumerate(header.names) if not is_unnamed(column)), default=0)
+    least = 1 + _last_named(header)
     starts: list[int] = []
 
     def rows() -> Iterator[list[str | None]]:
