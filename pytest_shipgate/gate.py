@@ -65,7 +65,7 @@ def judge_layer(
     if layer.shipped_policy is not None:
         outcome.inputs.append(layer.source.folder / layer.shipped_policy)
         policy = read_policy(outcome.inputs[-1], layer.shipped_policy, layer.name)
-    measurer = Measurer(layer, data, policy, extras._replace(snapshots=reference is not None))
+    measurer = Measurer(layer, data, policy, extras, tracked=reference is not None)
     measured = _measure_all(names, measurer, outcome, progress)
     outcome.classes = [measured[name] for name in names]
     if layer.shipped_policy is not None:
@@ -120,7 +120,7 @@ def _measure_all(
                 continue
         blanks += batch.blanks
         large = len(data.samples.population.fold) >= _THREADS_PAY_FROM * len(data.classes)
-        in_threads(measure, list(columns_of(batch, gated, layer, data, floor)), large or measurer.extras.snapshots)
+        in_threads(measure, list(columns_of(batch, gated, layer, data, floor)), large or bool(measurer.snapshots))
         del batch  # before the next one is read
     in_threads(measure, list(columns_of(unscored(gated - measured.keys()), gated, layer, data, floor)), False)
     outcome.floor = floor if floor > -math.inf else None

@@ -20,17 +20,19 @@ from pytest_shipgate.stats.portable import portable_threshold
 
 
 class Extras(NamedTuple):
-    """Work that only some runs need."""
+    """Work that only some reports need."""
 
-    snapshots: bool = False
     portable: bool = False
     pictures: bool = False
 
 
 class Measurer:
-    def __init__(self, layer: Layer, data: LayerScores, policy: dict[str, float], extras: Extras) -> None:
+    def __init__(
+        self, layer: Layer, data: LayerScores, policy: dict[str, float], extras: Extras, tracked: bool
+    ) -> None:
+        """A `tracked` layer has a baseline, so each class gets a snapshot."""
         self.layer, self.data, self.policy, self.extras = layer, data, policy, extras
-        self._snapshots = Snapshots(layer, data.samples) if extras.snapshots else None
+        self.snapshots = Snapshots(layer, data.samples) if tracked else None
 
     def measure(self, name: str, column: Column) -> ClassResult:
         settings, calibrator = self.layer.settings(name), Calibrator(column)
@@ -43,8 +45,8 @@ class Measurer:
             result.shipped = measure_shipped(column, shipped)
         if self.data.samples.slices:
             result.slices = measure_slices(column, result.fold_thresholds, self.data.samples.slices)
-        if self._snapshots:
-            result.snapshot = self._snapshots.take(result, column)
+        if self.snapshots:
+            result.snapshot = self.snapshots.take(result, column)
         if self.extras.portable and result.threshold is not None:
             result.portable_threshold = portable_threshold(result.threshold, column.next_below(result.threshold))
         if failed := failed_checks(result):
