@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from pytest_shipgate.config.model import Target, Waiver
 from pytest_shipgate.text import printable
 
+STATUSES = ("fail", "waived", "pass")  # in the order that reports list them
+
 
 class Counts(NamedTuple):
     tp: int
@@ -166,10 +168,14 @@ class ClassResult:
         return "pass" if not self.findings else "waived" if self.waiver else "fail"
 
     @property
+    def found_thresholds(self) -> list[float]:
+        """Those of the folds that have one."""
+        return [threshold for threshold in self.fold_thresholds if threshold is not None]
+
+    @property
     def fold_range(self) -> tuple[float, float, float] | None:
         """The lowest, mean and highest fold threshold."""
-        found = [threshold for threshold in self.fold_thresholds if threshold is not None]
-        if not found:
+        if not (found := self.found_thresholds):
             return None
         mean = sum(threshold / len(found) for threshold in found)
         return min(found), min(max(mean, min(found)), max(found)), max(found)
@@ -202,6 +208,15 @@ class LayerResult:
     notes: list[str] = field(default_factory=list)
     review: list[str] = field(default_factory=list)  # what the working baseline accepted since the git ref
     inputs: list[Path] = field(default_factory=list)
+
+    @property
+    def judged(self) -> bool:
+        return not (self.error or self.unreached)
+
+    @property
+    def broken(self) -> bool:
+        """Whether its error fails this run. One whose test did not run only leaves the run incomplete."""
+        return bool(self.error) and not self.unreached
 
     def title(self, result: ClassResult) -> str:
         return printable(f"{self.name} / {result.name}" if self.name else result.name)
@@ -238,14 +253,14 @@ class GateResult:
     @property
     def complete(self) -> bool:
         """Whether every promised class was judged."""
-        return not any(layer.error or layer.unreached or layer.not_judged for layer in self.layers)
+        return all(layer.judged and not layer.not_judged for layer in self.layers)
 
     @property
     def verdict(self) -> str:
-        if self.tally["fail"] or any(layer.error and not layer.unreached for layer in self.layers):
+        if self.tally["fail"] or any(layer.broken for layer in self.layers):
             return "fail"
         return "pass" if self.complete else "incomplete"
 
 
 def failures_first(results: list[ClassResult]) -> list[ClassResult]:
-    return sorted(results, key=lambda result: ("fail", "waived", "pass").index(result.status))
+    return sorted(results, key=lambda result: STATUSES.index(result.status))

@@ -48,10 +48,12 @@ def load_reference(config: Config, update: bool, against: str | None) -> Referen
     if update:
         return _for_update(config)
     if (stored := _working(config)) is None:
-        raise ConfigError(
-            f"{config.baseline}: the baseline is missing. Write it with `pytest --shipgate-update`, and commit it."
-        )
+        raise ConfigError(_missing(config))
     return Reference(stored)
+
+
+def _missing(config: Config) -> str:
+    return f"{config.baseline}: the baseline is missing. Write it with `pytest --shipgate-update`, and commit it."
 
 
 def _read(config: Config) -> bytes | None:
@@ -99,12 +101,9 @@ def _at_ref(config: Config, ref: str) -> Reference:
     stored = _baseline_at(repository, commit, old or config, shown, review)
     notes = [] if stored else [f"{shown} has no baseline yet, so every class is new."]
     if working is None and config.baseline is not None:
-        missing = (
-            f"{config.baseline}: the baseline is missing. Write it with `pytest --shipgate-update`, and commit it."
-        )
         if stored:
-            raise ConfigError(missing)
-        notes.append(missing)
+            raise ConfigError(_missing(config))
+        notes.append(_missing(config))
     return Reference(stored, False, shown, old, working, tuple(notes), tuple(review))
 
 

@@ -18,7 +18,7 @@ def calibrated(name: str, target: Target, line: int, calibrator: Calibrator) -> 
     result = ClassResult(name, target, line, held_out, found.threshold, fold_thresholds=found.fold_thresholds)
     if found.threshold is not None:
         result.all_rows = Counts(found.tp, found.fp, positives - found.tp)
-    if thresholds := [threshold for threshold in found.fold_thresholds if threshold is not None]:
+    if thresholds := result.found_thresholds:
         result.swing = min(max(thresholds) - min(thresholds), 1.7e308)  # JSON has no infinity
         result.recall_swing = found.swing_positives / positives
     return result

@@ -22,7 +22,7 @@ def append_summary(result: GateResult, path: Path) -> None:
 
 def failure_annotations(result: GateResult, file: str) -> list[str]:
     """`file` is the config, from the root of the repository."""
-    found = [(layer.line, layer.name, layer.error) for layer in result.layers if layer.error and not layer.unreached]
+    found = [(layer.line, layer.name, str(layer.error)) for layer in result.layers if layer.broken]
     found += [(c.line, layer.title(c), layer.message(c)) for layer, c in result.classes() if c.status == "fail"]
     if len(found) > _ANNOTATIONS:
         rest = found[_ANNOTATIONS - 1 :]

@@ -30,7 +30,7 @@ def _layer(layer: LayerResult) -> dict[str, Any]:
     return {
         "name": layer.name,
         "error": layer.error,
-        "judged": not (layer.unreached or layer.error),
+        "judged": layer.judged,
         "rows": layer.rows,
         "folds": layer.fold_names,
         "floor": layer.floor,
@@ -45,7 +45,7 @@ def _layer(layer: LayerResult) -> dict[str, Any]:
     }
 
 
-def _rates(counts: Counts) -> dict[str, Any]:
+def rates(counts: Counts) -> dict[str, Any]:
     return {**counts._asdict(), "precision": counts.precision, "recall": counts.recall}
 
 
@@ -68,13 +68,13 @@ def _class(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
         "recall_swing": result.recall_swing,
         "diagnosis": _diagnosis(result),
         "suggestion": result.suggestion and result.suggestion._asdict(),
-        "shipped": shipped and {"threshold": shipped.threshold, **_rates(shipped.counts), "gain": result.recall_gain},
+        "shipped": shipped and {"threshold": shipped.threshold, **rates(shipped.counts), "gain": result.recall_gain},
         "slices": [
             {
                 "column": cell.column,
                 "value": cell.value,
                 "status": cell.status,
-                **_rates(cell.counts),
+                **rates(cell.counts),
                 "upper": cell.upper,
             }
             for cell in result.slices

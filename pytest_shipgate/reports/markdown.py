@@ -55,10 +55,10 @@ def _blocks(result: GateResult) -> Iterator[str]:
 def _attention(layer: LayerResult) -> Iterator[str]:
     troubled = [result for result in layer.classes if result.findings]
     changed = [result for result in layer.classes if result.change and result.change.state != "same"]
-    if troubled or changed or layer.error or layer.unreached:
+    if troubled or changed or not layer.judged:
         yield f"### {escaped(layer.name)}"
-    if layer.unreached or layer.error:
-        yield _prose(tables.unreached_note(layer) if layer.unreached else f"Error: {layer.error}")
+    if not layer.judged:
+        yield _prose(tables.why_unjudged(layer))
     yield from _tables(tables.class_grid(troubled))
     yield from _tables(tables.change_grid(changed))
     for result in troubled:

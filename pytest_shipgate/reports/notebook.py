@@ -14,8 +14,8 @@ _OPEN_MESSAGES = 10
 
 
 def render_notebook(layer: LayerResult) -> str:
-    if layer.unreached or layer.error:
-        parts = [_paragraph(tables.unreached_note(layer) if layer.unreached else f"Error: {layer.error}")]
+    if not layer.judged:
+        parts = [_paragraph(tables.why_unjudged(layer))]
     else:
         failures = [result for result in layer.classes if result.status == "fail"]
         grids = (tables.class_grid, tables.shipped_grid, tables.change_grid, tables.slice_grid)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_shipgate.config.policy import POLICY_FORMAT
-from pytest_shipgate.reports.json_report import dump
+from pytest_shipgate.reports.json_report import dump, rates
 from pytest_shipgate.results import ClassResult, GateResult
 
 
@@ -33,12 +33,11 @@ def render_policy(result: GateResult, config: Path) -> str:
 
 
 def _entry(result: ClassResult) -> dict[str, Any]:
-    target, counts = result.target, result.held_out
     return {
         "threshold": result.threshold,
         "portable_threshold": result.portable_threshold,
-        "target": {key: getattr(target, key) for key in ("precision", "min_support", "method", "confidence")},
-        "held_out": {**counts._asdict(), "precision": counts.precision, "recall": counts.recall},
+        "target": {key: getattr(result.target, key) for key in ("precision", "min_support", "method", "confidence")},
+        "held_out": rates(result.held_out),
     }
 
 

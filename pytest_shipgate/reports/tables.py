@@ -27,9 +27,9 @@ def _folds_cell(result: ClassResult) -> str:
     """A narrow range must not look steady where most folds have no threshold at all."""
     if not (spread := result.fold_range):
         return DASH
-    folds, missing = len(result.fold_thresholds), result.fold_thresholds.count(None)
-    ends = figure(spread[0]) if folds - missing == 1 else f"{figure(spread[0])} to {figure(spread[2])}"
-    return f"{ends} ({folds - missing}/{folds})" if missing else ends
+    found, folds = len(result.found_thresholds), len(result.fold_thresholds)
+    ends = figure(spread[0]) if found == 1 else f"{figure(spread[0])} to {figure(spread[2])}"
+    return f"{ends} ({found}/{folds})" if found < folds else ends
 
 
 def class_grid(results: list[ClassResult]) -> Grid:
@@ -140,7 +140,9 @@ def layer_notes(layer: LayerResult) -> list[str]:
     return notes
 
 
-def unreached_note(layer: LayerResult) -> str:
+def why_unjudged(layer: LayerResult, error_label: str = "Error") -> str:
+    if layer.broken:
+        return f"{error_label}: {layer.error}"
     if layer.error:
         return "Not judged in this run."
     return "Not judged: no test fed it. Run the test that calls `shipgate.check` for this layer."
@@ -164,7 +166,7 @@ def verdict_counts(result: GateResult) -> str:
         for status, word in (("fail", "failed"), ("pass", "passed"), ("waived", "waived"))
         if tally[status]
     ]
-    if broken := sum(bool(layer.error) and not layer.unreached for layer in result.layers):
+    if broken := sum(layer.broken for layer in result.layers):
         parts.append(f"{counted(broken, 'layer')} in error")
     if classes := sum(len(layer.not_judged) for layer in result.layers):
         parts.append(f"{counted(classes, 'class')} not judged")

@@ -56,8 +56,8 @@ def grid_lines(grid: Grid) -> list[str]:
 
 def layer_lines(layer: LayerResult, verbose: bool = False) -> Iterator[str]:
     title = f"{layer.name}: " if layer.name else ""
-    if layer.unreached or layer.error:
-        yield from wrapped(title + (tables.unreached_note(layer) if layer.unreached else f"ERROR: {layer.error}"))
+    if not layer.judged:
+        yield from wrapped(title + tables.why_unjudged(layer, "ERROR"))
         return
     yield from wrapped(title + tables.layer_summary(layer))
     shown = layer.classes

@@ -58,7 +58,7 @@ def _counts(result: ClassResult) -> Grid:
 def _folds(result: ClassResult, names: list[str]) -> Grid:
     rows: list[tuple[str, ...]] = []
     if spread := result.fold_range:
-        found = sum(threshold is not None for threshold in result.fold_thresholds)
+        found = len(result.found_thresholds)
         rows.append((f"{found} of {len(names)}", *map(figure, spread), percent(result.recall_swing)))
     return Grid("Fold thresholds", ("found", "lowest", "mean", "highest", "recall swing"), rows)
 

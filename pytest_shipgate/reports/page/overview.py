@@ -5,10 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from pytest_shipgate.reports import tables
-from pytest_shipgate.results import ClassResult, GateResult, LayerResult
+from pytest_shipgate.results import STATUSES, ClassResult, GateResult, LayerResult
 from pytest_shipgate.text import DASH, points
-
-_STATUSES = ("fail", "waived", "pass")
 
 
 class Cell(NamedTuple):
@@ -24,7 +22,7 @@ class Row(NamedTuple):
 
 def overview(gate: GateResult) -> list[Row]:
     """Failures first, across layers. Columns that would say nothing are left out."""
-    pairs = sorted(gate.classes(), key=lambda pair: _STATUSES.index(pair[1].status))
+    pairs = sorted(gate.classes(), key=lambda pair: STATUSES.index(pair[1].status))
     unused = {
         "layer": len(gate.layers) == 1,
         "failed checks": not any(result.findings for _, result in pairs),
@@ -41,7 +39,7 @@ def overview(gate: GateResult) -> list[Row]:
 def _cells(layer: LayerResult, result: ClassResult) -> dict[str, Cell]:
     grid = tables.class_grid([result])
     keys = {
-        "verdict": _STATUSES.index(result.status),
+        "verdict": STATUSES.index(result.status),
         "target": result.target.precision,
         "positives": result.positives,
         "threshold": result.threshold,
