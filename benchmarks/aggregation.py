@@ -8,9 +8,9 @@ import polars as pl
 from tabulate import tabulate
 
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.checks.measure import Extras
 from pytest_shipgate.config.parse import parse_config
 from pytest_shipgate.gate import run_gate
+from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.results import Snapshot
 from pytest_shipgate.stats.paired import standard_error
 
@@ -26,7 +26,7 @@ def snapshot(noise: np.ndarray, grid: int | None, folder: Path) -> tuple[Snapsho
         frame, columns = floored.group_by(pl.all()).len(), "count: len"
     frame.write_parquet(folder / "s.parquet")
     text = f"layers: {{model: {{scores: s.parquet, precision: 0.9, columns: {{{columns}}}}}}}"
-    result = run_gate(parse_config(text.encode(), folder / "gate.yaml", "gate.yaml"), Reference({}), Extras())
+    result = run_gate(parse_config(text.encode(), folder / "gate.yaml", "gate.yaml"), Reference({}), ReportNeeds())
     return result.layers[0].classes[0].snapshot, frame.height
 
 

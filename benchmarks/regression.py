@@ -11,12 +11,12 @@ import numpy as np
 from benchmarks.shapes import TARGET, layer_labels, layer_scores, markdown, rate
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.baseline.store import baseline_of
-from pytest_shipgate.checks.measure import Extras
 from pytest_shipgate.config.model import Layer, Target
 from pytest_shipgate.gate import judge_layer
+from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.progress import Progress
+from pytest_shipgate.read.arrays import Arrays, read_arrays
 from pytest_shipgate.results import Change, GateResult, LayerResult
-from pytest_shipgate.scores.memory import Arrays, read_arrays
 from pytest_shipgate.stats.arrays import Floats, Ints
 
 SEED = 2
@@ -34,7 +34,7 @@ Comparison = list[Change]  # one per class; the first is the class that drops
 
 def judge(labels: Ints, scores: Floats, folds: Ints, reference: Reference) -> LayerResult:
     data = read_arrays(Arrays(labels, scores, list(range(scores.shape[1])), folds), _LAYER.source)
-    return judge_layer(_LAYER, data, reference, Extras(), Progress())
+    return judge_layer(_LAYER, data, reference, ReportNeeds(), Progress())
 
 
 def compare(rng: np.random.Generator, positives: int, cases: list[str]) -> Iterator[tuple[str, Comparison]]:

@@ -6,27 +6,27 @@ import math
 from collections.abc import Callable
 
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.checks.measure import Extras, Measurer
 from pytest_shipgate.checks.regression import judge_regression, vanished_layers
 from pytest_shipgate.checks.slices import judge_slices
 from pytest_shipgate.checks.waivers import apply_waiver
 from pytest_shipgate.config.changes import loosened
 from pytest_shipgate.config.model import Config, Layer, matches
 from pytest_shipgate.config.policy import read_policy
+from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError, ShipgateError
+from pytest_shipgate.measure.classes import columns_of, unscored
+from pytest_shipgate.measure.measurer import Measurer, ReportNeeds
 from pytest_shipgate.progress import Progress
+from pytest_shipgate.read.layer import read_layer
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
-from pytest_shipgate.scores.columns import columns_of, unscored
-from pytest_shipgate.scores.form import LayerScores
-from pytest_shipgate.scores.layer import read_layer
 from pytest_shipgate.stats.arrays import in_threads
-from pytest_shipgate.stats.column import Column
+from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
 _THREADS_PAY_FROM = 10_000  # positives in a class; under that, Python's own work is most of the time
 
 
-def run_gate(config: Config, reference: Reference | None, extras: Extras) -> GateResult:
+def run_gate(config: Config, reference: Reference | None, needs: ReportNeeds) -> GateResult:
     """A layer that a test feeds is left `unreached`."""
     result = GateResult([])
     with Progress() as progress:
@@ -35,7 +35,7 @@ def run_gate(config: Config, reference: Reference | None, extras: Extras) -> Gat
             if layer.fed:
                 result.layers.append(LayerResult(layer.name, layer.file, layer.line, unreached=True))
             else:
-                result.layers.append(_judge_files(layer, reference, extras, progress))
+                result.layers.append(_judge_files(layer, reference, needs, progress))
     if reference is not None:
         failures, removed = vanished_layers(set(config.layers), config.file, reference)
         result.layers += failures
@@ -45,16 +45,16 @@ def run_gate(config: Config, reference: Reference | None, extras: Extras) -> Gat
     return result
 
 
-def _judge_files(layer: Layer, reference: Reference | None, extras: Extras, progress: Progress) -> LayerResult:
+def _judge_files(layer: Layer, reference: Reference | None, needs: ReportNeeds, progress: Progress) -> LayerResult:
     """Unreadable data is this layer's result, so that the others are still judged."""
     try:
-        return judge_layer(layer, read_layer(layer.source, layer.classes), reference, extras, progress)
+        return judge_layer(layer, read_layer(layer.source, layer.classes), reference, needs, progress)
     except ShipgateError as error:
         return LayerResult(layer.name, layer.file, layer.line, str(error))
 
 
 def judge_layer(
-    layer: Layer, data: LayerScores, reference: Reference | None, extras: Extras, progress: Progress
+    layer: Layer, data: Dataset, reference: Reference | None, needs: ReportNeeds, progress: Progress
 ) -> LayerResult:
     outcome = LayerResult(layer.name, layer.file, layer.line)
     outcome.rows = data.samples.population.rows
@@ -65,7 +65,7 @@ def judge_layer(
     if layer.shipped_policy is not None:
         outcome.inputs.append(layer.source.folder / layer.shipped_policy)
         policy = read_policy(outcome.inputs[-1], layer.shipped_policy, layer.name)
-    measurer = Measurer(layer, data, policy, extras, tracked=reference is not None)
+    measurer = Measurer(layer, data, policy, needs, tracked=reference is not None)
     measured = _measure_all(names, measurer, outcome, progress)
     outcome.classes = [measured[name] for name in names]
     if layer.shipped_policy is not None:
@@ -81,7 +81,7 @@ def judge_layer(
     return outcome
 
 
-def _gated_classes(layer: Layer, data: LayerScores, outcome: LayerResult) -> list[str]:
+def _gated_classes(layer: Layer, data: Dataset, outcome: LayerResult) -> list[str]:
     outcome.ignored = [name for name in data.classes if layer.ignores(name)]
     for pattern in layer.ignore:
         if not any(matches(name, pattern) for name in data.classes):
@@ -106,7 +106,7 @@ def _measure_all(
     measured: dict[str, ClassResult] = {}
     blanks = 0
 
-    def measure(named: tuple[str, Callable[[], Column]]) -> None:
+    def measure(named: tuple[str, Callable[[], ClassScores]]) -> None:
         measured[named[0]] = measurer.measure(named[0], named[1]())
         progress.step = f"{layer.name or 'calibrating'}: {len(measured):,} of {len(names):,} classes"
 

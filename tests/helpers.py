@@ -3,9 +3,9 @@
 import json
 import textwrap
 
-from pytest_shipgate.checks.measure import Extras
 from pytest_shipgate.config.parse import load_config
 from pytest_shipgate.gate import run_gate
+from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.reports.json_report import render_json
 
 FIGURES = ("status", "failed", "positives", "threshold", "fold_thresholds", "held_out", "swing", "recall_swing")
@@ -15,7 +15,7 @@ def gate(folder, keys, precision=0.9):
     """The JSON report of one layer with these keys."""
     text = f"defaults: {{precision: {precision}}}\nlayers:\n  layer:\n{textwrap.indent(textwrap.dedent(keys), '    ')}"
     (folder / "shipgate.yaml").write_text(text, encoding="utf-8")
-    result = run_gate(load_config(folder / "shipgate.yaml", "shipgate.yaml"), None, Extras())
+    result = run_gate(load_config(folder / "shipgate.yaml", "shipgate.yaml"), None, ReportNeeds())
     return json.loads(render_json(result))["layers"][0]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pytest_shipgate.config.model import Target
 from pytest_shipgate.results import ClassResult, Counts
 from pytest_shipgate.stats.bounds import Rule, wilson_upper, z_score
-from pytest_shipgate.stats.calibration import Calibrator
+from pytest_shipgate.stats.kernel.calibration import Calibrator
 
 
 def rule_of(target: Target) -> Rule:

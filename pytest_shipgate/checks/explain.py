@@ -6,16 +6,16 @@ import math
 from statistics import median
 
 from pytest_shipgate.checks.calibrated import exceeds, rule_of, upper_bound
+from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.results import ClassResult, Diagnosis, FalsePositives, Finding
-from pytest_shipgate.scores.form import LayerScores
-from pytest_shipgate.stats.column import Column
+from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.planning import error_free_positives, error_free_run
 from pytest_shipgate.text import counted, did_you_mean, figure, goal, listed, percent, quoted
 
 _MOST_FOLDS_LISTED = 30
 
 
-def explain(check: str, result: ClassResult, column: Column, data: LayerScores) -> Finding:
+def explain(check: str, result: ClassResult, column: ClassScores, data: Dataset) -> Finding:
     if check in ("reach", "folds") and result.diagnosis:
         if result.diagnosis.cause in ("no_positives", "no_scores"):
             return _absent(result, data)
@@ -25,7 +25,7 @@ def explain(check: str, result: ClassResult, column: Column, data: LayerScores) 
     return _held_out(result) if check == "held_out" else _recall(result)
 
 
-def _absent(result: ClassResult, data: LayerScores) -> Finding:
+def _absent(result: ClassResult, data: Dataset) -> Finding:
     name = result.name
     if result.positives:
         hint = did_you_mean(name, data.scores.names[:2000])
@@ -38,7 +38,9 @@ def _absent(result: ClassResult, data: LayerScores) -> Finding:
     return Finding("reach", "has no positives", (detail,), "Label some, `ignore` it")
 
 
-def _unreachable(check: str, result: ClassResult, diagnosis: Diagnosis, column: Column, folds: list[str]) -> Finding:
+def _unreachable(
+    check: str, result: ClassResult, diagnosis: Diagnosis, column: ClassScores, folds: list[str]
+) -> Finding:
     target, best, more = result.target, diagnosis.best, diagnosis.more_positives
     cause, remedy = ("the model falls short", "Improve the model") if more is None else ("too few labels", "Label more")
     details = []

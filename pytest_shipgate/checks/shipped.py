@@ -5,11 +5,11 @@ from __future__ import annotations
 from pytest_shipgate.checks.calibrated import misses_recall, upper_bound
 from pytest_shipgate.results import ClassResult, Counts, Finding, Shipped
 from pytest_shipgate.stats.arrays import sum_by
-from pytest_shipgate.stats.column import Column
+from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.text import figure, goal, percent
 
 
-def measure_shipped(column: Column, threshold: float) -> Shipped:
+def measure_shipped(column: ClassScores, threshold: float) -> Shipped:
     rows = column.fired(threshold)
     fp, tp = sum_by(rows.truth.astype(int), 2, rows.weight)[0].tolist()
     return Shipped(threshold, Counts(tp, fp, column.positive_count - tp))

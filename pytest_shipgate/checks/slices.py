@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from pytest_shipgate.checks.calibrated import upper_bound
+from pytest_shipgate.dataset import Coded
 from pytest_shipgate.results import Cell, ClassResult, Counts, Finding
-from pytest_shipgate.scores.cells import Coded
 from pytest_shipgate.stats.arrays import sum_by
-from pytest_shipgate.stats.column import Column
+from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.text import goal, percent, quoted
 
 
-def measure_slices(column: Column, fold_thresholds: list[float | None], slices: dict[str, Coded]) -> list[Cell]:
+def measure_slices(column: ClassScores, fold_thresholds: list[float | None], slices: dict[str, Coded]) -> list[Cell]:
     """Each row is decided by the threshold that was found without its fold."""
     thresholds = np.array([np.inf if threshold is None else threshold for threshold in fold_thresholds])
     rows = column.fired(float(thresholds.min()))

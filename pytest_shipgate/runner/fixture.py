@@ -7,17 +7,17 @@ from typing import Any
 
 import pytest
 
-from pytest_shipgate.checks.measure import Extras
+from pytest_shipgate.api.evaluation import Evaluation
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.errors import ShipgateError
-from pytest_shipgate.evaluation import Evaluation
 from pytest_shipgate.gate import judge_layer
+from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.plugin import WAIVED
 from pytest_shipgate.progress import Progress
+from pytest_shipgate.read.arrays import Arrays, read_arrays
 from pytest_shipgate.results import LayerResult
 from pytest_shipgate.runner.nodes import figures_of, layer_failure, waived_reason
 from pytest_shipgate.runner.options import Options
-from pytest_shipgate.scores.memory import Arrays, read_arrays
 from pytest_shipgate.text import did_you_mean, listed, printable, quoted
 
 GATED = pytest.StashKey[Options]()  # on the config, when the gate is on
@@ -83,10 +83,10 @@ def _fed_layer(options: Options, name: str) -> Layer:
 
 def _judge(layer: Layer, arrays: Arrays, gated: Options | None) -> tuple[LayerResult, Evaluation | None]:
     """Without the gate, the targets still hold, but there is no baseline and no report."""
-    reference, extras = (gated.reference, gated.extras) if gated else (None, Extras())
+    reference, needs = (gated.reference, gated.needs) if gated else (None, ReportNeeds())
     try:
         data = read_arrays(arrays, layer.source, layer.classes)
-        outcome = judge_layer(layer, data, reference, extras, Progress())
+        outcome = judge_layer(layer, data, reference, needs, Progress())
     except ShipgateError as error:
         return LayerResult(layer.name, layer.file, layer.line, str(error)), None
     return outcome, Evaluation(outcome, layer, data)

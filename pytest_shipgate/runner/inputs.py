@@ -12,7 +12,7 @@ from pathlib import Path
 from pytest_shipgate.config.document import MAX_BYTES
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.scores.files import find_files
+from pytest_shipgate.read.formats.discovery import find_files
 
 
 def _names(layer: Layer) -> list[str]:

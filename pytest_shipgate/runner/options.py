@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from pytest_shipgate.baseline.reference import Reference, load_reference
-from pytest_shipgate.checks.measure import Extras
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.config.parse import load_config
 from pytest_shipgate.errors import ConfigError
+from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.text import did_you_mean, quoted
 
 _KINDS = ("json", "md", "html", "policy")
@@ -62,9 +62,9 @@ class Options:
                 )
 
     @property
-    def extras(self) -> Extras:
+    def needs(self) -> ReportNeeds:
         kinds = {kind for kind, _ in self.reports}
-        return Extras(portable="policy" in kinds, pictures="html" in kinds)
+        return ReportNeeds(portable="policy" in kinds, pictures="html" in kinds)
 
 
 def relative_name(path: Path, folder: Path) -> str:

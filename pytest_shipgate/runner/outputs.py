@@ -80,12 +80,12 @@ def write_outputs(result: GateResult, options: Options) -> Iterator[str]:
 
 
 def _render(kind: str, result: GateResult, gate: Config) -> str:
-    from pytest_shipgate.reports import json_report, markdown, policy
+    from pytest_shipgate.reports import json_report, markdown, policy_file
 
     if kind == "html":
         from pytest_shipgate.reports.html import render_html
 
         return render_html(result)
     if kind == "policy":
-        return policy.render_policy(result, gate.path)
+        return policy_file.render_policy(result, gate.path)
     return json_report.render_json(result) if kind == "json" else markdown.render_markdown(result)

@@ -72,7 +72,7 @@ class Controller:
         self.ledger, self.collection.cases = Ledger(promised), cases_of(promised)
 
     def _judge(self, gate: Config) -> GateResult:
-        return run_gate(gate, self.options.reference, self.options.extras)
+        return run_gate(gate, self.options.reference, self.options.needs)
 
     def _stamps(self) -> dict[str, object]:
         return {name: stamps(layer) for name, layer in self.options.gate.layers.items() if not layer.fed}

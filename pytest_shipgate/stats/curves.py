@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Floats, Ints
-from pytest_shipgate.stats.rows import Rows, nothing_above, sorted_tables
+from pytest_shipgate.stats.kernel.rows import Rows, nothing_above, sorted_tables
 
 
 class Steps(NamedTuple):

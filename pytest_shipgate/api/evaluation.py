@@ -1,0 +1,155 @@
+"""What `calibrate`, `evaluate` and the fixture return. Their public attributes are a promise; add with care."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytest_shipgate.checks.shipped import measure_shipped
+from pytest_shipgate.config.model import Layer
+from pytest_shipgate.dataset import Batch, Dataset
+from pytest_shipgate.errors import ShipgateError
+from pytest_shipgate.measure.classes import columns_of, unscored
+from pytest_shipgate.measure.picture import picture
+from pytest_shipgate.read.table.cells import names_of
+from pytest_shipgate.reports.terminal import layer_lines
+from pytest_shipgate.results import ClassResult, Counts, Diagnosis, LayerResult, Suggestion
+from pytest_shipgate.stats.arrays import Floats
+from pytest_shipgate.stats.class_scores import ClassScores
+from pytest_shipgate.stats.curves import steps
+from pytest_shipgate.stats.portable import portable_threshold
+from pytest_shipgate.text import did_you_mean, quoted
+
+
+class Curve(NamedTuple):
+    """As scikit-learn's `precision_recall_curve` returns it: thresholds ascend, and a last point (1, 0) has none."""
+
+    precision: Floats
+    recall: Floats
+    thresholds: Floats
+
+
+class _Shown:
+    """Prints as the terminal table, and renders in a notebook."""
+
+    _outcome: LayerResult
+
+    def __bool__(self) -> bool:
+        """So that `assert result` cannot pass by accident."""
+        return self.passed
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._outcome == other._outcome
+
+    @property
+    def passed(self) -> bool:
+        return all(result.status != "fail" for result in self._outcome.classes)
+
+    def __repr__(self) -> str:
+        failures = [self._outcome.message(result) for result in self._outcome.classes if result.status == "fail"]
+        return "\n\n".join(["\n".join(layer_lines(self._outcome)), *failures[:10]])
+
+    def _repr_html_(self) -> str:
+        from pytest_shipgate.reports.notebook import render_notebook
+
+        return render_notebook(self._outcome)
+
+
+class Calibration(_Shown):
+    """One class."""
+
+    def __init__(self, result: ClassResult, evaluation: Evaluation) -> None:
+        self._result, self._evaluation = result, evaluation
+        self._outcome = replace(evaluation._outcome, classes=[result])
+        self.name: str = result.name
+        self.status: str = result.status
+        self.failed: list[str] = result.failed
+        self.positives: int = result.positives
+        self.threshold: float | None = result.threshold
+        self.fold_thresholds: list[float | None] = list(result.fold_thresholds)
+        self.held_out: Counts = result.held_out
+        self.swing: float | None = result.swing
+        self.recall_swing: float | None = result.recall_swing
+        self.diagnosis: Diagnosis | None = result.diagnosis
+        self.suggestion: Suggestion | None = result.suggestion
+        self.message: str = self._outcome.message(result)
+
+    @property
+    def portable_threshold(self) -> float | None:
+        return (
+            None
+            if self.threshold is None
+            else portable_threshold(self.threshold, self._column().next_below(self.threshold))
+        )
+
+    def curve(self) -> Curve:
+        """Precision and recall on all rows, at every score. Recall is NaN without positives."""
+        curve = steps(self._column().scored())
+        precision, recall = curve.tp / (curve.tp + curve.fp), curve.tp / (self.positives or math.nan)
+        return Curve(np.append(precision[::-1], 1.0), np.append(recall[::-1], 0.0), curve.threshold[::-1])
+
+    def plot(self) -> Any:
+        """A Plotly figure of the class, as in the HTML report. It needs the `html` extra."""
+        from pytest_shipgate.reports.figures import class_figure
+
+        return class_figure(replace(self._result, picture=picture(self._result, self._column())))
+
+    def _column(self) -> ClassScores:
+        column = self._evaluation._column(self.name)
+        if self.threshold is not None and measure_shipped(column, self.threshold).counts != self._result.all_rows:
+            raise ShipgateError("The scores were changed after this result was made. Evaluate them again.")
+        return column
+
+
+class Evaluation(_Shown, Mapping[str, Calibration]):
+    """Every class, by name. It refers to the scores it was given, rather than copy them."""
+
+    def __init__(self, outcome: LayerResult, layer: Layer, data: Dataset) -> None:
+        self._outcome, self._layer = outcome, layer
+        self._data: Dataset | None = data
+        self._results = {result.name: result for result in outcome.classes}
+
+    def __getitem__(self, name: object) -> Calibration:
+        name = str(name) if str(name) in self._results else names_of([str(name)])[0]
+        if name not in self._results:
+            raise KeyError(f"There is no class {quoted(name)}.{did_you_mean(name, self._results)}")
+        return Calibration(self._results[name], self)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the figures without the scores."""
+        return vars(self) | {"_data": None, "_batches": []}
+
+    def curve(self, name: object) -> Curve:
+        return self[name].curve()
+
+    def plot(self, name: object = None) -> Any:
+        """A Plotly figure of one class, or of every class's precision-recall curve. It needs the `html` extra."""
+        from pytest_shipgate.reports.figures import overview_figure
+
+        if name is not None:
+            return self[name].plot()
+        return overview_figure(
+            [replace(result, picture=picture(result, self[name]._column())) for name, result in self._results.items()]
+        )
+
+    @cached_property
+    def _batches(self) -> list[Batch]:
+        return list(self._data.scores.batches()) if self._data else []
+
+    def _column(self, name: str) -> ClassScores:
+        if self._data is None:
+            raise ShipgateError("A pickled result has no scores. Call this before pickling, or evaluate again.")
+        batch = next((batch for batch in self._batches if name in batch.names), unscored([name]))
+        floor = -math.inf if self._outcome.floor is None else self._outcome.floor
+        return next(columns_of(batch, {name}, self._layer, self._data, floor))[1]()

@@ -1,0 +1,108 @@
+"""The one form that every layout becomes. Nothing after this asks where rows came from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints, Pieces, grouped, narrow, split
+from pytest_shipgate.stats.class_scores import Population
+
+
+class Coded(NamedTuple):
+    """A column of few distinct names. Every value occurs; a blank is ""."""
+
+    codes: Ints
+    values: list[str]
+
+    def where(self, test: Callable[[str], bool]) -> Bools:
+        fits = np.array([test(value) for value in self.values], bool)
+        return fits.take(self.codes) if fits.any() else np.zeros(len(self.codes), bool)
+
+    def first(self, value: str) -> int:
+        return int((self.codes == self.values.index(value)).argmax())
+
+    def renamed(self, names: Iterable[str]) -> Coded:
+        """Values that get the same name become one."""
+        index: dict[str, int] = {}
+        lookup = np.array([index.setdefault(name, len(index)) for name in names], np.int64)
+        if len(index) == len(self.values):
+            return Coded(self.codes, list(index))
+        return Coded(narrow(lookup, len(index)).take(self.codes), list(index))
+
+
+class Truth:
+    """Pairs of a sample and a class that it belongs to."""
+
+    def __init__(self, labels: Coded, sample: Ints | None = None) -> None:
+        """`sample` ascends. Without it, each sample has exactly one label."""
+        self.names, self._codes, self._sample = labels.values, labels.codes, sample
+        self._index = {name: code for code, name in enumerate(self.names)}
+        self._by_class = split(*grouped(self._codes, len(self.names))) if len(self.names) > 2 else None
+
+    def positives(self, name: str) -> Ints:
+        if (code := self._index.get(name)) is None:
+            return np.empty(0, np.int64)
+        pairs = np.flatnonzero(self._codes == code) if self._by_class is None else self._by_class[code]
+        return pairs if self._sample is None else self._sample[pairs]
+
+    def classes_of(self, samples: Ints) -> tuple[Ints, Ints]:
+        """Pairs of an index into `samples` and an index into `names`."""
+        if self._sample is None:
+            return np.arange(len(samples)), self._codes[samples]
+        starts = self._sample.searchsorted(samples)
+        lengths = self._sample.searchsorted(samples, side="right") - starts
+        owner = np.repeat(np.arange(len(samples)), lengths)
+        return owner, self._codes[np.arange(len(owner)) + (starts + lengths - lengths.cumsum())[owner]]
+
+
+class Samples(NamedTuple):
+    population: Population
+    fold_names: list[str]
+    folds_given: bool
+    key_kind: str  # group, id or position
+    keys: Callable[[], Hashes]  # hashed on first use
+    names: Callable[[Ints], list[str]]  # ids, or places in the file
+    by_name: Callable[[Ints], Ints]  # sorts samples by id, so that lists do not follow the order of rows
+    slices: dict[str, Coded]
+
+
+class Batch(NamedTuple):
+    """Some classes' scores, checked: none is NaN or +inf, and -inf is unscored."""
+
+    names: Sequence[str]
+    scores: Sequence[Pieces] | Floats  # by class
+    samples: Sequence[Ints] | None  # whose each score is, where not every sample has one
+    signed: bool
+    blanks: int = 0
+
+
+class Scores(NamedTuple):
+    layout: str
+    names: list[str]
+    batches: Callable[[], Iterator[Batch]]
+    columns: list[str]  # those that it reads
+    shown: str  # the column or pattern
+
+
+@dataclass
+class Dataset:
+    samples: Samples
+    truth: Truth
+    scores: Scores
+    classes: list[str]  # the scored ones, then labels without scores
+    roles: dict[str, str]
+    left_out: dict[str, int]
+    unused_columns: list[str]
+    notes: list[str]
+    inputs: list[Path] = field(default_factory=list)
+
+    @property
+    def reading(self) -> str:
+        taken = ", ".join(f"{role}: {column}" for role, column in self.roles.items())
+        folds = "" if self.samples.folds_given else f"folds hashed from the {self.samples.key_kind}"
+        return "; ".join(filter(None, [f"{self.scores.layout} layout", taken, folds]))

@@ -1,0 +1,1 @@
+"""Everything that needs a class's rows. It finds facts, and judges nothing."""

@@ -1,0 +1,1 @@
+"""The last stage: which cells hold which class's scores."""

@@ -1,0 +1,105 @@
+"""Layouts that score every sample for every class: wide, binary and matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from pytest_shipgate.config.model import Source
+from pytest_shipgate.dataset import Batch, Scores
+from pytest_shipgate.errors import DataError
+from pytest_shipgate.read import limits
+from pytest_shipgate.read.layouts.validate import read_column, read_scores, refuse_repeats
+from pytest_shipgate.read.samples.labels import Labels
+from pytest_shipgate.read.samples.naming import are_indexes
+from pytest_shipgate.read.samples.roles import USUAL_NAMES, UnclearColumnError
+from pytest_shipgate.read.table.cells import names_of
+from pytest_shipgate.read.table.table import Table, flatten
+from pytest_shipgate.stats.arrays import Floats, in_threads
+from pytest_shipgate.text import counted, listed, quoted
+
+BATCH_BYTES = 1 << 26  # of scores in memory at once, so that a columnar file may be larger than memory
+
+
+def column_scores(table: Table, classes: dict[str, str], source: Source, layout: str, shown: str) -> Scores:
+    """`classes` gives the class of each column."""
+    columns, names = list(classes), list(classes.values())
+    limits.check_classes(len(names), table.name)
+    refuse_repeats(names, columns, table.name)
+    step = max(1, BATCH_BYTES // (8 * sum(part.height for part in table.parts)))
+    allowed = source.blank_scores == "unscored"
+
+    def batch(start: int) -> Batch:
+        cells = table.fetch(columns[start : start + step])
+        read = in_threads(lambda column: read_column(column, table.place, allowed), cells, table.height > 50_000)
+        scores, signed, blanks = zip(*read, strict=True)
+        return Batch(names[start : start + step], scores, None, any(signed), sum(blanks))
+
+    return Scores(layout, names, lambda: map(batch, range(0, len(columns), step)), columns, shown)
+
+
+def matrix_scores(table: Table, column: str, labels: Labels, names: Sequence[str] | None, source: Source) -> Scores:
+    cells = table.cells(column)
+    items, lengths = flatten(cells)
+    width = int(lengths[0])
+    if not width or ((isinstance(cells.dtype, pl.List) or cells.null_count()) and (lengths != width).any()):
+        row = int((lengths != width).argmax())
+        raise table.error(
+            row, f"this row has {counted(lengths[row], 'score')} and the first has {width}. Give one score per class."
+        )
+    limits.check_classes(width, table.name)
+    classes = list(names or map(str, range(width)))
+    stated, values = names_of(table.parts[0].stated_classes), set(labels.coded.values)
+    named_by_file = not names and values <= set(stated) and not are_indexes(list(values), width)
+    if len(set(stated)) == len(stated) == width and not labels.width and (set(stated) == set(classes) or named_by_file):
+        classes = stated
+    if len(classes) != width:
+        raise DataError(
+            f"{table.name}: it has {counted(width, 'score column')}, with {counted(len(classes), 'class name')}. "
+            "Name every column, in order."
+        )
+
+    _check_labels(labels, classes)
+
+    def batches() -> Iterator[Batch]:
+        scores, signed, blanks = read_scores(
+            items,
+            lambda index: table.place(index // width),
+            source.blank_scores == "unscored",
+            lambda index: f"of class {quoted(classes[index % width])}",
+        )
+        _refuse_ranked(table, column, scores.reshape(-1, width), source)
+        yield Batch(classes, scores.reshape(-1, width).T, None, signed, blanks)
+
+    return Scores("matrix", classes, batches, [column], column)
+
+
+def _refuse_ranked(table: Table, column: str, matrix: Floats, source: Source) -> None:
+    """Top-k and zero-shot output sorts each row's scores, and says in another list whose they are."""
+    others = [name for name, dtype in table.schema.items() if dtype.is_nested() and name != column]
+    others = [
+        name for name in others if name.lower() not in (source.columns.get("label", "").lower(), *USUAL_NAMES["label"])
+    ]
+    if others and (matrix[:, :-1] >= matrix[:, 1:]).all():
+        problem = f"every row of {quoted(column)} is sorted, so another list must name the classes."
+        raise UnclearColumnError(table.name, problem, "class", others)
+
+
+def _check_labels(labels: Labels, classes: Sequence[str]) -> None:
+    """Catches labels that cannot be meant for these columns, where failing every class would hide the cause."""
+    values, width, place = labels.coded.values, len(classes), labels.place(0)
+    if labels.width not in (None, width):
+        raise DataError(
+            f"{place}: the truth has {labels.width} columns and the scores have {width}. Give both one per class."
+        )
+    if values and not set(values) & set(classes) and not any(value.isdecimal() for value in values):
+        raise DataError(
+            f"{place}: the labels ({listed(values, 5)}) are not the matrix's classes ({listed(classes, 5)}). "
+            "Name its columns in order, with `class_names` (in Python, `classes`)."
+        )
+    if classes[0] == "0" and "0" not in values and str(width) in values and are_indexes(values, width + 1):
+        raise DataError(
+            f"{place}: the labels run from 1 to {width}, and the matrix's columns count from 0. "
+            f"Name the columns with `class_names: [1, ..., {width}]` (in Python, `classes`)."
+        )

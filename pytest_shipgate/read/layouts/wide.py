@@ -1,0 +1,94 @@
+"""Which columns of a wide table hold which class's scores."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from pytest_shipgate.config.model import PLACEHOLDER, Source
+from pytest_shipgate.dataset import Scores
+from pytest_shipgate.read.layouts.dense import column_scores
+from pytest_shipgate.read.samples.align import SampleTable
+from pytest_shipgate.read.samples.flags import are_flags
+from pytest_shipgate.read.samples.patterns import fill, fitting_patterns, splits_a_word
+from pytest_shipgate.read.samples.roles import UnclearColumnError, used_columns
+from pytest_shipgate.read.table.cells import names_of
+from pytest_shipgate.read.table.table import Table
+from pytest_shipgate.text import quoted
+
+
+def wide_scores(
+    side: SampleTable, labels: Sequence[str], names: Sequence[str] | None, expected: Collection[str], source: Source
+) -> Scores | None:
+    """None where the scores are not wide. `expected` are classes that the config names."""
+    table, named = side.table, side.roles.get("score")
+    given = PLACEHOLDER in (named or "")
+    if "class" in side.roles or not (given or _may_be_wide(table, named, labels, source)):
+        return None
+    used = used_columns(side.roles, table, source)
+    free = [column for column, dtype in table.schema.items() if column not in used and not dtype.is_nested()]
+    numeric = dict.fromkeys(column for column in free if table.is_numeric(column))
+    if (pattern := named if given else _infer_pattern(table, list(numeric), labels, names)) is None:
+        return None
+    known, spellings = {*labels, *expected, *(names or ())}, _spellings(labels, names)
+    found = {
+        column: text if text in known else spellings.get(text, text) for column, text in fill(pattern, free).items()
+    }
+    # A column that no label names is a class without positives, unless it may be some other number.
+    extra = [column for column, name in found.items() if name not in known and column in numeric]
+    extra = [column for column in extra if given or not (pattern == PLACEHOLDER or splits_a_word(pattern, column))]
+    unlabelled = dict(zip(extra, names_of(found[column] for column in extra), strict=True))
+    classes = {c: unlabelled.get(c, name) for c, name in found.items() if name in known or c in unlabelled}
+    if not classes:
+        raise UnclearColumnError(table.name, f"no column of numbers fits {quoted(pattern)}.", "score", free)
+    if not given:
+        others = [
+            c for c, dtype in table.schema.items() if c not in {*used, *classes} and (c in numeric or dtype.is_nested())
+        ]
+        partial = named is not None and not set(labels) <= set(classes.values())
+        _refuse_a_poor_guess(table, pattern, list(classes), others, partial)
+    return column_scores(table, classes, source, "wide", pattern)
+
+
+def _may_be_wide(table: Table, named: str | None, labels: Sequence[str], source: Source) -> bool:
+    """A column called `score` is the score, unless the labels are classes that have columns of their own."""
+    if "score" in source.columns or source.positive is not None:
+        return False
+    return named is None or not (table.schema[named].is_nested() or are_flags(labels))
+
+
+def _refuse_a_poor_guess(table: Table, pattern: str, columns: list[str], others: list[str], partial: bool) -> None:
+    """One-hot truth fits the labels as well as scores do, and would pass any target."""
+
+    def is_whole(column: str) -> bool:
+        return not table.schema[column].is_nested() and not table.sample(column).str.contains(r"[.,]").any()
+
+    if partial or (
+        others and all(are_flags(table.sample(c).unique()) for c in columns) and not all(map(is_whole, others))
+    ):
+        problem = "fit only some labels" if partial else "hold only 0 and 1, as a copy of the truth would"
+        raise UnclearColumnError(table.name, f"the columns {quoted(pattern)} {problem}.", "score", [*others, pattern])
+
+
+def _spellings(labels: Sequence[str], names: Sequence[str] | None) -> dict[str, str]:
+    """Other ways in which a header may write a class."""
+    spellings = {f"{label}.0": label for label in labels if label.lstrip("-").isdecimal()}
+    for label in labels:
+        if label.lower() in ("true", "false"):
+            spellings |= dict.fromkeys((label.lower(), label.title(), label.upper()), label)
+    for index, name in enumerate(names or ()):
+        spellings |= dict.fromkeys((str(index), f"{index}.0"), name)
+    return spellings
+
+
+def _infer_pattern(table: Table, numeric: list[str], labels: Sequence[str], names: Sequence[str] | None) -> str | None:
+    for forms in (labels, _spellings(labels, None), _spellings((), names)):
+        patterns = fitting_patterns(numeric, set(forms))
+        if forms is labels and patterns and patterns[0].endswith(f"{PLACEHOLDER}.0"):
+            continue  # p_1.0 is the class 1
+        if len(patterns) > 1 and len(fill(patterns[0], numeric)) > 1:
+            raise UnclearColumnError(table.name, "more than one set of columns could be the scores.", "score", patterns)
+        # A lone p_1 beside labels of 0 and 1 is a binary file's score, and not half of a wide one.
+        lone = len(patterns) == 1 and len(fill(patterns[0], numeric)) == 1
+        if len(patterns) == 1 and not (lone and are_flags(labels)):
+            return patterns[0]
+    return None

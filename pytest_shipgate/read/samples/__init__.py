@@ -1,0 +1,1 @@
+"""The third stage: a table's rows as samples, each with its truth, key and fold."""

@@ -1,0 +1,43 @@
+"""Columns of yes and no."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from pytest_shipgate.dataset import Coded
+from pytest_shipgate.errors import DataError
+from pytest_shipgate.read.table.cells import is_missing
+from pytest_shipgate.stats.arrays import Bools
+from pytest_shipgate.text import quoted
+
+_WORDS = {"1": True, "+1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
+
+
+def flag_of(value: str) -> bool | None:
+    return _WORDS.get(value.lower())
+
+
+def are_flags(values: Iterable[str]) -> bool:
+    """Among yes and no, NA is R's blank. Anywhere else it may be a class."""
+    return all(flag_of(value) is not None or is_missing(value) for value in values)
+
+
+def check_flags(coded: Coded, place: Callable[[int], str], column: str, remedy: str) -> None:
+    for value in coded.values:
+        if not are_flags([value]):
+            raise DataError(
+                f"{place(coded.first(value))}: {quoted(value)} in {quoted(column)} is not one of 0/1, -1/+1, "
+                f"true/false or yes/no. {remedy}"
+            )
+    if "0" in coded.values and "-1" in coded.values:
+        rarer = min(("-1", "0"), key=lambda value: int((coded.codes == coded.values.index(value)).sum()))
+        raise DataError(
+            f"{place(coded.first(rarer))}: {quoted(column)} holds both 0 and -1, and one of them may mean "
+            f"unlabelled. Leave unlabelled rows blank. {remedy}"
+        )
+
+
+def yes_or_no(coded: Coded, place: Callable[[int], str], column: str) -> tuple[Bools, Bools]:
+    """Which cells say yes, and which are blank."""
+    check_flags(coded, place, column, "Correct the cell, or name another column.")
+    return coded.where(lambda value: flag_of(value) is True), coded.where(is_missing)

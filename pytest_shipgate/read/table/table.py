@@ -1,0 +1,183 @@
+"""The rows of one or more files, read a column at a time. A row can always say where it came from."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from pytest_shipgate.dataset import Coded
+from pytest_shipgate.errors import DataError
+from pytest_shipgate.read import limits
+from pytest_shipgate.read.table.cells import as_text, encode, looks_numeric
+from pytest_shipgate.stats.arrays import Ints
+from pytest_shipgate.text import listed, printable, quoted
+
+UNNAMED = "(unnamed column {})"
+
+
+class LoadedFile(NamedTuple):
+    """One file."""
+
+    name: str
+    frame: pl.DataFrame | pl.LazyFrame
+    height: int
+    locate: Callable[[int], str]
+    left_out: Mapping[str, int] = {}
+    headerless: bool = False
+    stated_classes: tuple[str, ...] = ()  # what the file says beside a matrix, which may name its columns
+
+
+def by_row(name: str) -> Callable[[int], str]:
+    return lambda row: f"{name}, row {row + 1}"
+
+
+def is_unnamed(column: str) -> bool:
+    """An index that R or pandas wrote beside the data."""
+    return column.startswith((UNNAMED[:9], "Unnamed: ", "__index_level_"))
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turns a library's complaint about a file into ours."""
+    try:
+        yield
+    except DataError:
+        raise
+    except UnicodeError as error:
+        raise DataError(f"{name}: it holds text that is not valid Unicode ({error}). Export it again.") from None
+    except (OSError, EOFError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = printable(str(error).partition("\n")[0][:200])
+        raise DataError(
+            f"{name}: cannot be read ({cause}). It may be truncated or damaged, or not be what its extension says. "
+            "Export it again."
+        ) from None
+
+
+class Table:
+    def __init__(self, parts: Sequence[LoadedFile], rows: Ints | None = None) -> None:
+        self.parts, self.rows = parts, rows
+        self.name = parts[0].name + (f" and {len(parts) - 1} more" if len(parts) > 1 else "")
+        self.headerless = parts[0].headerless
+        self._edges = np.cumsum([0, *(part.height for part in parts)])
+        self.height = int(self._edges[-1]) if rows is None else len(rows)
+        self._coded: dict[str, Coded] = {}
+        self._texts: dict[str, pl.Series] = {}
+
+    @cached_property
+    def schema(self) -> dict[str, pl.DataType]:
+        first, *others = (part.frame.collect_schema() for part in self.parts)
+        for part, schema in zip(self.parts[1:], others, strict=True):
+            if odd := [column for column in set(first) ^ set(schema) if not is_unnamed(column)]:
+                raise DataError(
+                    f"{part.name}: its columns differ from those of {self.parts[0].name}; only one has "
+                    f"{listed(sorted(odd))}. Give the files the same columns, or narrow the glob."
+                )
+        return {column: dtype for column, dtype in first.items() if all(column in schema for schema in others)}
+
+    @property
+    def left_out(self) -> Counter[str]:
+        return sum((Counter(part.left_out) for part in self.parts), Counter())
+
+    def take(self, rows: Ints) -> Table:
+        taken = Table(self.parts, rows if self.rows is None else self.rows[rows])
+        taken.schema = self.schema
+        return taken
+
+    def place(self, row: int) -> str:
+        row = row if self.rows is None else int(self.rows[row])
+        part = int(self._edges.searchsorted(row, side="right")) - 1
+        return self.parts[part].locate(row - int(self._edges[part]))
+
+    def error(self, row: int, message: str) -> DataError:
+        return DataError(f"{self.place(int(row))}: {message}")
+
+    def files(self) -> Coded:
+        """Each row's file."""
+        part = np.repeat(np.arange(len(self.parts)), np.diff(self._edges))
+        used, codes = np.unique(part if self.rows is None else part[self.rows], return_inverse=True)
+        return Coded(codes, [self.parts[index].name for index in used])
+
+    def fetch(self, columns: Sequence[str]) -> list[pl.Series]:
+        frames = [_select(part, columns) for part in self.parts]
+        with reading(self.name):
+            frame = frames[0] if len(frames) == 1 else _stack(frames)
+        return (frame if self.rows is None else frame[self.rows]).get_columns()
+
+    def cells(self, column: str) -> pl.Series:
+        return self.fetch([column])[0]
+
+    def texts(self, column: str) -> pl.Series:
+        if column not in self._texts:
+            with reading(self.name):
+                self._texts[column] = as_text(self._plain(column))
+        return self._texts[column]
+
+    def coded(self, column: str, check_size: Callable[[int], None] | None = None) -> Coded:
+        if column not in self._coded:
+            place = f"{self.name}, column {quoted(column)}"
+            with reading(self.name):
+                cells = self._plain(column)
+                self._coded[column] = encode(cells, check_size or (lambda size: limits.check_classes(size, place)))
+        coded = self._coded[column]
+        if check_size:
+            check_size(len(coded.values))
+        return coded
+
+    def encode_classes(self, items: pl.Series) -> Coded:
+        """For class names that come out of this table's list cells."""
+        return encode(items, lambda size: limits.check_classes(size, self.name))
+
+    def is_numeric(self, column: str) -> bool:
+        if self.schema[column] != pl.String:
+            return self.schema[column].is_numeric()
+        return looks_numeric(_select(self.parts[0], [column], 1000).to_series())
+
+    def sample(self, column: str) -> pl.Series:
+        """The first cells, as text."""
+        return as_text(_select(self.parts[0], [column], 1000).to_series())
+
+    def _plain(self, column: str) -> pl.Series:
+        if self.schema[column].is_nested():
+            raise DataError(f"{self.name}: {quoted(column)} must hold one plain value per row. Name another column.")
+        return self.cells(column)
+
+
+def _select(part: LoadedFile, columns: Sequence[str], rows: int | None = None) -> pl.DataFrame:
+    frame = part.frame if rows is None else part.frame.head(rows)
+    # By position, since Polars would take a name such as * or ^a$ for a pattern.
+    if isinstance(frame, pl.DataFrame):
+        return pl.DataFrame([frame.get_column(column) for column in columns])
+    with reading(part.name):
+        position = {column: index for index, column in enumerate(frame.collect_schema())}
+        return frame.select(pl.nth([position[column] for column in columns])).collect()
+
+
+def _stack(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    if any(frame.schema != frames[0].schema for frame in frames):
+        # Matrices of unlike widths meet as lists, so that the first odd row can be named.
+        arrays = [{c: pl.List(t.inner) for c, t in f.schema.items() if isinstance(t, pl.Array)} for f in frames]
+        frames = [frame.cast(lists) for frame, lists in zip(frames, arrays, strict=True)]  # type: ignore[arg-type]
+    return pl.concat(frames, how="vertical_relaxed", rechunk=False)
+
+
+def first_alike(keys: pl.Series) -> Ints:
+    """For each row, the first row with the same key."""
+    rows = keys.alias("key").to_frame().with_row_index("row")
+    return rows.select(pl.col("row").min().over("key")).to_series().to_numpy().astype(np.int64)
+
+
+def flatten(cells: pl.Series) -> tuple[pl.Series, Ints]:
+    """The items of a column of lists, and how many each row has."""
+    if isinstance(cells.dtype, pl.Array):
+        if not cells.null_count():
+            return cells.rechunk().reshape((-1,)), np.broadcast_to(cells.dtype.size, len(cells))
+        cells = cells.arr.to_list()
+    lengths = cells.list.len().fill_null(0)
+    # Some versions of Polars repeat items when they reshape a column that is in pieces.
+    return cells.filter(lengths > 0).rechunk().reshape((-1,)), lengths.to_numpy().astype(np.int64)
