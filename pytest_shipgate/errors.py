@@ -1,5 +1,10 @@
 """Errors whose message is written for the user: each names the place, the cause and the remedy."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
 
 class ShipgateError(ValueError):
     """Input that the gate cannot use."""
@@ -9,5 +14,17 @@ class ConfigError(ShipgateError):
     """A bad config, flag or baseline. It stops the run."""
 
 
+class Fix(NamedTuple):
+    """A layer key that would mend an error, such as `encoding` or `columns.score`."""
+
+    key: str
+    candidates: Sequence[str] = ()  # values that it might take; a single one is safe to paste
+
+
 class DataError(ShipgateError):
     """Scores that cannot be read. It fails one layer; the others are still judged."""
+
+    def __init__(self, message: str, *fixes: Fix) -> None:
+        """`fixes` are alternatives, the likeliest first."""
+        super().__init__(message)
+        self.fixes = fixes
