@@ -24,6 +24,7 @@ from benchmarks.shapes import (
 )
 from pytest_shipgate import calibrate, evaluate
 from pytest_shipgate.stats.bounds import Rule
+from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.planning import predictions_needed
 
 SEED = 3
@@ -97,7 +98,11 @@ def labels_table() -> str:
     rows = []
     for precision, method in product((0.8, 0.9, 0.95, 0.98, 0.99), METHODS):
         true = 1 - (1 - precision) * np.array([0.25, 0.5, 0.75])
-        needed = np.ceil(predictions_needed(true, Rule(precision, 20, method == "strict"), 5))
+        needed = np.ceil(
+            predictions_needed(
+                true, Rule(Goal(PRECISION, precision), 20, "strict" if method == "strict" else "wilson"), 5
+            )
+        )
         rows.append(
             [str(precision), f"`{method}`", *(f"{n:,.0f}" for n in (fewest_positives(precision, method), *needed))]
         )

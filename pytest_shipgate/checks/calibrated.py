@@ -5,11 +5,18 @@ from __future__ import annotations
 from pytest_shipgate.config.model import Target
 from pytest_shipgate.results import ClassResult, Counts
 from pytest_shipgate.stats.bounds import Rule, wilson_upper, z_score
+from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.kernel.calibration import Calibrator
 
 
 def rule_of(target: Target) -> Rule:
-    return Rule(target.precision, target.min_support, target.method == "strict", target.confidence, target.trim)
+    return Rule(
+        Goal(PRECISION, target.precision),
+        target.min_support,
+        "strict" if target.method == "strict" else "wilson",
+        target.confidence,
+        target.trim,
+    )
 
 
 def calibrated(name: str, target: Target, line: int, calibrator: Calibrator) -> ClassResult:

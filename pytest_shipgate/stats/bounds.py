@@ -1,15 +1,18 @@
-"""When a count of right and wrong predictions is evidence for a precision target."""
+"""When a count of right and wrong predictions is evidence for a goal."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats
+from pytest_shipgate.stats.binomial import tail_is_within
+from pytest_shipgate.stats.goals import PRECISION, Goal
 
 # The strict method bets on each of these error rates (as a share of the tolerated one), with these stakes.
 RHO = (0.1, 0.4, 0.7, 0.9)
@@ -48,26 +51,73 @@ def log_evidence(tp: Any, fp: Any, target: float) -> Floats:
     return evidence
 
 
+def _wilson_shows(right: Any, rows: Any, t: float, confidence: float) -> Any:
+    # The Wilson bound inverts the score test, so "bound >= t" is that test at t, which costs less.
+    # The allowance is for rounding: 100 * 0.55 is a little over 55.
+    needed = np.sqrt(rows) * (z_score(confidence) * math.sqrt(t * (1 - t)))
+    needed += rows * (t * (1 - 1e-15))
+    return right >= needed
+
+
+def _strict_shows(right: Any, rows: Any, t: float, confidence: float) -> Any:
+    return log_evidence(right, rows - right, t) >= -math.log(1 - confidence)
+
+
+def _exact_shows(right: Any, rows: Any, t: float, confidence: float) -> Any:
+    return (right > rows * t) & tail_is_within(right, rows, t, 1 - confidence)
+
+
+class Bound(NamedTuple):
+    """A test of whether `right` of so many independent `rows` show that the true share is at least `t`.
+
+    Each is monotone: one more right row never hurts, and one more error never helps. Narrowing relies on that.
+    """
+
+    name: Literal["wilson", "strict", "exact"]
+    shows: Callable[[Any, Any, float, float], Bools]  # right, rows, t, confidence
+
+    def refutes(self, right: Any, rows: Any, t: float, confidence: float) -> Bools:
+        """Whether they show that it is under `t`."""
+        if self == WILSON:
+            refuted: Bools = 1 - wilson_lower(rows - right, rows, z_score(confidence)) < t
+            return refuted
+        return self.shows(rows - right, rows, 1 - t, confidence)
+
+
+WILSON = Bound("wilson", _wilson_shows)
+STRICT = Bound("strict", _strict_shows)
+EXACT = Bound("exact", _exact_shows)
+
+
 class Rule(NamedTuple):
     """What a threshold must meet."""
 
-    precision: float
+    goal: Goal
     min_support: int
-    strict: bool = False
+    method: Literal["wilson", "strict"] = "wilson"
     confidence: float = 0.95
     trim: bool = False
 
-    def clears(self, tp: Any, fired: Any) -> Bools:
-        """Monotone: one more hit never hurts, and one more error never helps. The narrowing steps rely on that."""
-        t = self.precision
-        if self.strict:
-            return log_evidence(tp, fired - tp, t) >= -math.log(1 - self.confidence)
-        # The Wilson bound inverts the score test, so "bound >= t" is that test at t, which costs less.
-        # The allowance is for rounding: 100 * 0.55 is a little over 55.
-        needed = np.sqrt(fired) * (z_score(self.confidence) * math.sqrt(t * (1 - t)))
-        needed += fired * (t * (1 - 1e-15))
-        cleared: Bools = tp >= needed
-        return cleared
+    @property
+    def precision(self) -> float:
+        return self.goal.level
+
+    @property
+    def bound(self) -> Bound:
+        """What shows the goal. Recall and fpr are monotone in the threshold, so a scan of them needs no correction."""
+        if self.goal.rate != PRECISION:
+            return EXACT
+        return STRICT if self.method == "strict" else WILSON
+
+    @property
+    def refuting_bound(self) -> Bound:
+        return WILSON if self.goal.rate == PRECISION else EXACT
+
+    def at(self, level: float) -> Rule:
+        return self._replace(goal=self.goal.at(level))
+
+    def clears(self, right: Any, rows: Any) -> Bools:
+        return self.bound.shows(right, rows, self.goal.t, self.confidence)
 
     def fold_support(self, folds: int) -> int:
         """The support asked of all folds but one."""

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Bools, Ints, Pieces, sum_by
+from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, sum_by
 from pytest_shipgate.stats.kernel.head import Head, guess_cuts, head_over
 from pytest_shipgate.stats.kernel.rows import Rows
 
@@ -17,6 +17,9 @@ class Population(NamedTuple):
     fold: Ints
     folds: int
     counts: Ints | None = None  # how many rows each sample stands for
+    groups: Ints | None = None  # dense codes, each within one fold; None for independent rows
+    weights: Floats | None = None  # how many production rows each stands for; all positive
+    sampled_by: Literal["label", "score"] | None = None  # what decided a sample's chance of being labelled
 
     @property
     def rows(self) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-RateKey = Literal["precision"]
+RateKey = Literal["precision", "recall", "fpr"]
 Outcome = Literal["tp", "fp", "fn", "tn"]
 
 
@@ -15,10 +15,18 @@ class Rate(NamedTuple):
     words: str
     right: Outcome
     wrong: Outcome
+    lower_is_better: bool = False  # people quote the share that is wrong
+    highest_wins: bool = False  # of the thresholds that qualify
+
+    def quoted(self, share: float) -> float:
+        """The rate as people quote it, from the share that is right. It is its own inverse."""
+        return 1 - share if self.lower_is_better else share
 
 
 PRECISION = Rate("precision", "precision", right="tp", wrong="fp")
-RATES: dict[RateKey, Rate] = {rate.key: rate for rate in (PRECISION,)}
+RECALL = Rate("recall", "recall", right="tp", wrong="fn", highest_wins=True)
+FPR = Rate("fpr", "false-positive rate", right="tn", wrong="fp", lower_is_better=True)
+RATES: dict[RateKey, Rate] = {rate.key: rate for rate in (PRECISION, RECALL, FPR)}
 
 
 class Goal(NamedTuple):
@@ -28,6 +36,11 @@ class Goal(NamedTuple):
     @property
     def key(self) -> RateKey:
         return self.rate.key
+
+    @property
+    def t(self) -> float:
+        """The share that must be right."""
+        return self.rate.quoted(self.level)
 
     def at(self, level: float) -> Goal:
         return Goal(self.rate, level)

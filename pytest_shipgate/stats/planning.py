@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Floats, Ints
-from pytest_shipgate.stats.bounds import Rule, log_evidence, log_factors, wilson_lower, z_score
+from pytest_shipgate.stats.bounds import STRICT, Rule, log_evidence, log_factors, wilson_lower, z_score
 
 _Z_POWER = 0.842  # an 80% chance
 
@@ -27,8 +27,8 @@ def error_free_positives(rule: Rule, folds: int) -> int:
 
 def predictions_needed(p: Floats, rule: Rule, folds: int) -> Floats:
     """Predictions at true precision `p`, over the target, that clear it out of fold four times in five."""
-    t, noise = rule.precision, _Z_POWER * np.sqrt(p * (1 - p))
-    if not rule.strict:
+    t, noise = rule.goal.t, _Z_POWER * np.sqrt(p * (1 - p))
+    if rule.bound != STRICT:
         root = (z_score(rule.confidence) * math.sqrt(t * (1 - t)) + noise) / (p - t)
     else:
         # The first single bet to win: n * drift - sqrt(n) * spread >= bar is a quadratic in sqrt(n).
@@ -44,12 +44,12 @@ def predictions_needed(p: Floats, rule: Rule, folds: int) -> Floats:
 
 def best_evidence(tp: Ints, fired: Ints, rule: Rule) -> tuple[int, float]:
     """Which of these counts clears the highest target, and that target (under `strict`, to 0.001)."""
-    if not rule.strict:
+    if rule.bound != STRICT:
         bounds = wilson_lower(tp, fired, z_score(rule.confidence))
         return int(bounds.argmax()), float(bounds.max())
 
     def fails(thousandths: int) -> bool:
-        return not rule._replace(precision=thousandths / 1000).clears(tp, fired).any()
+        return not rule.at(thousandths / 1000).clears(tp, fired).any()
 
     target = bisect_left(range(1, 1000), True, key=fails) / 1000
     return int(log_evidence(tp, fired - tp, max(target, 0.001)).argmax()), target

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores, Population
 from pytest_shipgate.stats.frozen import hashing, replicates
+from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.kernel import band, head
 from pytest_shipgate.stats.kernel import rows as tables
 from pytest_shipgate.stats.kernel.calibration import Calibrator
@@ -17,9 +18,9 @@ from tests import oracle
 
 rules = st.builds(
     Rule,
-    precision=st.sampled_from([0.2, 0.5, 0.7, 0.9]),
+    goal=st.sampled_from([Goal(PRECISION, t) for t in (0.2, 0.5, 0.7, 0.9)]),
     min_support=st.sampled_from([1, 3, 10, 25]),
-    strict=st.booleans(),
+    method=st.sampled_from(["wilson", "strict"]),
     confidence=st.sampled_from([0.6, 0.8, 0.95]),
     trim=st.booleans(),
 )
@@ -48,8 +49,8 @@ def column(score, truth, fold, floor, count=None, first=None):
 
 def plain(score, truth, fold, rule, floor, folds=None):
     rows = list(zip(score.tolist(), truth.tolist(), fold.tolist(), strict=True))
-    options = {"floor": floor, "strict": rule.strict, "confidence": rule.confidence, "trim": rule.trim}
-    return oracle.calibrate(rows, rule.precision, rule.min_support, folds, **options)
+    options = {"floor": floor, "strict": rule.method == "strict", "confidence": rule.confidence, "trim": rule.trim}
+    return oracle.calibrate(rows, rule.goal.level, rule.min_support, folds, **options)
 
 
 @contextmanager
@@ -79,7 +80,7 @@ def test_narrowing_never_changes_a_result(data, rule, floor):
     def run():
         recalls = replicates.replicate_recalls(column(*data, floor), rule, bits) if len(bits) < 1000 else np.empty(0)
         calibrator = Calibrator(column(*data, floor))
-        return calibrator.calibrate(rule), calibrator.calibrate(rule._replace(precision=0.1)), recalls.tolist()
+        return calibrator.calibrate(rule), calibrator.calibrate(rule.at(0.1)), recalls.tolist()
 
     with narrowing(on=False):
         exact = run()
@@ -149,12 +150,17 @@ def test_each_replicate_is_the_plain_calibration_of_a_doubled_half(data, rule, n
 
 def test_tied_scores_fire_together():
     score, truth = np.array([0.9] * 60 + [0.5] * 40), np.arange(100) < 80
-    assert Calibrator(column(score, truth, np.arange(100) % 2, 0.0)).calibrate(Rule(0.9, 5)).threshold == 0.9
+    assert (
+        Calibrator(column(score, truth, np.arange(100) % 2, 0.0)).calibrate(Rule(Goal(PRECISION, 0.9), 5)).threshold
+        == 0.9
+    )
 
 
 def test_the_lowest_qualifying_score_may_lie_under_a_stretch_that_does_not_qualify():
     truth = np.array([True] * 30 + [False] * 8 + [True] * 300 + [False] * 200)
-    found = Calibrator(column(np.arange(538, 0.0, -1), truth, np.arange(538) % 2, 0.0)).calibrate(Rule(0.9, 5))
+    found = Calibrator(column(np.arange(538, 0.0, -1), truth, np.arange(538) % 2, 0.0)).calibrate(
+        Rule(Goal(PRECISION, 0.9), 5)
+    )
     assert found.tp == 330
 
 
@@ -162,6 +168,6 @@ def test_the_lowest_qualifying_score_may_lie_under_a_stretch_that_does_not_quali
 def test_extreme_scores_are_calibrated_like_any_others(scale):
     rank = np.linspace(-1, 1, 1001).repeat(4)
     fold = np.arange(len(rank)) % 3
-    extreme = Calibrator(column(rank * scale, rank > -0.8, fold, -math.inf)).calibrate(Rule(0.95, 5))
-    usual = Calibrator(column(rank, rank > -0.8, fold, -math.inf)).calibrate(Rule(0.95, 5))
+    extreme = Calibrator(column(rank * scale, rank > -0.8, fold, -math.inf)).calibrate(Rule(Goal(PRECISION, 0.95), 5))
+    usual = Calibrator(column(rank, rank > -0.8, fold, -math.inf)).calibrate(Rule(Goal(PRECISION, 0.95), 5))
     assert (extreme.tp, extreme.fp) == (usual.tp, usual.fp)

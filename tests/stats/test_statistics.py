@@ -8,6 +8,7 @@ from pytest_shipgate.stats import paired, planning
 from pytest_shipgate.stats.bounds import Rule, log_evidence, wilson_lower, wilson_upper, z_score
 from pytest_shipgate.stats.frozen import hashing
 from pytest_shipgate.stats.frozen.replicates import half_binomial
+from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.portable import portable_threshold
 from tests import oracle
 
@@ -25,7 +26,7 @@ def test_bounds_agree_with_scipy(fired, share, confidence):
     interval = stats.binomtest(tp, fired).proportion_ci(2 * stats.norm.cdf(z) - 1, method="wilson")
     assert z == pytest.approx(stats.norm.ppf(confidence), abs=5e-4)
     assert (wilson_lower(tp, fired, z), wilson_upper(tp, fired, z)) == pytest.approx(interval, abs=1e-9)
-    assert Rule(0.7, 1, confidence=confidence).clears(tp, fired) == (interval.low >= 0.7)
+    assert Rule(Goal(PRECISION, 0.7), 1, confidence=confidence).clears(tp, fired) == (interval.low >= 0.7)
 
 
 @pytest.mark.parametrize(("tp", "fp", "evidence"), [(38, 0, 19.294), (39, 0, 21.048), (190, 10, 9.812)])
@@ -34,12 +35,14 @@ def test_known_strict_evidence(tp, fp, evidence):
 
 
 def test_strict_evidence_does_not_overflow():
-    assert Rule(0.9, 1, strict=True).clears(np.array([10**9, 10**6]), np.array([10**9, 10**9])).tolist() == [1, 0]
+    assert Rule(Goal(PRECISION, 0.9), 1, method="strict").clears(
+        np.array([10**9, 10**6]), np.array([10**9, 10**9])
+    ).tolist() == [1, 0]
 
 
 def test_error_free_runs():
-    assert [planning.error_free_run(Rule(t, 1)) for t in (0.9, 0.95, 0.99)] == [25, 52, 268]
-    assert planning.error_free_run(Rule(0.9, 1, strict=True)) == 39
+    assert [planning.error_free_run(Rule(Goal(PRECISION, t), 1)) for t in (0.9, 0.95, 0.99)] == [25, 52, 268]
+    assert planning.error_free_run(Rule(Goal(PRECISION, 0.9), 1, method="strict")) == 39
 
 
 @given(st.floats(-12, 12))

@@ -42,7 +42,7 @@ class Calibrator:
         self._bins: Bins | None = None
 
     def points(self, rule: Rule) -> Points:
-        wanted, at_least = head_size(len(self.column.positives), rule.precision), 0
+        wanted, at_least = head_size(len(self.column.positives), rule.goal.t), 0
         while True:
             top = self.column.top(wanted, at_least)
             points, counts = self._solve(top, rule)
