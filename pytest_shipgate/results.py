@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pytest_shipgate.config.model import Target, Waiver
+from pytest_shipgate.config.model import CheckName, Target, Waiver
 from pytest_shipgate.text import printable
 
 STATUSES = ("fail", "waived", "pass")  # in the order that reports list them
@@ -35,7 +35,7 @@ class Counts(NamedTuple):
 class Finding(NamedTuple):
     """A failed check. The headline finishes a sentence that starts with the class."""
 
-    check: str
+    check: CheckName
     headline: str
     details: tuple[str, ...] = ()
     remedy: str = ""

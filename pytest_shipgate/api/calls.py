@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_shipgate.api.evaluation import Calibration, Evaluation
-from pytest_shipgate.config import values
+from pytest_shipgate.config.document import Node
+from pytest_shipgate.config.keys import keys_of, read_keys
 from pytest_shipgate.config.model import Layer, Source, Target
+from pytest_shipgate.config.source import ARRAY_KEYS
 from pytest_shipgate.dataset import Dataset
-from pytest_shipgate.errors import ShipgateError
+from pytest_shipgate.errors import ConfigError, ShipgateError
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.progress import Progress
@@ -67,18 +69,17 @@ def evaluate(
 
 def _layer(source: Source, floor: object, precision: float, targets: dict[str, Any]) -> Layer:
     """Values go through the config's own parsers, so both accept the same."""
-    parsers, settings = {**values.TARGET_KEYS, **values.BLANK_KEYS, "floor": values.floor}, {}
-    for key, value in {"precision": precision, "floor": floor, **targets}.items():
-        if key not in parsers:
-            raise ShipgateError(
-                f"There is no argument {quoted(key)}.{did_you_mean(key, [*parsers, 'folds', 'groups', 'ids'])}"
-            )
-        try:
-            settings[key] = parsers[key](str(value))
-        except ValueError as error:
-            raise ShipgateError(f"`{key}` {error}") from None
-    source = replace(source, **{key: settings.pop(key) for key in values.BLANK_KEYS if key in settings})
-    return Layer("", floor=settings.pop("floor"), target=Target(**settings), source=source)
+    known = {*keys_of(Target), "floor", *ARRAY_KEYS}
+    given = {"precision": precision, "floor": floor, **targets}
+    if unknown := [name for name in given if name not in known]:
+        hint = did_you_mean(unknown[0], [*sorted(known), "folds", "groups", "ids"])
+        raise ShipgateError(f"There is no argument {quoted(unknown[0])}.{hint}")
+    nodes = {name: Node(str(value), name, "", 0) for name, value in given.items()}
+    try:
+        target, source = Target(**read_keys(Target, nodes)), replace(source, **read_keys(Source, nodes))
+        return Layer("", target, source, **read_keys(Layer, nodes))
+    except ConfigError as error:
+        raise ShipgateError(str(error).removeprefix(":0: ")) from None
 
 
 def _judge(layer: Layer, data: Dataset) -> Evaluation:

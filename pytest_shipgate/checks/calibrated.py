@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.config.model import Target
+from pytest_shipgate.config.model import CheckName, Target
 from pytest_shipgate.results import ClassResult, Counts
 from pytest_shipgate.stats.bounds import Rule, wilson_upper, z_score
 from pytest_shipgate.stats.goals import PRECISION, Goal
@@ -44,11 +44,11 @@ def misses_recall(counts: Counts, target: Target) -> bool:
     return target.min_recall is not None and (counts.recall or 0) < target.min_recall
 
 
-def failed_checks(result: ClassResult) -> list[str]:
+def failed_checks(result: ClassResult) -> list[CheckName]:
     if result.threshold is None:
         return ["reach"]
     target, held_out = result.target, result.held_out
-    failing = {
+    failing: dict[CheckName, object] = {
         "folds": target.method != "strict" and None in result.fold_thresholds,
         "held_out": held_out.fired and upper_bound(held_out, target.confidence) < target.precision,
         "swing": exceeds(result.swing, target.max_swing) or exceeds(result.recall_swing, target.max_recall_swing),

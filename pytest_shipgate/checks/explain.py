@@ -6,6 +6,7 @@ import math
 from statistics import median
 
 from pytest_shipgate.checks.calibrated import exceeds, rule_of, upper_bound
+from pytest_shipgate.config.model import CheckName
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.results import ClassResult, Diagnosis, FalsePositives, Finding
 from pytest_shipgate.stats.class_scores import ClassScores
@@ -15,7 +16,7 @@ from pytest_shipgate.text import counted, did_you_mean, figure, goal, listed, pe
 _MOST_FOLDS_LISTED = 30
 
 
-def explain(check: str, result: ClassResult, column: ClassScores, data: Dataset) -> Finding:
+def explain(check: CheckName, result: ClassResult, column: ClassScores, data: Dataset) -> Finding:
     if check in ("reach", "folds") and result.diagnosis:
         if result.diagnosis.cause in ("no_positives", "no_scores"):
             return _absent(result, data)
@@ -39,7 +40,7 @@ def _absent(result: ClassResult, data: Dataset) -> Finding:
 
 
 def _unreachable(
-    check: str, result: ClassResult, diagnosis: Diagnosis, column: ClassScores, folds: list[str]
+    check: CheckName, result: ClassResult, diagnosis: Diagnosis, column: ClassScores, folds: list[str]
 ) -> Finding:
     target, best, more = result.target, diagnosis.best, diagnosis.more_positives
     cause, remedy = ("the model falls short", "Improve the model") if more is None else ("too few labels", "Label more")

@@ -123,7 +123,7 @@ def _accepts_removal(outcome: LayerResult, result: ClassResult, reference: Refer
 
 
 def _vanished(name: str, before: Snapshot, layer: Layer, outcome: LayerResult, reference: Reference) -> None:
-    target = layer.target._replace(precision=before.settings["precision"])
+    target = layer.target.at(before.settings["precision"])
     result = ClassResult(name, target, layer.line, Counts(0, 0, 0), change=Change("removed", before))
     if not _accepts_removal(outcome, result, reference):
         headline = "is in the baseline, and is now ignored" if name in outcome.ignored else "has vanished from the data"

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from datetime import date
+from typing import Any
 
-from pytest_shipgate.config.model import CHECKS, Config, Layer, Target, Waiver
-
-_FLOORS = ("precision", "min_support", "min_recall", "confidence")  # lower is looser
-_CEILINGS = ("max_swing", "max_recall_swing", "regression_margin", "max_recall_drop")
-_READING = ("scores", "truth", "columns", "where", "positive", "class_names", "label_separator", "sheet")
+from pytest_shipgate.config.keys import keys_of, reads_other_data, shown
+from pytest_shipgate.config.model import CHECK_NAMES, CheckName, Config, Layer, Waiver
 
 
-def same_waiver(old: Waiver | None, new: Waiver, check: str) -> bool:
+def same_waiver(old: Waiver | None, new: Waiver, check: CheckName) -> bool:
     """Whether `old` already excused this check, for the same reason."""
     return old is not None and old.covers(check) and old.reason == new.reason
 
 
 def loosened(old: Config, new: Config) -> Iterator[str]:
     if old.baseline is not None and old.baseline != new.baseline:
-        yield f"`baseline` went from {old.baseline} to {_shown(new.baseline)}"
+        yield f"`baseline` went from {old.baseline} to {shown(new.baseline)}"
     for name, layer in new.layers.items():
         if name in old.layers:
             yield from _layer_changes(old.layers[name], layer)
@@ -30,50 +27,37 @@ def loosened(old: Config, new: Config) -> Iterator[str]:
 
 
 def _layer_changes(old: Layer, new: Layer) -> Iterator[str]:
-    shared = list(_looser_targets(old.target, new.target))
+    shared = list(_reviewed(old.target, new.target))
     yield from (f"{new.name}: {change}" for change in shared)
     for name in {**old.classes, **new.classes}:
         before, after = old.settings(name), new.settings(name)
-        changes = [change for change in _looser_targets(before.target, after.target) if change not in shared]
+        changes = [change for change in _reviewed(before.target, after.target) if change not in shared]
         changes += _waiver_changes(before.waiver, after.waiver)
         if new.ignores(name) and not old.ignores(name) and name not in new.ignore:
             changes.append("now ignored")
         yield from (f"{new.name} / {name}: {change}" for change in changes)
-    yield from (f"{new.name}: now ignores {pattern}" for pattern in new.ignore if pattern not in old.ignore)
-    yield from (
-        f"{new.name}: no longer sliced by {name}" for name in old.source.slices if name not in new.source.slices
-    )
-    if old.shipped_policy is not None and old.shipped_policy != new.shipped_policy:
-        yield f"{new.name}: `shipped_policy` went from {old.shipped_policy} to {_shown(new.shipped_policy)}"
-    for key, lenient in (("blank_labels", "skip"), ("blank_scores", "unscored")):
-        if getattr(old.source, key) != getattr(new.source, key) == lenient:
-            yield f"{new.name}: `{key}` is now {lenient}"
-    if keys := [f"`{key}`" for key in _READING if getattr(old.source, key) != getattr(new.source, key)]:
-        yield f"{new.name}: reads other data, since {', '.join(keys)} changed"
+    changes = [*_reviewed(old, new), *_reviewed(old.source, new.source)]
+    yield from (f"{new.name}: {change}" for change in changes)
 
 
-def _looser_targets(old: Target, new: Target) -> Iterator[str]:
-    for key in Target._fields:
-        before, after = getattr(old, key), getattr(new, key)
-        if key in _FLOORS:
-            looser = (after or 0) < (before or 0)
-        elif key in _CEILINGS:
-            looser = (math.inf if after is None else after) > (math.inf if before is None else before)
+def _reviewed(old: Any, new: Any) -> Iterator[str]:
+    """What each key of these settings has to say about its own change."""
+    data_keys: list[str] = []
+    for name, key in keys_of(new.__class__).items():
+        said = key.review(name, getattr(old, name), getattr(new, name))
+        if key.review is reads_other_data:
+            data_keys += said
         else:
-            looser = before != after and (before == "strict" or (key == "shipped_threshold" and before is not None))
-        if looser:
-            yield f"`{key}` went from {_shown(before)} to {_shown(after)}"
+            yield from said
+    if data_keys:
+        yield f"reads other data, since {', '.join(data_keys)} changed"
 
 
 def _waiver_changes(old: Waiver | None, new: Waiver | None) -> list[str]:
     if new is None:
         return []
-    if not all(same_waiver(old, new, check) for check in new.checks or CHECKS):
+    if not all(same_waiver(old, new, check) for check in CHECK_NAMES if new.covers(check)):
         return [f"waiver added for {', '.join(new.checks or ['every check'])} ({new.reason})"]
     if old is not None and (new.until or date.max) > (old.until or date.max):
         return [f"waiver extended from {old.until} to {new.until or 'no end'} ({new.reason})"]
     return []
-
-
-def _shown(value: object) -> str:
-    return "none" if value is None else str(value)

@@ -7,26 +7,19 @@ from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-CHECKS = ("reach", "folds", "held_out", "swing", "recall", "shipped", "slices", "regression")
-ROLES = ("label", "score", "class", "correct", "fold", "id", "group", "count")
-PLACEHOLDER = "{class}"
-MAX_FOLDS = 1000
+from pytest_shipgate.config import values
+from pytest_shipgate.config.document import Node
+from pytest_shipgate.config.keys import key, names, never, scalar, when_replaced
+from pytest_shipgate.config.source import PLACEHOLDER as PLACEHOLDER
+from pytest_shipgate.config.source import ROLES as ROLES
+from pytest_shipgate.config.source import Source as Source
+from pytest_shipgate.config.target import Target as Target
+from pytest_shipgate.config.values import MAX_FOLDS as MAX_FOLDS
 
-
-class Target(NamedTuple):
-    precision: float = 0.0  # 0 until some level of the config sets it
-    min_support: int = 20
-    min_recall: float | None = None
-    max_swing: float | None = None
-    max_recall_swing: float | None = 0.25
-    shipped_threshold: float | None = None
-    method: str = "wilson"
-    confidence: float = 0.95
-    trim: bool = False
-    regression_margin: float = 0.01
-    max_recall_drop: float | None = None
+CheckName = Literal["reach", "folds", "held_out", "swing", "recall", "shipped", "slices", "regression"]
+CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
 
 
 class Waiver(NamedTuple):
@@ -34,7 +27,7 @@ class Waiver(NamedTuple):
     until: date | None = None
     checks: tuple[str, ...] | None = None  # None: all of them
 
-    def covers(self, check: str) -> bool:
+    def covers(self, check: CheckName) -> bool:
         return self.checks is None or check in self.checks
 
 
@@ -45,29 +38,12 @@ class ClassConfig(NamedTuple):
     own_keys: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
-class Source:
-    """Where a layer's scores are and how to read them. Paths are as typed, relative to `folder`."""
+def _patterns(node: Node) -> tuple[str, ...]:
+    return names(node) if node.value else ()
 
-    folder: Path = Path()
-    scores: tuple[str, ...] = ()  # empty when a test feeds the layer
-    truth: tuple[str, ...] = ()
-    columns: Mapping[str, str] = field(default_factory=dict)
-    positive: str | None = None
-    class_names: tuple[str, ...] | str | None = None
-    label_separator: str | None = None
-    where: Mapping[str, str] = field(default_factory=dict)
-    folds: int | str | None = None
-    blank_labels: str | None = None
-    blank_scores: str = "error"
-    encoding: str | None = None
-    sheet: str | None = None
-    slices: tuple[str, ...] = ()
 
-    @property
-    def fold_count(self) -> int:
-        """How many folds to make, where none are given."""
-        return self.folds if isinstance(self.folds, int) else 5
+def _newly_ignored(_: str, old: tuple[str, ...], new: tuple[str, ...]) -> list[str]:
+    return [f"now ignores {pattern}" for pattern in new if pattern not in old]
 
 
 @dataclass(frozen=True)
@@ -77,10 +53,10 @@ class Layer:
     source: Source = field(default_factory=Source)
     file: str = ""  # the config's name in messages; empty for a call from Python
     line: int = 0
-    floor: float | str = "auto"
-    shipped_policy: str | None = None
     classes: Mapping[str, ClassConfig] = field(default_factory=dict)
-    ignore: tuple[str, ...] = ()
+    floor: float | str = key("auto", scalar(values.floor), never, in_baseline=True)
+    ignore: tuple[str, ...] = key((), _patterns, _newly_ignored)
+    shipped_policy: str | None = key(None, scalar(values.path), when_replaced)
 
     @property
     def fed(self) -> bool:

@@ -7,11 +7,10 @@ import os
 import re
 from collections.abc import Callable
 from datetime import date
-from typing import Any
 
-from pytest_shipgate.config.model import MAX_FOLDS
 from pytest_shipgate.text import did_you_mean, quoted
 
+MAX_FOLDS = 1000
 _NONE = ("none", "null", "~")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -62,6 +61,10 @@ def whole(text: str, least: int, most: int) -> int:
     if not digits or not least <= (value := int(digits[1].replace("_", ""))) <= most:
         raise ValueError(f"must be a whole number from {least} to {most:,}, not {quoted(text)}.")
     return value
+
+
+def support(text: str) -> int:
+    return whole(text, 1, 10**12)
 
 
 def flag(text: str) -> bool:
@@ -127,19 +130,3 @@ def baseline(text: str) -> str | None:
     if text.lower() in _FLAGS:
         raise ValueError("takes a path, such as shipgate.baseline.json, or `none`.")
     return None if text.lower() in _NONE else path(text)
-
-
-TARGET_KEYS: dict[str, Callable[[str], Any]] = {
-    "precision": precision,
-    "min_support": lambda text: whole(text, 1, 10**12),
-    "min_recall": optional(share),
-    "max_swing": optional(distance),
-    "max_recall_swing": optional(share),
-    "shipped_threshold": optional(number),
-    "method": choice("wilson", "strict"),
-    "confidence": confidence,
-    "trim": flag,
-    "regression_margin": optional(share, off=0.0),
-    "max_recall_drop": optional(share),
-}
-BLANK_KEYS = {"blank_labels": choice("error", "skip"), "blank_scores": choice("error", "unscored")}

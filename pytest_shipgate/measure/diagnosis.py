@@ -116,7 +116,7 @@ def suggest(calibrator: Calibrator, target: Target, diagnosis: Diagnosis | None)
             return None
         highest = min(highest, math.floor(diagnosis.best.supports * 100 + 1e-6))
     for hundredths in range(highest, 0, -1):
-        trial = calibrated("", target._replace(precision=hundredths / 100), 0, calibrator)
+        trial = calibrated("", target.at(hundredths / 100), 0, calibrator)
         if not failed_checks(trial):
             return Suggestion(hundredths / 100, trial.held_out.recall or 0.0)
     return None

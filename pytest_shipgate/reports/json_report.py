@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from pytest_shipgate.config.keys import keys_of
+from pytest_shipgate.config.target import Target
 from pytest_shipgate.reports.tables import review_items
 from pytest_shipgate.results import ClassResult, Counts, GateResult, LayerResult
 
@@ -56,7 +58,7 @@ def _class(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
         "status": result.status,
         "failed": result.failed,
         "message": layer.message(result) if result.findings else None,
-        "target": result.target._asdict(),
+        "target": {name: getattr(result.target, name) for name in keys_of(Target)},
         "positives": result.positives,
         "threshold": result.threshold,
         "fold_thresholds": result.fold_thresholds,

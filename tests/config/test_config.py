@@ -1,3 +1,4 @@
+from dataclasses import astuple
 from datetime import date
 from pathlib import Path
 
@@ -20,8 +21,8 @@ def test_the_nearest_target_wins_and_none_turns_a_limit_off():
         + BASE
         + "    classes:\n      kick: {precision: 98e-2, min_recall: none, max_recall_swing: ~}\n"
     ).layers["drums"]
-    assert layer.settings("other").target[:5] == (0.9, 5, 0.2, None, 0.25)
-    assert layer.settings("kick").target[:5] == (0.98, 5, None, None, None)
+    assert astuple(layer.settings("other").target)[:5] == (0.9, 5, 0.2, None, 0.25)
+    assert astuple(layer.settings("kick").target)[:5] == (0.98, 5, None, None, None)
     assert (layer.settings("other").line, layer.settings("kick").line) == (3, 7)
 
 
