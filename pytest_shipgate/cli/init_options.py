@@ -57,4 +57,4 @@ def run_init(arguments: argparse.Namespace) -> str:
     where = dict(condition.split("=", 1) for condition in arguments.where)
     keys = given(["truth", *_KEY_HELP])
     wishes = InitOptions(arguments.files, given(["precision", "min_recall"]), keys, given(ROLES), where)
-    return write_starter(arguments.config, wishes, ["truth", "where", *_KEY_HELP])
+    return write_starter(arguments.config, wishes)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,8 +52,8 @@ class InitOptions(NamedTuple):
     where: dict[str, str]
 
 
-def write_starter(path: Path, given: InitOptions, options: Sequence[str]) -> str:
-    """Returns what to print. `options` are the layer keys that the command also takes."""
+def write_starter(path: Path, given: InitOptions) -> str:
+    """Returns what to print."""
     if os.path.lexists(path):
         raise ShipgateError(f"{path} exists, and is never overwritten. Edit it, or write another with --config PATH.")
     trial = Path(path.name)  # here, since the config's folder may not exist yet
@@ -71,11 +70,8 @@ def write_starter(path: Path, given: InitOptions, options: Sequence[str]) -> str
             other = ", or a pattern such as --score 'p_{class}'"
         raise ShipgateError(f"{error.problem} Add --{error.role} {example}{other}.") from None
     except DataError as error:
-        keys = [key for key in options if f"`{key}" in str(error)] + re.findall(
-            r"[{ ](\w+): (?:NAME|none|')", str(error)
-        )
-        flags = ", ".join(f"--{key.replace('_', '-')}" for key in dict.fromkeys(keys))
-        raise ShipgateError(f"{error} With init, use {flags}." if keys else error) from None
+        flags = ", ".join(f"--{fix.key.removeprefix('columns.').replace('_', '-')}" for fix in error.fixes)
+        raise ShipgateError(f"{error} With init, use {flags}." if flags else error) from None
     # Names are written out, so that a column added later changes nothing. A bare pattern would claim every column.
     columns = {role: name for role, name in data.roles.items() if name != PLACEHOLDER} | given.columns
     write_atomically(path, _text(path, given._replace(columns=columns)))

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from pytest_shipgate.config.model import Source
 from pytest_shipgate.dataset import Batch, Scores
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
+from pytest_shipgate.read.layouts.settings import LayoutSettings
 from pytest_shipgate.read.layouts.validate import read_column, read_scores, refuse_repeats
+from pytest_shipgate.read.samples.align import SampleTable
 from pytest_shipgate.read.samples.labels import Labels
 from pytest_shipgate.read.samples.naming import are_indexes
 from pytest_shipgate.read.samples.roles import USUAL_NAMES, UnclearColumnError
@@ -22,13 +23,13 @@ from pytest_shipgate.text import counted, listed, quoted
 BATCH_BYTES = 1 << 26  # of scores in memory at once, so that a columnar file may be larger than memory
 
 
-def column_scores(table: Table, classes: dict[str, str], source: Source, layout: str, shown: str) -> Scores:
+def column_scores(table: Table, classes: dict[str, str], settings: LayoutSettings, layout: str, shown: str) -> Scores:
     """`classes` gives the class of each column."""
     columns, names = list(classes), list(classes.values())
     limits.check_classes(len(names), table.name)
     refuse_repeats(names, columns, table.name)
     step = max(1, BATCH_BYTES // (8 * sum(part.height for part in table.parts)))
-    allowed = source.blank_scores == "unscored"
+    allowed = settings.blanks_allowed
 
     def batch(start: int) -> Batch:
         cells = table.fetch(columns[start : start + step])
@@ -39,7 +40,8 @@ def column_scores(table: Table, classes: dict[str, str], source: Source, layout:
     return Scores(layout, names, lambda: map(batch, range(0, len(columns), step)), columns, shown)
 
 
-def matrix_scores(table: Table, column: str, labels: Labels, names: Sequence[str] | None, source: Source) -> Scores:
+def matrix_scores(side: SampleTable, labels: Labels, settings: LayoutSettings) -> Scores:
+    table, column, names = side.table, side.roles["score"], settings.class_names
     cells = table.cells(column)
     items, lengths = flatten(cells)
     width = int(lengths[0])
@@ -66,20 +68,21 @@ def matrix_scores(table: Table, column: str, labels: Labels, names: Sequence[str
         scores, signed, blanks = read_scores(
             items,
             lambda index: table.place(index // width),
-            source.blank_scores == "unscored",
+            settings.blanks_allowed,
             lambda index: f"of class {quoted(classes[index % width])}",
         )
-        _refuse_ranked(table, column, scores.reshape(-1, width), source)
+        _refuse_ranked(side, scores.reshape(-1, width))
         yield Batch(classes, scores.reshape(-1, width).T, None, signed, blanks)
 
     return Scores("matrix", classes, batches, [column], column)
 
 
-def _refuse_ranked(table: Table, column: str, matrix: Floats, source: Source) -> None:
+def _refuse_ranked(side: SampleTable, matrix: Floats) -> None:
     """Top-k and zero-shot output sorts each row's scores, and says in another list whose they are."""
+    table, column = side.table, side.roles["score"]
     others = [name for name, dtype in table.schema.items() if dtype.is_nested() and name != column]
     others = [
-        name for name in others if name.lower() not in (source.columns.get("label", "").lower(), *USUAL_NAMES["label"])
+        name for name in others if name.lower() not in (side.roles.get("label", "").lower(), *USUAL_NAMES["label"])
     ]
     if others and (matrix[:, :-1] >= matrix[:, 1:]).all():
         problem = f"every row of {quoted(column)} is sorted, so another list must name the classes."
@@ -96,10 +99,12 @@ def _check_labels(labels: Labels, classes: Sequence[str]) -> None:
     if values and not set(values) & set(classes) and not any(value.isdecimal() for value in values):
         raise DataError(
             f"{place}: the labels ({listed(values, 5)}) are not the matrix's classes ({listed(classes, 5)}). "
-            "Name its columns in order, with `class_names` (in Python, `classes`)."
+            "Name its columns in order, with `class_names` (in Python, `classes`).",
+            Fix("class_names"),
         )
     if classes[0] == "0" and "0" not in values and str(width) in values and are_indexes(values, width + 1):
         raise DataError(
             f"{place}: the labels run from 1 to {width}, and the matrix's columns count from 0. "
-            f"Name the columns with `class_names: [1, ..., {width}]` (in Python, `classes`)."
+            f"Name the columns with `class_names: [1, ..., {width}]` (in Python, `classes`).",
+            Fix("class_names"),
         )

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.model import Source
 from pytest_shipgate.dataset import Batch, Coded, Scores
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.read.layouts.settings import LayoutSettings
 from pytest_shipgate.read.layouts.validate import read_scores
 from pytest_shipgate.read.samples.align import SampleTable
 from pytest_shipgate.read.samples.flags import yes_or_no
@@ -32,8 +32,8 @@ def holds_pairs(dtype: pl.DataType) -> bool:
     return dtype.is_nested() and not (isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested())
 
 
-def sparse_scores(side: SampleTable, names: Sequence[str] | None, source: Source, left_out: Counter[str]) -> Scores:
-    allowed = source.blank_scores == "unscored"
+def sparse_scores(side: SampleTable, settings: LayoutSettings, left_out: Counter[str]) -> Scores:
+    allowed, names = settings.blanks_allowed, settings.class_names
     column, table = side.roles["score"], side.table
     row_per_pair = "class" in side.roles and not table.schema[side.roles["class"]].is_nested()
     if row_per_pair:
@@ -71,6 +71,7 @@ def _nested_pairs(side: SampleTable, blanks_allowed: bool, left_out: Counter[str
         raise table.error(
             cells.is_null().arg_true()[0],
             f"{quoted(column)} is blank. Fill it in, or set `blank_scores: unscored` so that this row never fires.",
+            Fix("blank_scores", ["unscored"]),
         )
     left_out["rows without scores, taken as unscored"] = cells.null_count()
     if "class" in side.roles:
@@ -139,7 +140,9 @@ def _without_repeats(
                 f"{pairs.place(second)}: {whose} has conflicting scores for class "
                 f"{quoted(pairs.classes.values[pairs.classes.codes[first]])}, here and at {pairs.place(first)}. Keep "
                 "one, or pick one model with `where`. For several detections in an image, use "
-                "`columns: {group: NAME, id: none}`."
+                "`columns: {group: NAME, id: none}`.",
+                Fix("where"),
+                Fix("columns.group"),
             )
         left_out["exact repeats of an id, class and score"] = len(repeats)
         order, key = np.delete(order, repeats), np.delete(key, repeats)

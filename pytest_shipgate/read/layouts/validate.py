@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.table.cells import as_numbers
 from pytest_shipgate.stats.arrays import Floats, Pieces, in_threads
 from pytest_shipgate.text import counted, quoted
@@ -22,15 +22,16 @@ def read_scores(
     """The scores, whether any is negative, and how many were blank. `describe` says whose a score is."""
     scores, blank = as_numbers(cells, place)
 
-    def error(index: int, problem: str) -> DataError:
+    def error(index: int, problem: str, *fixes: Fix) -> DataError:
         whose = describe(index) if describe else f"in {quoted(cells.name)}"
-        return DataError(f"{place(index)}: the score {whose} is {problem}")
+        return DataError(f"{place(index)}: the score {whose} is {problem}", *fixes)
 
     if len(blank) and not blanks_allowed:
         raise error(
             int(blank[0]),
             f"blank or NaN ({counted(len(blank), 'such cell')}). Fill it in, or set `blank_scores: unscored` "
             "so that it never fires.",
+            Fix("blank_scores", ["unscored"]),
         )
     share = max(_BLOCK, len(scores) // 4 + 1) if len(scores) > 1 << 22 else len(scores) + 1
     looks = in_threads(_look, [scores[start : start + share] for start in range(0, len(scores), share)])

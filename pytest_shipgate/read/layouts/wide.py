@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from pytest_shipgate.config.model import PLACEHOLDER, Source
+from pytest_shipgate.config.model import PLACEHOLDER
 from pytest_shipgate.dataset import Scores
 from pytest_shipgate.read.layouts.dense import column_scores
+from pytest_shipgate.read.layouts.settings import LayoutSettings
 from pytest_shipgate.read.samples.align import SampleTable
 from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.patterns import fill, fitting_patterns, splits_a_word
-from pytest_shipgate.read.samples.roles import UnclearColumnError, used_columns
+from pytest_shipgate.read.samples.roles import UnclearColumnError
 from pytest_shipgate.read.table.cells import names_of
 from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.text import quoted
 
 
-def wide_scores(
-    side: SampleTable, labels: Sequence[str], names: Sequence[str] | None, expected: Collection[str], source: Source
-) -> Scores | None:
-    """None where the scores are not wide. `expected` are classes that the config names."""
-    table, named = side.table, side.roles.get("score")
+def wide_scores(side: SampleTable, free: list[str], labels: Sequence[str], settings: LayoutSettings) -> Scores | None:
+    """None where the scores are not wide."""
+    table, named, names = side.table, side.roles.get("score"), settings.class_names
     given = PLACEHOLDER in (named or "")
-    if "class" in side.roles or not (given or _may_be_wide(table, named, labels, source)):
+    if "class" in side.roles or not (given or _may_be_wide(table, named, labels, settings)):
         return None
-    used = used_columns(side.roles, table, source)
-    free = [column for column, dtype in table.schema.items() if column not in used and not dtype.is_nested()]
-    numeric = dict.fromkeys(column for column in free if table.is_numeric(column))
+    plain = [column for column in free if not table.schema[column].is_nested()]
+    numeric = dict.fromkeys(column for column in plain if table.is_numeric(column))
     if (pattern := named if given else _infer_pattern(table, list(numeric), labels, names)) is None:
         return None
-    known, spellings = {*labels, *expected, *(names or ())}, _spellings(labels, names)
+    known, spellings = {*labels, *settings.expected, *(names or ())}, _spellings(labels, names)
     found = {
-        column: text if text in known else spellings.get(text, text) for column, text in fill(pattern, free).items()
+        column: text if text in known else spellings.get(text, text) for column, text in fill(pattern, plain).items()
     }
     # A column that no label names is a class without positives, unless it may be some other number.
     extra = [column for column, name in found.items() if name not in known and column in numeric]
@@ -39,19 +37,17 @@ def wide_scores(
     unlabelled = dict(zip(extra, names_of(found[column] for column in extra), strict=True))
     classes = {c: unlabelled.get(c, name) for c, name in found.items() if name in known or c in unlabelled}
     if not classes:
-        raise UnclearColumnError(table.name, f"no column of numbers fits {quoted(pattern)}.", "score", free)
+        raise UnclearColumnError(table.name, f"no column of numbers fits {quoted(pattern)}.", "score", plain)
     if not given:
-        others = [
-            c for c, dtype in table.schema.items() if c not in {*used, *classes} and (c in numeric or dtype.is_nested())
-        ]
+        others = [c for c in free if c not in classes and (c in numeric or table.schema[c].is_nested())]
         partial = named is not None and not set(labels) <= set(classes.values())
         _refuse_a_poor_guess(table, pattern, list(classes), others, partial)
-    return column_scores(table, classes, source, "wide", pattern)
+    return column_scores(table, classes, settings, "wide", pattern)
 
 
-def _may_be_wide(table: Table, named: str | None, labels: Sequence[str], source: Source) -> bool:
+def _may_be_wide(table: Table, named: str | None, labels: Sequence[str], settings: LayoutSettings) -> bool:
     """A column called `score` is the score, unless the labels are classes that have columns of their own."""
-    if "score" in source.columns or source.positive is not None:
+    if settings.score_is_named or settings.positive is not None:
         return False
     return named is None or not (table.schema[named].is_nested() or are_flags(labels))
 

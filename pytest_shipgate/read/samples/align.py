@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.model import Source
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.samples.roles import USUAL_NAMES, Roles, UnclearColumnError, find_column, no_such_column
+from pytest_shipgate.read.samples.settings import SampleSettings
 from pytest_shipgate.read.table.cells import matching
 from pytest_shipgate.read.table.table import Table, first_alike
 from pytest_shipgate.stats.arrays import Bools, Ints
@@ -62,10 +62,10 @@ class SampleTable(NamedTuple):
         return self.table.take(np.flatnonzero(samples if self.owner is None else samples[self.owner]))
 
 
-def select_rows(sides: list[SampleTable], source: Source, left_out: Counter[str]) -> list[SampleTable]:
+def select_rows(sides: list[SampleTable], settings: SampleSettings, left_out: Counter[str]) -> list[SampleTable]:
     """Applies `where`, whose columns may be in either table."""
     masks: list[Bools | None] = [None] * len(sides)
-    for name, value in source.where.items():
+    for name, value in settings.where.items():
         found = [(index, column) for index, side in enumerate(sides) if (column := find_column(name, side.table))]
         if not found:
             raise no_such_column(name, "where", (side.table for side in sides))
@@ -105,7 +105,7 @@ def _with_partner(side: SampleTable, own: Bools | None, other: SampleTable, othe
     return stays if own is None else stays & own
 
 
-def align(sides: list[SampleTable], source: Source, long: bool) -> list[SampleTable]:
+def align(sides: list[SampleTable], settings: SampleSettings, long: bool) -> list[SampleTable]:
     """Numbers the samples in the order of the score table, and puts the truth in that order."""
     scores = _grouped(sides[0], several_rows=long)
     if len(sides) == 1:
@@ -113,7 +113,7 @@ def align(sides: list[SampleTable], source: Source, long: bool) -> list[SampleTa
     truth = _grouped(sides[1], several_rows=long)
     if "id" not in scores.roles or "id" not in truth.roles:
         _check_lengths(scores, truth)
-        if source.columns.get("id", "").lower() != "none":
+        if settings.columns.get("id", "").lower() != "none":
             _check_order(scores, truth)
         return [scores, truth]
     sample = _match(truth, scores)
@@ -144,6 +144,8 @@ def _grouped(side: SampleTable, several_rows: bool) -> SampleTable:
             row,
             f"id {quoted(ids[row])} is repeated from {table.place(int(earliest[row]))}. Remove the repeat, or pick one "
             "model with `where`. If the rows only belong together, use `columns: {group: NAME, id: none}`.",
+            Fix("where"),
+            Fix("columns.group"),
         )
     return SampleTable(table, side.roles, (starts.cumsum() - 1)[earliest], np.flatnonzero(starts))
 
@@ -189,6 +191,7 @@ def _check_order(scores: SampleTable, truth: SampleTable) -> None:
                     (ours != values).arg_true()[0],
                     f"{truth.table.name} has the values of {quoted(column)} in another order, and no id joins the "
                     f"files. Join them with `columns: {{id: {quoted(name)}}}`, or by position with `id: none`.",
+                    Fix("columns.id", [name, "none"]),
                 )
 
 

@@ -8,12 +8,13 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.model import MAX_FOLDS, Source
+from pytest_shipgate.config.model import MAX_FOLDS
 from pytest_shipgate.dataset import Coded, Samples
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.samples.align import SampleTable
 from pytest_shipgate.read.samples.roles import find_column, no_such_column
+from pytest_shipgate.read.samples.settings import SampleSettings
 from pytest_shipgate.read.table.cells import as_numbers, encode, is_missing
 from pytest_shipgate.read.table.table import Table, first_alike
 from pytest_shipgate.stats.arrays import Hashes, Ints, narrow
@@ -22,7 +23,7 @@ from pytest_shipgate.stats.frozen import hashing
 from pytest_shipgate.text import natural_key, quoted
 
 
-def read_samples(sides: list[SampleTable], source: Source, count: Ints | None) -> Samples:
+def read_samples(sides: list[SampleTable], settings: SampleSettings, count: Ints | None) -> Samples:
     ids = next((side.ids() for side in sides if "id" in side.roles), None)
     groups = _groups(sides)
     keys = ids if groups is None else groups[1]
@@ -38,24 +39,25 @@ def read_samples(sides: list[SampleTable], source: Source, count: Ints | None) -
     def by_name(samples: Ints) -> Ints:
         return np.argsort(samples) if ids is None else ids.gather(samples).arg_sort().to_numpy()
 
-    given = _given_folds(sides, source)
+    given = _given_folds(sides, settings)
     if given is None and count is not None:
         raise DataError(f"{rows.name}: rows with a `count` cannot be dealt into folds. Add a `fold` column.")
-    folds = given or encode(pl.Series(hashing.fold_of(hash_keys(), source.fold_count)), lambda _: None)
+    folds = given or encode(pl.Series(hashing.fold_of(hash_keys(), settings.fold_count)), lambda _: None)
     if len(folds.values) < 2:
         remedy = "Give scores from every fold, or let the gate make folds: `columns: {fold: none}`."
-        if source.folds == "files" or given is None:
+        if settings.folds == "files" or given is None:
             remedy = "Give at least two files." if given else "Give more rows, or more groups."
         raise DataError(
             f"{rows.name}: every row is in a single fold, {quoted(folds.values[0])}, "
-            f"and holding one out needs at least two folds. {remedy}"
+            f"and holding one out needs at least two folds. {remedy}",
+            *[Fix("columns.fold", ["none"])] * (given is not None and settings.folds != "files"),
         )
     folds = _in_natural_order(folds)
     if given and groups is not None:
         _refuse_straddling(*groups, folds)
     kind = "group" if groups is not None else "position" if ids is None else "id"
     population = Population(folds.codes, len(folds.values), count)
-    slices = {name: _slice(name, sides) for name in source.slices}
+    slices = {name: _slice(name, sides) for name in settings.slices}
     return Samples(population, folds.values, given is not None, kind, hash_keys, names, by_name, slices)
 
 
@@ -83,8 +85,8 @@ def _fold_limit(place: str) -> Callable[[int], None]:
     return lambda size: limits.refuse_over(size, MAX_FOLDS, place, "folds", remedy)
 
 
-def _given_folds(sides: list[SampleTable], source: Source) -> Coded | None:
-    if source.folds == "files":
+def _given_folds(sides: list[SampleTable], settings: SampleSettings) -> Coded | None:
+    if settings.folds == "files":
         side = sides[0]
         side.check_agree(pl.Series(side.table.files().codes), "file")
         files = side.by_sample.files()
@@ -118,6 +120,7 @@ def _refuse_straddling(table: Table, groups: pl.Series, folds: Coded) -> None:
             f"group {quoted(groups[row])} straddles folds: it is in {here} here and in {there} at "
             f"{table.place(int(first[row]))}, so held-out rows would not be new. Make the folds by group, "
             "or let the gate make them: `columns: {fold: none}`.",
+            Fix("columns.fold", ["none"]),
         )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from pytest_shipgate.dataset import Coded
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.table.cells import is_missing
 from pytest_shipgate.stats.arrays import Bools
 from pytest_shipgate.text import quoted
@@ -22,18 +22,20 @@ def are_flags(values: Iterable[str]) -> bool:
     return all(flag_of(value) is not None or is_missing(value) for value in values)
 
 
-def check_flags(coded: Coded, place: Callable[[int], str], column: str, remedy: str) -> None:
+def check_flags(coded: Coded, place: Callable[[int], str], column: str, remedy: str, *fixes: Fix) -> None:
     for value in coded.values:
         if not are_flags([value]):
             raise DataError(
                 f"{place(coded.first(value))}: {quoted(value)} in {quoted(column)} is not one of 0/1, -1/+1, "
-                f"true/false or yes/no. {remedy}"
+                f"true/false or yes/no. {remedy}",
+                *fixes,
             )
     if "0" in coded.values and "-1" in coded.values:
         rarer = min(("-1", "0"), key=lambda value: int((coded.codes == coded.values.index(value)).sum()))
         raise DataError(
             f"{place(coded.first(rarer))}: {quoted(column)} holds both 0 and -1, and one of them may mean "
-            f"unlabelled. Leave unlabelled rows blank. {remedy}"
+            f"unlabelled. Leave unlabelled rows blank. {remedy}",
+            *fixes,
         )
 
 

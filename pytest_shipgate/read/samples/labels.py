@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.model import PLACEHOLDER, Source
+from pytest_shipgate.config.model import PLACEHOLDER
 from pytest_shipgate.dataset import Coded, Truth
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.samples.align import SampleTable
 from pytest_shipgate.read.samples.flags import are_flags, yes_or_no
 from pytest_shipgate.read.samples.roles import label_columns
+from pytest_shipgate.read.samples.settings import SampleSettings
 from pytest_shipgate.read.table.cells import is_missing, names_of
 from pytest_shipgate.read.table.table import Table, flatten
 from pytest_shipgate.stats.arrays import Bools, Ints
@@ -46,22 +47,22 @@ class Labels(NamedTuple):
         return Truth(Coded(codes, self.coded.values), sample)
 
 
-def read_labels(side: SampleTable, source: Source, binary: bool) -> Labels:
+def read_labels(side: SampleTable, settings: SampleSettings, binary: bool) -> Labels:
     column = side.roles.get("label")
     if column is None:
         return _from_correct(side)
     if PLACEHOLDER in column:
-        return _from_columns(side, source)
+        return _from_columns(side, settings)
     # A truth file for long scores has a row per true class. In the score file, a sample's rows repeat its label.
     several = side.owner is not None and "class" not in side.roles
     table = side.table if several else side.per_sample(column)
     if table.schema[column].is_nested():
         labels = _from_lists(table.cells(column), table)
-    elif source.label_separator:
+    elif settings.label_separator:
         # Joining no classes gives an empty cell, so that is what one means unless `blank_labels` is set.
-        labels = _from_separated(table, column, source.label_separator, source.blank_labels is not None)
+        labels = _from_separated(table, column, settings.label_separator, settings.blank_labels is not None)
     else:
-        labels = _from_cells(table, column, source, binary)
+        labels = _from_cells(table, column, settings, binary)
     if not several or side.owner is None:
         return labels
     sample = side.owner if labels.sample is None else side.owner[labels.sample]
@@ -72,13 +73,13 @@ def _any_row(side: SampleTable, rows: Bools) -> Bools:
     return rows if side.owner is None else np.bincount(side.owner[rows], minlength=side.size) > 0
 
 
-def _from_cells(table: Table, column: str, source: Source, binary: bool) -> Labels:
+def _from_cells(table: Table, column: str, settings: SampleSettings, binary: bool) -> Labels:
     coded = table.coded(column)
     filled = [value for value in coded.values if value]
     if filled and all(map(_PRINTED_LIST.fullmatch, filled)):
         lists = [list(map(_unquoted, re.findall(_ITEM, value))) if value else None for value in coded.values]
         return _from_lists(pl.Series(column, lists, pl.List(pl.String)).gather(coded.codes), table)
-    skipping = source.blank_labels == "skip" and not is_missing(source.positive or "other")
+    skipping = settings.blank_labels == "skip" and not is_missing(settings.positive or "other")
     blank = coded.where(is_missing if binary and (skipping or are_flags(filled)) else lambda value: not value)
     return Labels(coded, None, blank, table.place)
 
@@ -122,8 +123,8 @@ def _from_lists(cells: pl.Series, table: Table) -> Labels:
     return Labels(Coded(codes, [str(index) for index in range(size)]), rows[row], blank, table.place, size)
 
 
-def _from_columns(side: SampleTable, source: Source) -> Labels:
-    columns = label_columns(side.roles, side.table, source)
+def _from_columns(side: SampleTable, settings: SampleSettings) -> Labels:
+    columns = label_columns(side.roles, side.table, settings)
     if side.roles["label"] == PLACEHOLDER:  # which also fits columns of text
         columns = {column: name for column, name in columns.items() if _holds_a_flag(side.table, column)}
     if not columns:

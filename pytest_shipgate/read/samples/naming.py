@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.samples.flags import are_flags, check_flags, flag_of
 from pytest_shipgate.read.samples.labels import Labels
 from pytest_shipgate.read.table.cells import matching
@@ -31,7 +31,10 @@ def one_against_rest(
             f"With one score column, set `positive` to the label that it scores, among {listed(values)}; "
             "if it is the confidence of a predicted class, name that column with `columns: {class: NAME}`."
         )
-        check_flags(labels.coded, lambda pair: labels.place_of(values[labels.coded.codes[pair]]), column, remedy)
+        fixes = Fix("positive", values), Fix("columns.class")
+        check_flags(
+            labels.coded, lambda pair: labels.place_of(values[labels.coded.codes[pair]]), column, remedy, *fixes
+        )
         renamed = ["positive" if flag_of(value) else "negative" for value in values]
         return labels._replace(coded=labels.coded.renamed(renamed)), "positive"
     meant = matching(positive, values)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from pytest_shipgate.config.model import PLACEHOLDER, Source
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.config.model import PLACEHOLDER
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.samples.patterns import fill
+from pytest_shipgate.read.samples.settings import SampleSettings
 from pytest_shipgate.read.table.table import Table, is_unnamed
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
@@ -28,7 +29,10 @@ class UnclearColumnError(DataError):
         self.role, self.candidates = role, [name for name in candidates if not is_unnamed(name)]
         choice = f" The candidates are {listed(self.candidates, 30)}." if self.candidates else ""
         self.problem = f"{place}: {problem}{choice}"
-        super().__init__(f"{self.problem} Name it with `columns: {{{role}: NAME}}`{other_way}.")
+        super().__init__(
+            f"{self.problem} Name it with `columns: {{{role}: NAME}}`{other_way}.",
+            Fix(f"columns.{role}", self.candidates),
+        )
 
 
 def find_column(name: str, table: Table) -> str | None:
@@ -48,11 +52,11 @@ def no_such_column(name: str, key: str, tables: Iterable[Table]) -> DataError:
     )
 
 
-def find_roles(scores: Table, truth: Table | None, source: Source) -> tuple[Roles, Roles]:
+def find_roles(scores: Table, truth: Table | None, settings: SampleSettings) -> tuple[Roles, Roles]:
     """The roles in the score table and in the truth table. A pattern stays a pattern."""
     tables = [scores] if truth is None else [scores, truth]
     found: list[Roles] = [{}, {}]
-    for role, name in source.columns.items():
+    for role, name in settings.columns.items():
         sides = {"label": [len(tables) - 1], "score": [0], "class": [0], "correct": [0]}.get(role, range(len(tables)))
         for side in sides:
             table = tables[side]
@@ -69,13 +73,13 @@ def find_roles(scores: Table, truth: Table | None, source: Source) -> tuple[Role
                     _take_usual("id", table, roles, ())
                 if "id" not in roles and not table.headerless:
                     raise no_such_column(name, "columns: id", [table])
-    if "label" not in source.columns and "correct" not in source.columns:
+    if "label" not in settings.columns and "correct" not in settings.columns:
         _take_usual("label", tables[-1], found[len(tables) - 1], ())
         if "label" not in found[len(tables) - 1]:
             raise _no_label(tables[-1], truth is None)
-    labels = _plain_labels(tables[-1], found[len(tables) - 1].get("label"), source)
+    labels = _plain_labels(tables[-1], found[len(tables) - 1].get("label"), settings)
     for role in ("score", "fold", "id"):
-        if role not in source.columns and not (role == "fold" and source.folds == "files"):
+        if role not in settings.columns and not (role == "fold" and settings.folds == "files"):
             for table, roles in zip(tables[: 1 if role == "score" else 2], found, strict=False):
                 _take_usual(role, table, roles, () if "class" in found[0] else labels)
     for table, roles in zip(tables, found, strict=False):
@@ -101,8 +105,8 @@ def _take_usual(role: str, table: Table, roles: Roles, classes: Collection[str])
         roles[role] = fitting[0]
 
 
-def _plain_labels(table: Table, column: str | None, source: Source) -> Collection[str]:
-    if column not in table.schema or table.schema[column].is_nested() or source.label_separator:
+def _plain_labels(table: Table, column: str | None, settings: SampleSettings) -> Collection[str]:
+    if column not in table.schema or table.schema[column].is_nested() or settings.label_separator:
         return ()
     return set(table.coded(column).values)
 
@@ -111,7 +115,8 @@ def _no_label(table: Table, alone: bool) -> DataError:
     if table.headerless:
         return DataError(
             f"{table.name}: it has no header, so it is read as a matrix of scores, and the true classes are missing. "
-            "Name their file with `truth`, or give this file a header."
+            "Name their file with `truth`, or give this file a header.",
+            Fix("truth"),
         )
     candidates = [column for column in table.schema if _could_be_label(table, column)]
     other_way = ", or name a separate `truth` file" if alone else ""
@@ -136,18 +141,18 @@ def _refuse_double_duty(table: Table, roles: Roles) -> None:
             )
 
 
-def used_columns(roles: Mapping[str, str], table: Table, source: Source) -> set[str]:
+def used_columns(roles: Mapping[str, str], table: Table, settings: SampleSettings) -> set[str]:
     """Columns that have a part other than holding scores."""
     used = {column for role, column in roles.items() if role != "score"}
-    used |= {column for name in (*source.where, *source.slices) if (column := find_column(name, table))}
+    used |= {column for name in (*settings.where, *settings.slices) if (column := find_column(name, table))}
     if PLACEHOLDER in roles.get("label", ""):
-        used |= label_columns(roles, table, source).keys()
+        used |= label_columns(roles, table, settings).keys()
     return used | set(filter(is_unnamed, table.schema))
 
 
-def label_columns(roles: Mapping[str, str], table: Table, source: Source) -> dict[str, str]:
+def label_columns(roles: Mapping[str, str], table: Table, settings: SampleSettings) -> dict[str, str]:
     """The class of each column that fits the label pattern."""
-    taken = used_columns({role: name for role, name in roles.items() if role != "label"}, table, source)
+    taken = used_columns({role: name for role, name in roles.items() if role != "label"}, table, settings)
     score = roles.get("score", "")
     if len(score) > len(roles["label"]) or PLACEHOLDER not in score:  # the longer pattern is the narrower one
         taken |= fill(score, table.schema).keys() if PLACEHOLDER in score else {score}

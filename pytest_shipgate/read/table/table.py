@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.dataset import Coded
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.table.cells import as_text, encode, looks_numeric
 from pytest_shipgate.stats.arrays import Ints
@@ -94,8 +94,8 @@ class Table:
         part = int(self._edges.searchsorted(row, side="right")) - 1
         return self.parts[part].locate(row - int(self._edges[part]))
 
-    def error(self, row: int, message: str) -> DataError:
-        return DataError(f"{self.place(int(row))}: {message}")
+    def error(self, row: int, message: str, *fixes: Fix) -> DataError:
+        return DataError(f"{self.place(int(row))}: {message}", *fixes)
 
     def files(self) -> Coded:
         """Each row's file."""
