@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-import gc
-import sys
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
-from importlib.machinery import ModuleSpec, PathFinder
+from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 import pytest
 
+from pytest_shipgate.runner.state import CLEARED, WAIVED, only_lists, requested
+
 if TYPE_CHECKING:
     from pytest_shipgate.runner.fixture import Shipgate
-
-_OPTIONS = ("shipgate", "shipgate_config", "shipgate_report", "shipgate_update", "shipgate_against", "shipgate_partial")
-_LISTINGS = ("help", "version", "markers", "collectonly", "showfixtures", "show_fixtures_per_test", "cacheshow")
-CLEARED = pytest.StashKey[bool]()  # on the config, once the gate allows exit status 0
-WAIVED = pytest.StashKey[list[str]]()  # on a test that fed waived failures to the fixture
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -31,42 +24,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("shipgate_config", "Path of the gate's config, relative to this file.")
 
 
-def _requested(config: pytest.Config) -> bool:
-    # An empty value, as from an unset CI variable, must be refused later rather than turn the gate off.
-    return any(config.getoption(name) not in (None, False) for name in _OPTIONS)
-
-
-def only_lists(config: pytest.Config) -> bool:
-    return any(config.getoption(name, None) for name in _LISTINGS)
-
-
-class _PlainImports:
-    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, path) if name.startswith("pytest_shipgate.") else None
-
-
-@contextmanager
-def _quick_imports() -> Iterator[None]:
-    """Loading takes longer than judging a million rows, unless it is spared two things.
-
-    pytest recompiles a plugin's modules to rewrite their asserts, and the garbage collector keeps walking new modules.
-    """
-    collecting = gc.isenabled()
-    gc.disable()
-    sys.meta_path.insert(0, finder := _PlainImports())
-    try:
-        yield
-    finally:
-        sys.meta_path.remove(finder)
-        if collecting:
-            gc.enable()
-
-
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "shipgate: a test of the classifier release gate.")
-    if _requested(config):
-        with _quick_imports():
-            from pytest_shipgate.runner.session import register
+    if requested(config):
+        from pytest_shipgate.runner.session import register
 
         register(config)
 
@@ -76,7 +37,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     """The last word on the exit status: it is 0 only if the gate said so, however the session ended."""
     status = yield
     green = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
-    if green and _requested(config) and not only_lists(config) and not config.stash.get(CLEARED, False):
+    if green and requested(config) and not only_lists(config) and not config.stash.get(CLEARED, False):
         return pytest.ExitCode.TESTS_FAILED
     return status
 
@@ -97,7 +58,6 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 @pytest.fixture
 def shipgate(request: pytest.FixtureRequest) -> Shipgate:
     """Feeds a layer of shipgate.yaml that has `scores: fixture`: `shipgate.check(layer, y_true, y_scores)`."""
-    with _quick_imports():
-        from pytest_shipgate.runner.fixture import Shipgate
+    from pytest_shipgate.runner.fixture import Shipgate
 
     return Shipgate(request.node)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple, TypeVar
 
@@ -16,6 +15,10 @@ MAX_VALUES = 200_000
 MAX_DEPTH = 20
 
 T = TypeVar("T")
+_SYNTAX_REMEDY = (
+    "Indent with plain spaces, close each bracket, write paths with forward slashes, "
+    "and put quotes around values that hold * { [ : or #."
+)
 _STANDARD_TAGS = {
     f"tag:yaml.org,2002:{name}"
     for name in ("str", "int", "float", "bool", "null", "timestamp", "map", "seq", "merge", "value")
@@ -79,7 +82,7 @@ def read_document(data: bytes, file: str) -> Node:
     try:
         root = yaml.compose(data, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, file, data) from None
+        raise _syntax_error(error, file) from None
     except yaml.reader.ReaderError as error:
         line = data[: error.position].count(b"\n") + 1
         raise ConfigError(f"{file}:{line}: this is not plain UTF-8 text. Save the config as UTF-8.") from None
@@ -90,22 +93,13 @@ def read_document(data: bytes, file: str) -> Node:
     return _Expansion(file).convert(root, file, root.start_mark.line + 1, 0)
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, file: str, data: bytes) -> ConfigError:
-    problem = " ".join(part for part in (error.context, error.problem) if part)
-    unclosed = any(word in problem for word in ("flow", "quoted", "simple key"))
-    mark = (error.context_mark if unclosed else None) or error.problem_mark
-    if pasted := re.search(b"(^ *|:)\xc2\xa0", data, re.MULTILINE):
-        line = data.count(b"\n", 0, pasted.start()) + 1
-        return ConfigError(f"{file}:{line}: this line has a no-break space, as pasted text may. Type a plain space.")
-    if "\\t" in problem:
-        remedy = "Use spaces, not tabs."
-    elif "single document" in problem:
-        remedy = "Remove the `---` between the parts."
-    elif "escape" in problem:
-        remedy = "Write paths with forward slashes."
-    else:
-        remedy = "Check the indentation and brackets, and put quotes around values that hold * { [ : or #."
-    return ConfigError(f"{file}:{mark.line + 1 if mark else 1}: not valid YAML ({printable(problem)}). {remedy}")
+def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> ConfigError:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    context = error.context
+    if context and error.context_mark and error.context_mark.line + 1 != line:
+        context += f" on line {error.context_mark.line + 1}"
+    problem = ", ".join(part for part in (context, error.problem) if part)
+    return ConfigError(f"{file}:{line}: not valid YAML ({printable(problem)}). {_SYNTAX_REMEDY}")
 
 
 class _Expansion:

@@ -12,12 +12,12 @@ from pytest_shipgate.config.model import Layer
 from pytest_shipgate.errors import ShipgateError
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.plugin import WAIVED
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.arrays import Arrays, read_arrays
 from pytest_shipgate.results import LayerResult
 from pytest_shipgate.runner.nodes import figures_of, layer_failure, waived_reason
 from pytest_shipgate.runner.options import Options
+from pytest_shipgate.runner.state import WAIVED
 from pytest_shipgate.text import did_you_mean, listed, printable, quoted
 
 GATED = pytest.StashKey[Options]()  # on the config, when the gate is on

@@ -14,7 +14,6 @@ import pytest
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.errors import ShipgateError
 from pytest_shipgate.gate import run_gate
-from pytest_shipgate.plugin import CLEARED, only_lists
 from pytest_shipgate.reports.tables import verdict_counts
 from pytest_shipgate.reports.terminal import gate_lines, wrapped
 from pytest_shipgate.results import GateResult
@@ -25,6 +24,7 @@ from pytest_shipgate.runner.inputs import stamps
 from pytest_shipgate.runner.ledger import Ledger
 from pytest_shipgate.runner.nodes import Case, cases_of
 from pytest_shipgate.runner.options import Options, relative_name
+from pytest_shipgate.runner.state import CLEARED, only_lists
 from pytest_shipgate.text import printable
 
 _COLOURS = {"pass": "green", "fail": "red", "incomplete": "yellow"}

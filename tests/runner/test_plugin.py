@@ -42,7 +42,8 @@ def test_the_gate_is_off_without_a_flag(project):
         def test_nothing_heavy_is_loaded():
             watched = ("numpy", "polars", "yaml", "tabulate", "pytest_shipgate")
             loaded = {name for name in sys.modules if name.startswith(watched)}
-            assert loaded == {"pytest_shipgate", "pytest_shipgate.errors", "pytest_shipgate.plugin"}
+            light = ("", ".errors", ".plugin", ".runner", ".runner.state")
+            assert loaded == {"pytest_shipgate" + name for name in light}
     """)  # fmt: skip
     project.pytester.runpytest_subprocess("-p", "no:hypothesispytest").assert_outcomes(passed=1)
 
