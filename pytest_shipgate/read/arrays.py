@@ -13,12 +13,13 @@ import polars as pl
 from pytest_shipgate.config.model import MAX_FOLDS, PLACEHOLDER, Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.read.formats.binary import array_series, frame_of
+from pytest_shipgate.read.formats.binary import array_series
 from pytest_shipgate.read.formats.json_records import series_of
+from pytest_shipgate.read.formats.loaded import LoadedFile, frame_of
 from pytest_shipgate.read.layer import assemble, class_names
 from pytest_shipgate.read.samples.patterns import fill, fitting_patterns
 from pytest_shipgate.read.table.cells import as_text, names_of
-from pytest_shipgate.read.table.table import LoadedFile, Table
+from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.text import listed
 
 _PLACE = "the arguments"

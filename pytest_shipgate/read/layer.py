@@ -8,7 +8,9 @@ from collections.abc import Collection, Sequence
 from pytest_shipgate.config.model import ROLES, Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.read import limits
-from pytest_shipgate.read.formats.discovery import find_files, open_table, read_class_names
+from pytest_shipgate.read.formats.class_names import read_class_names
+from pytest_shipgate.read.formats.discovery import find_files
+from pytest_shipgate.read.formats.loaded import reading
 from pytest_shipgate.read.layouts.choose import find_scores
 from pytest_shipgate.read.layouts.settings import LayoutSettings
 from pytest_shipgate.read.notes import reading_notes
@@ -16,17 +18,19 @@ from pytest_shipgate.read.samples.align import SampleTable, select_rows
 from pytest_shipgate.read.samples.attributes import read_samples
 from pytest_shipgate.read.samples.labelled import labelled_samples
 from pytest_shipgate.read.samples.naming import name_indexes
-from pytest_shipgate.read.samples.roles import find_roles, used_columns
+from pytest_shipgate.read.samples.roles import expected_columns, find_roles, used_columns
 from pytest_shipgate.read.samples.settings import SampleSettings
-from pytest_shipgate.read.table.table import Table, reading
+from pytest_shipgate.read.table.opening import open_table
+from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.text import natural_key
 
 
 def read_layer(source: Source, expected: Collection[str] = ()) -> Dataset:
     """`expected` are the classes that the config names."""
     score_files, truth_files = find_files(source.scores, source.folder), find_files(source.truth, source.folder)
-    scores = open_table(score_files, source, "score")
-    truth = open_table(truth_files, source, "label") if truth_files else None
+    columns, are_folds = expected_columns(_sample_settings(source)), source.folds == "files"
+    scores = open_table(score_files, source, columns, "score", are_folds)
+    truth = open_table(truth_files, source, columns, "label", are_folds) if truth_files else None
     with reading(scores.name):
         layer = assemble(scores, truth, source, class_names(source), expected)
     named = [source.class_names] if isinstance(source.class_names, str) else []
@@ -35,7 +39,9 @@ def read_layer(source: Source, expected: Collection[str] = ()) -> Dataset:
 
 
 def class_names(source: Source) -> Sequence[str] | None:
-    return read_class_names(source.class_names, source) if isinstance(source.class_names, str) else source.class_names
+    if isinstance(source.class_names, str):
+        return read_class_names(source.class_names, source.folder, source.encoding)
+    return source.class_names
 
 
 def assemble(

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
-from pytest_shipgate.read.formats.header import column_names
+from pytest_shipgate.read.formats.loaded import LoadedFile, by_row, column_names, frame_of
 from pytest_shipgate.read.formats.source import Request, check_archive
-from pytest_shipgate.read.table.table import LoadedFile, by_row
 from pytest_shipgate.text import listed, quoted
 
 
@@ -92,16 +91,6 @@ def _arrays(arrays: dict[str, NDArray[Any]], request: Request) -> LoadedFile:
     named = zip(column_names(list(arrays), request.name), arrays.values(), strict=True)
     frame = frame_of([array_series(name, array, request.name) for name, array in named], request.name)
     return LoadedFile(request.name, frame, frame.height, by_row(request.name))
-
-
-def frame_of(columns: list[pl.Series], place: str) -> pl.DataFrame:
-    for column in columns:
-        if len(column) != len(columns[0]):
-            raise DataError(
-                f"{place}: the lengths are unequal: {quoted(columns[0].name)} has {len(columns[0]):,} rows and "
-                f"{quoted(column.name)} has {len(column):,}. Give each one value per sample."
-            )
-    return pl.DataFrame(columns)
 
 
 def array_series(name: str, array: NDArray[Any], place: str) -> pl.Series:

@@ -10,7 +10,6 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -25,8 +24,8 @@ from pytest_shipgate.read.formats.header import (
     is_number,
     usual_width,
 )
-from pytest_shipgate.read.formats.source import Request, opened, utf8_content
-from pytest_shipgate.read.table.table import LoadedFile, is_unnamed
+from pytest_shipgate.read.formats.loaded import LoadedFile, is_unnamed
+from pytest_shipgate.read.formats.source import Request, text_lines, utf8_content
 
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins, since a comma may be a decimal one
 _CELLS_AT_ONCE = 500_000
@@ -35,8 +34,7 @@ _CELLS_AT_ONCE = 500_000
 def read_delimited(request: Request) -> LoadedFile:
     csv.field_size_limit(max(csv.field_size_limit(), 1 << 30))
     content = utf8_content(request)
-    with opened(content, request) as text:
-        lines = list(islice(text, SAMPLE_RECORDS))
+    lines = list(islice(text_lines(content), SAMPLE_RECORDS))
     if lines and lines[0].startswith("version https://git-lfs"):
         raise DataError(f"{request.name}:1: this is a Git LFS pointer, not the scores. Run `git lfs pull`.")
     separator = _separator(lines, request)
@@ -56,8 +54,7 @@ def read_delimited(request: Request) -> LoadedFile:
             return skip + np.cumsum(breaks + 1) - breaks
 
         return finish(frame, header, request, lambda row: f"{request.name}:{line_numbers()[row]}")
-    with opened(content, request) as text:
-        irregular, numbers = _read_irregular(islice(text, skip, None), separator, skip, header, request.name)
+    irregular, numbers = _read_irregular(islice(text_lines(content), skip, None), separator, skip, header, request.name)
     return finish(irregular, header, request, lambda row: f"{request.name}:{numbers[row]}")
 
 
@@ -113,7 +110,7 @@ def _last_named(header: Header) -> int:
 
 
 def _read_regular(
-    content: Path | bytes, separator: str, skip: int, header: Header, body: tuple[list[str], ...], request: Request
+    content: bytes, separator: str, skip: int, header: Header, body: tuple[list[str], ...], request: Request
 ) -> pl.DataFrame | None:
     def is_float(index: int, name: str) -> bool:
         cells = [record[index] for record in body[:20] if index < len(record) and record[index]]
@@ -125,7 +122,7 @@ def _read_regular(
         return None
     schema = {f"column_{index}": pl.Float64 if is_score else pl.String for index, is_score in enumerate(floats)}
     try:
-        frame = pl.read_csv(content, has_header=False, separator=separator, skip_lines=skip, schema=schema, glob=False)
+        frame = pl.read_csv(content, has_header=False, separator=separator, skip_lines=skip, schema=schema)
     except pl.exceptions.PolarsError:
         return None
     columns = frame.get_columns()

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.formats.header import SAMPLE_RECORDS, find_header, finish
+from pytest_shipgate.read.formats.loaded import LoadedFile
 from pytest_shipgate.read.formats.source import Request, check_archive
-from pytest_shipgate.read.table.table import LoadedFile
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
 if TYPE_CHECKING:
@@ -59,7 +59,8 @@ def _choose_sheet(book: ExcelReader, request: Request) -> tuple[str, pl.DataFram
         if wanted not in names:
             raise DataError(
                 f"{request.name}: there is no sheet {quoted(wanted)}.{did_you_mean(wanted, names)} "
-                f"Set `sheet` to one of {listed(names)}."
+                f"Set `sheet` to one of {listed(names)}.",
+                Fix("sheet", names),
             )
         names = [wanted]
     sheets = {name: _load(book, name, "string") for name in names}
@@ -70,5 +71,8 @@ def _choose_sheet(book: ExcelReader, request: Request) -> tuple[str, pl.DataFram
         if any(cell.lower() in request.known_columns for record in _records(sheets[name]) for cell in record)
     ]
     if len(fitting := headed or filled) > 1:
-        raise DataError(f"{request.name}: several sheets may hold the scores. Set `sheet` to one of {listed(fitting)}.")
+        raise DataError(
+            f"{request.name}: several sheets may hold the scores. Set `sheet` to one of {listed(fitting)}.",
+            Fix("sheet", fitting),
+        )
     return fitting[0], sheets[fitting[0]]

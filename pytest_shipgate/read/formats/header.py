@@ -11,10 +11,9 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.errors import DataError
+from pytest_shipgate.read.formats.loaded import LoadedFile, column_names
 from pytest_shipgate.read.formats.source import Request
-from pytest_shipgate.read.table.table import UNNAMED, LoadedFile
 from pytest_shipgate.stats.arrays import Ints
-from pytest_shipgate.text import composed, quoted
 
 SAMPLE_RECORDS = 100
 _NUMBER = re.compile(r"[-+\u2212]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
@@ -62,13 +61,6 @@ def find_header(records: Sequence[list[str]], request: Request, place: Callable[
         elif len({record[0] for record in body}) == len(body) > 1 and not _split_decimals(body):
             names = ["", *names]
     return Header(index + 1, column_names(names, place(index)), sum(other < index for other in filled))
-
-
-def column_names(names: Sequence[str], place: str) -> list[str]:
-    cleaned = [composed(name.strip()) or UNNAMED.format(index + 1) for index, name in enumerate(names)]
-    if repeated := [name for name, times in Counter(cleaned).items() if times > 1]:
-        raise DataError(f"{place}: the header has {quoted(repeated[0])} twice. Rename or remove the repeated column.")
-    return cleaned
 
 
 def _split_decimals(body: list[list[str]]) -> bool:

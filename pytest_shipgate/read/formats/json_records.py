@@ -15,18 +15,15 @@ import polars as pl
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.files import RepeatedKeyError, without_repeats
 from pytest_shipgate.read import limits
-from pytest_shipgate.read.formats.binary import frame_of
-from pytest_shipgate.read.formats.header import column_names
-from pytest_shipgate.read.formats.source import Request, opened, utf8_content
-from pytest_shipgate.read.table.table import UNNAMED, LoadedFile
+from pytest_shipgate.read.formats.loaded import UNNAMED, LoadedFile, column_names, frame_of
+from pytest_shipgate.read.formats.source import Request, text_lines, utf8_content
 
 _PAIRS = pl.List(pl.Struct({"label": pl.String, "score": pl.String}))
 _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_float=str, parse_int=str, parse_constant=str)
 
 
 def read_json(request: Request) -> LoadedFile:
-    with opened(utf8_content(request), request) as file:
-        values, lines = _values(file.read(), request.name)
+    values, lines = _values(text_lines(utf8_content(request)).read(), request.name)
     if len(values) != 1 or (isinstance(values[0], dict) and request.path.name.lower().count(".jsonl")):
         return _records(values, request, lambda row: f"{request.name}:{lines[row]}")
 

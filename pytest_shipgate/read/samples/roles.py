@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterable, Mapping
 
 from pytest_shipgate.config.model import PLACEHOLDER
 from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.read.formats.loaded import is_unnamed
+from pytest_shipgate.read.formats.source import ExpectedColumns
 from pytest_shipgate.read.samples.patterns import fill
 from pytest_shipgate.read.samples.settings import SampleSettings
-from pytest_shipgate.read.table.table import Table, is_unnamed
+from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
 # A longer list would change the folds of configs that exist.
@@ -33,6 +35,14 @@ class UnclearColumnError(DataError):
             f"{self.problem} Name it with `columns: {{{role}: NAME}}`{other_way}.",
             Fix(f"columns.{role}", self.candidates),
         )
+
+
+def expected_columns(settings: SampleSettings) -> ExpectedColumns:
+    """What a reader needs in order to find the header, and to keep names such as 007 as text."""
+    text = {name for role, name in settings.columns.items() if role != "score"}
+    text |= {name for role, names in USUAL_NAMES.items() if role not in (*settings.columns, "score") for name in names}
+    text |= {*settings.where, *settings.slices}
+    return ExpectedColumns(frozenset(text), frozenset([settings.columns.get("score", "score")]))
 
 
 def find_column(name: str, table: Table) -> str | None:

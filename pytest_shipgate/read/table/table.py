@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,49 +12,10 @@ import polars as pl
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
+from pytest_shipgate.read.formats.loaded import LoadedFile, is_unnamed, reading
 from pytest_shipgate.read.table.cells import as_text, encode, looks_numeric
 from pytest_shipgate.stats.arrays import Ints
-from pytest_shipgate.text import listed, printable, quoted
-
-UNNAMED = "(unnamed column {})"
-
-
-class LoadedFile(NamedTuple):
-    """One file."""
-
-    name: str
-    frame: pl.DataFrame | pl.LazyFrame
-    height: int
-    locate: Callable[[int], str]
-    left_out: Mapping[str, int] = {}
-    headerless: bool = False
-    stated_classes: tuple[str, ...] = ()  # what the file says beside a matrix, which may name its columns
-
-
-def by_row(name: str) -> Callable[[int], str]:
-    return lambda row: f"{name}, row {row + 1}"
-
-
-def is_unnamed(column: str) -> bool:
-    """An index that R or pandas wrote beside the data."""
-    return column.startswith((UNNAMED[:9], "Unnamed: ", "__index_level_"))
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Turns a library's complaint about a file into ours."""
-    try:
-        yield
-    except DataError:
-        raise
-    except UnicodeError as error:
-        raise DataError(f"{name}: it holds text that is not valid Unicode ({error}). Export it again.") from None
-    except (OSError, EOFError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = printable(str(error).partition("\n")[0][:200])
-        raise DataError(
-            f"{name}: cannot be read ({cause}). It may be truncated or damaged, or not be what its extension says. "
-            "Export it again."
-        ) from None
+from pytest_shipgate.text import listed, quoted
 
 
 class Table:
