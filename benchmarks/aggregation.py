@@ -9,9 +9,9 @@ from tabulate import tabulate
 
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.config.parse import parse_config
+from pytest_shipgate.facts import Snapshot
 from pytest_shipgate.gate import run_gate
 from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.results import Snapshot
 from pytest_shipgate.stats.paired import standard_error
 
 ROWS, POSITIVES, SEPARATION, CORRELATION = 1_000_000, 50_000, 3, 0.9

@@ -12,11 +12,12 @@ from benchmarks.shapes import TARGET, layer_labels, layer_scores, markdown, rate
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.baseline.store import baseline_of
 from pytest_shipgate.config.model import Layer, Target
+from pytest_shipgate.facts import Change
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.arrays import Arrays, read_arrays
-from pytest_shipgate.results import Change, GateResult, LayerResult
+from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.stats.arrays import Floats, Ints
 
 SEED = 2

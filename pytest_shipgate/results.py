@@ -6,34 +6,29 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from pytest_shipgate.config.model import CheckName, Target, Waiver
+from pytest_shipgate.facts import Cell, Change, Counts, Diagnosis, FalsePositives, Picture, Shipped, Suggestion
+from pytest_shipgate.facts import Snapshot as Snapshot
 from pytest_shipgate.text import printable
 
-STATUSES = ("fail", "waived", "pass")  # in the order that reports list them
+Status = Literal["fail", "waived", "pass"]
+Verdict = Literal["fail", "incomplete", "pass"]
+STATUSES: tuple[Status, ...] = get_args(Status)  # in the order that reports list them
 
 
-class Counts(NamedTuple):
-    tp: int
-    fp: int
-    fn: int
+class Explanation(NamedTuple):
+    """Why a check fails. The headline finishes a sentence that starts with the class."""
 
-    @property
-    def fired(self) -> int:
-        return self.tp + self.fp
-
-    @property
-    def precision(self) -> float | None:
-        return self.tp / self.fired if self.fired else None
-
-    @property
-    def recall(self) -> float | None:
-        return self.tp / (self.tp + self.fn) if self.tp + self.fn else None
+    headline: str
+    details: tuple[str, ...] = ()
+    remedy: str = ""
+    waivable: bool = True
 
 
 class Finding(NamedTuple):
-    """A failed check. The headline finishes a sentence that starts with the class."""
+    """A failed check, with its explanation."""
 
     check: CheckName
     headline: str
@@ -42,96 +37,7 @@ class Finding(NamedTuple):
     waivable: bool = True
 
 
-class Suggestion(NamedTuple):
-    """The highest target at which a class passes today."""
-
-    precision: float
-    recall: float
-
-
-class BestPoint(NamedTuple):
-    """The threshold that comes closest to the target."""
-
-    threshold: float
-    tp: int
-    fired: int
-    supports: float
-
-
-class FalsePositives(NamedTuple):
-    threshold: float
-    total: int
-    by_class: list[tuple[str, int]]  # their true classes, commonest first
-    top: list[tuple[str, float, str]]  # id or row, score and true class
-
-
-class Diagnosis(NamedTuple):
-    cause: str  # labels, model, no_positives or no_scores
-    more_positives: int | None = None
-    best: BestPoint | None = None
-
-
-class Shipped(NamedTuple):
-    """The threshold in production, on all rows."""
-
-    threshold: float
-    counts: Counts
-
-
-class Cell(NamedTuple):
-    """Held-out counts in one slice."""
-
-    column: str
-    value: str
-    counts: Counts
-    status: str = "inconclusive"  # or pass, or fail
-    upper: float | None = None
-
-
-class Snapshot(NamedTuple):
-    """What a baseline keeps of a class."""
-
-    held_out: Counts
-    threshold: float | None
-    settings: dict[str, Any]
-    rows: str  # a fingerprint of the keys and labels
-    replicates: tuple[float, ...]
-
-    def settings_changed_since(self, before: Snapshot) -> str:
-        """In words; empty when the two can be compared."""
-        return ", ".join(
-            f"`{key}` went from {str(before.settings.get(key)).lower()} to {str(value).lower()}"
-            for key, value in self.settings.items()
-            if before.settings.get(key) != value
-        )
-
-
-class Change(NamedTuple):
-    """A class beside its baseline."""
-
-    state: str  # same, improved, dropped, new, removed or settings
-    before: Snapshot | None = None
-    drop: float | None = None
-    noise: float | None = None
-    detectable: float | None = None  # the smallest drop that would fail
-    p_value: float | None = None
-    rows_changed: bool = False
-
-
-class Picture(NamedTuple):
-    """What plots need: a thinned curve, highest threshold first, and a histogram."""
-
-    thresholds: list[float]
-    tp: list[int]
-    fp: list[int]
-    lower: list[float]  # the Wilson bound at each threshold
-    edges: list[float]
-    positives: list[int]
-    negatives: list[int]
-    chance: float  # the precision of firing at random
-
-
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class ClassResult:
     name: str
     target: Target
@@ -151,6 +57,7 @@ class ClassResult:
     snapshot: Snapshot | None = None
     change: Change | None = None
     picture: Picture | None = None
+    vanished: bool = False  # only the baseline has it, so nothing was measured
     findings: list[Finding] = field(default_factory=list)
     waiver: Waiver | None = None  # only one that excuses the findings
     notes: list[str] = field(default_factory=list)
@@ -160,11 +67,11 @@ class ClassResult:
         return self.held_out.tp + self.held_out.fn
 
     @property
-    def failed(self) -> list[str]:
+    def failed(self) -> list[CheckName]:
         return list(dict.fromkeys(finding.check for finding in self.findings))
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
         return "pass" if not self.findings else "waived" if self.waiver else "fail"
 
     @property
@@ -188,7 +95,7 @@ class ClassResult:
         return (self.all_rows.tp - self.shipped.counts.tp) / self.positives
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class LayerResult:
     name: str
     file: str  # of the config; empty for a call from Python
@@ -208,6 +115,10 @@ class LayerResult:
     notes: list[str] = field(default_factory=list)
     review: list[str] = field(default_factory=list)  # what the working baseline accepted since the git ref
     inputs: list[Path] = field(default_factory=list)
+    known_classes: list[str] = field(default_factory=list)  # the scored ones, then labels without scores
+    scored_classes: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    against: str | None = None  # the git ref compared with
 
     @property
     def judged(self) -> bool:
@@ -235,7 +146,7 @@ class LayerResult:
         return "\n".join(map(printable, lines))
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class GateResult:
     layers: list[LayerResult]
     updating: bool = False  # whether the run rewrites the baseline
@@ -247,7 +158,7 @@ class GateResult:
         return ((layer, result) for layer in self.layers for result in layer.classes)
 
     @property
-    def tally(self) -> Counter[str]:
+    def tally(self) -> Counter[Status]:
         return Counter(result.status for _, result in self.classes())
 
     @property
@@ -256,7 +167,7 @@ class GateResult:
         return all(layer.judged and not layer.not_judged for layer in self.layers)
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         if self.tally["fail"] or any(layer.broken for layer in self.layers):
             return "fail"
         return "pass" if self.complete else "incomplete"

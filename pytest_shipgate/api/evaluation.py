@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.checks.shipped import measure_shipped
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Batch, Dataset
 from pytest_shipgate.errors import ShipgateError
+from pytest_shipgate.facts import Counts, Diagnosis, Suggestion
+from pytest_shipgate.measure.calibration import counts_at
 from pytest_shipgate.measure.classes import columns_of, unscored
 from pytest_shipgate.measure.picture import picture
 from pytest_shipgate.read.table.cells import names_of
 from pytest_shipgate.reports.terminal import layer_lines
-from pytest_shipgate.results import ClassResult, Counts, Diagnosis, LayerResult, Suggestion
+from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.stats.arrays import Floats
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.curves import steps
@@ -68,7 +69,7 @@ class Calibration(_Shown):
         self._outcome = replace(evaluation._outcome, classes=[result])
         self.name: str = result.name
         self.status: str = result.status
-        self.failed: list[str] = result.failed
+        self.failed: list[str] = list(result.failed)
         self.positives: int = result.positives
         self.threshold: float | None = result.threshold
         self.fold_thresholds: list[float | None] = list(result.fold_thresholds)
@@ -101,7 +102,7 @@ class Calibration(_Shown):
 
     def _column(self) -> ClassScores:
         column = self._evaluation._column(self.name)
-        if self.threshold is not None and measure_shipped(column, self.threshold).counts != self._result.all_rows:
+        if self.threshold is not None and counts_at(column, self.threshold) != self._result.all_rows:
             raise ShipgateError("The scores were changed after this result was made. Evaluate them again.")
         return column
 

@@ -7,8 +7,9 @@ import re
 from typing import Any
 
 from pytest_shipgate.errors import ConfigError
+from pytest_shipgate.facts import Counts, Snapshot
 from pytest_shipgate.files import is_number, parse_versioned
-from pytest_shipgate.results import Counts, GateResult, Snapshot
+from pytest_shipgate.results import GateResult
 from pytest_shipgate.text import natural_key, quoted
 
 FORMAT = 1

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field, fields
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pytest_shipgate.config.document import Node
 
@@ -40,6 +40,13 @@ def keys_of(settings: type) -> dict[str, Key]:
 def read_keys(settings: type, nodes: Mapping[str, Node]) -> dict[str, Any]:
     """The values of those nodes that are keys of this class."""
     return {name: row.read(nodes[name]) for name, row in keys_of(settings).items() if name in nodes}
+
+
+def recorded(settings: Any, file: Literal["baseline", "policy"]) -> dict[str, Any]:
+    """The values that a stored file keeps."""
+    rows = keys_of(settings.__class__).values()
+    kept = (row for row in rows if (row.in_baseline if file == "baseline" else row.in_policy))
+    return {row.name: getattr(settings, row.name) for row in kept}
 
 
 def scalar(parse: Callable[[str], Any]) -> Reader:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pytest_shipgate.config import values
 from pytest_shipgate.config.keys import key, never, scalar, when, when_higher, when_lower, when_replaced
+from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.goals import PRECISION, Goal
 
 _LIMIT = scalar(values.optional(values.share))
@@ -33,6 +34,10 @@ class Target:
     def goal(self) -> Goal:
         """Its level is 0 until some part of the config sets it."""
         return Goal(PRECISION, self.precision)
+
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule(self.goal, self.min_support, self.method, self.confidence, self.trim)
 
     def at(self, level: float) -> Target:
         """The same target, with its goal at another level."""

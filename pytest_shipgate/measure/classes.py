@@ -24,7 +24,7 @@ def columns_of(
     """Each column is made when it is asked for, so that only a few hold their rows at a time."""
     positives = {name: data.truth.positives(name) for name in batch.names if name in wanted}
     sizes = [
-        head_size(len(positives[name]), layer.settings(name).target.precision) if name in positives else 0
+        head_size(len(positives[name]), layer.settings(name).target.goal.level) if name in positives else 0
         for name in batch.names
     ]
     heads = first_heads(batch.scores, np.array(sizes)) if len(positives) > 1 else [None] * len(sizes)

@@ -6,10 +6,11 @@ import math
 
 import numpy as np
 
-from pytest_shipgate.checks.calibrated import calibrated, failed_checks, rule_of
+from pytest_shipgate.checks.order import CALIBRATION_CHECKS, failing
 from pytest_shipgate.config.model import Target
 from pytest_shipgate.dataset import Dataset
-from pytest_shipgate.results import BestPoint, Diagnosis, FalsePositives, Suggestion
+from pytest_shipgate.facts import BestPoint, Diagnosis, FalsePositives, Suggestion
+from pytest_shipgate.measure.calibration import calibrated
 from pytest_shipgate.stats import planning
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
@@ -26,10 +27,12 @@ def diagnose(column: ClassScores, target: Target, data: Dataset) -> tuple[Diagno
         return Diagnosis("no_positives"), None
     if not len(column.top(1, at_least=1).score) and not len(column.scored().score):
         return Diagnosis("no_scores"), None
-    rule = rule_of(target)
+    rule = target.rule
     curve, best = _top_of_curve(column, rule)
     more = _more_positives(curve, column, rule, max(0.1, target.min_recall or 0))
-    diagnosis = Diagnosis("model" if more is None else "labels", more, best)
+    diagnosis = Diagnosis(
+        "model" if more is None else "labels", more, best, tuple(column.positives_by_fold[0].tolist())
+    )
     if not len(curve.tp):
         return diagnosis, None
     # The errors among as many top rows as there are positives. A perfect model has none there.
@@ -41,7 +44,7 @@ def _top_of_curve(column: ClassScores, rule: Rule) -> tuple[Steps, BestPoint | N
     """Down to where precision can be neither the target nor the best so far."""
     at_least = 1
     while True:
-        rows = column.top(head_size(len(column.positives), rule.precision), at_least)
+        rows = column.top(head_size(len(column.positives), rule.goal.level), at_least)
         curve = steps(rows)
         if not len(curve.tp):
             return curve, None
@@ -53,7 +56,7 @@ def _top_of_curve(column: ClassScores, rule: Rule) -> tuple[Steps, BestPoint | N
         index, supports = planning.best_evidence(curve.tp[options], fired[options], rule)
         index = options[index]
         best = BestPoint(float(curve.threshold[index]), int(curve.tp[index]), int(fired[index]), supports)
-        deep_enough = fired[-1] * min(rule.precision, supports) > column.positive_count + 1
+        deep_enough = fired[-1] * min(rule.goal.level, supports) > column.positive_count + 1
         if column.exhausted or (deep_enough and fired[-1] >= rule.min_support):
             return curve, best
         at_least = 2 * len(rows.score)
@@ -65,13 +68,13 @@ def _more_positives(curve: Steps, column: ClassScores, rule: Rule, least_recall:
     useful = curve.tp / positives >= least_recall
     tp, fired = curve.tp[useful], (curve.tp + curve.fp)[useful]
     p = (tp + 0.5) / (fired + 1)
-    hopeful = (fired >= 5) & (p > rule.precision)
+    hopeful = (fired >= 5) & (p > rule.goal.level)
     needed = planning.predictions_needed(p[hopeful], rule, folds)
     multiplier = max(1.1, (needed / fired[hopeful]).min(initial=math.inf))
-    reaching = tp / fired >= rule.precision
+    reaching = tp / fired >= rule.goal.level
     if positives < planning.error_free_positives(rule, folds) and reaching.any():
         # So few rows can neither blame a model nor show how good it is. Suppose half the errors that are allowed.
-        supposed = planning.predictions_needed(np.array([(1 + rule.precision) / 2]), rule, folds)[0]
+        supposed = planning.predictions_needed(np.array([(1 + rule.goal.level) / 2]), rule, folds)[0]
         cautious = max(1.1, supposed / fired[reaching].max())
         if multiplier > _HOPELESS:
             multiplier = cautious
@@ -110,13 +113,13 @@ def false_positives(column: ClassScores, threshold: float, data: Dataset) -> Fal
 
 def suggest(calibrator: Calibrator, target: Target, diagnosis: Diagnosis | None) -> Suggestion | None:
     """The highest lower target, in steps of 0.01, at which the calibration's own checks all pass."""
-    highest = math.ceil(round(target.precision * 100, 6)) - 1
+    highest = math.ceil(round(target.goal.level * 100, 6)) - 1
     if diagnosis is not None:
         if diagnosis.best is None or diagnosis.best.fired < target.min_support:
             return None
         highest = min(highest, math.floor(diagnosis.best.supports * 100 + 1e-6))
     for hundredths in range(highest, 0, -1):
         trial = calibrated("", target.at(hundredths / 100), 0, calibrator)
-        if not failed_checks(trial):
+        if not failing(trial, CALIBRATION_CHECKS):
             return Suggestion(hundredths / 100, trial.held_out.recall or 0.0)
     return None

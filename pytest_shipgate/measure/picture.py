@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.results import ClassResult, Picture
+from pytest_shipgate.facts import Picture
+from pytest_shipgate.results import ClassResult
 from pytest_shipgate.stats import curves
 from pytest_shipgate.stats.bounds import wilson_lower, z_score
 from pytest_shipgate.stats.class_scores import ClassScores

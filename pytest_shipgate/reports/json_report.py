@@ -7,8 +7,9 @@ from typing import Any
 
 from pytest_shipgate.config.keys import keys_of
 from pytest_shipgate.config.target import Target
+from pytest_shipgate.facts import Counts
 from pytest_shipgate.reports.tables import review_items
-from pytest_shipgate.results import ClassResult, Counts, GateResult, LayerResult
+from pytest_shipgate.results import ClassResult, GateResult, LayerResult
 
 
 def dump(document: dict[str, Any]) -> str:
@@ -90,7 +91,7 @@ def _class(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
 def _diagnosis(result: ClassResult) -> dict[str, Any] | None:
     if result.diagnosis is None:
         return None
-    cause, more_positives, best = result.diagnosis
+    cause, more_positives, best, _ = result.diagnosis
     errors = result.false_positives
     return {
         "cause": cause,

@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from pytest_shipgate.config.keys import recorded
 from pytest_shipgate.config.policy import POLICY_FORMAT
 from pytest_shipgate.reports.json_report import dump, rates
 from pytest_shipgate.results import ClassResult, GateResult
@@ -36,7 +37,7 @@ def _entry(result: ClassResult) -> dict[str, Any]:
     return {
         "threshold": result.threshold,
         "portable_threshold": result.portable_threshold,
-        "target": {key: getattr(result.target, key) for key in ("precision", "min_support", "method", "confidence")},
+        "target": recorded(result.target, "policy"),
         "held_out": rates(result.held_out),
     }
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pytest_shipgate.results import ClassResult, GateResult, LayerResult, failures_first
+from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status, failures_first
 from pytest_shipgate.text import DASH, counted, figure, goal, listed, percent, points
 
 _STATES = {"same": "", "dropped": "DROPPED", "settings": "settings changed"}
@@ -161,11 +161,8 @@ def run_notes(result: GateResult) -> list[str]:
 
 def verdict_counts(result: GateResult) -> str:
     tally = result.tally
-    parts = [
-        f"{tally[status]:,} {word}"
-        for status, word in (("fail", "failed"), ("pass", "passed"), ("waived", "waived"))
-        if tally[status]
-    ]
+    words: dict[Status, str] = {"fail": "failed", "pass": "passed", "waived": "waived"}
+    parts = [f"{tally[status]:,} {word}" for status, word in words.items() if tally[status]]
     if broken := sum(layer.broken for layer in result.layers):
         parts.append(f"{counted(broken, 'layer')} in error")
     if classes := sum(len(layer.not_judged) for layer in result.layers):

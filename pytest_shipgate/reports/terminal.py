@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import textwrap
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 
@@ -16,6 +15,7 @@ from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.text import counted, percent, printable
 
 WIDTH = 100
+_NARROWEST = 10  # columns that a long name is wrapped to
 _FOLD_OVER = 40  # rows; in a longer table, passing classes become a count
 
 
@@ -26,32 +26,19 @@ def wrapped(text: str, indent: str = "") -> list[str]:
     return list(map(printable, lines))  # a break may have put :: first
 
 
-def _width(text: str) -> int:
-    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
-
-
-def _shortened(text: str, room: int) -> str:
-    """Long names often differ only at the end, so the middle goes."""
-    keep = room - 2
-    short = text
-    while _width(short) > room:
-        short = f"{text[: keep - keep // 2]}..{text[len(text) - keep // 2 :]}"
-        keep -= 1
-    return short
-
-
 def grid_lines(grid: Grid) -> list[str]:
     if not grid.rows:
         return []
-    rows = [tuple(map(printable, row)) for row in (grid.headings, *grid.rows)]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    while sum(widths) + 2 * len(widths) > WIDTH and (widest := max(widths[: grid.words])) > 7:
-        widths[widths.index(widest)] = max(7, widest - 1 - widest // 200)
-    cells = [[_shortened(cell, room) for cell, room in zip(row, widths, strict=True)] for row in rows]
-    align = ["left" if index < grid.words else "right" for index in range(len(widths))]
     # The headings go in as a row, since tabulate pads real ones by two more columns.
-    table = tabulate(cells, tablefmt="plain", disable_numparse=True, colalign=align)
-    return [*wrapped(grid.caption, "  "), *(f"  {line}".rstrip() for line in table.split("\n"))]
+    rows = [tuple(map(printable, row)) for row in (grid.headings, *grid.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    limits: list[int | None] = [None] * len(widths)
+    if (excess := sum(widths) + 2 * len(widths) - WIDTH) > 0:
+        widest = widths.index(max(widths[: grid.words]))
+        limits[widest] = max(_NARROWEST, widths[widest] - excess)
+    align = ["left" if index < grid.words else "right" for index in range(len(widths))]
+    table = tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=align, maxcolwidths=limits)
+    return [*wrapped(grid.caption, "  "), *(printable(f"  {line}".rstrip()) for line in table.split("\n"))]
 
 
 def layer_lines(layer: LayerResult, verbose: bool = False) -> Iterator[str]:

@@ -12,9 +12,10 @@ import pytest
 
 from pytest_shipgate import calibrate, evaluate
 from pytest_shipgate.config.model import Target
+from pytest_shipgate.facts import Counts
 from pytest_shipgate.measure.picture import picture
 from pytest_shipgate.reports.html import render_html
-from pytest_shipgate.results import ClassResult, Counts, GateResult, LayerResult
+from pytest_shipgate.results import ClassResult, GateResult, LayerResult
 from tests.conftest import drums
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>&amp;%{x}$a$<!--"

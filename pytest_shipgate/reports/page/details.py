@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.facts import Counts
 from pytest_shipgate.reports import tables
 from pytest_shipgate.reports.tables import Grid
-from pytest_shipgate.results import ClassResult, Counts
+from pytest_shipgate.results import ClassResult
 from pytest_shipgate.text import DASH, counted, figure, percent, points
 
 _LONGEST_LABELS = 80

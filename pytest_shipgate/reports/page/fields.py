@@ -14,7 +14,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from pytest_shipgate.results import ClassResult, Counts, Picture
+from pytest_shipgate.facts import Counts, Picture
+from pytest_shipgate.results import ClassResult
 from pytest_shipgate.text import counted, figure, goal, listed, percent, printable
 
 Fields = dict[str, Any]

@@ -1,0 +1,36 @@
+"""The `reach` check: some threshold shows the goal on all rows."""
+
+from __future__ import annotations
+
+from pytest_shipgate.checks.check import Check
+from pytest_shipgate.checks.unreachable import unreachable
+from pytest_shipgate.results import ClassResult, Explanation, LayerResult
+from pytest_shipgate.text import counted, did_you_mean, listed, quoted
+
+
+def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
+    if result.diagnosis is None or result.diagnosis.cause not in ("no_positives", "no_scores"):
+        return unreachable(result, layer)
+    found, change = _absent(result, layer), result.change
+    if change is None or change.before is None or change.state != "removed" or change.accepted:
+        return found
+    lost = f"It had {change.before.held_out.tp + change.before.held_out.fn:,} positives in the baseline."
+    remedy = "Restore its labels, or record the loss with `pytest --shipgate-update`"
+    return Explanation(found.headline, (*found.details, lost), remedy, waivable=False)
+
+
+def _absent(result: ClassResult, layer: LayerResult) -> Explanation:
+    name = result.name
+    if result.positives:
+        hint = did_you_mean(name, layer.scored_classes[:2000])
+        detail = f"It labels {counted(result.positives, 'row')}, and nothing is scored for it.{hint}"
+        return Explanation("has no scores", (detail,), "Score the class, correct the labels, `ignore` it")
+    if name not in layer.scored_classes:
+        known = layer.known_classes
+        detail = f"The config names it, and the data has {listed(known, 8)}.{did_you_mean(name, known)}"
+        return Explanation("is not in the data", (detail,), "Correct the name, remove it")
+    detail = f"It has scores, and no row is labelled {quoted(name)}.{did_you_mean(name, layer.labels[:2000])}"
+    return Explanation("has no positives", (detail,), "Label some, `ignore` it")
+
+
+CHECK = Check("reach", lambda result: result.threshold is None, _explain)
