@@ -1,31 +1,121 @@
+"""Imports flow one way, and each library is known only to the parts that need it. Lazy imports count too."""
+
 import ast
+import graphlib
+import sys
+from importlib.util import resolve_name
 
 import pytest
 
 from tests.conftest import ROOT
 
-PACKAGE = ROOT / "pytest_shipgate"
-# Each may import those before it.
-ORDER = "errors text files progress stats config scores results baseline checks gate reports evaluation api starter cli"
-ORDER = [*ORDER.split(), "plugin", "runner", "__init__", "__main__"]
-OWNERS = {"pytest": {"plugin", "runner"}, "polars": {"scores"}, "subprocess": {"baseline"}}
+PACKAGE = "pytest_shipgate"
+# Each part may import those before it.
+PARTS = [
+    *("policy", "errors", "text", "files", "progress", "stats", "config", "dataset", "read", "facts", "results"),
+    *("baseline", "checks", "measure", "gate", "reports", "api", "cli", "runner", "plugin", "__init__", "__main__"),
+]
+STAGES = ["formats", "table", "samples", "layouts"]
+OWNERS = {"pytest": {"plugin", "runner"}, "polars": {"read"}, "subprocess": {"baseline"}}
 NEVER = {"_pytest", "socket", "http", "requests", "scipy", "sklearn", "pandas"}
 
 
-@pytest.mark.parametrize("part", ORDER)
-def test_imports_flow_one_way(part):
-    paths = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
-    assert paths
-    for node in (node for path in paths for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            for name in (f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names):
-                library, inner, *_ = [*name.split("."), ""]
-                assert library not in NEVER
-                assert part in OWNERS.get(library, {part})
-                if library == "pytest_shipgate" and (part, inner) != ("plugin", "runner"):
-                    assert ORDER.index(inner) <= ORDER.index(part), f"{part} imports {name}"
+def imports_in(root):
+    """Each module's dotted name, with the modules that it imports anywhere in its text."""
+    paths = {
+        ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (root / PACKAGE).rglob("*.py")
+    }
+    imports = {module: set() for module in paths}
+    for module, path in paths.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                imports[module] |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                origin = resolve_name(
+                    "." * node.level + (node.module or ""), ".".join(path.relative_to(root).parts[:-1])
+                )
+                names = [f"{origin}.{alias.name}" for alias in node.names]
+                imports[module] |= {name if name in paths else origin for name in names}
+    return imports
+
+
+def circle_in(imports):
+    try:
+        graphlib.TopologicalSorter(imports).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1][::-1]
+    return []
+
+
+def part(module):
+    return [*module.split("."), "__init__"][1]
+
+
+def library(module):
+    return module.split(".")[0]
+
+
+def stage(module):
+    return next((name for name in STAGES if f"{module}.".startswith(f"{PACKAGE}.read.{name}.")), None)
+
+
+IMPORTS = imports_in(ROOT)
+EDGES = sorted((module, imported) for module in IMPORTS for imported in IMPORTS[module])
+INNER = [(module, imported) for module, imported in EDGES if library(imported) == PACKAGE]
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert circle_in(IMPORTS) == []
+
+
+@pytest.mark.parametrize(
+    "closing",
+    [
+        "import pytest_shipgate.stats.first",
+        "def later():\n    from pytest_shipgate.stats.first import name",
+        "if TYPE_CHECKING:\n    from pytest_shipgate.stats import first",
+        "from . import first",
+        "from ..stats.first import name",
+    ],
+)
+def test_a_planted_circle_is_found(tmp_path, closing):
+    (folder := tmp_path / PACKAGE / "stats").mkdir(parents=True)
+    (folder / "first.py").write_text("from pytest_shipgate.stats.second import name")
+    (folder / "second.py").write_text(closing)
+    assert set(circle_in(imports_in(tmp_path))) == {f"{PACKAGE}.stats.first", f"{PACKAGE}.stats.second"}
 
 
 def test_every_part_has_its_place_in_the_order():
-    parts = {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")}
-    assert parts == set(ORDER)
+    assert {part(module) for module in IMPORTS} == set(PARTS)
+
+
+def test_a_part_imports_only_those_before_it():
+    assert [edge for edge in INNER if PARTS.index(part(edge[1])) > PARTS.index(part(edge[0]))] == []
+
+
+def test_every_stage_of_reading_has_its_place_in_the_order():
+    assert {path.parent.name for path in (ROOT / PACKAGE / "read").glob("*/__init__.py")} == set(STAGES)
+
+
+def test_a_stage_of_reading_imports_only_those_before_it():
+    staged = [edge for edge in INNER if all(map(stage, edge))]
+    assert [edge for edge in staged if STAGES.index(stage(edge[1])) > STAGES.index(stage(edge[0]))] == []
+
+
+@pytest.mark.parametrize(("name", "owners"), OWNERS.items(), ids=OWNERS)
+def test_a_library_is_known_only_to_its_owners(name, owners):
+    assert {part(module) for module, imported in EDGES if library(imported) == name} == owners
+
+
+def test_nothing_imports_the_network_private_pytest_or_a_library_that_users_may_lack():
+    assert [edge for edge in EDGES if library(edge[1]) in NEVER] == []
+
+
+def test_the_policy_reader_needs_only_the_standard_library():
+    assert {library(name) for name in IMPORTS[f"{PACKAGE}.policy"]} - sys.stdlib_module_names == set()
+
+
+def test_checks_need_no_rows():
+    with_rows = {"measure", "dataset", "read"}
+    assert [edge for edge in INNER if part(edge[0]) == "checks" and part(edge[1]) in with_rows] == []
