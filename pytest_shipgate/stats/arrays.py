@@ -52,6 +52,15 @@ def split(values: NDArray[Any], edges: Ints) -> list[NDArray[Any]]:
     return [values[bounds[i] : bounds[i + 1]] for i in range(len(bounds) - 1)]
 
 
+def gather(pieces: Sequence[Floats], ascending: Ints) -> Floats:
+    """Some entries of a column that is in pieces."""
+    if len(pieces) == 1:
+        return pieces[0][ascending]
+    starts = np.cumsum([0, *map(len, pieces)])
+    picked = zip(pieces, split(ascending, ascending.searchsorted(starts)), starts, strict=False)
+    return np.concatenate([piece[rows - start] for piece, rows, start in picked])
+
+
 def sum_by(cell: Ints, size: int, weight: Ints | None) -> Ints:
     """Total weight per cell, shaped (weightings, size). `weight` is (rows, weightings); None weighs each row 1."""
     if weight is None:

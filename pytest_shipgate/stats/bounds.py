@@ -12,7 +12,7 @@ import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats
 from pytest_shipgate.stats.binomial import tail_is_within
-from pytest_shipgate.stats.goals import PRECISION, Goal
+from pytest_shipgate.stats.goals import PRECISION, Goal, Rate
 
 # The strict method bets on each of these error rates (as a share of the tolerated one), with these stakes.
 RHO = (0.1, 0.4, 0.7, 0.9)
@@ -89,6 +89,10 @@ STRICT = Bound("strict", _strict_shows)
 EXACT = Bound("exact", _exact_shows)
 
 
+def refuting_bound(rate: Rate) -> Bound:
+    return WILSON if rate == PRECISION else EXACT
+
+
 class Rule(NamedTuple):
     """What a threshold must meet."""
 
@@ -111,7 +115,7 @@ class Rule(NamedTuple):
 
     @property
     def refuting_bound(self) -> Bound:
-        return WILSON if self.goal.rate == PRECISION else EXACT
+        return refuting_bound(self.goal.rate)
 
     def at(self, level: float) -> Rule:
         return self._replace(goal=self.goal.at(level))

@@ -23,7 +23,7 @@ def replicate_recalls(column: ClassScores, rule: Rule, bits: Hashes) -> Floats:
     if population.counts is None:
 
         def reweigh(rows: Rows) -> Rows:
-            return rows._replace(weight=_halves(bits[rows.sample]))
+            return rows._replace(times=_halves(bits[rows.sample]))
 
         fold, weight = population.fold[column.positives], _halves(bits[column.positives])
         by_fold = sum_by(fold, population.folds, weight)
@@ -58,7 +58,7 @@ def _halve_counts(rows: Rows) -> Rows:
     values = splitmix64(splitmix64(score_bits) ^ kind)
     values, first, merged = np.unique(values, return_index=True, return_inverse=True)
     count = sum_by(merged, len(values), rows.weight)[0]
-    return rows.take(first)._replace(weight=2 * half_binomial(count, values))
+    return rows.take(first)._replace(times=2 * half_binomial(count, values))
 
 
 def half_binomial(count: Ints, seeds: Hashes) -> Ints:

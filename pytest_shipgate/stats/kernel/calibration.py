@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
+from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.kernel.band import Bins, band, binned
 from pytest_shipgate.stats.kernel.rows import Rows, nothing_above
 from pytest_shipgate.stats.kernel.scan import Points, scan
@@ -21,6 +22,13 @@ class OutOfFold(NamedTuple):
     held_out_tp: int
     held_out_fp: int
     swing_positives: int  # positives from the lowest fold threshold up to, but without, the highest
+
+
+def head_for(goal: Goal, positives: int, rows: int) -> int:
+    """About how many of a class's top rows a calibration reads. A wrong guess costs only time."""
+    if goal.rate == PRECISION:
+        return head_size(positives, goal.t)
+    return int(1.2 * positives if goal.rate.highest_wins else positives + (1 - goal.t) * rows) + 2
 
 
 def head_size(positives: int, precision: float) -> int:

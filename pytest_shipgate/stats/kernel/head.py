@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Floats, Ints, Pieces, grouped, in_threads, split
+from pytest_shipgate.stats.arrays import Floats, Ints, Pieces, gather, grouped, in_threads, split
 
 WHOLE_BELOW = 2000  # rows so few that guessing a cut saves nothing
 BLOCK_CELLS = 1 << 19
@@ -29,9 +29,7 @@ def guess_cuts(pieces: Sequence[Floats], wanted: Ints) -> Floats:
     drawn = max(1, min(4096, size // 24))
     # Golden-ratio steps do not fall in with a file that cycles through its classes.
     picks = np.sort((np.arange(drawn) * 0.6180339887498949 % 1 * size).astype(np.intp))
-    starts = np.cumsum([0, *map(len, pieces)])
-    picked = zip(pieces, split(picks, picks.searchsorted(starts)), starts, strict=False)
-    sample = np.concatenate([piece[rows - start] for piece, rows, start in picked]).reshape(drawn, -1).T.copy()
+    sample = gather(pieces, picks).reshape(drawn, -1).T.copy()
     sample.sort(axis=1)
     expected = np.minimum(wanted, size) * (drawn / size)
     rank = (expected + 3 * np.sqrt(expected) + 3).astype(np.intp)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Bools, Floats, Ints, sum_by
+from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints, sum_by
+from pytest_shipgate.stats.frozen.hashing import splitmix64
 
 # A table is cut into pieces of about this many cells, which bounds memory however many folds and weightings it has.
 TABLE_CELLS = 1 << 17
@@ -17,16 +18,27 @@ class Rows(NamedTuple):
     score: Floats
     truth: Bools
     fold: Ints
-    weight: Ints | None  # (rows, weightings); None weighs each row 1
+    times: Ints | None  # how many independent rows each counts as, shaped (rows, weightings); None for 1
     sample: Ints  # the row's place in the layer
 
     def take(self, index: Ints | slice) -> Rows:
-        weight = None if self.weight is None else self.weight[index]
-        return Rows(self.score[index], self.truth[index], self.fold[index], weight, self.sample[index])
+        times = None if self.times is None else self.times[index]
+        return Rows(self.score[index], self.truth[index], self.fold[index], times, self.sample[index])
+
+    @property
+    def weight(self) -> Ints | None:
+        return self.times
+
+
+def identities(rows: Rows, group: Ints) -> Hashes:
+    """Equal for rows with one group, score and label."""
+    return splitmix64(
+        splitmix64((rows.score + 0.0).view(np.uint64)) ^ (2 * group.astype(np.int64) + rows.truth).astype(np.uint64)
+    )
 
 
 def nothing_above(rows: Rows, folds: int) -> Ints:
-    return np.zeros((1 if rows.weight is None else rows.weight.shape[1], 2, folds + 1), np.int64)
+    return np.zeros((1 if rows.times is None else rows.times.shape[1], 2, folds + 1), np.int64)
 
 
 def tally(rows: Rows, level: Ints, levels: int, above: Ints) -> Ints:
@@ -40,7 +52,7 @@ def tally(rows: Rows, level: Ints, levels: int, above: Ints) -> Ints:
     cell += rows.fold
     cell *= levels + 1
     cell += level
-    table = sum_by(cell, 2 * folds * (levels + 1), rows.weight).reshape(weightings, 2, folds, levels + 1)
+    table = sum_by(cell, 2 * folds * (levels + 1), rows.times).reshape(weightings, 2, folds, levels + 1)
     table[..., 0] = above
     return table.cumsum(axis=-1, out=table)
 

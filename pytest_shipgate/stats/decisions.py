@@ -1,0 +1,135 @@
+"""Tallies of a class's decisions: at one threshold, out of fold, and for each value of a slice column."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_shipgate.stats.arrays import Floats, Ints, sum_by
+from pytest_shipgate.stats.class_scores import ClassScores
+from pytest_shipgate.stats.effective import Sums
+from pytest_shipgate.stats.goals import RATES, Outcome, Rate
+from pytest_shipgate.stats.kernel.rows import Rows, identities
+from pytest_shipgate.stats.population import Population
+from pytest_shipgate.stats.tally import Outcomes, Spread, Tally
+
+
+class Parts(NamedTuple):
+    """The groups, cut where they cross from one slice to another, in order of their slice."""
+
+    of_sample: Ints | None  # None where they are the population's own groups
+    weight: Floats
+    times: Ints | None
+    starts: Ints  # of each slice
+
+
+def whole(population: Population) -> Parts:
+    return Parts(None, population.group_weights, population.counts, np.zeros(1, np.intp))
+
+
+class Slicing:
+    """A layer's samples by the value of one column. Make it once: its classes share the work."""
+
+    def __init__(self, population: Population, codes: Ints, size: int) -> None:
+        """Each code under `size` occurs."""
+        self.population, self.codes, self.size = population, codes, size
+        self.rows: Ints = sum_by(codes, size, population.times(slice(None)))[0]
+
+    @cached_property
+    def parts(self) -> Parts:
+        population, groups = self.population, self.population.group_count
+        pairs = self.codes.astype(np.int64) * groups + population.group_of(np.arange(len(self.codes)))
+        pairs, member, part = np.unique(pairs, return_index=True, return_inverse=True)
+        weight = np.bincount(part, population.sample_weights).astype(float)
+        times = None if population.counts is None else population.counts[member]
+        return Parts(part, weight, times, pairs.searchsorted(np.arange(self.size) * groups))
+
+
+def tally_at(column: ClassScores, threshold: float) -> Tally:
+    """Whatever the floor."""
+    return _tally(column, column.fired(threshold))
+
+
+def tally_out_of_fold(column: ClassScores, fold_thresholds: Sequence[float | None]) -> Tally:
+    return _tally(column, fired_out_of_fold(column, fold_thresholds))
+
+
+def tally_slices(column: ClassScores, fold_thresholds: Sequence[float | None], slicing: Slicing) -> list[Tally]:
+    """One for each value, in order of their codes. For one locked threshold, repeat it for each fold."""
+    fired, codes, size = fired_out_of_fold(column, fold_thresholds), slicing.codes, slicing.size
+    fp, tp = sum_by(fired.truth * size + codes[fired.sample], 2 * size, fired.times).reshape(2, size)
+    positives, hidden = (
+        sum_by(codes[sample], size, column.population.times(sample))[0] for sample in (column.positives, column.hidden)
+    )
+    support = tp + fp
+    if column.population.grouped and slicing.parts.of_sample is not None:
+        _, first = np.unique(identities(fired, slicing.parts.of_sample[fired.sample]), return_index=True)
+        support = np.bincount(codes[fired.sample[first]], minlength=size)
+    counts = np.array([tp, fp, positives - tp, slicing.rows - positives - hidden - fp, support])
+    tallies = [Tally(*values) for values in counts.T.tolist()]
+    return tallies if column.plain else _weighed(tallies, column, fired, slicing.parts)
+
+
+def fired_out_of_fold(column: ClassScores, fold_thresholds: Sequence[float | None]) -> Rows:
+    """Each row is decided by the threshold that was found without its fold. None fires nothing."""
+    thresholds = np.array([np.inf if threshold is None else threshold for threshold in fold_thresholds])
+    rows = column.fired(float(thresholds.min()))
+    return rows.take(np.flatnonzero(rows.score >= thresholds[rows.fold]))
+
+
+def _tally(column: ClassScores, fired: Rows) -> Tally:
+    population = column.population
+    fp, tp = sum_by(fired.truth.view(np.uint8), 2, fired.times)[0].tolist()
+    support = tp + fp
+    if population.grouped and support:
+        keys = np.sort(identities(fired, population.group_of(fired.sample)))
+        support = 1 + int(np.count_nonzero(keys[1:] != keys[:-1]))
+    tally = Tally(tp, fp, column.positive_count - tp, column.negative_count - fp, support)
+    return tally if column.plain else _weighed([tally], column, fired, whole(population))[0]
+
+
+def _weighed(tallies: list[Tally], column: ClassScores, fired: Rows, parts: Parts) -> list[Tally]:
+    weights = outcome_weights(column, fired, parts)
+    by_rate = {key: spreads(weights, rate, parts) for key, rate in RATES.items()}
+    weighed = []
+    for index, tally in enumerate(tallies):
+        own = {key: found[index] for key, found in by_rate.items()}
+        precision, recall, fpr = (own[key].sums for key in ("precision", "recall", "fpr"))
+        outcomes = Outcomes(precision.right, precision.wrong, recall.wrong, fpr.right)
+        weighed.append(tally._replace(weights=outcomes if column.weighted else None, spreads=own))
+    return weighed
+
+
+def outcome_weights(column: ClassScores, fired: Rows, parts: Parts) -> dict[Outcome, Floats]:
+    """Each part's weight in each outcome. Those that do not fire are found by subtraction, and never read."""
+    population = column.population
+
+    def by_part(sample: Ints) -> Floats:
+        part = population.group_of(sample) if parts.of_sample is None else parts.of_sample[sample]
+        return np.bincount(part, population.sample_weights[sample], len(parts.weight)).astype(float, copy=False)
+
+    def less(weight: Floats, taken: Floats) -> Floats:
+        rest = weight - taken
+        rest *= rest > 1e-13 * weight  # what rounding leaves behind is nothing
+        return rest
+
+    positive, tp, fp = map(by_part, (column.positives, fired.sample[fired.truth], fired.sample[~fired.truth]))
+    not_tn = positive + fp + by_part(column.hidden) if len(column.hidden) else positive + fp
+    fn, tn = less(positive, tp), less(parts.weight, not_tn)
+    if column.prevalence is not None:
+        for weight, label in ((tp, 1), (fn, 1), (fp, 0), (tn, 0)):
+            weight *= column.scale[label]
+    return {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+
+
+def spreads(weights: dict[Outcome, Floats], rate: Rate, parts: Parts) -> list[Spread]:
+    """One for each slice."""
+    right, wrong = weights[rate.right], weights[rate.wrong]
+    all_right, all_wrong = (right, wrong) if parts.times is None else (right * parts.times, wrong * parts.times)
+    terms = (all_right, all_wrong, all_right * right, all_right * wrong, all_wrong * wrong)
+    sums = np.array([np.add.reduceat(term, parts.starts) for term in terms]).T.tolist()
+    heaviest = np.maximum.reduceat(right if parts.times is None else right * (parts.times > 0), parts.starts)
+    return [Spread(Sums(*values), most) for values, most in zip(sums, heaviest.tolist(), strict=True)]
