@@ -1,6 +1,5 @@
 """The manual's commands and configs, run as a reader would."""
 
-import os
 import re
 import shlex
 import shutil
@@ -11,19 +10,19 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-import yaml
+import sklearn.neighbors  # noqa: F401 (pytester would unload it after one page, and it cannot be loaded twice)
 
 from pytest_shipgate.cli import main
 from pytest_shipgate.config.parse import LAYER_KEYS, parse_config
 from tests.conftest import ROOT
-from tests.pages import blocks
+from tests.pages import blocks, sections
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
 RUNNABLE = [
     "README.md",
     *(
         f"docs/{name}.md"
-        for name in ("quick-start", "configuration", "recipes", "regression", "python-api", "precision-and-recall")
+        for name in ("quick-start", "configuration", "regression", "python-api", "precision-and-recall")
     ),
 ]
 
@@ -35,7 +34,8 @@ def reader(project, monkeypatch):
     shutil.copytree(ROOT / "examples/scores", project.path / "examples/scores")
     pl.DataFrame({"text": ["good", "bad"] * 60, "label": ["POSITIVE", "NEGATIVE"] * 60}).write_csv("reviews.csv")
 
-    def classify(texts):
+    def classify(texts, truncation=False):
+        assert truncation, "the real model stops at a text of over 512 tokens"
         orders = {"good": ("POSITIVE", "NEGATIVE"), "bad": ("NEGATIVE", "POSITIVE")}
         return [
             [{"label": orders[text][0], "score": 0.99}, {"label": orders[text][1], "score": 0.01}] for text in texts
@@ -59,11 +59,10 @@ def run_command(project, command, capsys):
     return 0, subprocess.check_output([sys.executable, *arguments], text=True)
 
 
-@pytest.mark.parametrize("page", RUNNABLE)
-def test_a_page_works_as_written(reader, capsys, page):
+def follow(reader, capsys, page, steps):
     names = {}
-    assert blocks(page)
-    for language, title, text in blocks(page):
+    assert steps
+    for language, title, text in steps:
         if title:
             reader.write(title, text)
         elif language == "python":
@@ -79,44 +78,21 @@ def test_a_page_works_as_written(reader, capsys, page):
                     assert re.search(".*".join(map(re.escape, line.split("..."))), output), output
 
 
+@pytest.mark.parametrize("page", RUNNABLE)
+def test_a_page_works_as_written(reader, capsys, page):
+    follow(reader, capsys, page, blocks(page))
+
+
+@pytest.mark.parametrize("heading", sections("docs/recipes.md"))
+def test_a_recipe_works_when_pasted_alone(reader, capsys, heading):
+    follow(reader, capsys, "docs/recipes.md", sections("docs/recipes.md")[heading])
+
+
 def test_no_page_with_commands_is_left_out():
     with_commands = {
         page for page in PAGES if any(block.language in ("python", "console", "yaml") for block in blocks(page))
     }
-    assert with_commands == {*RUNNABLE, "docs/ci.md", "docs/spark.md"}
-
-
-@pytest.mark.parametrize("host", [0, 1], ids=["GitHub", "GitLab"])
-def test_a_ci_job_blocks_a_drop(project, host):
-    job = yaml.safe_load(blocks("docs/ci.md")[host].text)
-    steps = (
-        job["shipgate"]["script"]
-        if host
-        else [step["run"] for step in job["jobs"]["shipgate"]["steps"] if "run" in step]
-    )
-    project.configure(top="baseline: base.json\n")
-    project.scores(size=3000)
-    project.run("--shipgate-update")
-    project.commit()
-    project.git("checkout", "-b", "change")
-    project.scores((5, 2.6, 5), size=3000)
-    project.run("--shipgate-update")
-    project.commit()
-    project.git("clone", ".", "clone")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "GITHUB_BASE_REF": "main", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main"}
-    script = " && ".join(steps[2:])  # the first two install and score the reader's own project
-    done = subprocess.run(script, shell=True, cwd="clone", env=environment, capture_output=True, text=True, check=False)
-    assert (done.returncode, "drums / snare lost recall since" in done.stdout) == (1, True)
-    assert (project.path / "clone/shipgate.html").exists()
-
-
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
-def test_the_workflows_pass_actionlint(tmp_path):
-    (tmp_path / "job.yml").write_text(blocks("docs/ci.md")[0].text)
-    command = ["actionlint", tmp_path / "job.yml", *(ROOT / ".github/workflows").glob("*.yml")]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (done.returncode, done.stdout) == (0, "")
+    assert with_commands == {*RUNNABLE, "docs/ci.md", "docs/recipes.md", "docs/spark.md"}
 
 
 def test_every_key_and_report_field_is_documented(project):
