@@ -89,6 +89,20 @@ STRICT = Bound("strict", _strict_shows)
 EXACT = Bound("exact", _exact_shows)
 
 
+@lru_cache(maxsize=1 << 14)
+def allowed_errors(rows: int, t: float, confidence: float) -> int:
+    """The most errors among so many rows with which the exact test shows `t`, or -1."""
+    z = NormalDist().inv_cdf(confidence)
+    # The normal quantile, corrected for skew and continuity, is seldom off by one.
+    errors = math.floor(rows * (1 - t) - z * math.sqrt(rows * t * (1 - t)) + (2 * t - 1) * (z * z - 1) / 6 - 0.5)
+    errors = min(max(errors, -1), rows - 1)
+    while errors >= 0 and not EXACT.shows(rows - errors, rows, t, confidence):
+        errors -= 1
+    while EXACT.shows(rows - errors - 1, rows, t, confidence):
+        errors += 1
+    return errors
+
+
 def refuting_bound(rate: Rate) -> Bound:
     return WILSON if rate == PRECISION else EXACT
 
@@ -101,10 +115,6 @@ class Rule(NamedTuple):
     method: Literal["wilson", "strict"] = "wilson"
     confidence: float = 0.95
     trim: bool = False
-
-    @property
-    def precision(self) -> float:
-        return self.goal.level
 
     @property
     def bound(self) -> Bound:
@@ -122,7 +132,3 @@ class Rule(NamedTuple):
 
     def clears(self, right: Any, rows: Any) -> Bools:
         return self.bound.shows(right, rows, self.goal.t, self.confidence)
-
-    def fold_support(self, folds: int) -> int:
-        """The support asked of all folds but one."""
-        return max(1, -(-self.min_support * (folds - 1) // folds))

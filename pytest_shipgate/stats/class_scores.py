@@ -76,6 +76,16 @@ class ClassScores:
         weights = self.population.sample_weights[rows.sample]
         return weights if self.prevalence is None else weights * np.where(rows.truth, self.scale[1], self.scale[0])
 
+    def label_weights(self, truth: bool) -> Floats:
+        """Each group's weight of one label."""
+        population = self.population
+        weights = np.zeros(len(population.fold)) if truth else population.sample_weights.copy()
+        weights[self.positives] = population.sample_weights[self.positives] if truth else 0
+        weights[self.hidden] = 0
+        if population.groups is not None and population.grouped:
+            weights = np.bincount(population.groups, weights).astype(float, copy=False)
+        return weights * self.scale[truth]
+
     @property
     def exhausted(self) -> bool:
         """Whether the rows handed out last were all those over the floor."""

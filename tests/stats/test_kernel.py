@@ -1,6 +1,4 @@
 import math
-from contextlib import ExitStack, contextmanager
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,10 +9,10 @@ from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores, Population
 from pytest_shipgate.stats.frozen import hashing, replicates
 from pytest_shipgate.stats.goals import PRECISION, Goal
-from pytest_shipgate.stats.kernel import band, head
-from pytest_shipgate.stats.kernel import rows as tables
+from pytest_shipgate.stats.kernel import head
 from pytest_shipgate.stats.kernel.calibration import Calibrator
 from tests import oracle
+from tests.stats.cases import narrowing
 
 rules = st.builds(
     Rule,
@@ -53,23 +51,16 @@ def plain(score, truth, fold, rule, floor, folds=None):
     return oracle.calibrate(rows, rule.goal.level, rule.min_support, folds, **options)
 
 
-@contextmanager
-def narrowing(*, on):
-    """On: even a handful of rows is cut, binned and scanned in pieces."""
-    limits = [(head, "WHOLE_BELOW"), (band, "SORT_BELOW"), (band, "BIN_CELLS"), (tables, "TABLE_CELLS")]
-    with ExitStack() as stack:
-        for module, name in limits:
-            stack.enter_context(patch.object(module, name, 2 if on else 10**12))
-        yield
-
-
 @settings(max_examples=400)
 @given(data_sets(), rules, floors, st.booleans())
 def test_the_kernel_equals_the_plain_implementation(data, rule, floor, narrowed):
     with narrowing(on=narrowed):
-        found = Calibrator(column(*data, floor)).calibrate(rule)._asdict()
+        found = Calibrator(column(*data, floor)).calibrate(rule)
     expected = plain(*data, rule, floor)
-    assert {key: found[key] for key in expected} == expected
+    assert found.threshold == expected["threshold"]
+    assert found.fold_thresholds == expected["fold_thresholds"]
+    assert found.held_out[:2] == (expected["held_out_tp"], expected["held_out_fp"])
+    assert (found.recall_swing or 0) == expected["swing_positives"] / max(data[1].sum(), 1)
 
 
 @settings(max_examples=200)
@@ -161,7 +152,7 @@ def test_the_lowest_qualifying_score_may_lie_under_a_stretch_that_does_not_quali
     found = Calibrator(column(np.arange(538, 0.0, -1), truth, np.arange(538) % 2, 0.0)).calibrate(
         Rule(Goal(PRECISION, 0.9), 5)
     )
-    assert found.tp == 330
+    assert found.all_rows.tp == 330
 
 
 @pytest.mark.parametrize("scale", [1e308, 1e-320])
@@ -170,4 +161,4 @@ def test_extreme_scores_are_calibrated_like_any_others(scale):
     fold = np.arange(len(rank)) % 3
     extreme = Calibrator(column(rank * scale, rank > -0.8, fold, -math.inf)).calibrate(Rule(Goal(PRECISION, 0.95), 5))
     usual = Calibrator(column(rank, rank > -0.8, fold, -math.inf)).calibrate(Rule(Goal(PRECISION, 0.95), 5))
-    assert (extreme.tp, extreme.fp) == (usual.tp, usual.fp)
+    assert extreme.all_rows == usual.all_rows

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Ints
-from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.kernel.rows import Rows, tally
-from pytest_shipgate.stats.kernel.scan import candidates, last_true, training
+from pytest_shipgate.stats.kernel.scan import Criterion, candidates, first_true, last_true, supports, training
 
 SORT_BELOW = 1500  # rows that cost less to sort than to bin
 BIN_CELLS = 12_000
@@ -39,17 +38,22 @@ def binned(rows: Rows, above: Ints) -> Bins | None:
     return Bins(rows, level, tally(rows, level, bins, above))
 
 
-def band(bins: Bins, rule: Rule) -> tuple[Rows, Ints]:
+def band(bins: Bins, criterion: Criterion) -> tuple[Rows, Ints]:
     """The rows still in question, and the counts above them."""
-    table = bins.table
+    table, rule = bins.table, criterion.rule
     tp, fired = training(table, table.sum(axis=2, keepdims=True))
     eligible = candidates(tp, fired, rule)
-    sure = eligible & rule.clears(tp, fired)[..., 1:]
     # At best a bin's positives all come before its negatives.
-    maybe = eligible & rule.clears(tp[..., 1:], tp[..., 1:] + (fired - tp)[..., :-1])
-    last_maybe, last_sure = last_true(maybe), last_true(sure)
-    if not last_maybe.any():
+    maybe = eligible & criterion.clears(tp[..., 1:], tp[..., 1:] + (fired - tp)[..., :-1])
+    first, last = first_true(maybe), last_true(maybe)
+    if not last.any():
         return bins.rows.take(slice(0)), table[..., 0]
-    first = int(np.where(last_sure > 0, last_sure, maybe.argmax(axis=-1) + 1)[last_maybe > 0].min())
-    inside = (bins.level >= first) & (bins.level <= int(last_maybe.max()))
-    return bins.rows.take(np.flatnonzero(inside)), table[..., first - 1]
+    if rule.goal.rate.highest_wins:
+        sure = first_true(maybe & (fired[..., :-1] >= supports(rule.min_support, tp.shape[1] - 1)))
+        last = np.where(sure > 0, sure, last)
+    else:
+        sure = last_true(eligible & criterion.clears(tp, fired)[..., 1:])
+        first = np.where(sure > 0, sure, first)
+    start = int(first[last > 0].min())
+    inside = (bins.level >= start) & (bins.level <= int(last.max()))
+    return bins.rows.take(np.flatnonzero(inside)), table[..., start - 1]

@@ -1,85 +1,162 @@
-"""Out-of-fold calibration: the head and the band narrow the rows, and the exact scan decides."""
+"""Out-of-fold calibration, for any goal and any design."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
-from pytest_shipgate.stats.arrays import Ints
+import numpy as np
+
+from pytest_shipgate.stats import decisions
+from pytest_shipgate.stats.arrays import Floats
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
-from pytest_shipgate.stats.goals import PRECISION, Goal
-from pytest_shipgate.stats.kernel.band import Bins, band, binned
-from pytest_shipgate.stats.kernel.rows import Rows, nothing_above
-from pytest_shipgate.stats.kernel.scan import Points, scan
+from pytest_shipgate.stats.goals import Rate
+from pytest_shipgate.stats.kernel.count_search import CountSearch
+from pytest_shipgate.stats.kernel.head import head_for, head_size
+from pytest_shipgate.stats.kernel.rows import Rows
+from pytest_shipgate.stats.kernel.walk_search import WalkSearch
+from pytest_shipgate.stats.kernel.weightings import WHOLE, Weightings
+from pytest_shipgate.stats.tally import Outcomes, Tally
+
+__all__ = ["Calibrator", "OutOfFold", "Trial", "head_for", "head_size"]
+_CELLS = 1 << 18  # rows x weightings that are decided at a time
+
+
+class Trial(NamedTuple):
+    """As much of a calibration as its own checks need."""
+
+    threshold: float | None
+    fold_thresholds: list[float | None]
+    recall_swing: float | None  # the share of positives from the lowest fold threshold up to, but without, the highest
+    refuted: bool  # whether the held-out decisions refute the goal
+    held_out: Outcomes
 
 
 class OutOfFold(NamedTuple):
+    """A `Trial` with whole tallies."""
+
     threshold: float | None
-    tp: int  # at the threshold, on all rows
-    fp: int
     fold_thresholds: list[float | None]
-    held_out_tp: int
-    held_out_fp: int
-    swing_positives: int  # positives from the lowest fold threshold up to, but without, the highest
+    recall_swing: float | None
+    refuted: bool
+    held_out: Tally
+    all_rows: Tally | None  # at the threshold
 
+    @property
+    def tp(self) -> int:
+        return self.all_rows.tp if self.all_rows else 0
 
-def head_for(goal: Goal, positives: int, rows: int) -> int:
-    """About how many of a class's top rows a calibration reads. A wrong guess costs only time."""
-    if goal.rate == PRECISION:
-        return head_size(positives, goal.t)
-    return int(1.2 * positives if goal.rate.highest_wins else positives + (1 - goal.t) * rows) + 2
+    @property
+    def fp(self) -> int:
+        return self.all_rows.fp if self.all_rows else 0
 
+    @property
+    def held_out_tp(self) -> int:
+        return self.held_out.tp
 
-def head_size(positives: int, precision: float) -> int:
-    return int(positives / precision) + 2
+    @property
+    def held_out_fp(self) -> int:
+        return self.held_out.fp
+
+    @property
+    def swing_positives(self) -> int:
+        return round((self.recall_swing or 0) * (self.held_out.tp + self.held_out.fn))
 
 
 class Calibrator:
-    """Calibrates one column, under as many rules as asked, and keeps the work that they share."""
+    """Calibrates one class, under as many rules as asked, and keeps the work that they share."""
 
-    def __init__(
-        self, column: ClassScores, reweigh: Callable[[Rows], Rows] | None = None, positives_by_fold: Ints | None = None
-    ) -> None:
-        self.column = column
-        self._reweigh = reweigh
-        by_fold = column.positives_by_fold if positives_by_fold is None else positives_by_fold
-        self._positives = by_fold.sum(axis=1, keepdims=True).repeat(by_fold.shape[1] + 1, axis=1)
-        self._positives[:, :-1] -= by_fold  # those left to calibrate on, as each fold and then none is left out
-        self._top: Rows | None = None
-        self._bins: Bins | None = None
-
-    def points(self, rule: Rule) -> Points:
-        wanted, at_least = head_size(len(self.column.positives), rule.goal.t), 0
-        while True:
-            top = self.column.top(wanted, at_least)
-            points, counts = self._solve(top, rule)
-            if self.column.exhausted or not self._could_qualify_lower(counts, rule):
-                return points
-            at_least = max(wanted, 2 * len(top.score) + 1)
+    def __init__(self, column: ClassScores, weightings: Weightings = WHOLE) -> None:
+        """With `Halves`, `trials` calibrates each half sample."""
+        self.column, self._weightings = column, weightings
+        self._walks: dict[Rate, WalkSearch] = {}
 
     def calibrate(self, rule: Rule) -> OutOfFold:
-        points = self.points(rule)
-        *thresholds, threshold = (None if value != value else value for value in points.threshold[0].tolist())
-        (own_fp, own_tp), (fp, tp) = points.own[0].tolist(), points.every[0].tolist()
-        reached = [tp[fold] for fold, value in enumerate(thresholds) if value is not None] or [0]
-        return OutOfFold(threshold, tp[-1], fp[-1], thresholds, sum(own_tp), sum(own_fp), max(reached) - min(reached))
+        column = self.column
+        if column.plain:
+            thresholds, held_out, swing, at_threshold = self._counted(rule)
+            all_rows, tally = self._plain_tally(*at_threshold[0].tolist()), self._plain_tally(*held_out[0].tolist())
+            *by_fold, threshold = _optional(thresholds[0].tolist())
+        else:
+            thresholds, _, swing = self._weighed(rule)
+            *by_fold, threshold = _optional(thresholds[0].tolist())
+            tally = decisions.tally_out_of_fold(column, by_fold)
+            all_rows = tally if threshold is None else decisions.tally_at(column, threshold)
+        share = None if by_fold.count(None) == len(by_fold) else float(swing[0]) / (column.positive_weight or 1)
+        refuted = tally.refutes(rule.goal, rule.confidence)
+        return OutOfFold(threshold, by_fold, share, refuted, tally, None if threshold is None else all_rows)
 
-    def _solve(self, top: Rows, rule: Rule) -> tuple[Points, Ints]:
-        if top is not self._top:
-            self._top = top
-            self._rows = self._reweigh(top) if self._reweigh else top
-            self._nothing = nothing_above(self._rows, self.column.population.folds)
-            self._bins = binned(self._rows, self._nothing)
-        if self._bins is None:
-            return scan(self._rows, self._nothing, rule)
-        bins: Bins | None = self._bins
-        while bins is not None:
-            rows, above = band(bins, rule)
-            bins = binned(rows, above) if len(rows.score) < 0.8 * len(bins.rows.score) else None
-        return scan(rows, above, rule)[0], self._bins.table[..., -1]
+    def trial(self, rule: Rule) -> Trial:
+        return next(self.trials(rule))
 
-    def _could_qualify_lower(self, counts: Ints, rule: Rule) -> bool:
-        """At best, every remaining positive comes next and no negative does."""
-        errors = counts[:, 0].sum(axis=1, keepdims=True) - counts[:, 0]
-        return bool(rule.clears(self._positives, self._positives + errors).any())
+    def trials(self, rule: Rule) -> Iterator[Trial]:
+        """One for each weighting. Stopping early saves some work."""
+        thresholds, held_out, swing, *_ = self._counted(rule) if self.column.plain else self._weighed(rule)
+        facts = zip(thresholds.tolist(), held_out.tolist(), swing.tolist(), self._totals, strict=True)
+        for index, (found, (fp, tp), between, (negatives, positives)) in enumerate(facts):
+            *by_fold, threshold = _optional(found)
+            outcomes = Outcomes(tp, fp, max(positives - tp, 0), max(negatives - fp, 0))
+            share = None if by_fold.count(None) == len(by_fold) else between / (positives or 1)
+            yield Trial(threshold, by_fold, share, self._refuted(rule, outcomes, by_fold, index), outcomes)
+
+    @cached_property
+    def _counts(self) -> CountSearch:
+        return CountSearch(self.column, self._weightings)
+
+    @cached_property
+    def _totals(self) -> list[list[float]]:
+        """The weight of the negatives and of the positives, in each weighting."""
+        if self._weightings is WHOLE:
+            return [[self.column.negative_weight, self.column.positive_weight]]
+        totals = [self._weightings.label_sums(self.column, truth).sum(axis=1) for truth in (False, True)]
+        return np.transpose(totals).tolist()  # type: ignore[no-any-return]
+
+    def _plain_tally(self, fp: int, tp: int) -> Tally:
+        return Tally(tp, fp, self.column.positive_count - tp, self.column.negative_count - fp, tp + fp)
+
+    def _counted(self, rule: Rule) -> tuple[Floats, Floats, Floats, Floats]:
+        """The thresholds; the held-out fp and tp; the positives in the swing; the fp and tp at the last threshold."""
+        thresholds, own, every = self._counts.points(rule)
+        reached = np.where(thresholds == thresholds, every[:, 1], np.nan)[:, :-1]
+        swing = np.fmax.reduce(reached, axis=1) - np.fmin.reduce(reached, axis=1)
+        return thresholds, own.sum(axis=2), swing, every[..., -1]  # type: ignore[return-value]
+
+    def _weighed(self, rule: Rule) -> tuple[Floats, Floats, Floats]:
+        """As `_counted`, in weights."""
+        rate, column = rule.goal.rate, self.column
+        if rate not in self._walks:
+            self._walks[rate] = WalkSearch(column, rate, self._weightings)
+        thresholds = self._walks[rate].thresholds(rule)
+        by_fold = thresholds[:, :-1]
+        held_out, swing = np.zeros((len(by_fold), 2)), np.zeros(len(by_fold))
+        if np.isnan(by_fold).all():
+            return thresholds, held_out, swing
+        low, high = np.fmin.reduce(by_fold, axis=1), np.fmax.reduce(by_fold, axis=1)
+        rows = self._weightings.reweigh(column.fired(float(np.nanmin(low))))
+        step = _CELLS // len(by_fold)
+        for start in range(0, len(rows.score), step):
+            some = rows.take(slice(start, start + step))
+            weight, score = column.weights(some), some.score[:, None]
+            times = 1 if some.times is None else some.times
+            fired, between = (score >= by_fold.T[some.fold]) * times, ((score >= low) & (score < high)) * times
+            held_out += np.einsum("lr,rw->wl", np.array([weight * ~some.truth, weight * some.truth]), fired)
+            swing += np.einsum("r,rw->w", weight * some.truth, between)
+        return thresholds, held_out, swing
+
+    def _refuted(self, rule: Rule, outcomes: Outcomes, fold_thresholds: list[float | None], weighting: int) -> bool:
+        column, goal = self.column, rule.goal
+        right, wrong = outcomes.of(goal.rate)
+        if (1 - goal.t) * right >= goal.t * wrong:
+            return False
+        if column.plain:
+            return bool(rule.refuting_bound.refutes(right, right + wrong, goal.t, rule.confidence))
+        fired: Rows = decisions.fired_out_of_fold(column, fold_thresholds)
+        parts = decisions.whole(column.population)._replace(times=self._weightings.group_times(column, weighting))
+        spread = decisions.spreads(decisions.outcome_weights(column, fired, parts), goal.rate, parts)[0]
+        return spread.refutes(goal.t, rule.confidence, rule.refuting_bound)
+
+
+def _optional(values: list[float]) -> list[float | None]:
+    return [None if value != value else value for value in values]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Floats, Ints, Pieces, gather, grouped, in_threads, split
+from pytest_shipgate.stats.goals import PRECISION, Goal
 
 WHOLE_BELOW = 2000  # rows so few that guessing a cut saves nothing
 BLOCK_CELLS = 1 << 19
@@ -19,6 +20,17 @@ class Head(NamedTuple):
     cut: float
     entry: Ints
     score: Floats
+
+
+def head_for(goal: Goal, positives: int, rows: int) -> int:
+    """About how many of a class's top rows a calibration reads. A wrong guess costs only time."""
+    if goal.rate == PRECISION:
+        return head_size(positives, goal.t)
+    return int(1.2 * positives if goal.rate.highest_wins else positives + (1 - goal.t) * rows) + 2
+
+
+def head_size(positives: int, precision: float) -> int:
+    return int(positives / precision) + 2
 
 
 def guess_cuts(pieces: Sequence[Floats], wanted: Ints) -> Floats:

@@ -20,9 +20,25 @@ class Points(NamedTuple):
     every: Ints  # the same over all rows
 
 
+class Criterion(NamedTuple):
+    """A rule, as a test of the counts that fire. The limits are shaped (weightings, folds + 1, 1)."""
+
+    rule: Rule
+    fewest_tp: Ints | None = None
+    most_fp: Ints | None = None
+
+    def clears(self, tp: Ints, fired: Ints) -> Bools:
+        if self.fewest_tp is not None:
+            return tp >= self.fewest_tp
+        if self.most_fp is not None:
+            return fired - tp <= self.most_fp
+        return self.rule.clears(tp, fired)
+
+
 @lru_cache(maxsize=64)
-def supports(rule: Rule, folds: int) -> Ints:
-    return np.array([rule.fold_support(folds)] * folds + [rule.min_support])[:, None]
+def supports(min_support: int, folds: int) -> Ints:
+    """The support that is asked with each fold left out, and with none."""
+    return np.array([max(1, -(-min_support * (folds - 1) // folds))] * folds + [min_support])[:, None]
 
 
 def training(table: Ints, total: Ints) -> tuple[Ints, Ints]:
@@ -32,9 +48,11 @@ def training(table: Ints, total: Ints) -> tuple[Ints, Ints]:
 
 
 def candidates(tp: Ints, fired: Ints, rule: Rule) -> Bools:
-    """Levels that hold a score which may be chosen, whatever its precision."""
-    support = supports(rule, tp.shape[1] - 1)
+    """Levels that hold a score which may be chosen, whatever its errors."""
+    support = supports(rule.min_support, tp.shape[1] - 1)
     enough = fired >= support
+    if rule.goal.rate.highest_wins:
+        return enough[..., 1:] & (tp[..., 1:] > tp[..., :-1])
     if rule.trim:
         # A trimmed threshold is a positive's score, or the first to have the support. Trimming drops only
         # errors, so the lowest such score that qualifies is the trimmed form of the lowest that qualifies.
@@ -48,14 +66,23 @@ def last_true(mask: Bools) -> Ints:
     return place
 
 
-def scan(rows: Rows, above: Ints, rule: Rule) -> tuple[Points, Ints]:
-    """The lowest qualifying scores among `rows`, and the counts with all of them fired."""
+def first_true(mask: Bools) -> Ints:
+    place: Ints = (mask.argmax(axis=-1) + 1) * mask.any(axis=-1)
+    return place
+
+
+def scan(rows: Rows, above: Ints, criterion: Criterion) -> tuple[Points, Ints]:
+    """The winning scores among `rows`, and the counts with all of them fired."""
     weightings, _, sets = above.shape
     points = Points(np.full((weightings, sets), np.nan), np.zeros(above.shape, int), np.zeros(above.shape, int))
     for scores, table in sorted_tables(rows, above):
         total = table.sum(axis=2, keepdims=True)
         tp, fired = training(table, total)
-        level = last_true(candidates(tp, fired, rule) & rule.clears(tp, fired)[..., 1:])
+        qualifies = candidates(tp, fired, criterion.rule) & criterion.clears(tp, fired)[..., 1:]
+        if criterion.rule.goal.rate.highest_wins:
+            level = first_true(qualifies) * np.isnan(points.threshold)
+        else:
+            level = last_true(qualifies)
         weighting, fold = level.nonzero()
         level = level[weighting, fold]
         points.threshold[weighting, fold] = scores[level - 1] + 0.0  # -0.0 ties with 0.0, in any row order
