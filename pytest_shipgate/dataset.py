@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from pytest_shipgate.errors import Fix
 from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints, Pieces, grouped, narrow, split
 from pytest_shipgate.stats.class_scores import Population
 
@@ -38,8 +39,9 @@ class Coded(NamedTuple):
 class Truth:
     """Pairs of a sample and a class that it belongs to."""
 
-    def __init__(self, labels: Coded, sample: Ints | None = None) -> None:
+    def __init__(self, labels: Coded, sample: Ints | None = None, hidden: Mapping[str, Ints] | None = None) -> None:
         """`sample` ascends. Without it, each sample has exactly one label."""
+        self._hidden = hidden or {}
         self.names, self._codes, self._sample = labels.values, labels.codes, sample
         self._index = {name: code for code, name in enumerate(self.names)}
         self._by_class = split(*grouped(self._codes, len(self.names))) if len(self.names) > 2 else None
@@ -49,6 +51,10 @@ class Truth:
             return np.empty(0, np.int64)
         pairs = np.flatnonzero(self._codes == code) if self._by_class is None else self._by_class[code]
         return pairs if self._sample is None else self._sample[pairs]
+
+    def hidden(self, name: str) -> Ints:
+        """The samples, ascending, whose label for this class alone is not known. They count neither way for it."""
+        return self._hidden.get(name, np.empty(0, np.int64))
 
     def classes_of(self, samples: Ints) -> tuple[Ints, Ints]:
         """Pairs of an index into `samples` and an index into `names`."""
@@ -60,6 +66,15 @@ class Truth:
         return owner, self._codes[np.arange(len(owner)) + (starts + lengths - lengths.cumsum())[owner]]
 
 
+class Ids(Protocol):
+    """The samples' ids, by which two layers or two files are joined."""
+
+    def texts(self, samples: Ints) -> list[str]: ...
+
+    def positions_in(self, other: Ids) -> Ints:
+        """For each sample here, the sample of `other` that has its id, or -1."""
+
+
 class Samples(NamedTuple):
     population: Population
     fold_names: list[str]
@@ -69,10 +84,11 @@ class Samples(NamedTuple):
     names: Callable[[Ints], list[str]]  # ids, or places in the file
     by_name: Callable[[Ints], Ints]  # sorts samples by id, so that lists do not follow the order of rows
     slices: dict[str, Coded]
+    ids: Ids | None = None
 
 
 class Batch(NamedTuple):
-    """Some classes' scores, checked: none is NaN or +inf, and -inf is unscored."""
+    """Some classes' scores, checked: higher is better, none is NaN or +inf, and -inf is unscored."""
 
     names: Sequence[str]
     scores: Sequence[Pieces] | Floats  # by class
@@ -81,12 +97,32 @@ class Batch(NamedTuple):
     blanks: int = 0
 
 
+class Excerpt(NamedTuple):
+    """The scores of the first samples, as flat triples."""
+
+    sample: Ints
+    code: Ints  # an index into the names of the classes
+    score: Floats
+
+    def only(self, kept: Bools) -> Excerpt:
+        return Excerpt(self.sample[kept], self.code[kept], self.score[kept])
+
+
 class Scores(NamedTuple):
     layout: str
     names: list[str]
     batches: Callable[[], Iterator[Batch]]
     columns: list[str]  # those that it reads
     shown: str  # the column or pattern
+    excerpt: Callable[[int], Excerpt]  # of so many samples, without reading the rest
+
+
+class Doubt(NamedTuple):
+    """A sign that the config reads the file wrongly. A run notes it, and `init` stops at it."""
+
+    message: str
+    fixes: Sequence[Fix] = ()
+    settled_by: Sequence[str] = ()  # keys by which a user says that the reading is meant
 
 
 @dataclass
@@ -99,6 +135,12 @@ class Dataset:
     left_out: dict[str, int]
     unused_columns: list[str]
     notes: list[str]
+    show: Callable[[str, Ints], list[str]]  # any column of the score or truth table, for these samples
+    lower_is_better: bool = False  # then the scores are the user's, negated
+    hard_labels: bool = False  # a predicted class scores 1, and the rest are unscored
+    judged_only: bool = False  # the misses are not listed, so recall is among the judged detections
+    negative_is_stand_in: bool = False  # the label `negative` is a binary file's "no", and not a class
+    doubts: list[Doubt] = field(default_factory=list)  # each is among the notes too
     inputs: list[Path] = field(default_factory=list)
 
     @property

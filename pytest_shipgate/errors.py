@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -18,7 +18,8 @@ class Fix(NamedTuple):
     """A layer key that would mend an error, such as `encoding` or `columns.score`."""
 
     key: str
-    candidates: Sequence[str] = ()  # values that it might take; a single one is safe to paste
+    candidates: Sequence[str | tuple[str, ...]] = ()  # values that it might take; a single one is safe to paste
+    along: Mapping[str, str | None] = {}  # keys that change with it: None removes one, "" is for the user to fill
 
 
 class DataError(ShipgateError):

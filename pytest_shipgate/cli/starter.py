@@ -1,89 +1,122 @@
-"""A first config for a score file. It is tried on the file before it is written."""
+"""A first config for a score file, or one more layer. It is tried on the file before it is written."""
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import shlex
+import sys
+from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
-import yaml
-
-from pytest_shipgate.config.model import PLACEHOLDER
-from pytest_shipgate.config.parse import parse_config
-from pytest_shipgate.errors import DataError, ShipgateError
+from pytest_shipgate.cli.init_hints import Problem, first_doubt, hint_lines
+from pytest_shipgate.cli.init_keys import InitOptions, Value
+from pytest_shipgate.cli.init_text import first_targets, layer_text, new_config, typed_targets, with_layer
+from pytest_shipgate.config.model import Config, Layer
+from pytest_shipgate.config.parse import load_config, parse_config
+from pytest_shipgate.config.source import PLACEHOLDER
+from pytest_shipgate.dataset import Dataset
+from pytest_shipgate.errors import ConfigError, DataError, ShipgateError
 from pytest_shipgate.files import write_atomically
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.layer import read_layer
-from pytest_shipgate.read.samples.roles import UnclearColumnError
 from pytest_shipgate.reports.tables import verdict_counts
 from pytest_shipgate.reports.terminal import layer_lines, wrapped
 from pytest_shipgate.results import GateResult, LayerResult
-from pytest_shipgate.text import natural_key
-
-_TEMPLATE = """\
-# Run the gate with: pytest --shipgate
-defaults:
-  precision: {precision}  # the share of each class's predictions that must be right
-  min_recall: {min_recall}  # precision alone can pass a class that finds almost nothing
-  min_support: 20  # a threshold must fire on at least this many rows
-
-# To fail on drops in recall, uncomment this and run: pytest --shipgate-update
-# baseline: shipgate.baseline.json
-
-layers:
-  {name}:
-{keys}
-    # classes:
-    #   some_class: {{precision: 0.8}}
-    #   rare_class:
-    #     waive: {{reason: too few labels so far}}
-"""
+from pytest_shipgate.text import printable, quoted
 
 
-class InitOptions(NamedTuple):
-    files: list[str]
-    targets: dict[str, str]
-    keys: dict[str, str]
-    columns: dict[str, str]
-    where: dict[str, str]
-
-
-def write_starter(path: Path, given: InitOptions) -> str:
+def write_starter(options: InitOptions) -> str:
     """Returns what to print."""
-    if os.path.lexists(path):
-        raise ShipgateError(f"{path} exists, and is never overwritten. Edit it, or write another with --config PATH.")
-    trial = Path(path.name)  # here, since the config's folder may not exist yet
-    (layer,) = parse_config(_text(trial, given).encode(), trial.absolute(), path.name).layers.values()
-    try:
-        with Progress() as progress:
-            progress.step = f"reading {layer.name}"
+    path = options.config
+    existing = load_config(path.absolute(), path.name) if os.path.lexists(path) else None
+    name = _layer_name(options.files, existing.layers if existing else ())
+    layer = _trial(name, options) if existing is None else _added(name, options, existing)[1]
+    with Progress() as progress:
+        progress.step = f"reading {name}"
+        try:
             data = read_layer(layer.source)
-            outcome = judge_layer(layer, data, None, ReportNeeds(), progress)
-    except UnclearColumnError as error:
-        example = shlex.quote(error.candidates[0]) if len(error.candidates) == 1 else "COLUMN"
-        other = ", or --truth FILE" if error.role == "label" and "truth" not in given.keys else ""
-        if error.role == "score" and len(error.candidates) > 1:
-            other = ", or a pattern such as --score 'p_{class}'"
-        raise ShipgateError(f"{error.problem} Add --{error.role} {example}{other}.") from None
-    except DataError as error:
-        flags = ", ".join(f"--{fix.key.removeprefix('columns.').replace('_', '-')}" for fix in error.fixes)
-        raise ShipgateError(f"{error} With init, use {flags}." if flags else error) from None
-    # Names are written out, so that a column added later changes nothing. A bare pattern would claim every column.
-    columns = {role: name for role, name in data.roles.items() if name != PLACEHOLDER} | given.columns
-    write_atomically(path, _text(path, given._replace(columns=columns)))
+            if (problem := first_doubt(data, options)) is None:
+                outcome = judge_layer(layer, data, None, ReportNeeds(), progress)
+        except DataError as error:
+            problem = Problem(str(error), error.fixes)
+        hints = hint_lines(options, problem, lambda tried: read_layer(_trial(name, tried).source)) if problem else []
+    if hints:
+        print(*map(printable, hints), sep="\n", file=sys.stderr)
+        raise ShipgateError("no config was written." if existing is None else f"{path} was not changed.")
+    options = _with_columns(options, data)
+    if existing is None:
+        text, done = new_config(name, options, path.parent), f"Wrote {path}"
+    else:
+        text, done = _added(name, options, existing)[0], f"Added the layer {quoted(name)} to {path}"
+    write_atomically(path, text)
     return "\n".join(
         [
             *layer_lines(outcome),
             "",
             *_outlook(outcome),
-            f"Wrote {path}. Set your targets in it, then run:",
+            f"{done}. Set your targets in it, then run:",
             f"  {_command(path)}",
         ]
     )
+
+
+def _layer_name(files: list[str], taken: Collection[str]) -> str:
+    stem = re.sub(r"[^\w-]+", "_", Path(files[0]).name.partition(".")[0]).strip("_-")
+    stem = stem if stem and len(files) == 1 else "model"
+    names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in taken)
+
+
+def _trial(name: str, options: InitOptions) -> Layer:
+    """The layer in a config of its own, in this folder, since the config's folder may not exist yet."""
+    file = options.config.name
+    try:
+        return parse_config(new_config(name, options, Path()).encode(), Path(file).absolute(), file).layers[name]
+    except ConfigError as error:  # whose line is in a file that nobody has seen
+        raise ConfigError(re.sub(rf"^{re.escape(file)}:[0-9]+: ", "", str(error))) from None
+
+
+def _added(name: str, options: InitOptions, config: Config) -> tuple[str, Layer]:
+    """The config's text with the new layer, and that layer. It takes the config's own goal, if there is one."""
+    try:
+        text = config.path.read_bytes().decode()
+    except UnicodeError:
+        raise ShipgateError(f"{config.file}: save it as UTF-8, so that a layer can be added to it.") from None
+    _trial(name, options)
+
+    def adding(targets: dict[str, Value]) -> tuple[str, Layer]:
+        longer = with_layer(text, layer_text(name, options, targets, config.path.parent), config.file)
+        return longer, parse_config(longer.encode(), config.path, config.file).layers[name]
+
+    try:
+        longer, layer = adding(typed_targets(options))
+    except ConfigError:  # `defaults` has no goal
+        longer, layer = adding(first_targets(options))
+    for other in config.layers.values():
+        if _reads_the_same(layer, other) and (not typed_targets(options) or layer.target == other.target):
+            raise ShipgateError(
+                f"{config.file}:{other.line}: the layer {quoted(other.name)} gates these scores already, and is never "
+                "overwritten. Edit it, or write another config with --config PATH."
+            )
+    return longer, layer
+
+
+def _reads_the_same(new: Layer, old: Layer) -> bool:
+    ours, theirs = new.source, old.source
+    outputs = [(ours.columns.get(role), theirs.columns.get(role)) for role in ("label", "score", "prediction")]
+    same_files = list(map(os.path.normpath, ours.scores)) == list(map(os.path.normpath, theirs.scores))
+    same_rows = (ours.where, ours.sheet, ours.positive) == (theirs.where, theirs.sheet, theirs.positive)
+    return same_files and same_rows and all(one is None or one == other for one, other in outputs)
+
+
+def _with_columns(options: InitOptions, data: Dataset) -> InitOptions:
+    """Names are written out, so that a column added later changes nothing. A bare pattern would claim every column."""
+    found = {f"columns.{role}": name for role, name in data.roles.items() if name != PLACEHOLDER}
+    return options._replace(keys={**found, **options.keys})
 
 
 def _command(path: Path) -> str:
@@ -97,30 +130,3 @@ def _outlook(outcome: LayerResult) -> list[str]:
         lower = f" It passes at {result.suggestion.precision:g}." if result.suggestion else ""
         lines += wrapped(f"{result.name} {result.findings[0].headline}.{lower}", "  ")
     return lines
-
-
-def _scalar(text: str) -> str:
-    if re.fullmatch(r"\w[\w./-]*", text, re.ASCII):
-        return text
-    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=1 << 30).strip()
-
-
-def _text(path: Path, given: InitOptions) -> str:
-    def located(file: str) -> str:
-        relative = Path(os.path.relpath(file, path.parent)).as_posix()
-        return _scalar("./fixture" if relative == "fixture" else relative)
-
-    # A shell puts 10 before 2, and a glob of truth files, which these pair with, does not.
-    ordered = sorted(given.files, key=natural_key) if "*" in given.keys.get("truth", "") else given.files
-    files = [located(file) for file in ordered]
-    keys = {"scores": files[0] if len(files) == 1 else f"[{', '.join(files)}]"}
-    keys |= {key: (located if key in ("truth", "class_names") else _scalar)(value) for key, value in given.keys.items()}
-    for key, pairs in (("columns", given.columns), ("where", given.where)):
-        if pairs:
-            keys[key] = "{" + ", ".join(f"{_scalar(name)}: {_scalar(value)}" for name, value in pairs.items()) + "}"
-    name = re.sub(r"[^\w-]+", "_", Path(given.files[0]).name.partition(".")[0]).strip("_-")
-    return _TEMPLATE.format(
-        name=_scalar(name if name and len(files) == 1 else "model"),
-        keys="\n".join(f"    {key}: {value}" for key, value in keys.items()),
-        **{key: _scalar(value) for key, value in given.targets.items()},
-    )

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.model import MAX_FOLDS, PLACEHOLDER, Source
+from pytest_shipgate.config.source import PLACEHOLDER, Source
+from pytest_shipgate.config.values import MAX_FOLDS
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.formats.binary import array_series
@@ -34,20 +35,24 @@ class Arrays(NamedTuple):
     ids: Any = None
     slices: Mapping[str, Any] | None = None
     one_class: bool = False
+    weights: Any = None
+    predictions: bool = False  # `y_scores` holds hard labels
 
 
 def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) -> Dataset:
-    _refuse_reordered([arrays.y_true, arrays.y_scores, arrays.folds, arrays.groups, arrays.ids])
+    _refuse_reordered([arrays.y_true, arrays.y_scores, arrays.folds, arrays.groups, arrays.ids, arrays.weights])
     names = class_names(source) if arrays.classes is None else _names(arrays.classes)
     roles = {"id": "none", "fold": "none"}
     roles["label"], columns = _columns("y_true", arrays.y_true, names)
-    roles["score"], scores = _columns("y_score" if arrays.one_class else "y_scores", arrays.y_scores, names)
+    output = "prediction" if arrays.predictions else "score"
+    argument = "y_pred" if arrays.predictions else "y_score" if arrays.one_class else "y_scores"
+    roles[output], scores = _columns(argument, arrays.y_scores, names)
     if arrays.one_class and (len(columns) + len(scores) > 2 or any(c.dtype.is_nested() for c in (*columns, *scores))):
         raise DataError("One class takes one label and one score per row. Pass `y_score[:, 1]`, or use `evaluate`.")
     columns += scores
-    if names is None and PLACEHOLDER in roles["score"] and isinstance(columns[0].dtype, pl.Array):
-        names = list(fill(roles["score"], [column.name for column in scores]).values())
-    elif names is None and PLACEHOLDER in roles["score"] and not columns[0].dtype.is_nested():
+    if names is None and PLACEHOLDER in roles[output] and isinstance(columns[0].dtype, pl.Array):
+        names = list(fill(roles[output], [column.name for column in scores]).values())
+    elif names is None and PLACEHOLDER in roles.get("score", "") and not columns[0].dtype.is_nested():
         headers = fill(roles["score"], [column.name for column in scores]).values()
         if roles["label"] == "y_true" and not set(headers) & set(as_text(columns[0].unique())):
             del roles["score"]  # names such as p_cat, whose pattern is found as in a file
@@ -56,10 +61,10 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
         if not 2 <= int(folds) <= MAX_FOLDS:
             raise DataError(f"`folds` must be a count from 2 to {MAX_FOLDS:,}, or one fold per row, not {folds}.")
         source, folds = replace(source, folds=int(folds)), None
-    for role, name, values in (("fold", "folds", folds), ("group", "groups", arrays.groups), ("id", "ids", arrays.ids)):
+    for role, values in {"fold": folds, "group": arrays.groups, "id": arrays.ids, "weight": arrays.weights}.items():
         if values is not None:
-            roles[role] = name
-            columns.append(_series(name, values))
+            roles[role] = f"{role}s"
+            columns.append(_series(roles[role], values))
     if arrays.slices is not None and not hasattr(arrays.slices, "items"):
         raise DataError("`slices` takes `{name: one value per row}`.")
     slices = {} if arrays.slices is None else {str(name): values for name, values in arrays.slices.items()}

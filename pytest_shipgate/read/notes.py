@@ -2,25 +2,51 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.config.model import Source
-from pytest_shipgate.dataset import Scores
-from pytest_shipgate.read.samples.align import SampleTable
+import numpy as np
+
+from pytest_shipgate.config.source import Source
+from pytest_shipgate.dataset import Dataset
+from pytest_shipgate.read.samples.clues import named_like
 from pytest_shipgate.read.samples.labels import Labels
+from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import is_missing
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
 
-def reading_notes(sides: list[SampleTable], labels: Labels, scores: Scores, source: Source) -> list[str]:
+def reading_notes(data: Dataset, sides: list[SampleTable], labels: Labels, source: Source) -> list[str]:
+    return [*_about_samples(data, sides, source), *_about_labels(data, labels, source)]
+
+
+def _about_samples(data: Dataset, sides: list[SampleTable], source: Source) -> list[str]:
     notes = []
-    if "correct" in sides[0].roles:
+    if data.judged_only:
         notes.append("Recall is among the judged detections only: what the model never proposed is not in the file.")
     if len(sides) == 2:
-        joined = "by id" if all("id" in side.roles for side in sides) else "by position"
+        joined = "by id" if all(side.id_columns for side in sides) else "by position"
         notes.append(f"The truth comes from {sides[1].table.name}, joined {joined}.")
     if isinstance(source.folds, int) and any("fold" in side.roles for side in sides):
         notes.append(f"The given folds are used, not `folds: {source.folds}`.")
+    if "count" in data.roles and "group" in data.roles and not source.independent_rows:
+        notes.append("With `count`, groups only keep folds apart: the bound takes the counted rows as independent.")
+    if "weight" not in data.roles and "count" not in data.roles and (column := _unused_weight(data, sides)):
+        notes.append(
+            f"{quoted(column)} is not used. If it says how many production rows each row stands for, "
+            f"name it with `columns: {{weight: {quoted(column)}}}`."
+        )
+    return notes
+
+
+def _unused_weight(data: Dataset, sides: list[SampleTable]) -> str | None:
+    in_truth = [(side.table, column) for side in sides[1:] for column in side.table.schema]
+    unused = [*((sides[0].table, column) for column in data.unused_columns), *in_truth]
+    fitting = (c for table, c in unused if named_like("weight", c) and table.is_numeric(c))
+    return next((column for column in fitting if column not in data.roles.values()), None)
+
+
+def _about_labels(data: Dataset, labels: Labels, source: Source) -> list[str]:
+    notes, scores = [], data.scores
     if source.label_separator and labels.sample is not None:
-        classless = sides[0].size - len(set(labels.sample.tolist()))
+        classless = len(data.samples.population.fold) - len(np.unique(labels.sample))
         notes += [f"{counted(classless, 'row')} with an empty label count as belonging to no class."] * bool(classless)
     if source.positive is not None and scores.names[0] not in labels.coded.values:
         hint = did_you_mean(source.positive, labels.coded.values)
@@ -29,8 +55,4 @@ def reading_notes(sides: list[SampleTable], labels: Labels, scores: Scores, sour
         name = scores.names[0]
         if doubtful := [v for v in labels.coded.values if v != name and (v.lower() == name.lower() or is_missing(v))]:
             notes.append(f"Every label but {quoted(name)} counts as negative, {listed(doubtful)} too.")
-    elif scores.layout != "binary" and not set(scores.names) & set(labels.coded.values):
-        notes.append(
-            f"No label ({listed(labels.coded.values, 3)}) is spelt as a scored class ({listed(scores.names, 3)})."
-        )
     return notes

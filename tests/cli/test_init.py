@@ -31,22 +31,18 @@ def test_init_never_overwrites(project, capsys):
     assert (project.read("shipgate.yaml"), "never overwritten" in capsys.readouterr().err) == (before, True)
 
 
-def test_init_lists_candidates_and_the_option_until_it_can_tell(empty, capsys):
+def test_init_gives_every_missing_option_at_once(empty, capsys):
     kick = pl.col("label") == "kick"
     drums().select(
         **{"is: it": pl.when(kick).then(pl.lit("#1")).otherwise(pl.lit("no")), "prob": "p_kick", "other": "p_hat"}
     ).write_csv("a b.csv")
-    command = ["init", "a b.csv"]
-    for said, added in (
-        ("Add --label 'is: it'", ["--label", "is: it"]),
-        ("'prob', 'other'. Add --score COLUMN", ["--score", "prob"]),
-        ("use --positive", ["--positive", "#1"]),
-    ):
-        assert main(command) == 1
-        assert said in capsys.readouterr().err
-        assert not (empty.path / "shipgate.yaml").exists()
-        command += added
-    assert main(command) == 0
+    assert main(["init", "a b.csv"]) == 1
+    said = capsys.readouterr().err.splitlines()
+    assert "  pytest-shipgate init 'a b.csv' --label 'is: it' --score COLUMN --positive VALUE" in said
+    assert "--score is one of 'prob', 'other'." in said
+    assert "--positive is one of '#1', 'no'." in said
+    assert not (empty.path / "shipgate.yaml").exists()
+    assert main(["init", "a b.csv", "--label", "is: it", "--score", "prob", "--positive", "#1"]) == 0
     assert empty.run().classes["#1"]["status"] == "pass"
 
 

@@ -4,59 +4,86 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pytest_shipgate.dataset import Scores
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.layouts import dense
+from pytest_shipgate.read.layouts.candidates import no_scores
+from pytest_shipgate.read.layouts.hard_labels import hard_label_scores
+from pytest_shipgate.read.layouts.pairs import holds_pairs
 from pytest_shipgate.read.layouts.settings import LayoutSettings
-from pytest_shipgate.read.layouts.sparse import holds_pairs, sparse_scores
+from pytest_shipgate.read.layouts.sparse import sparse_scores
+from pytest_shipgate.read.layouts.validate import read_scores
 from pytest_shipgate.read.layouts.wide import wide_scores
-from pytest_shipgate.read.samples.align import SampleTable, refuse_predicted_labels
+from pytest_shipgate.read.samples.clues import cuts_in_two
 from pytest_shipgate.read.samples.labels import Labels
-from pytest_shipgate.read.samples.naming import one_against_rest
-from pytest_shipgate.read.samples.roles import UnclearColumnError
+from pytest_shipgate.read.samples.naming import flags_as_classes, one_against_rest
+from pytest_shipgate.read.samples.roles import USUAL_NAMES, unclear_column
+from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import as_numbers
-from pytest_shipgate.text import listed
+from pytest_shipgate.text import listed, quoted
 
 
-def find_scores(
+class Layout(NamedTuple):
+    scores: Scores
+    labels: Labels  # spelt as the scored classes are
+    notes: Sequence[str] = ()
+
+
+def find_layout(
     sides: list[SampleTable], free: list[str], labels: Labels, settings: LayoutSettings, left_out: Counter[str]
-) -> tuple[Scores, Labels]:
-    """`free` are the columns that may hold scores. A binary file's labels come back renamed after its class."""
+) -> Layout:
+    """`free` are the columns that may hold scores."""
     side, values = sides[0], labels.coded.values
     table = side.table
+    if "prediction" in side.roles:
+        return Layout(*hard_label_scores(sides, free, labels, settings))
     if (found := wide_scores(side, free, values, settings)) is None:
         column = side.roles.get("score") or _only_nested_column(side, free, values)
         side = side._replace(roles=side.roles | {"score": column})
         if "class" in side.roles or holds_pairs(table.schema[column]):
-            found = sparse_scores(side, settings, left_out)
+            found = sparse_scores(side, values, settings, left_out)
         elif table.schema[column].is_nested():
             found = dense.matrix_scores(side, labels, settings)
         else:
-            if not table.is_numeric(column):
-                as_numbers(table.cells(column), table.place)  # the likelier fault, so it is reported first
-            if len(sides) == 2:
-                refuse_predicted_labels(side, sides[1])
-            labels, name = one_against_rest(labels, sides[-1].roles["label"], settings.positive, settings.class_names)
-            return dense.column_scores(table, {column: name}, settings, "binary", column), labels
+            return _binary([side, *sides[1:]], labels, settings)
     if settings.positive is not None:
         raise DataError(
             f"{table.name}: `positive` is for a file with one score, and this has scores for "
             f"{listed(found.names, 5)}. Remove the key, or name one column with `columns: {{score: NAME}}`.",
-            Fix("columns.score"),
+            Fix("columns.score", [found.shown], {"positive": None}),
         )
-    return found, labels
+    return Layout(found, labels.renamed(flags_as_classes(values, found.names)))
 
 
 def _only_nested_column(side: SampleTable, free: list[str], labels: Sequence[str]) -> str:
-    table = side.table
-    nested = [column for column in free if table.schema[column].is_nested()]
-    if len(nested) == 1 and ("class" not in side.roles or table.schema[side.roles["class"]].is_nested()):
+    nested = [column for column in free if side.table.schema[column].is_nested()]
+    if len(nested) == 1 and not side.is_long:
         return nested[0]
-    candidates = nested + [column for column in free if table.is_numeric(column)]
-    problem = "no column is called score."
-    if "class" not in side.roles:
-        problem = (
-            f"no column is called score, and none is named after the labels ({listed(labels, 5)}) letter for letter."
-        )
-    raise UnclearColumnError(table.name, problem, "score", candidates or free, ', or a pattern such as "p_{class}"')
+    raise no_scores(side, free, labels)
+
+
+def _binary(sides: list[SampleTable], labels: Labels, settings: LayoutSettings) -> Layout:
+    table, column = sides[0].table, sides[0].roles["score"]
+    if not table.is_numeric(column):
+        as_numbers(table.cells(column), table.place)  # the likelier fault, so it is reported first
+    if len(sides) == 2:
+        _refuse_predicted_labels(sides[0], sides[1], settings)
+    renamed, name = one_against_rest(labels, sides[-1].roles["label"], settings.positive, settings.class_names)
+    return Layout(dense.column_scores(table, {column: name}, settings, "binary", column), labels.renamed(renamed))
+
+
+def _refuse_predicted_labels(scores: SampleTable, truth: SampleTable, settings: LayoutSettings) -> None:
+    """A top-1 file's `label` is the prediction, and its `score` is that class's, not the positive one's."""
+    table, label, score = scores.table, truth.roles["label"], scores.roles["score"]
+    column = next((name for name in table.schema if name.lower() in USUAL_NAMES["label"] and name != score), None)
+    if column is None or label not in truth.table.schema or table.schema[column].is_nested():
+        return
+    differs = table.texts(column) != truth.table.texts(label).head(table.height)
+    # A prediction that is only the score, cut in two, shows that the score is one class's throughout.
+    if differs.any() and not cuts_in_two(
+        table.coded(column), read_scores(table.cells(score), table.place, settings)[0]
+    ):
+        problem = f"{quoted(column)} differs from the label in {truth.table.name}, so it may be the predicted class."
+        raise unclear_column(table.place(differs.arg_true()[0]), problem, "class", [column], ", or remove it")

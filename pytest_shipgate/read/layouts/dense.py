@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import polars as pl
 
-from pytest_shipgate.dataset import Batch, Scores
+from pytest_shipgate.dataset import Batch, Excerpt, Scores
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.layouts.settings import LayoutSettings
 from pytest_shipgate.read.layouts.validate import read_column, read_scores, refuse_repeats
-from pytest_shipgate.read.samples.align import SampleTable
 from pytest_shipgate.read.samples.labels import Labels
-from pytest_shipgate.read.samples.naming import are_indexes
-from pytest_shipgate.read.samples.roles import USUAL_NAMES, UnclearColumnError
+from pytest_shipgate.read.samples.naming import are_indexes, flags_as_classes
+from pytest_shipgate.read.samples.roles import USUAL_NAMES, unclear_column
+from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import names_of
 from pytest_shipgate.read.table.table import Table, flatten
 from pytest_shipgate.stats.arrays import Floats, in_threads
@@ -29,15 +30,23 @@ def column_scores(table: Table, classes: dict[str, str], settings: LayoutSetting
     limits.check_classes(len(names), table.name)
     refuse_repeats(names, columns, table.name)
     step = max(1, BATCH_BYTES // (8 * sum(part.height for part in table.parts)))
-    allowed = settings.blanks_allowed
 
     def batch(start: int) -> Batch:
         cells = table.fetch(columns[start : start + step])
-        read = in_threads(lambda column: read_column(column, table.place, allowed), cells, table.height > 50_000)
+        read = in_threads(lambda column: read_column(column, table.place, settings), cells, table.height > 50_000)
         scores, signed, blanks = zip(*read, strict=True)
         return Batch(names[start : start + step], scores, None, any(signed), sum(blanks))
 
-    return Scores(layout, names, lambda: map(batch, range(0, len(columns), step)), columns, shown)
+    def excerpt(size: int) -> Excerpt:
+        first = table.take(np.arange(min(size, table.height)))
+        return _excerpt(np.stack([read_scores(cells, first.place, settings)[0] for cells in first.fetch(columns)], 1))
+
+    return Scores(layout, names, lambda: map(batch, range(0, len(columns), step)), columns, shown, excerpt)
+
+
+def _excerpt(matrix: Floats) -> Excerpt:
+    size, width = matrix.shape
+    return Excerpt(np.repeat(np.arange(size), width), np.tile(np.arange(width), size), matrix.ravel())
 
 
 def matrix_scores(side: SampleTable, labels: Labels, settings: LayoutSettings) -> Scores:
@@ -64,17 +73,21 @@ def matrix_scores(side: SampleTable, labels: Labels, settings: LayoutSettings) -
 
     _check_labels(labels, classes)
 
-    def batches() -> Iterator[Batch]:
+    def matrix(size: int) -> tuple[Floats, bool, int]:
         scores, signed, blanks = read_scores(
-            items,
+            items.head(size * width),
             lambda index: table.place(index // width),
-            settings.blanks_allowed,
+            settings,
             lambda index: f"of class {quoted(classes[index % width])}",
         )
-        _refuse_ranked(side, scores.reshape(-1, width))
-        yield Batch(classes, scores.reshape(-1, width).T, None, signed, blanks)
+        return scores.reshape(-1, width), signed, blanks
 
-    return Scores("matrix", classes, batches, [column], column)
+    def batches() -> Iterator[Batch]:
+        scores, signed, blanks = matrix(table.height)
+        _refuse_ranked(side, scores)
+        yield Batch(classes, scores.T, None, signed, blanks)
+
+    return Scores("matrix", classes, batches, [column], column, lambda size: _excerpt(matrix(size)[0]))
 
 
 def _refuse_ranked(side: SampleTable, matrix: Floats) -> None:
@@ -86,12 +99,12 @@ def _refuse_ranked(side: SampleTable, matrix: Floats) -> None:
     ]
     if others and (matrix[:, :-1] >= matrix[:, 1:]).all():
         problem = f"every row of {quoted(column)} is sorted, so another list must name the classes."
-        raise UnclearColumnError(table.name, problem, "class", others)
+        raise unclear_column(table.name, problem, "class", others)
 
 
 def _check_labels(labels: Labels, classes: Sequence[str]) -> None:
     """Catches labels that cannot be meant for these columns, where failing every class would hide the cause."""
-    values, width, place = labels.coded.values, len(classes), labels.place(0)
+    values, width, place = flags_as_classes(labels.coded.values, classes), len(classes), labels.place(0)
     if labels.width not in (None, width):
         raise DataError(
             f"{place}: the truth has {labels.width} columns and the scores have {width}. Give both one per class."
@@ -106,5 +119,5 @@ def _check_labels(labels: Labels, classes: Sequence[str]) -> None:
         raise DataError(
             f"{place}: the labels run from 1 to {width}, and the matrix's columns count from 0. "
             f"Name the columns with `class_names: [1, ..., {width}]` (in Python, `classes`).",
-            Fix("class_names"),
+            Fix("class_names", [tuple(str(number + 1) for number in range(width))]),
         )

@@ -11,4 +11,6 @@ class LayoutSettings(NamedTuple):
     expected: Collection[str]  # the classes that the config names
     positive: str | None
     score_is_named: bool
+    label_separator: str | None
     blanks_allowed: bool
+    lower_is_better: bool

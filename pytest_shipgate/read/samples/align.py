@@ -1,167 +1,86 @@
-"""Rows to samples: `where`, the rows of one id, and the join with a truth file."""
+"""Rows to samples: the rows of one id, and the join with a truth file."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from pytest_shipgate.errors import DataError, Fix
-from pytest_shipgate.read.samples.roles import USUAL_NAMES, Roles, UnclearColumnError, find_column, no_such_column
+from pytest_shipgate.read.samples.clues import has_fractions, plain_columns
+from pytest_shipgate.read.samples.ids import joined, never_repeat, numbered, positions
+from pytest_shipgate.read.samples.repeats import repeated_id
+from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.samples.settings import SampleSettings
-from pytest_shipgate.read.table.cells import matching
-from pytest_shipgate.read.table.table import Table, first_alike
-from pytest_shipgate.stats.arrays import Bools, Ints
-from pytest_shipgate.text import counted, did_you_mean, listed, quoted
+from pytest_shipgate.stats.arrays import Bools
+from pytest_shipgate.text import counted, listed, quoted
 
 
-class SampleTable(NamedTuple):
-    """A table, and the sample that each of its rows belongs to."""
-
-    table: Table
-    roles: Roles
-    owner: Ints | None = None  # None: row i is sample i
-    first: Ints | None = None  # each sample's first row
-
-    @property
-    def size(self) -> int:
-        return self.table.height if self.first is None else len(self.first)
-
-    @property
-    def by_sample(self) -> Table:
-        return self.table if self.first is None else self.table.take(self.first)
-
-    def ids(self) -> pl.Series:
-        ids = self.table.texts(self.roles["id"])
-        return ids if self.first is None else ids.gather(self.first)
-
-    def per_sample(self, column: str) -> Table:
-        """A table with a row per sample, once the rows of each sample agree on `column`."""
-        if self.owner is not None:
-            dtype = self.table.schema[column]
-            as_stored = dtype.is_nested() or dtype.is_integer()
-            self.check_agree(self.table.cells(column) if as_stored else self.table.texts(column), quoted(column))
-        return self.by_sample
-
-    def check_agree(self, cells: pl.Series, what: str) -> None:
-        if self.owner is None or self.first is None:
-            return
-        reference = self.first[self.owner]
-        if (differs := cells.ne_missing(cells.gather(reference))).any():
-            row = int(differs.arg_true()[0])
-            raise self.table.error(
-                row,
-                f"id {quoted(self.table.texts(self.roles['id'])[row])} has another {what} than at "
-                f"{self.table.place(int(reference[row]))}. The rows of one id are one sample, so they must agree.",
-            )
-
-    def keep(self, samples: Bools) -> Table:
-        return self.table.take(np.flatnonzero(samples if self.owner is None else samples[self.owner]))
-
-
-def select_rows(sides: list[SampleTable], settings: SampleSettings, left_out: Counter[str]) -> list[SampleTable]:
-    """Applies `where`, whose columns may be in either table."""
-    masks: list[Bools | None] = [None] * len(sides)
-    for name, value in settings.where.items():
-        found = [(index, column) for index, side in enumerate(sides) if (column := find_column(name, side.table))]
-        if not found:
-            raise no_such_column(name, "where", (side.table for side in sides))
-        for index, column in found:
-            coded = sides[index].table.coded(column, lambda _: None)
-            fits, earlier = coded.where(matching(value, coded.values).__contains__), masks[index]
-            masks[index] = fits = fits if earlier is None else fits & earlier
-            if not fits.any():
-                raise DataError(
-                    f"{sides[index].table.name}: `where` keeps no row once {quoted(column)} must be {quoted(value)}."
-                    f"{did_you_mean(value, coded.values[:1000])} That column holds {listed(coded.values)}."
-                )
-    if len(sides) == 2:
-        masks = [_with_partner(sides[i], masks[i], sides[1 - i], masks[1 - i]) for i in (0, 1)]
-    for key, mask in zip(("rows outside `where`", "truth rows outside `where`"), masks, strict=False):
-        left_out[key] = 0 if mask is None else int((~mask).sum())
-    return [
-        side if mask is None else side._replace(table=side.table.take(np.flatnonzero(mask)))
-        for side, mask in zip(sides, masks, strict=True)
-    ]
-
-
-def _with_partner(side: SampleTable, own: Bools | None, other: SampleTable, others: Bools | None) -> Bools | None:
-    """A row also goes when `where` removed its partner in the other table."""
-    if others is None:
-        return own
-    if "id" in side.roles and "id" in other.roles:
-        ids = other.table.texts(other.roles["id"])
-        kept, removed = ids.filter(others), ids.filter(~others)
-        if kept.is_in(removed.implode()).any():
-            return own  # stacked models, each of which must cover every id
-        stays = ~side.table.texts(side.roles["id"]).is_in(removed.implode()).to_numpy()
-    elif side.table.height == other.table.height:
-        stays = others
-    else:
-        return own
-    return stays if own is None else stays & own
-
-
-def align(sides: list[SampleTable], settings: SampleSettings, long: bool) -> list[SampleTable]:
-    """Numbers the samples in the order of the score table, and puts the truth in that order."""
-    scores = _grouped(sides[0], several_rows=long)
+def align(sides: list[SampleTable], settings: SampleSettings, left_out: Counter[str]) -> list[SampleTable]:
+    """Numbers the samples in the order of the score table. Those that only the truth has come last."""
+    scores = _grouped(sides[0], sides[-1], sides[0].is_long)
     if len(sides) == 1:
         return [scores]
-    truth = _grouped(sides[1], several_rows=long)
-    if "id" not in scores.roles or "id" not in truth.roles:
+    truth = _grouped(sides[1], sides[1], sides[0].is_long)
+    if not scores.id_columns or not truth.id_columns:
         _check_lengths(scores, truth)
         if settings.columns.get("id", "").lower() != "none":
             _check_order(scores, truth)
         return [scores, truth]
-    sample = _match(truth, scores)
-    _match(scores, truth)
-    order = np.argsort(sample)
+    sample = positions(truth.ids(), scores.ids()).copy()
+    unscored, labelled = sample < 0, np.zeros(scores.size, bool)
+    labelled[sample[~unscored]] = True
+    if unscored.all():
+        raise _missing(truth, scores, unscored, "No id is in both files: check that they spell ids alike.")
+    if unscored.any() and settings.blank_scores != "unscored":
+        remedy = (
+            "Score them, or set `blank_scores: unscored` so that they never fire and their classes count as missed."
+        )
+        raise _missing(truth, scores, unscored, remedy, Fix("blank_scores", ["unscored"]))
+    if not labelled.all():
+        if settings.blank_labels != "skip":
+            remedy = "Label them, or set `blank_labels: skip` to leave them out."
+            raise _missing(scores, truth, ~labelled, remedy, Fix("blank_labels", ["skip"]))
+        kept = scores.keep(labelled)
+        left_out["rows that the truth file lacks"] += scores.table.height - kept.table.height
+        return align([kept, sides[1]], settings, left_out)
+    sample[unscored] = np.arange(scores.size, truth.size)
+    order = np.empty_like(sample)
+    order[sample] = np.arange(truth.size)
     if truth.owner is None or truth.first is None:
-        return [scores, truth._replace(table=truth.table.take(order))]
+        in_order = (np.diff(order) > 0).all()
+        return [scores, truth if in_order else truth._replace(table=truth.table.take(order))]
     return [scores, truth._replace(owner=sample[truth.owner], first=truth.first[order])]
 
 
-def _grouped(side: SampleTable, several_rows: bool) -> SampleTable:
+def _grouped(side: SampleTable, truth: SampleTable, several_rows: bool) -> SampleTable:
     table = side.table
-    if "id" not in side.roles:
-        return SampleTable(table, side.roles)
-    ids = table.texts(side.roles["id"])
-    if (blank := ids == "").any():
-        raise table.error(blank.arg_true()[0], f"the id in {quoted(ids.name)} is blank. Give every row its id.")
-    # Sorting hashes is the quickest proof that no id repeats.
-    if not several_rows and np.diff(np.sort(ids.hash().to_numpy())).all():
-        return SampleTable(table, side.roles)
-    earliest = first_alike(ids)
-    starts = earliest == np.arange(len(ids))
-    if starts.all():
-        return SampleTable(table, side.roles)
+    for column in side.id_columns:
+        if (blank := table.texts(column) == "").any():
+            raise table.error(blank.arg_true()[0], f"the id in {quoted(column)} is blank. Give every row its id.")
+    if not side.id_columns:
+        return side
+    ids = side.row_ids()
+    if not several_rows and never_repeat(ids):
+        return side
+    owner, first = numbered(ids)
+    if len(first) == table.height:
+        return side
     if not several_rows:
-        row = int(starts.argmin())
-        raise table.error(
-            row,
-            f"id {quoted(ids[row])} is repeated from {table.place(int(earliest[row]))}. Remove the repeat, or pick one "
-            "model with `where`. If the rows only belong together, use `columns: {group: NAME, id: none}`.",
-            Fix("where"),
-            Fix("columns.group"),
-        )
-    return SampleTable(table, side.roles, (starts.cumsum() - 1)[earliest], np.flatnonzero(starts))
+        raise repeated_id(side, owner, first, truth)
+    return side._replace(owner=owner, first=first)
 
 
-def _match(side: SampleTable, other: SampleTable) -> Ints:
-    """For each sample of `side`, the sample of `other` with its id."""
-    ids = side.ids()
-    found = ids.replace_strict(other.ids(), pl.int_range(other.size, eager=True), default=None, return_dtype=pl.Int64)
-    if found.null_count():
-        row = int(found.is_null().arg_true()[0])
-        raise side.by_sample.error(
-            row,
-            f"id {quoted(ids[row])} is missing from {other.table.name} ({counted(found.null_count(), 'such id')} in "
-            "all). Both files must cover the same samples: add the missing rows, or remove the extra ones.",
-        )
-    return found.to_numpy()
+def _missing(side: SampleTable, other: SampleTable, missing: Bools, remedy: str, *fixes: Fix) -> DataError:
+    sample = int(missing.argmax())
+    return side.by_sample.error(
+        sample,
+        f"id {quoted(side.ids()[sample])} is missing from {other.table.name} "
+        f"({counted(missing.sum(), 'such id')} in all). {remedy}",
+        *fixes,
+    )
 
 
 def _check_lengths(scores: SampleTable, truth: SampleTable) -> None:
@@ -172,53 +91,64 @@ def _check_lengths(scores: SampleTable, truth: SampleTable) -> None:
         ]
     for name, size, truth_name, truth_size in pairs:
         if size != truth_size:
-            hint = " If pandas headed a column 0, give it a name." if abs(size - truth_size) == 1 else ""
+            remedy = "export both again, or give both an `id` column."
+            if shared := _shared_key(scores, truth):
+                remedy = f"join them with `columns: {{id: {_typed(shared)}}}`."
+            elif abs(size - truth_size) == 1:
+                remedy += " One file may have a header that was taken for a row, or none."
             raise DataError(
                 f"{name} has {counted(size, 'row')} and {truth_name} has {truth_size:,}: the lengths are unequal from "
-                f"row {min(size, truth_size) + 1}. Rows are paired by position; export both again, or give both an "
-                f"`id` column.{hint}"
+                f"row {min(size, truth_size) + 1}. Rows are paired by position; {remedy}",
+                *[Fix("columns.id", [tuple(shared)])] * bool(shared),
             )
 
 
 def _check_order(scores: SampleTable, truth: SampleTable) -> None:
     """Rows are paired by position, so the same unique values in another order are a sign that they should not be."""
+    for columns, ours, theirs in _possible_keys(scores, truth):
+        if (ours != theirs).any() and ours.is_in(theirs.implode()).any():
+            raise scores.by_sample.error(
+                (ours != theirs).arg_true()[0],
+                f"{truth.table.name} has the values of {listed(columns)} in another order, and no id joins the "
+                f"files. Join them with `columns: {{id: {_typed(columns)}}}`, or by position with `id: none`.",
+                Fix("columns.id", [tuple(columns)]),
+            )
+
+
+def _possible_keys(scores: SampleTable, truth: SampleTable) -> Iterator[tuple[list[str], pl.Series, pl.Series]]:
+    """The columns to name as the id, and their values in each table."""
     theirs = dict(_unique_columns(truth))
     for column, ours in _unique_columns(scores) if theirs else ():
         for other, values in theirs.items():
             if (ours != values).any() and (ours.sort() == values.sort()).all():
-                name = column if "id" in truth.roles else other
-                raise scores.by_sample.error(
-                    (ours != values).arg_true()[0],
-                    f"{truth.table.name} has the values of {quoted(column)} in another order, and no id joins the "
-                    f"files. Join them with `columns: {{id: {quoted(name)}}}`, or by position with `id: none`.",
-                    Fix("columns.id", [name, "none"]),
-                )
+                yield [column if truth.id_columns else other], ours, values
+    if shared := _shared_key(scores, truth):
+        yield shared, joined(scores.by_sample, shared), joined(truth.by_sample, shared)
+
+
+def _may_be_key(side: SampleTable, column: str) -> bool:
+    outputs = (side.roles.get(role) for role in ("label", "score", "class", "prediction"))
+    return not side.table.schema[column].is_nested() and column not in outputs and not has_fractions(side.table, column)
 
 
 def _unique_columns(side: SampleTable) -> Iterator[tuple[str, pl.Series]]:
     table = side.by_sample
-    for column, dtype in table.schema.items():
-        if not dtype.is_nested() and column not in (side.roles.get("label"), side.roles.get("score")):
-            fractions = table.is_numeric(column) and table.sample(column).str.contains("[.,]").any()
-            if not fractions and (values := table.texts(column)).is_unique().all():
-                yield column, values
+    for column in table.schema:
+        if _may_be_key(side, column) and never_repeat(values := table.texts(column)):
+            yield column, values
 
 
-def refuse_predicted_labels(scores: SampleTable, truth: SampleTable) -> None:
-    """A top-1 file's `label` is the prediction, and its `score` is that class's, not the positive one's."""
-    column = next(
-        (
-            name
-            for name in scores.table.schema
-            if name.lower() in USUAL_NAMES["label"] and name != scores.roles["score"]
-        ),
-        None,
+def _shared_key(scores: SampleTable, truth: SampleTable) -> list[str]:
+    """Columns that both tables have, and that together tell their rows apart, as a query and a document do."""
+    shared = plain_columns(scores.table, (column for column in scores.table.schema if column in truth.table.schema))
+    shared = [column for column in shared if _may_be_key(scores, column) and _may_be_key(truth, column)]
+    # One name may stand for different things, as the second field of a search run and of its judgements do.
+    shared = [c for c in shared[:10] if scores.table.texts(c).is_in(truth.table.texts(c).unique().implode()).any()]
+    told_apart = shared and all(
+        never_repeat(joined(side.by_sample, shared)) for side in ([truth] if scores.is_long else [scores, truth])
     )
-    label = truth.roles["label"]
-    if column is None or label not in truth.table.schema or scores.table.schema[column].is_nested():
-        return
-    if (differs := scores.table.texts(column) != truth.table.texts(label)).any():
-        problem = f"{quoted(column)} differs from the label in {truth.table.name}, so it may be the predicted class."
-        raise UnclearColumnError(
-            scores.table.place(differs.arg_true()[0]), problem, "class", [column], ", or remove it"
-        )
+    return shared if told_apart else []
+
+
+def _typed(columns: list[str]) -> str:
+    return quoted(columns[0]) if len(columns) == 1 else f"[{listed(columns)}]"

@@ -3,38 +3,68 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import NamedTuple
 
 from pytest_shipgate.errors import DataError, Fix
-from pytest_shipgate.read.samples.align import SampleTable, align
-from pytest_shipgate.read.samples.attributes import read_counts
+from pytest_shipgate.read.samples.align import align
+from pytest_shipgate.read.samples.amounts import read_counts, read_weights
+from pytest_shipgate.read.samples.clues import plain_columns
+from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.labels import Labels, read_labels
+from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.samples.settings import SampleSettings
-from pytest_shipgate.stats.arrays import Ints
+from pytest_shipgate.stats.arrays import Bools, Floats, Ints
 from pytest_shipgate.text import counted
 
 
-def labelled_samples(
-    sides: list[SampleTable], settings: SampleSettings, left_out: Counter[str]
-) -> tuple[list[SampleTable], Labels, Ints | None]:
-    """The aligned tables, without the samples that are skipped."""
-    table, roles = sides[0].table, sides[0].roles
-    column = roles.get("score", "")
-    binary = column in table.schema and not table.schema[column].is_nested() and "class" not in roles
-    aligned = align(sides, settings, long="class" in roles and not table.schema[roles["class"]].is_nested())
-    labels, count = read_labels(aligned[-1], settings, binary), read_counts(aligned)
+class Labelled(NamedTuple):
+    sides: list[SampleTable]  # the score table, then any truth table
+    labels: Labels
+    counts: Ints | None
+    weights: Floats | None
+
+
+def labelled_samples(sides: list[SampleTable], settings: SampleSettings, left_out: Counter[str]) -> Labelled:
+    sides = align(sides, settings, left_out)
+    labels = read_labels(sides[-1], settings, _is_binary(sides, settings))
     if labels.blank.any() and settings.blank_labels != "skip":
         raise DataError(
             f"{labels.place(int(labels.blank.argmax()))}: the label is blank ({counted(labels.blank.sum(), 'such row')}"
             "). Fill it in, or set `blank_labels: skip` to leave such rows out.",
             Fix("blank_labels", ["skip"]),
         )
-    dropped = labels.blank if count is None else labels.blank | (count == 0)
-    if not dropped.any():
-        return aligned, labels, count
-    if dropped.all():
-        raise DataError(f"{table.name}: every row has a blank label or a count of 0. Check `columns`.")
-    unlabelled = table.height - aligned[0].keep(~labels.blank).height
-    kept = [SampleTable(side.keep(~dropped), side.roles) for side in aligned]
-    left_out["rows with a blank label"] += unlabelled
-    left_out["rows with a count of 0"] += table.height - kept[0].table.height - unlabelled
-    return labelled_samples(kept, settings, left_out)
+    for reason, dropped in (
+        ("a blank label", labels.blank & labels.unknown),
+        ("an `unlabelled` value", labels.unknown),
+    ):
+        if dropped.any():
+            return labelled_samples(_without(dropped, reason, sides, left_out), settings, left_out)
+    # Only now, since rows that nobody labelled often have no weight either.
+    counts, weights = read_counts(sides), read_weights(sides)
+    for reason, amounts in (("a count of 0", counts), ("a weight of 0", weights)):
+        if amounts is not None and not amounts.all():
+            return labelled_samples(_without(amounts == 0, reason, sides, left_out), settings, left_out)
+    left_out["labels of one class that are not known"] = sum(map(len, labels.hidden.values()))
+    left_out["samples without scores, taken as unscored"] = sides[-1].size - sides[0].size
+    return Labelled(sides, labels, counts, weights)
+
+
+def _is_binary(sides: list[SampleTable], settings: SampleSettings) -> bool:
+    side = sides[0]
+    if "prediction" in side.roles:
+        return settings.positive is not None or _has_flags(sides[-1])
+    column = side.roles.get("score", "")
+    return column in side.table.schema and not side.table.schema[column].is_nested() and "class" not in side.roles
+
+
+def _has_flags(side: SampleTable) -> bool:
+    column = side.roles["label"]
+    return column in plain_columns(side.table, side.table.schema) and are_flags(side.table.coded(column).values)
+
+
+def _without(dropped: Bools, reason: str, sides: list[SampleTable], left_out: Counter[str]) -> list[SampleTable]:
+    scores, kept = sides[0], [side.keep(~dropped) for side in sides]
+    if not kept[0].table.height:
+        raise DataError(f"{scores.table.name}: every row has {reason}. Check `columns`.")
+    left_out[f"rows with {reason}"] += scores.table.height - kept[0].table.height + int(dropped[scores.size :].sum())
+    return kept

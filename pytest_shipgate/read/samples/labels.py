@@ -2,154 +2,178 @@
 
 from __future__ import annotations
 
-import ast
-import json
-import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from pytest_shipgate.config.model import PLACEHOLDER
+from pytest_shipgate.config.source import PLACEHOLDER
 from pytest_shipgate.dataset import Coded, Truth
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.read.samples.align import SampleTable
 from pytest_shipgate.read.samples.flags import are_flags, yes_or_no
+from pytest_shipgate.read.samples.label_cells import LabelCells, meant_by, read_cells
 from pytest_shipgate.read.samples.roles import label_columns
+from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.samples.settings import SampleSettings
 from pytest_shipgate.read.table.cells import is_missing, names_of
-from pytest_shipgate.read.table.table import Table, flatten
-from pytest_shipgate.stats.arrays import Bools, Ints
+from pytest_shipgate.read.table.table import Table
+from pytest_shipgate.stats.arrays import Bools, Ints, grouped, split
 from pytest_shipgate.text import listed, quoted
-
-_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?[0-9]+(?:\.0*)?|[Tt]rue|[Ff]alse"""
-_PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM})(?:\s*,\s*|\s+|(?=\])))*\]")
 
 
 class Labels(NamedTuple):
     coded: Coded
     sample: Ints | None  # None: one label for each sample
-    blank: Bools  # samples whose truth is unknown
+    blank: Bools  # samples with a blank label, for any class
+    unknown: Bools  # samples of which nothing is known: all their labels are blank or `unlabelled`
     place: Callable[[int], str]  # of a sample
+    hidden: Mapping[str, Ints] = {}  # by class, the samples whose label for it is not known
     width: int | None = None  # of a multi-hot matrix, whose classes are its column numbers
 
     def place_of(self, value: str) -> str:
         pair = self.coded.first(value)
         return self.place(pair if self.sample is None else int(self.sample[pair]))
 
+    def renamed(self, names: Iterable[str]) -> Labels:
+        renaming = dict(zip(self.coded.values, names, strict=True))
+        hidden: dict[str, Ints] = {}
+        for old, samples in self.hidden.items():
+            new = renaming[old]
+            hidden[new] = np.union1d(hidden[new], samples) if new in hidden else samples
+        return self._replace(coded=self.coded.renamed(renaming.values()), hidden=hidden)
+
     def truth(self) -> Truth:
         if self.sample is None:
             return Truth(self.coded)
         size = max(len(self.coded.values), 1)
-        sample, codes = np.divmod(np.unique(self.sample * size + self.coded.codes), size)
-        return Truth(Coded(codes, self.coded.values), sample)
+        sample, codes = np.divmod(np.unique(self.sample.astype(np.int64) * size + self.coded.codes), size)
+        truth = Truth(Coded(codes, self.coded.values), sample)
+        hidden = {name: np.setdiff1d(samples, truth.positives(name)) for name, samples in self.hidden.items()}
+        return Truth(Coded(codes, self.coded.values), sample, hidden) if hidden else truth
 
 
 def read_labels(side: SampleTable, settings: SampleSettings, binary: bool) -> Labels:
     column = side.roles.get("label")
     if column is None:
-        return _from_correct(side)
+        return _from_correct(side, settings)
     if PLACEHOLDER in column:
         return _from_columns(side, settings)
     # A truth file for long scores has a row per true class. In the score file, a sample's rows repeat its label.
     several = side.owner is not None and "class" not in side.roles
     table = side.table if several else side.per_sample(column)
-    if table.schema[column].is_nested():
-        labels = _from_lists(table.cells(column), table)
-    elif settings.label_separator:
-        # Joining no classes gives an empty cell, so that is what one means unless `blank_labels` is set.
-        labels = _from_separated(table, column, settings.label_separator, settings.blank_labels is not None)
+    cells = read_cells(table, column, settings.label_separator, settings.unlabelled)
+    if cells.width:
+        labels = _from_multi_hot(cells, table, column, settings)
+    elif cells.row is None:
+        labels = _from_one_each(cells.items, table, settings, binary)
     else:
-        labels = _from_cells(table, column, settings, binary)
+        labels = _from_lists(cells, table, column, settings)
     if not several or side.owner is None:
         return labels
-    sample = side.owner if labels.sample is None else side.owner[labels.sample]
-    return labels._replace(sample=sample, blank=_any_row(side, labels.blank), place=side.by_sample.place)
+    return labels._replace(
+        sample=side.owner if labels.sample is None else side.owner[labels.sample],
+        blank=_any_row(side, labels.blank),
+        unknown=_any_row(side, labels.unknown),
+        place=side.by_sample.place,
+        hidden={name: np.unique(side.owner[rows]) for name, rows in labels.hidden.items()},
+    )
 
 
 def _any_row(side: SampleTable, rows: Bools) -> Bools:
     return rows if side.owner is None else np.bincount(side.owner[rows], minlength=side.size) > 0
 
 
-def _from_cells(table: Table, column: str, settings: SampleSettings, binary: bool) -> Labels:
-    coded = table.coded(column)
-    filled = [value for value in coded.values if value]
-    if filled and all(map(_PRINTED_LIST.fullmatch, filled)):
-        lists = [list(map(_unquoted, re.findall(_ITEM, value))) if value else None for value in coded.values]
-        return _from_lists(pl.Series(column, lists, pl.List(pl.String)).gather(coded.codes), table)
+def _unlabelled(coded: Coded, settings: SampleSettings) -> Bools:
+    return coded.where(meant_by(settings.unlabelled, coded.values).__contains__)
+
+
+def _from_one_each(coded: Coded, table: Table, settings: SampleSettings, binary: bool) -> Labels:
+    stated = meant_by(settings.unlabelled, coded.values)
     skipping = settings.blank_labels == "skip" and not is_missing(settings.positive or "other")
-    blank = coded.where(is_missing if binary and (skipping or are_flags(filled)) else lambda value: not value)
-    return Labels(coded, None, blank, table.place)
+    na_is_blank = binary and (skipping or are_flags(set(coded.values) - stated))
+    blanks = {value for value in coded.values if not value or (na_is_blank and is_missing(value))} - stated
+    blank = coded.where(blanks.__contains__)
+    return Labels(coded, None, blank, blank | coded.where(stated.__contains__) if stated else blank, table.place)
 
 
-def _unquoted(item: str) -> str:
-    if "\\" in item:
-        with suppress(ValueError, SyntaxError):
-            return str(json.loads(item) if item[0] == '"' else ast.literal_eval(item))
-    return item[1:-1] if item[0] in "'\"" else item.removesuffix(".")
+def _from_lists(cells: LabelCells, table: Table, column: str, settings: SampleSettings) -> Labels:
+    assert cells.row is not None
+    # Joining no classes gives an empty cell, so that is what one means unless `blank_labels` is set.
+    joined = settings.label_separator and not table.schema[column].is_nested()
+    blank = cells.empty & (not joined or settings.blank_labels is not None)
+    blank[cells.row[cells.items.where(lambda value: not value)]] = True
+    unknown = blank.copy()
+    unknown[cells.row[_unlabelled(cells.items, settings)]] = True
+    return Labels(cells.items, cells.row, blank, unknown, table.place)
 
 
-def _from_separated(table: Table, column: str, separator: str, blank_is_unknown: bool) -> Labels:
-    # As stored, since "1,0" is two classes here and not the number 1.
-    cells = table.cells(column) if table.schema[column] == pl.String else table.texts(column)
-    lists = cells.str.split(separator).list.eval(pl.element().filter(pl.element().str.strip_chars() != ""))
-    items, lengths = flatten(lists)
-    return _pairs(table.encode_classes(items), lengths, (lengths == 0) & blank_is_unknown, table)
+def _flags(
+    coded: Coded, place: Callable[[int], str], column: str, settings: SampleSettings
+) -> tuple[Bools, Bools, Bools]:
+    """Which cells say yes, which are blank, and which say nothing: the blank and the `unlabelled` ones."""
+    stated = meant_by(settings.unlabelled, coded.values)
+    known = coded.renamed("" if value in stated else value for value in coded.values)
+    blank = coded.where(lambda value: is_missing(value) and value not in stated)
+    return yes_or_no(known, place, column), blank, known.where(is_missing)
 
 
-def _pairs(coded: Coded, lengths: Ints, blank: Bools, table: Table) -> Labels:
-    sample = np.repeat(np.arange(len(lengths)), lengths)
-    blank[sample[coded.where(lambda value: not value)]] = True
-    return Labels(coded, sample, blank, table.place)
-
-
-def _from_lists(cells: pl.Series, table: Table) -> Labels:
-    if not isinstance(cells.dtype, pl.List | pl.Array) or cells.dtype.inner.is_nested():
-        raise DataError(
-            f"{table.name}: {quoted(cells.name)} holds objects. Give a class, or a list of classes, per row."
-        )
-    items, lengths = flatten(cells)
-    coded, blank, size = table.encode_classes(items), cells.is_null().to_numpy().copy(), int(lengths.max(initial=0))
-    # Rows of equal length are multi-hot when they hold only flags, or are a bare matrix of numbers.
-    bare_matrix = table.headerless and items.dtype != pl.String
-    if size < 2 or (lengths[~blank] != size).any() or not (bare_matrix or are_flags(coded.values)):
-        return _pairs(coded, lengths, blank, table)
-    rows = np.flatnonzero(~blank)
-    hot, missing = yes_or_no(coded, lambda item: table.place(int(rows[item // size])), cells.name)
-    blank[rows[missing.reshape(-1, size).any(axis=1)]] = True
-    row, codes = hot.reshape(-1, size).nonzero()
-    return Labels(Coded(codes, [str(index) for index in range(size)]), rows[row], blank, table.place, size)
+def _from_multi_hot(cells: LabelCells, table: Table, column: str, settings: SampleSettings) -> Labels:
+    assert cells.width
+    width, rows = cells.width, np.flatnonzero(~cells.empty)
+    flags = _flags(cells.items, lambda item: table.place(int(rows[item // width])), column, settings)
+    hot, blank_cells, unknown_cells = (mask.reshape(-1, width) for mask in flags)
+    blank, unknown = cells.empty.copy(), cells.empty.copy()
+    blank[rows], unknown[rows] = blank_cells.any(axis=1), unknown_cells.all(axis=1)
+    hidden = {str(index): rows[unknown_cells[:, index]] for index in np.flatnonzero(unknown_cells.any(axis=0))}
+    row, codes = hot.nonzero()
+    return Labels(Coded(codes, list(map(str, range(width)))), rows[row], blank, unknown, table.place, hidden, width)
 
 
 def _from_columns(side: SampleTable, settings: SampleSettings) -> Labels:
-    columns = label_columns(side.roles, side.table, settings)
-    if side.roles["label"] == PLACEHOLDER:  # which also fits columns of text
-        columns = {column: name for column, name in columns.items() if _holds_a_flag(side.table, column)}
-    if not columns:
-        raise DataError(
-            f"{side.table.name}: no column fits the label pattern {quoted(side.roles['label'])}. "
-            f"Correct it; the columns are {listed(side.table.schema, 30)}."
-        )
-    blank, positives = np.zeros(side.size, bool), []
+    columns = flag_columns(side.table, side.roles["label"], label_columns(side, settings), "label")
+    blank, unknown = np.zeros(side.size, bool), np.ones(side.size, bool)
+    positives, hidden = [], {}
     for column in columns:
         table = side.per_sample(column)
-        hot, missing = yes_or_no(table.coded(column), table.place, column)
-        blank |= missing
+        hot, blank_cells, unknown_cells = _flags(table.coded(column), table.place, column, settings)
+        blank |= blank_cells
+        unknown &= unknown_cells
         positives.append(np.flatnonzero(hot))
+        if unknown_cells.any():
+            hidden[column] = np.flatnonzero(unknown_cells)
     codes = np.repeat(np.arange(len(columns)), [len(samples) for samples in positives])
-    coded = Coded(codes, list(columns)).renamed(names_of(columns.values()))
-    return Labels(coded, np.concatenate(positives), blank, side.by_sample.place)
+    labels = Labels(
+        Coded(codes, list(columns)), np.concatenate(positives), blank, unknown, side.by_sample.place, hidden
+    )
+    return labels.renamed(names_of(columns.values()))
+
+
+def flag_columns(table: Table, pattern: str, fitting: dict[str, str], role: str) -> dict[str, str]:
+    """Of the columns that fit a pattern, those that it means. A bare one also fits columns of text."""
+    if pattern == PLACEHOLDER:
+        fitting = {column: name for column, name in fitting.items() if _holds_a_flag(table, column)}
+    if not fitting:
+        raise DataError(
+            f"{table.name}: no column fits the {role} pattern {quoted(pattern)}. "
+            f"Correct it; the columns are {listed(table.schema, 30)}."
+        )
+    return fitting
 
 
 def _holds_a_flag(table: Table, column: str) -> bool:
-    return any(are_flags([value]) for value in table.texts(column).head(100))
+    first = table.texts(column).head(100).to_list()
+    return any(are_flags([value], letters=False) for value in first) or (are_flags(first) and len(set(first)) > 1)
 
 
-def _from_correct(side: SampleTable) -> Labels:
+def _from_correct(side: SampleTable, settings: SampleSettings) -> Labels:
     table, column = side.table, side.roles["correct"]
-    right, missing = yes_or_no(table.coded(column), table.place, column)
-    classes, rows = table.coded(side.roles["class"]), np.flatnonzero(right)
-    sample = rows if side.owner is None else side.owner[rows]
-    return Labels(Coded(classes.codes[rows], classes.values), sample, _any_row(side, missing), side.by_sample.place)
+    right, blank, unknown = _flags(table.coded(column), table.place, column, settings)
+    classes = table.coded(side.roles["class"])
+    sample = np.arange(table.height) if side.owner is None else side.owner
+    hidden = {}
+    if unknown.any():
+        order, edges = grouped(classes.codes[unknown], len(classes.values))
+        by_class = zip(classes.values, split(sample[unknown][order], edges), strict=True)
+        hidden = {name: np.unique(samples) for name, samples in by_class if len(samples)}
+    coded = Coded(classes.codes[right], classes.values)
+    return Labels(coded, sample[right], _any_row(side, blank), ~_any_row(side, ~unknown), side.by_sample.place, hidden)

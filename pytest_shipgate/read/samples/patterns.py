@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
-from pytest_shipgate.config.model import PLACEHOLDER
+from pytest_shipgate.config.source import PLACEHOLDER, RANK
 
 
 def fill(pattern: str, columns: Iterable[str]) -> dict[str, str]:
@@ -20,15 +20,21 @@ def fill(pattern: str, columns: Iterable[str]) -> dict[str, str]:
     return {}
 
 
-def fitting_patterns(columns: Iterable[str], labels: Collection[str]) -> list[str]:
-    """The pattern that finds columns for most labels, and after it any serious rival."""
+def ranks(pattern: str, columns: Iterable[str]) -> dict[int, str]:
+    """The columns that a pattern such as `top_{k}` numbers."""
+    fitting = fill(pattern.replace(RANK, PLACEHOLDER), columns)
+    return {int(rank): column for column, rank in fitting.items() if re.fullmatch("[0-9]{1,9}", rank)}
+
+
+def fitting_patterns(columns: Iterable[str], labels: Collection[str], spell: Callable[[str], str] = str) -> list[str]:
+    """The pattern that finds columns for most labels, and after it any serious rival. `spell` may change the case."""
     lengths = {len(label) for label in labels}
     fitted: dict[str, set[str]] = defaultdict(set)
     for column in columns:
         for length in lengths:
             for start in range(len(column) - length + 1):
                 end = start + length
-                if column[start:end] in labels and _is_edge(column, start) and _is_edge(column, end):
+                if spell(column[start:end]) in labels and _is_edge(column, start) and _is_edge(column, end):
                     fitted[column[:start] + PLACEHOLDER + column[end:]].add(column)
     ranked = sorted(fitted, key=lambda pattern: (-len(fitted[pattern]), len(pattern), pattern))
     if not ranked:

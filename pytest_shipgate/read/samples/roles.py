@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
-from pytest_shipgate.config.model import PLACEHOLDER
+import polars as pl
+
+from pytest_shipgate.config.source import PLACEHOLDER, RANK
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.formats.loaded import is_unnamed
 from pytest_shipgate.read.formats.source import ExpectedColumns
+from pytest_shipgate.read.samples.clues import are_folds, has_fractions, named_like
 from pytest_shipgate.read.samples.patterns import fill
+from pytest_shipgate.read.samples.sample_table import Roles, SampleTable
 from pytest_shipgate.read.samples.settings import SampleSettings
+from pytest_shipgate.read.table.cells import as_text
 from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
@@ -20,28 +25,22 @@ USUAL_NAMES = {
     "fold": ("fold", "kfold"),
     "id": ("id",),
 }
+_IN_EITHER_TABLE = ("fold", "id", "group", "count", "weight")
 
-Roles = dict[str, str]
 
-
-class UnclearColumnError(DataError):
-    """A role that no column, or several, could play."""
-
-    def __init__(self, place: str, problem: str, role: str, candidates: Iterable[str], other_way: str = "") -> None:
-        self.role, self.candidates = role, [name for name in candidates if not is_unnamed(name)]
-        choice = f" The candidates are {listed(self.candidates, 30)}." if self.candidates else ""
-        self.problem = f"{place}: {problem}{choice}"
-        super().__init__(
-            f"{self.problem} Name it with `columns: {{{role}: NAME}}`{other_way}.",
-            Fix(f"columns.{role}", self.candidates),
-        )
+def unclear_column(place: str, problem: str, role: str, candidates: Iterable[str], other_way: str = "") -> DataError:
+    """For a role that no column, or several, could play."""
+    names = [name for name in candidates if not is_unnamed(name)]
+    choice = f" The candidates are {listed(names, 30)}." if names else ""
+    message = f"{place}: {problem}{choice} Name it with `columns: {{{role}: NAME}}`{other_way}."
+    return DataError(message, Fix(f"columns.{role}", names))
 
 
 def expected_columns(settings: SampleSettings) -> ExpectedColumns:
     """What a reader needs in order to find the header, and to keep names such as 007 as text."""
-    text = {name for role, name in settings.columns.items() if role != "score"}
+    text = {name for role, name in settings.columns.items() if role not in ("score", "weight")}
     text |= {name for role, names in USUAL_NAMES.items() if role not in (*settings.columns, "score") for name in names}
-    text |= {*settings.where, *settings.slices}
+    text |= {*settings.id_parts, *settings.where, *settings.slices}
     return ExpectedColumns(frozenset(text), frozenset([settings.columns.get("score", "score")]))
 
 
@@ -62,39 +61,53 @@ def no_such_column(name: str, key: str, tables: Iterable[Table]) -> DataError:
     )
 
 
-def find_roles(scores: Table, truth: Table | None, settings: SampleSettings) -> tuple[Roles, Roles]:
-    """The roles in the score table and in the truth table. A pattern stays a pattern."""
-    tables = [scores] if truth is None else [scores, truth]
-    found: list[Roles] = [{}, {}]
+def find_roles(tables: list[Table], settings: SampleSettings) -> list[SampleTable]:
+    """`tables` are the score table, then any truth table. A pattern stays a pattern."""
+    found = _named_roles(tables, settings)
+    if "label" not in settings.columns and "correct" not in settings.columns:
+        _take_usual("label", tables[-1], found[-1], ())
+        if "label" not in found[-1]:
+            raise _no_label(tables[-1], found[-1], alone=len(tables) == 1)
+    labels = _plain_labels(tables[-1], found[-1].get("label"), settings)
+    settled = {"score": "prediction" in found[0], "fold": settings.folds == "files", "id": bool(settings.id_parts)}
+    for role in ("score", "fold", "id"):
+        if role not in settings.columns and not settled[role]:
+            for table, roles in zip(tables[: 1 if role == "score" else 2], found, strict=False):
+                _take_usual(role, table, roles, () if "class" in found[0] else labels)
+    sides = []
+    for table, roles in zip(tables, found, strict=True):
+        _refuse_double_duty(table, roles)
+        ids = (roles.pop("id"),) if "id" in roles else tuple(_id_part(name, table) for name in settings.id_parts)
+        sides.append(SampleTable(table, roles, ids))
+    return sides
+
+
+def _named_roles(tables: list[Table], settings: SampleSettings) -> list[Roles]:
+    found: list[Roles] = [{} for _ in tables]
     for role, name in settings.columns.items():
-        sides = {"label": [len(tables) - 1], "score": [0], "class": [0], "correct": [0]}.get(role, range(len(tables)))
+        sides = range(len(tables)) if role in _IN_EITHER_TABLE else [-1 if role == "label" else 0]
         for side in sides:
             table = tables[side]
-            if table.headerless and role in ("label", "score"):
-                found[side][role] = role
-            elif column := name if PLACEHOLDER in name else find_column(name, table):
+            if table.headerless and role in ("label", "score", "prediction"):
+                found[side][role] = next(iter(table.schema))
+            elif column := name if PLACEHOLDER in name or RANK in name else find_column(name, table):
                 found[side][role] = column
         switched_off = name.lower() == "none" and role in ("id", "fold")
         if not switched_off and not any(role in roles for roles in found):
             raise no_such_column(name, f"columns: {role}", (tables[side] for side in sides))
-        if role == "id" and truth is not None and not switched_off:
+        if role == "id" and not switched_off:
             for table, roles in zip(tables, found, strict=True):
                 if "id" not in roles:  # the other file may call it plain `id`
                     _take_usual("id", table, roles, ())
                 if "id" not in roles and not table.headerless:
                     raise no_such_column(name, "columns: id", [table])
-    if "label" not in settings.columns and "correct" not in settings.columns:
-        _take_usual("label", tables[-1], found[len(tables) - 1], ())
-        if "label" not in found[len(tables) - 1]:
-            raise _no_label(tables[-1], truth is None)
-    labels = _plain_labels(tables[-1], found[len(tables) - 1].get("label"), settings)
-    for role in ("score", "fold", "id"):
-        if role not in settings.columns and not (role == "fold" and settings.folds == "files"):
-            for table, roles in zip(tables[: 1 if role == "score" else 2], found, strict=False):
-                _take_usual(role, table, roles, () if "class" in found[0] else labels)
-    for table, roles in zip(tables, found, strict=False):
-        _refuse_double_duty(table, roles)
-    return found[0], found[1]
+    return found
+
+
+def _id_part(name: str, table: Table) -> str:
+    if column := find_column(name, table):
+        return column
+    raise no_such_column(name, "columns: id", [table])
 
 
 def _take_usual(role: str, table: Table, roles: Roles, classes: Collection[str]) -> None:
@@ -110,7 +123,7 @@ def _take_usual(role: str, table: Table, roles: Roles, classes: Collection[str])
         named = {value for column in fitting if not table.is_numeric(column) for value in table.coded(column).values}
         fitting = [column for column in fitting if not (column in named and table.is_numeric(column))]
     if len(fitting) > 1:
-        raise UnclearColumnError(table.name, f"more than one column could be the {role}.", role, fitting)
+        raise unclear_column(table.name, f"more than one column could be the {role}.", role, fitting)
     if fitting:
         roles[role] = fitting[0]
 
@@ -121,49 +134,72 @@ def _plain_labels(table: Table, column: str | None, settings: SampleSettings) ->
     return set(table.coded(column).values)
 
 
-def _no_label(table: Table, alone: bool) -> DataError:
+def _no_label(table: Table, roles: Roles, alone: bool) -> DataError:
     if table.headerless:
         return DataError(
             f"{table.name}: it has no header, so it is read as a matrix of scores, and the true classes are missing. "
-            "Name their file with `truth`, or give this file a header.",
-            Fix("truth"),
+            "Name their file with `truth`. If one of its columns holds them, name the columns with `header`.",
+            Fix("header" if _has_whole_column(table) else "truth"),
         )
-    candidates = [column for column in table.schema if _could_be_label(table, column)]
+    candidates = label_candidates(table, roles.values())
     other_way = ", or name a separate `truth` file" if alone else ""
     problem = f"no column is called {', '.join(USUAL_NAMES['label'])}, so the true class is unknown."
-    return UnclearColumnError(table.name, problem, "label", candidates or table.schema, other_way)
+    error = unclear_column(table.name, problem, "label", candidates, other_way)
+    return DataError(str(error), Fix("truth")) if alone and not candidates else error
+
+
+def _has_whole_column(table: Table) -> bool:
+    """Whether a column of a bare matrix holds only whole numbers, as labels would."""
+    cells = table.cells(next(iter(table.schema))).head(100)
+    if not isinstance(cells.dtype, pl.Array):
+        return False
+    columns = cells.arr.to_struct().struct.unnest().get_columns()
+    return any(not as_text(column).str.contains("[.,]").any() for column in columns[:10])
+
+
+def label_candidates(table: Table, taken: Collection[str]) -> list[str]:
+    """Never a column that is named like the model's own output."""
+    free = [c for c in table.schema if c not in taken and not is_unnamed(c) and not named_like("prediction", c)]
+    free = [column for column in free if column.lower() not in (*USUAL_NAMES["score"], *USUAL_NAMES["fold"])]
+    fitting = [column for column in free if _could_be_label(table, column)]
+    return [column for column in fitting if named_like("truth", column)] or fitting
 
 
 def _could_be_label(table: Table, column: str) -> bool:
-    if table.schema[column].is_nested():
-        return True
-    sample = table.cells(column).head(2000)
-    return sample.n_unique() <= max(2, len(sample) // 2)
+    dtype = table.schema[column]
+    if dtype.is_nested():
+        return isinstance(dtype, pl.List | pl.Array) and not (dtype.inner.is_nested() or named_like("score", column))
+    values = table.sample(column)
+    few = 1 < values.n_unique() <= max(2, len(values) // 2)
+    return few and not has_fractions(table, column) and not are_folds(column, values.unique().to_list())
 
 
 def _refuse_double_duty(table: Table, roles: Roles) -> None:
     """The truth as its own score or prediction would pass any target."""
     truth = "correct" if "correct" in roles else "label"
-    for one, other in ((truth, "score"), (truth, "class"), ("class", "score")):
+    for one, other in ((truth, "score"), (truth, "class"), (truth, "prediction"), ("class", "score")):
         if one in roles and roles[one] == roles.get(other):
             raise DataError(
                 f"{table.name}: {quoted(roles[one])} cannot be both `{one}` and `{other}`. Correct `columns`."
             )
 
 
-def used_columns(roles: Mapping[str, str], table: Table, settings: SampleSettings) -> set[str]:
-    """Columns that have a part other than holding scores."""
-    used = {column for role, column in roles.items() if role != "score"}
-    used |= {column for name in (*settings.where, *settings.slices) if (column := find_column(name, table))}
-    if PLACEHOLDER in roles.get("label", ""):
-        used |= label_columns(roles, table, settings).keys()
-    return used | set(filter(is_unnamed, table.schema))
+def used_columns(side: SampleTable, settings: SampleSettings) -> set[str]:
+    """Columns that have a part other than holding the model's scores or predictions."""
+    used = _plainly_used(side, settings)
+    return used | label_columns(side, settings).keys() if PLACEHOLDER in side.roles.get("label", "") else used
 
 
-def label_columns(roles: Mapping[str, str], table: Table, settings: SampleSettings) -> dict[str, str]:
+def _plainly_used(side: SampleTable, settings: SampleSettings) -> set[str]:
+    used = {column for role, column in side.roles.items() if role not in ("score", "prediction")}
+    used |= {column for name in (*settings.where, *settings.slices) if (column := find_column(name, side.table))}
+    return used | {*side.id_columns, *filter(is_unnamed, side.table.schema)}
+
+
+def label_columns(side: SampleTable, settings: SampleSettings) -> dict[str, str]:
     """The class of each column that fits the label pattern."""
-    taken = used_columns({role: name for role, name in roles.items() if role != "label"}, table, settings)
-    score = roles.get("score", "")
-    if len(score) > len(roles["label"]) or PLACEHOLDER not in score:  # the longer pattern is the narrower one
-        taken |= fill(score, table.schema).keys() if PLACEHOLDER in score else {score}
-    return fill(roles["label"], [column for column in table.schema if column not in taken])
+    taken, pattern = _plainly_used(side, settings), side.roles["label"]
+    output = side.roles.get("score") or side.roles.get("prediction", "")
+    if len(output) > len(pattern) or PLACEHOLDER not in output:  # the longer pattern is the narrower one
+        taken |= fill(output, side.table.schema).keys() if PLACEHOLDER in output else {output}
+    return fill(pattern, [column for column in side.table.schema if column not in taken])

@@ -119,10 +119,10 @@ LONG = "id,label,guess,score,fold\na,x,x,0.9,1\nb,y,y,0.8,2\n"
 MATRIX = saved(np.save, np.eye(3))
 REFUSED = {
     "NaN": ({"s.csv": BINARY.replace("0.1", "NaN")}, "", "s.csv:3: the score in 'score' is NaN"),
-    "NaN though blanks are allowed": (
-        {"s.csv": BINARY.replace("0.1", "nan")},
+    "+inf though blanks are allowed": (
+        {"s.csv": BINARY.replace("0.1", "inf")},
         "blank_scores: unscored",
-        "s.csv:3: the score in 'score' is NaN",
+        "s.csv:3: the score in 'score' is +inf",
     ),
     "inf": ({"s.csv": BINARY.replace("0.8", "inf")}, "", "s.csv:4: the score in 'score' is +inf"),
     "blank score": ({"s.csv": BINARY.replace("0.1", "")}, "", "s.csv:3: the score in 'score' is blank"),

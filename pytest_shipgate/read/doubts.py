@@ -1,0 +1,205 @@
+"""Signs that a file is read wrongly, above all in ways that would pass a bad model. Each looks at few rows."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from pytest_shipgate.config.source import PLACEHOLDER
+from pytest_shipgate.dataset import Coded, Dataset, Doubt, Excerpt
+from pytest_shipgate.errors import Fix
+from pytest_shipgate.read.layouts.candidates import about_pairs, numbered_pairs
+from pytest_shipgate.read.samples.clues import (
+    ENOUGH_ROWS,
+    are_folds,
+    cuts_in_two,
+    holds_classes,
+    named_like,
+    numbers_the_rows,
+    parted,
+    plain_columns,
+)
+from pytest_shipgate.read.samples.naming import are_indexes
+from pytest_shipgate.read.samples.roles import label_candidates
+from pytest_shipgate.read.samples.sample_table import SampleTable
+from pytest_shipgate.stats.arrays import Bools, Ints
+from pytest_shipgate.text import listed, natural_key, quoted
+
+_FIRST_LOOK, _LAST_LOOK = 1 << 12, 1 << 21  # scores
+
+
+def find_doubts(data: Dataset, sides: list[SampleTable], unused: list[str]) -> list[Doubt]:
+    """`unused` are the columns of the score table that have no part."""
+    found = (
+        _row_number_as_score(data, sides[0]),
+        _folds_as_groups(data, sides),
+        _no_label_is_scored(data, sides[0], unused),
+        _marker_as_class(data),
+        _top_confidence_as_binary(data, sides, unused),
+        _one_class_score_as_top_confidence(data, sides[0]),
+        _prediction_as_truth(data, sides),
+    )
+    return [doubt for doubt in found if doubt]
+
+
+def _row_number_as_score(data: Dataset, side: SampleTable) -> Doubt | None:
+    column = data.roles.get("score", "")
+    if column not in side.table.schema or not numbers_the_rows(side.table, column):
+        return None
+    return Doubt(
+        f"The score {quoted(column)} looks like a row number, which says only how the file is sorted. "
+        "Name the model's score with `columns: {score: NAME}`.",
+        [Fix("columns.score")],
+    )
+
+
+def _folds_as_groups(data: Dataset, sides: list[SampleTable]) -> Doubt | None:
+    if data.samples.folds_given or (side := next((s for s in sides if "group" in s.roles), None)) is None:
+        return None
+    column = side.roles["group"]
+    first = side.table.sample(column).unique().to_list()
+    if not (are_folds(column, first) or are_folds("", first * 2)):
+        return None
+    return Doubt(
+        f"The groups in {quoted(column)} look like the model's own folds, and were dealt into other folds. "
+        f"Keep them with `columns: {{fold: {quoted(column)}}}` in place of `group`.",
+        [Fix("columns.fold", [column], {"columns.group": None})],
+    )
+
+
+def _no_label_is_scored(data: Dataset, side: SampleTable, unused: list[str]) -> Doubt | None:
+    labels, names = data.truth.names, data.scores.names
+    if data.scores.layout == "binary" or set(labels) & set(names):
+        return None
+    problem = f"No label ({listed(labels, 3)}) is spelt as a scored class ({listed(names, 3)})."
+    if fix := numbered_pairs(side.table, [*unused, *data.scores.columns], labels):
+        return Doubt(f"{problem} {about_pairs(fix)}", [fix])
+    if not labels or not are_indexes(labels, len(names)):
+        return Doubt(f"{problem} Spell them alike, or name other `columns`.")
+    ordered = tuple(sorted(names, key=natural_key))
+    # Only names such as LABEL_0 say which number each stands for.
+    numbered = all(re.findall("[0-9]+", name)[-1:] == [str(index)] for index, name in enumerate(ordered))
+    remedy = "If the labels are the classes' numbers, list the classes in that order under `class_names`."
+    return Doubt(f"{problem} {remedy}", [Fix("class_names", [ordered] if numbered else ())])
+
+
+def _marker_as_class(data: Dataset) -> Doubt | None:
+    """Training code marks rows to skip with a label such as -100."""
+    names = data.scores.names
+    unscored = data.classes[len(names) :]
+    markers = [name for name in unscored if re.fullmatch("-[0-9]+", name)]
+    if len(markers) != 1 or len(data.truth.names) < 3:
+        return None
+    return Doubt(
+        f"The label {markers[0]} has no scores, and its rows count as negatives of every class, even if it is ignored. "
+        f"If it means not known, leave them out with `unlabelled: [{markers[0]}]`.",
+        [Fix("unlabelled", markers)],
+    )
+
+
+def _top_confidence_as_binary(data: Dataset, sides: list[SampleTable], unused: list[str]) -> Doubt | None:
+    """The probability of the likeliest of k classes is never under 1/k, and that of one class nearly always is."""
+    table, label, score = sides[0].table, sides[-1].roles.get("label", ""), data.scores.shown
+    if (
+        data.scores.layout != "binary"
+        or data.hard_labels
+        or label not in plain_columns(sides[-1].table, sides[-1].table.schema)
+    ):
+        return None
+    labels = sides[-1].table.coded(label).values
+    if not (others := plain_columns(table, unused)[:200]) or len(labels) < 2:
+        return None
+    first = data.scores.excerpt(_FIRST_LOOK).score
+    scored = first[first > -np.inf]
+    top = 1 if scored.max(initial=0) <= 1 else 100
+    if len(scored) < ENOUGH_ROWS or scored.min() < top / len(labels) or scored.max() > top:
+        return None
+    others = [
+        c
+        for c in others
+        if holds_classes(table, c, labels) and not cuts_in_two(table.take(np.arange(len(first))).coded(c), first)
+    ]
+    if not others:
+        return None
+    predicted = [column for column in others if named_like("prediction", column)]
+    fix = Fix("columns.class", predicted or others, {"positive": None})
+    if not predicted and len(sides) == 1 and label.lower() == "label":  # which may as well be the prediction
+        true = [column for column in others if named_like("truth", column)]
+        fix = Fix("columns.label", true, {"columns.class": label if true else "", "positive": None})
+    return Doubt(
+        f"The score {quoted(score)} is never under {top / len(labels):.2g}, and {listed(predicted or others, 3)} also "
+        "holds classes, so it is probably the confidence of the predicted class, whichever that is. Name the column of "
+        "predictions with `columns: {class: NAME}`, and the truth as the `label`.",
+        [fix],
+    )
+
+
+def _one_class_score_as_top_confidence(data: Dataset, side: SampleTable) -> Doubt | None:
+    if not side.is_long or side.owner is not None or len(data.scores.names) != 2:
+        return None
+    first = data.scores.excerpt(_LAST_LOOK)
+    if not cuts_in_two(Coded(first.code, data.scores.names), first.score):
+        return None
+    return Doubt(
+        f"The class in {quoted(side.roles['class'])} is only {quoted(data.scores.shown)} cut in two, so that is one "
+        "class's score on every row, and not the confidence of each row's class. Remove `class` from `columns`.",
+        [Fix("columns.score", [data.scores.shown], {"columns.class": None})],
+    )
+
+
+def _prediction_as_truth(data: Dataset, sides: list[SampleTable]) -> Doubt | None:
+    if "label" not in sides[-1].roles or not _labels_follow_scores(data):
+        return None
+    side, label = sides[-1], sides[-1].roles["label"]
+    others = label_candidates(side.table, [*side.roles.values(), *side.id_columns, *data.scores.columns])
+    return Doubt(
+        f"The label {quoted(label)} follows exactly from {quoted(data.scores.shown)}, so it may be the model's own "
+        "prediction, which passes any target. Unless the model is perfect, name the true class with "
+        "`columns: {label: NAME}` or a `truth` file.",
+        [Fix("columns.label", others)] * (bool(others) and PLACEHOLDER not in label) + [Fix("truth")],
+        settled_by=["columns.label", "truth"],
+    )
+
+
+def _labels_follow_scores(data: Dataset) -> bool:
+    """Whether a threshold for each class, or each row's top score, gives the labels. One error ends the search."""
+    samples, width = len(data.samples.population.fold), max(len(data.scores.names), 1)
+    if data.scores.layout == "long" or data.hard_labels:
+        width = min(width, 8)
+    size = max(_FIRST_LOOK // width, 8)
+    while True:
+        size = min(size, samples)
+        first = data.scores.excerpt(size)
+        first = first.only(first.score > -np.inf)
+        true = are_true(data, first)
+        owner, codes = data.truth.classes_of(np.arange(size))
+        positives = int((_scored_as(data)[codes] >= 0).sum())
+        if true.sum() < positives:  # a miss
+            return False
+        by_class = parted(first.code, len(data.scores.names), first.score, true)
+        by_row = (
+            data.scores.layout != "binary"
+            and len(np.unique(owner)) == size == positives
+            and parted(first.sample, size, first.score, true)
+        )
+        if not (by_class or by_row):
+            return False
+        if size == samples or size * width >= _LAST_LOOK:
+            others = size * len(data.scores.names) - positives
+            varied = len(np.unique(codes)) > 1 or data.scores.layout == "binary"
+            return size >= ENOUGH_ROWS and min(positives, others) >= ENOUGH_ROWS // 4 and varied
+        size = min(16 * size, _LAST_LOOK // width + 1)
+
+
+def _scored_as(data: Dataset) -> Ints:
+    """For each label, its index among the scored classes, or -1."""
+    index = {name: code for code, name in enumerate(data.scores.names)}
+    return np.array([index.get(name, -1) for name in data.truth.names], np.int64)
+
+
+def are_true(data: Dataset, pairs: Excerpt) -> Bools:
+    owner, codes = data.truth.classes_of(pairs.sample)
+    true = np.zeros(len(pairs.sample), bool)
+    true[owner[_scored_as(data)[codes] == pairs.code[owner]]] = True
+    return true

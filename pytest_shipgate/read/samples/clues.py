@@ -1,0 +1,79 @@
+"""What a column looks like, by its name or first cells. Clues shape hints and notes, and never how a file is read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import polars as pl
+
+from pytest_shipgate.dataset import Coded
+from pytest_shipgate.read.formats.loaded import is_unnamed
+from pytest_shipgate.read.table.table import Table
+from pytest_shipgate.stats.arrays import Bools, Floats, Ints
+
+_WORDS = {
+    "score": r"p|score[sd]?|prob\w*|conf\w*|logits?|sim\w*|dist|distance|margin|likelihood|llr|pred\w*",
+    "prediction": r"pred\w*|y?hat|ypred|guess\w*|top|argmax|output|inferred|scored|verdict|detected",
+    "truth": r"true|truth|gold|gt|actual|observed|obs|expected|reference|outcome|target",
+    "weight": r"\w*weights?|wt|wgt|w|ipw|iptw",
+    "fold": r"k?fold|resample|cv",
+}
+ENOUGH_ROWS = 20  # for a pattern in cells not to be chance
+
+
+def named_like(kind: str, name: str) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name[:200])
+    return any(re.fullmatch(_WORDS[kind], word.lower()) for word in words)
+
+
+def plain_columns(table: Table, columns: Iterable[str]) -> list[str]:
+    return [column for column in columns if not table.schema[column].is_nested() and not is_unnamed(column)]
+
+
+def has_fractions(table: Table, column: str) -> bool:
+    return table.is_numeric(column) and bool(table.sample(column).str.contains("[.,]|[eE]-").any())
+
+
+def numbers_the_rows(table: Table, column: str) -> bool:
+    """Whole numbers that never repeat, or that mostly count up by one, as they do when each fold starts again."""
+    if table.schema[column].is_nested() or named_like("score", column):
+        return False
+    numbers = table.sample(column).cast(pl.Int64, strict=False)
+    if numbers.null_count() or len(numbers) < ENOUGH_ROWS:
+        return False
+    counts_up = 4 * (numbers.diff() == 1).sum() > 3 * len(numbers)
+    return counts_up or numbers.n_unique() == len(numbers)
+
+
+def holds_classes(table: Table, column: str, labels: Collection[str]) -> bool:
+    """Whether nearly all its first cells are labels."""
+    cells = table.sample(column)
+    return cells.n_unique() > 1 and 10 * cells.is_in(list(labels)).sum() >= 9 * len(cells)
+
+
+def are_folds(column: str, values: Collection[str]) -> bool:
+    """As tidymodels and caret write them: Fold1, Resample02."""
+    return len(values) > 1 and (named_like("fold", column) or all(named_like("fold", value) for value in values))
+
+
+def cuts_in_two(classes: Coded, score: Floats) -> bool:
+    """Whether there are two classes, and every score of one lies above every score of the other."""
+    if len(classes.values) != 2:
+        return False
+    scored = score > -np.inf
+    first, score = classes.codes[scored] == 0, score[scored]
+    if len(score) < ENOUGH_ROWS or min(first.sum(), (~first).sum()) < ENOUGH_ROWS // 4:
+        return False
+    return any(parted(np.zeros(len(score), np.uint8), 1, score, high) for high in (first, ~first))
+
+
+def parted(group: Ints, groups: int, score: Floats, high: Bools) -> bool:
+    """Whether, in each group, the `high` scores lie above the others. A few may meet, as rounding leaves them."""
+    score = score.astype(np.float64, copy=False)
+    lowest, highest = np.full(groups, np.inf), np.full(groups, -np.inf)
+    np.minimum.at(lowest, group[high], score[high])
+    np.maximum.at(highest, group[~high], score[~high])
+    meeting = (lowest == highest)[group] & (score == lowest[group])
+    return bool((lowest >= highest).all() and 25 * meeting.sum() <= len(score))
