@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+OUT_OF_MEMORY = (
+    "There was not enough memory. Give the run more, or keep the scores in Parquet, which is read a part at a time."
+)
+
 
 class ShipgateError(ValueError):
     """Input that the gate cannot use."""

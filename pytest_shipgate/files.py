@@ -23,9 +23,22 @@ class RepeatedKeyError(ValueError):
     pass
 
 
-def write_atomically(path: Path, text: str) -> None:
-    """A crash at any point leaves the old content whole."""
-    target = path.resolve()  # write through a symbolic link rather than replace it
+def relative_name(path: Path, folder: Path) -> str:
+    """The path from `folder`, with forward slashes. On another Windows drive there is none, so it stays whole."""
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:
+        return path.absolute().as_posix()
+
+
+def real(path: Path) -> Path:
+    """Where the symbolic links lead. Unlike `Path.resolve`, it never raises on a loop of them."""
+    return Path(os.path.realpath(path))
+
+
+def write_atomically(path: Path, text: str, mode: int | None = None) -> None:
+    """A crash at any point leaves the old content whole. `mode` is for a file that was removed beforehand."""
+    target = real(path)  # write through a symbolic link rather than replace it
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
@@ -35,6 +48,8 @@ def write_atomically(path: Path, text: str) -> None:
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)
+        elif mode is not None:
+            draft.chmod(mode)
         os.replace(draft, target)
     finally:
         draft.unlink(missing_ok=True)

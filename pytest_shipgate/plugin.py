@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_shipgate.runner.state import CLEARED, WAIVED, only_lists, requested
+from pytest_shipgate.runner.state import OUTCOME, WAIVED, Outcome, only_lists, requested
 
 if TYPE_CHECKING:
     from pytest_shipgate.runner.fixture import Shipgate
@@ -24,12 +24,32 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("shipgate_config", "Path of the gate's config, relative to this file.")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    if requested(early_config.known_args_namespace):
+        _start_red(early_config)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "shipgate: a test of the classifier release gate.")
-    if requested(config):
+    if requested(config.option):
         from pytest_shipgate.runner.session import register
 
+        _start_red(config)
         register(config)
+
+
+def _start_red(config: pytest.Config) -> None:
+    """pytest runs a cleanup even after a usage error or a broken conftest.py, when it calls no other hook."""
+
+    def end() -> None:
+        from pytest_shipgate.runner.ending import end_run
+
+        end_run(config)
+
+    if OUTCOME not in config.stash:
+        config.stash[OUTCOME] = Outcome()
+        config.add_cleanup(end)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -37,7 +57,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
     """The last word on the exit status: it is 0 only if the gate said so, however the session ended."""
     status = yield
     green = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
-    if green and requested(config) and not only_lists(config) and not config.stash.get(CLEARED, False):
+    cleared = config.stash.get(OUTCOME, Outcome()).cleared
+    if green and requested(config.option) and not only_lists(config.option) and not cleared:
         return pytest.ExitCode.TESTS_FAILED
     return status
 
@@ -60,4 +81,4 @@ def shipgate(request: pytest.FixtureRequest) -> Shipgate:
     """Feeds a layer of shipgate.yaml that has `scores: fixture`: `shipgate.check(layer, y_true, y_scores)`."""
     from pytest_shipgate.runner.fixture import Shipgate
 
-    return Shipgate(request.node)
+    return Shipgate(request)

@@ -1,43 +1,171 @@
-"""Reads a policy file. It needs only the standard library, so a service may import this file or copy it."""
+"""Serves a policy file. This file needs only the standard library, so a service may import it or copy it.
+
+>>> policy = load_policy("policy.json", models={"router": "router.onnx"})
+>>> policy.fired("router", {"banking": 0.93, "travel": 0.02})
+['banking']
+>>> policy.after("router", "banking")
+['banking']
+"""
 
 from __future__ import annotations
 
+import hashlib
 import json
+import math
 import os
 import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat
 
-FORMAT = 1  # the newest that this file reads
+__all__ = ["Policy", "load_policy", "model_hash"]
+
+FORMAT = 2  # the newest that this file reads
+HIGHER, LOWER, HARD_LABELS = "score >= threshold", "score <= threshold", "hard labels"
+_FORMAT_1_SERVING = {"rule": HIGHER, "decide": "each", "after": None}
+
+AnyPath = str | os.PathLike[str]
 
 
 class PolicyError(ValueError):
-    """A file that is damaged, or is no policy."""
+    """A policy that cannot be served."""
 
 
 class NewerPolicyError(PolicyError):
     """A policy from a later release."""
 
 
+def load_policy(path: AnyPath, models: Mapping[str, AnyPath | Iterable[AnyPath]] | None = None) -> Policy:
+    """Read a policy to serve it. `models` gives, by layer, the model files that the service is about to use.
+
+    It raises ValueError for a verdict other than `pass`, a damaged or newer file, or a model that is not the gated one.
+    """
+    policy = Policy(path)
+    if policy.verdict != "pass":
+        raise PolicyError(f"{path}: its verdict is {policy.verdict!r}, not 'pass'. Ship the policy of a green run.")
+    for layer in policy.layers:  # a fault should show now, and not at some later request
+        policy.thresholds(layer)
+    for layer, files in (models or {}).items():
+        policy.check_model(layer, files)
+    return policy
+
+
 class Policy:
-    """A policy file, whatever its verdict. `name` is how messages call it."""
+    """A policy file, whatever its verdict. A service gets one from `load_policy`."""
 
-    def __init__(self, path: str | os.PathLike[str], name: str) -> None:
-        self._name = name
-        self._document = _parse(Path(path).read_bytes(), name)
+    def __init__(self, path: AnyPath, name: str | None = None) -> None:
+        self._name = name or os.fspath(path)  # in messages
+        self._document = _parse(Path(path).read_bytes(), self._name)
+        self.verdict: str | None = self._document.get("verdict")
+        self.layers = [layer for layer, classes in self._document["layers"].items() if isinstance(classes, dict)]
+        self._serving = {layer: self._read_serving(layer) for layer in self.layers}
+        self._thresholds: dict[str, dict[str, float]] = {}
 
-    @property
-    def layers(self) -> list[str]:
-        return [layer for layer, classes in self._document["layers"].items() if isinstance(classes, dict)]
+    def fired(self, layer: str, scores: Mapping[Any, SupportsFloat | None]) -> list[str]:
+        """The classes that fire on one row, best first. An empty list means that the layer abstains.
 
-    def thresholds(self, layer: str) -> dict[str, float]:
-        """The threshold of each class that the layer ships."""
-        found = {}
-        for name, entry in self._document["layers"][layer].items():
-            if not isinstance(entry, dict) or not _is_number(entry.get("threshold")):
-                raise PolicyError(f"{self._name}: class {name!r} has no number as its `threshold`.")
-            found[name] = float(entry["threshold"])
-        return found
+        Pass every class's score: under argmax, those that are not shipped compete too, and a tie keeps all in it.
+        A score that is missing, None or NaN neither fires nor competes. For hard labels, pass `{label: 1}`.
+
+        >>> load_policy("policy.json").fired("router", {"banking": float("nan"), "travel": 0.4})
+        []
+        """
+        thresholds, serving = self.thresholds(layer), self._serving[self._known(layer)]
+        sign = -1 if serving["rule"] == LOWER else 1
+        numbers = ((_name(key), sign * float(score)) for key, score in scores.items() if score is not None)
+        merits = {name: merit for name, merit in numbers if not math.isnan(merit)}
+        least = max(merits.values(), default=0) if serving["decide"] == "argmax" else -math.inf
+        firing = [name for name in merits if name in thresholds and merits[name] >= max(least, sign * thresholds[name])]
+        return sorted(firing, key=lambda name: -merits[name])
+
+    def after(self, layer: str, name: object) -> list[str]:
+        """The layers that take a row once this class has fired on it."""
+        route = {"layer": self._known(layer), "class": _name(name)}
+        return [later for later, serving in self._serving.items() if serving["after"] == route]
+
+    def rule(self, layer: str) -> str:
+        """One of "score >= threshold", "score <= threshold" and "hard labels"."""
+        return str(self._serving[self._known(layer)]["rule"])
+
+    def thresholds(self, layer: str) -> Mapping[str, float]:
+        """What each shipped class is served at: its portable threshold, where it has one."""
+        if (layer := self._known(layer)) not in self._thresholds:
+            entries = self._document["layers"][layer]
+            self._thresholds[layer] = {name: self._read_threshold(name, entry) for name, entry in entries.items()}
+        return self._thresholds[layer]
+
+    def check_model(self, layer: str, files: AnyPath | Iterable[AnyPath]) -> None:
+        """Raise ValueError unless the layer's thresholds were made for this model."""
+        layer, recorded = self._known(layer), self._document.get("models")
+        if not isinstance(recorded, dict) or layer not in recorded:
+            raise PolicyError(f"{self._name}: it records no model for {layer!r}. Set the layer's `model`, and gate it.")
+        if model_hash(files) != recorded[layer]:
+            raise PolicyError(
+                f"{self._name}: the thresholds of {layer!r} were made for another model. "
+                "Ship the model that was gated, or gate this one."
+            )
+
+    def _known(self, layer: str) -> str:
+        if _name(layer) not in self._serving:
+            raise PolicyError(f"{self._name}: it has no layer {layer!r}, only {self.layers}.")
+        return _name(layer)
+
+    def _read_serving(self, layer: str) -> Mapping[str, Any]:
+        if self._document["format"] == 1:
+            return _FORMAT_1_SERVING
+        every = self._document.get("serving")
+        serving = every.get(layer) if isinstance(every, dict) else None
+        if (
+            not isinstance(serving, dict)
+            or serving.get("rule") not in (HIGHER, LOWER, HARD_LABELS)
+            or serving.get("decide") not in ("each", "argmax")
+            or not isinstance(serving.get("after", ""), dict | None)
+        ):
+            raise PolicyError(f"{self._name}: it is corrupt (`serving` does not say how to serve {layer!r}).")
+        return serving
+
+    def _read_threshold(self, name: str, entry: Any) -> float:
+        if not isinstance(entry, dict) or not _is_number(entry.get("threshold")):
+            raise PolicyError(f"{self._name}: class {name!r} has no number as its `threshold`.")
+        portable: Any = entry.get("portable_threshold")
+        return float(portable if _is_number(portable) else entry["threshold"])
+
+
+def model_hash(paths: AnyPath | Iterable[AnyPath]) -> str:
+    """The SHA-256 of a file, or one made from those of a folder or a list. It is the same wherever they lie.
+
+    In a folder the files' names count too, and hidden files and `__pycache__` are left out. A list's order is free.
+
+    >>> model_hash("router.onnx") == hashlib.sha256(Path("router.onnx").read_bytes()).hexdigest()
+    True
+    """
+    if not isinstance(paths, str | os.PathLike):
+        parts = [model_hash(path) for path in paths]
+        if len(parts) == 1:
+            return parts[0]
+    elif Path(paths).is_dir():
+        parts = [f"{model_hash(file)} {_name(file.relative_to(paths).as_posix())}" for file in _files(Path(paths))]
+    else:
+        digest = hashlib.sha256()
+        with open(paths, "rb") as stream:
+            while block := stream.read(1 << 20):
+                digest.update(block)
+        return digest.hexdigest()
+    if not parts:
+        raise PolicyError(f"{paths}: there is no model file in it.")
+    return hashlib.sha256(json.dumps(sorted(parts)).encode()).hexdigest()
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if not path.name.startswith(".") and path.name != "__pycache__":
+            yield from _files(path) if path.is_dir() else [path]
+
+
+def _name(key: object) -> str:
+    """As the gate writes names: class 3 is "3", and an accent is one character with its letter."""
+    return unicodedata.normalize("NFC", str(key))
 
 
 def _parse(data: bytes, name: str) -> dict[str, Any]:

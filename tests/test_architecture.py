@@ -13,7 +13,7 @@ PACKAGE = "pytest_shipgate"
 # Each part may import those before it.
 PARTS = [
     *("policy", "errors", "text", "files", "progress", "stats", "config", "dataset", "read", "facts", "results"),
-    *("baseline", "checks", "measure", "gate", "reports", "api", "cli", "runner", "plugin", "__init__", "__main__"),
+    *("baseline", "checks", "measure", "gate", "reports", "api", "runner", "cli", "plugin", "__init__", "__main__"),
 ]
 STAGES = ["formats", "table", "samples", "layouts"]
 OWNERS = {"pytest": {"plugin", "runner"}, "polars": {"read"}, "subprocess": {"baseline"}}

@@ -6,11 +6,17 @@ import os
 import re
 import shlex
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from pytest_shipgate.errors import ConfigError
+from pytest_shipgate.files import real
 from pytest_shipgate.text import printable, quoted
+
+_LINK, _SUBMODULE = "120000", "160000"
+_MAX_LINKS = 40
+LFS_POINTER = re.compile(rb"version \S+/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})")
 
 
 class Commit(NamedTuple):
@@ -23,11 +29,19 @@ class Commit(NamedTuple):
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.root = folder
-        self.root = Path(os.fsdecode(self._output("rev-parse", "--show-toplevel").rstrip(b"\r\n")))
+        self.root = real(self._path("rev-parse", "--show-toplevel"))
+
+    def seen_from(self, folder: Path) -> Repository:
+        """The repository whose refs a user in `folder` means: this one, or one that has it as a submodule."""
+        if real(folder).is_relative_to(self.root):
+            return self
+        outer = self._output("rev-parse", "--show-superproject-working-tree").rstrip(b"\r\n")
+        return Repository(Path(os.fsdecode(outer))).seen_from(folder) if outer else self
 
     def resolve(self, ref: str) -> str:
         if not ref or ref.startswith("-") or ref != printable(ref):
             raise ConfigError(f"--shipgate-against: {quoted(ref)} is not a git ref. Name one such as origin/main.")
+        self._refuse_ambiguous(re.split(r"[~^]|@\{", ref)[0])
         found = self._run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         if found.returncode == 0 and re.fullmatch(rb"[0-9a-f]+", found.stdout.strip()):
             return found.stdout.decode().strip()
@@ -40,20 +54,47 @@ class Repository:
         return self._output("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def read(self, commit: str, path: Path) -> bytes | None:
-        """None only where the commit has no such file. Any other trouble is an error."""
-        name = self._relative(path)
-        entry = self._output("ls-tree", "-z", commit, "--", name).split()
-        if not entry:
-            return None
-        data = self._output("cat-file", "blob", entry[2].decode())
-        if entry[0] == b"120000":  # a symbolic link
-            target = Path(os.path.normpath(self.root / name / ".." / os.fsdecode(data)))
-            return self._output("cat-file", "blob", f"{commit}:{self._relative(target)}")
-        return data
+        """What the path held in a checkout of the commit, through that commit's own links and submodules.
 
-    def files(self, commit: str) -> list[Path]:
-        names = self._output("ls-tree", "-r", "-z", "--name-only", commit).split(b"\0")
+        None only where it has no such file. Any other trouble is an error.
+        """
+        walked: list[str] = []
+        ahead, links = list(self._parts(path)), 0
+        while ahead:
+            if (part := ahead.pop(0)) == "..":
+                if not walked:
+                    raise self._outside(path)
+                walked.pop()
+                continue
+            name = "/".join([*walked, part])
+            if not (entry := self._output("ls-tree", "-z", commit, "--", name)):
+                return None
+            mode, kind, object_id = entry.partition(b"\t")[0].decode().split()
+            if mode == _SUBMODULE:
+                return self._submodule(name, object_id).read(object_id, self.root.joinpath(name, *ahead))
+            if mode == _LINK:
+                if (links := links + 1) > _MAX_LINKS:
+                    raise ConfigError(f"{name} is a loop of symbolic links at commit {commit[:8]}. Mend the link.")
+                target = Path(os.fsdecode(self._output("cat-file", "blob", object_id)))
+                if target.is_absolute():
+                    walked, target = [], Path(*self._parts(target))
+                ahead[:0] = target.parts
+            elif kind == "blob" and not ahead:
+                return self._content(self._output("cat-file", "blob", object_id), name, commit)
+            else:
+                walked.append(part)
+        return None
+
+    def gone_since(self, commit: str) -> list[Path]:
+        """The commit's files that the working tree no longer has."""
+        names = self._output("diff-index", "-z", "--name-only", "--diff-filter=D", commit, "--").split(b"\0")
         return [self.root / os.fsdecode(name) for name in names if name]
+
+    def tracks(self, path: Path) -> bool:
+        return bool(self._output("ls-files", "--", self._relative(path)))
+
+    def ignores(self, path: Path) -> bool:
+        return bool(self._output("ls-files", "--others", "--ignored", "--exclude-standard", "--", self._relative(path)))
 
     def log(self, path: Path, commit: str = "HEAD") -> list[Commit]:
         """The commits on this branch's own line that wrote the file, oldest first, across renames."""
@@ -64,22 +105,72 @@ class Repository:
         found = re.findall(r"\0\0([0-9a-f]+) (\S+) ([^\0]*)\0\n?([^\0]+)", output.decode(errors="replace"))
         return [Commit(*fields) for fields in reversed(found)]
 
+    def _refuse_ambiguous(self, name: str) -> None:
+        """Git prefers a tag to a branch of the same name, and whoever may push a tag could choose the baseline."""
+        known = os.fsdecode(self._run("show-ref", "--", name).stdout).split()[1::2]
+        meanings = [ref for ref in known if re.fullmatch(rf"refs/(tags/|heads/|remotes/)?{re.escape(name)}", ref)]
+        if f"refs/tags/{name}" in meanings:  # a CI clone often has the branch only as a remote's, or not yet
+            meanings += [ref for ref in known if re.fullmatch(rf"refs/remotes/[^/]+/{re.escape(name)}", ref)]
+            meanings += [f"refs/remotes/{name}" for remote in self._remotes() if name.startswith(f"{remote}/")]
+        if len(set(meanings)) > 1:
+            options = printable(" or ".join(sorted(set(meanings))))
+            raise ConfigError(f"--shipgate-against: {quoted(name)} is ambiguous. Write it in full: {options}.")
+
+    def _submodule(self, name: str, commit: str) -> Repository:
+        if not (self.root / name / ".git").exists():
+            remedy = shlex.join(["git", "submodule", "update", "--init", name])
+            raise ConfigError(f"The submodule {name} is not checked out, so it cannot be compared. Run: {remedy}")
+        submodule = Repository(self.root / name)
+        if submodule._run("cat-file", "-e", commit).returncode:
+            remedy = shlex.join(["git", "-C", name, "fetch", "origin", commit])
+            raise ConfigError(f"The submodule {name} lacks the commit to compare with. Run: {remedy}")
+        return submodule
+
+    def _content(self, blob: bytes, name: str, commit: str) -> bytes:
+        """Git LFS would download a missing file, so its local store is read directly."""
+        if not (pointer := LFS_POINTER.match(blob)):
+            return blob
+        digest = pointer[1].decode()
+        store = self._path("rev-parse", "--git-common-dir") / self._path("config", "--default=lfs", "lfs.storage")
+        try:
+            return (self.root / store / "objects" / digest[:2] / digest[2:4] / digest).read_bytes()
+        except OSError:
+            remedy = shlex.join(["git", "lfs", "fetch", f"--include={name}", self._default_remote(), commit])
+            raise ConfigError(f"{name} is in Git LFS, and this clone lacks it at {commit[:8]}. Run: {remedy}") from None
+
+    def _remotes(self) -> list[str]:
+        return self._output("remote").decode(errors="replace").split() or ["origin"]
+
+    def _default_remote(self) -> str:
+        remotes = self._remotes()
+        return "origin" if "origin" in remotes else remotes[0]
+
     def _fetch(self, ref: str) -> str:
         name = re.split("[~^]", ref)[0]
-        remotes = self._output("remote").decode(errors="replace").split() or ["origin"]
         remote, _, branch = name.partition("/")
         if (name != ref and self.is_shallow()) or name.endswith(("HEAD", "/")):
             return "git fetch --unshallow" if self.is_shallow() else "git fetch"
-        if remote in remotes and branch:
+        if remote in self._remotes() and branch:
             return shlex.join(["git", "fetch", remote, f"{branch}:refs/remotes/{name}"])
-        remote = "origin" if "origin" in remotes else remotes[0]
+        remote = self._default_remote()
         return shlex.join(["git", "fetch", remote, name if re.fullmatch("[0-9a-f]{7,}", name) else f"{name}:{name}"])
 
+    def _parts(self, path: Path) -> Sequence[str]:
+        """The steps from the root. Links under it are not followed, since a commit may have had other ones."""
+        path = path.absolute()
+        for folder in reversed(path.parents):
+            if real(folder).is_relative_to(self.root):
+                return real(folder).relative_to(self.root).parts + path.relative_to(folder).parts
+        raise self._outside(path)
+
     def _relative(self, path: Path) -> str:
-        try:
-            return (path.parent.resolve() / path.name).relative_to(self.root.resolve()).as_posix()
-        except ValueError:
-            raise ConfigError(f"{path} is outside the git repository at {self.root}. Move it inside.") from None
+        return Path(*self._parts(real(path.parent) / path.name)).as_posix()
+
+    def _outside(self, path: Path) -> ConfigError:
+        return ConfigError(f"{path} leads outside the git repository at {self.root}. Move it inside.")
+
+    def _path(self, *arguments: str) -> Path:
+        return Path(os.fsdecode(self._output(*arguments).rstrip(b"\r\n")))
 
     def _output(self, *arguments: str) -> bytes:
         done = self._run(*arguments)

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from typing import NamedTuple
 
-from pytest_shipgate.baseline.git import Repository
+from pytest_shipgate.baseline.git import LFS_POINTER
+from pytest_shipgate.baseline.past import Past
 from pytest_shipgate.baseline.store import Baseline, parse_baseline
 from pytest_shipgate.config.model import Config, Layer
-from pytest_shipgate.config.parse import parse_config
 from pytest_shipgate.errors import ConfigError
-from pytest_shipgate.results import Snapshot
-from pytest_shipgate.text import printable
+from pytest_shipgate.facts import Snapshot
 
 
 class Reference(NamedTuple):
@@ -58,13 +56,16 @@ def _missing(config: Config) -> str:
 
 def _read(config: Config) -> bytes | None:
     try:
-        return config.baseline_path.read_bytes() if config.baseline_path else None
+        data = config.baseline_path.read_bytes() if config.baseline_path else None
     except FileNotFoundError:
         return None
     except OSError as error:
         raise ConfigError(
             f"{config.baseline}: cannot read the baseline ({error.strerror}). Check `baseline`."
         ) from None
+    if data and LFS_POINTER.match(data):
+        raise ConfigError(f"{config.baseline}: this is only a Git LFS pointer to the baseline. Run: git lfs pull")
+    return data
 
 
 def _working(config: Config) -> Baseline | None:
@@ -94,46 +95,12 @@ def _was_a_baseline(data: bytes, name: str) -> bool:
 
 
 def _at_ref(config: Config, ref: str) -> Reference:
-    repository, shown = Repository(config.path.parent), printable(ref)
-    commit, working = repository.resolve(ref), _working(config)
-    review: list[str] = []
-    old = _config_at(repository, commit, config, shown, review)
-    stored = _baseline_at(repository, commit, old or config, shown, review)
-    notes = [] if stored else [f"{shown} has no baseline yet, so every class is new."]
+    working, past = _working(config), Past(config, ref)
+    old = past.config()
+    stored = past.baseline(old)
+    notes = [] if stored else [f"{past.ref} has no baseline yet, so every class is new."]
     if working is None and config.baseline is not None:
         if stored:
             raise ConfigError(_missing(config))
         notes.append(_missing(config))
-    return Reference(stored, False, shown, old, working, tuple(notes), tuple(review))
-
-
-def _config_at(repository: Repository, commit: str, config: Config, ref: str, review: list[str]) -> Config | None:
-    """Moving or renaming the config must not end the comparison."""
-    path, data = config.path, repository.read(commit, config.path)
-    if data is None:
-        names = (config.path.name, "shipgate.yaml")
-        if len(gone := [file for file in repository.files(commit) if file.name in names and not file.exists()]) == 1:
-            path, data = gone[0], repository.read(commit, gone[0])
-            review.append(f"the config moved from {path.relative_to(repository.root).as_posix()}")
-    try:
-        if data is not None:
-            return parse_config(data, path, f"{ref}:{path.name}")
-        review.append(f"{config.file} is new, so no target is compared")
-    except ConfigError as error:
-        review.append(f"no target is compared, and the working tree's regression keys apply, since {error}")
-    return None
-
-
-def _baseline_at(repository: Repository, commit: str, config: Config, ref: str, review: list[str]) -> Baseline:
-    if config.baseline_path is None or (data := repository.read(commit, config.baseline_path)) is None:
-        return {}
-    try:
-        return parse_baseline(data, f"{ref}:{config.baseline}", f"Mend it on {ref} with `pytest --shipgate-update`.")
-    except ConfigError:
-        # The change that mends a bad merge has to be able to pass.
-        for earlier in reversed(repository.log(config.baseline_path, commit)):
-            with suppress(ConfigError):
-                stored = parse_baseline(repository.read(earlier.id, repository.root / earlier.path) or b"", "")
-                review.append(f"the baseline at {ref} is damaged, so recall is compared with that of {earlier.id[:8]}")
-                return stored
-        raise
+    return Reference(stored, ref=past.ref, config=old, working=working, notes=tuple(notes), review=tuple(past.review))

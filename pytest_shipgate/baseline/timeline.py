@@ -8,7 +8,8 @@ from pytest_shipgate.baseline.git import Commit, Repository
 from pytest_shipgate.baseline.store import parse_baseline
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.errors import ConfigError
-from pytest_shipgate.results import Snapshot
+from pytest_shipgate.facts import Snapshot
+from pytest_shipgate.files import real
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
 
@@ -21,10 +22,11 @@ class History(NamedTuple):
 def read_history(config: Config, layer: str | None, name: str | None) -> History:
     if config.baseline_path is None:
         raise ConfigError(f"{config.file} has no `baseline` key. Add one, run `pytest --shipgate-update` and commit.")
-    repository, history = Repository(config.path.parent), History([], {}, [])
-    for commit in repository.log(config.baseline_path):
-        data = repository.read(commit.id, repository.root / commit.path) or b""
+    path = real(config.baseline_path)  # a link, or a submodule's pointer, has a history of its own
+    repository, history = Repository(path.parent if path.parent.is_dir() else config.path.parent), History([], {}, [])
+    for commit in repository.log(path):
         try:
+            data = repository.read(commit.id, repository.root / commit.path) or b""
             baseline = parse_baseline(data, f"{commit.id[:8]}:{commit.path}", "That commit is left out.")
         except ConfigError as error:
             history.notes.append(str(error))

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from pytest_shipgate.cli.init_options import add_init_options, run_init
-from pytest_shipgate.errors import ShipgateError
+from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.text import printable
 
 
@@ -25,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     history.add_argument("layer", metavar="LAYER", nargs="?")
     history.add_argument("name", metavar="CLASS", nargs="?")
     history.add_argument("--json", action="store_true", help="print JSON")
-    history.add_argument("--config", metavar="PATH", type=Path, help="default: the nearest shipgate.yaml")
+    history.add_argument("--config", metavar="PATH", type=Path, help="default: the one that pytest would use")
     return parser
 
 
@@ -38,17 +38,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ShipgateError, OSError) as error:
         print(f"pytest-shipgate: {printable(str(error))}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print(f"pytest-shipgate: {OUT_OF_MEMORY}", file=sys.stderr)
+        return 1
     return 0
 
 
 def _history(arguments: argparse.Namespace) -> str:
     from pytest_shipgate.baseline.timeline import read_history
     from pytest_shipgate.cli.history import history_json, history_lines
-    from pytest_shipgate.config.parse import load_config
+    from pytest_shipgate.runner.locate import find_config
 
-    nearby = [folder / "shipgate.yaml" for folder in (Path.cwd(), *Path.cwd().parents)]
-    path = arguments.config or next(filter(Path.exists, nearby), nearby[0])
-    if not path.exists():
-        raise ShipgateError(f"There is no {path}. Name the config with --config PATH.")
-    history = read_history(load_config(path.absolute(), path.name), arguments.layer, arguments.name)
+    history = read_history(find_config(arguments.config), arguments.layer, arguments.name)
     return history_json(history) if arguments.json else "\n".join(history_lines(history))

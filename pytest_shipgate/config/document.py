@@ -32,6 +32,7 @@ class Node(NamedTuple):
     key: str
     file: str
     line: int
+    null: bool = False  # YAML's null: nothing, `~` or `null` without quotes. `value` still has the text
 
     def error(self, message: str) -> ConfigError:
         return ConfigError(f"{self.file}:{self.line}: {message}")
@@ -80,7 +81,7 @@ def read_document(data: bytes, file: str) -> Node:
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{file}:1: the config is over the limit of 1 MiB. Put shared targets in `defaults`.")
     try:
-        root = yaml.compose(data, Loader=yaml.SafeLoader)
+        root = _compose(data)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, file) from None
     except yaml.reader.ReaderError as error:
@@ -91,6 +92,24 @@ def read_document(data: bytes, file: str) -> Node:
     if root is None:
         return Node("", file, file, 1)
     return _Expansion(file).convert(root, file, root.start_mark.line + 1, 0)
+
+
+def _compose(data: bytes) -> yaml.Node | None:
+    loader = yaml.SafeLoader(data)
+    try:
+        return loader.get_single_node()
+    except (ValueError, OverflowError) as error:  # PyYAML lets these out for an escape such as \U99999999
+        raise yaml.MarkedYAMLError(problem=str(error), problem_mark=loader.get_mark()) from None
+
+
+def _text(raw: yaml.Node, node: Node) -> str:
+    """JSON writes some characters as two escapes, which PyYAML leaves apart. One alone is no character."""
+    try:
+        return str(raw.value).encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        raise node.error(
+            f"{quoted(raw.value)} has an escape that is no character. Type the character itself."
+        ) from None
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> ConfigError:
@@ -120,7 +139,7 @@ class _Expansion:
         if raw.tag not in _STANDARD_TAGS:
             raise node.error(f"the YAML tag {quoted(raw.tag)} is not supported. Put the value in quotes.")
         if isinstance(raw, yaml.ScalarNode):
-            return node._replace(value=raw.value)
+            return node._replace(value=_text(raw, node), null=raw.tag.endswith(":null"))
         if isinstance(raw, yaml.SequenceNode):
             items = [self.convert(item, key, item.start_mark.line + 1, depth + 1) for item in raw.value]
             return node._replace(value=items)
@@ -133,7 +152,7 @@ class _Expansion:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
                 raise parent._replace(line=line).error("a key must be plain text. Put it in quotes.")
-            child = self.convert(value, composed(key.value), line, depth + 1)
+            child = self.convert(value, composed(_text(key, parent._replace(line=line))), line, depth + 1)
             if key.tag.endswith(":merge"):
                 for source in child.items():
                     merged = source.mapping() | merged

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from pathlib import Path
 from typing import Any
 
 from pytest_shipgate.config.keys import recorded
 from pytest_shipgate.config.policy import POLICY_FORMAT
+from pytest_shipgate.files import relative_name
 from pytest_shipgate.reports.json_report import dump, rates
 from pytest_shipgate.results import ClassResult, GateResult
 
@@ -28,7 +28,7 @@ def render_policy(result: GateResult, config: Path) -> str:
                 | dict.fromkeys(layer.ignored, "ignored")
                 for layer in result.layers
             },
-            "sha256": dict(sorted((Path(os.path.relpath(p, config.parent)).as_posix(), _sha256(p)) for p in inputs)),
+            "sha256": dict(sorted((relative_name(p, config.parent), _sha256(p)) for p in inputs)),
         }
     )
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_shipgate.runner.fixture import FED
+from pytest_shipgate.files import real
+from pytest_shipgate.runner.ledger import FED
 from pytest_shipgate.runner.nodes import Case, GateFile, GateItem, node_name
 from pytest_shipgate.runner.options import Options
 
@@ -25,8 +26,12 @@ class Collection:
         path, *names = argument.split("::")
         return names if self._is_config(self.options.typed_path(path)) else None
 
+    def typed_selectors(self) -> list[list[str]]:
+        """Only those typed for this run count: a node id left in `addopts` would narrow the gate unseen."""
+        return [names for argument in self.options.typed_arguments() if (names := self.selector(argument)) is not None]
+
     def _is_config(self, path: Path) -> bool:
-        return path.resolve() == self.options.path.resolve()
+        return real(path) == real(self.options.path)
 
     def _file(self, parent: pytest.Collector, path: Path) -> GateFile:
         return GateFile.from_parent(parent, path=path, nodeid=self.options.file, cases=self.cases)
@@ -58,11 +63,15 @@ class Collection:
         return report
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """Reports are all that reaches the xdist controller, and they may carry only plain values."""
         report = yield
         if isinstance(item, GateItem) and item.judged:
             vars(report)["shipgate_judged"] = [item.case.layer, item.case.name]
+        if call.excinfo and (brief := getattr(call.excinfo.value, "shipgate_brief", None)):
+            vars(report)["shipgate_brief"] = brief
         if fed := item.stash.get(FED, []):
             vars(report)["shipgate_fed"] = base64.b64encode(pickle.dumps(fed)).decode()
             item.stash[FED] = []

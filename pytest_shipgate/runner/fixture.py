@@ -9,26 +9,25 @@ import pytest
 
 from pytest_shipgate.api.evaluation import Evaluation
 from pytest_shipgate.config.model import Layer
-from pytest_shipgate.errors import ShipgateError
+from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.arrays import Arrays, read_arrays
 from pytest_shipgate.results import LayerResult
-from pytest_shipgate.runner.nodes import figures_of, layer_failure, waived_reason
-from pytest_shipgate.runner.options import Options
+from pytest_shipgate.runner.junit import figures_go_on_suite
+from pytest_shipgate.runner.ledger import FED, FED_TWICE
+from pytest_shipgate.runner.nodes import IN_DETAIL, layer_failure, named_figures, urgency_of, waived_reason
+from pytest_shipgate.runner.options import GATED, Options
 from pytest_shipgate.runner.state import WAIVED
 from pytest_shipgate.text import did_you_mean, listed, printable, quoted
 
-GATED = pytest.StashKey[Options]()  # on the config, when the gate is on
-FED = pytest.StashKey[list[LayerResult]]()  # on an item, until a report carries it off
 _SEEN = pytest.StashKey[set[str]]()
-FED_TWICE = "It was fed more than once. Call `shipgate.check` once for each layer."
 
 
 class Shipgate:
-    def __init__(self, item: pytest.Item) -> None:
-        self._item = item
+    def __init__(self, request: pytest.FixtureRequest) -> None:
+        self._request, self._item = request, request.node
 
     def check(
         self,
@@ -48,7 +47,7 @@ class Shipgate:
         """
         config = self._item.config
         gated = config.stash.get(GATED, None)
-        settings = _fed_layer(gated or Options(config), str(layer))
+        settings = _fed_layer(gated or Options(config, config.option), str(layer))
         outcome, evaluation = _judge(settings, Arrays(y_true, y_scores, classes, folds, groups, ids, slices), gated)
         if gated:
             self._item.stash.setdefault(FED, []).append(outcome)
@@ -57,14 +56,31 @@ class Shipgate:
             seen.add(settings.name)
         if evaluation is None:
             pytest.fail(layer_failure(outcome), pytrace=False)
-        for result in outcome.classes:
-            figures = figures_of(result).items()
-            self._item.user_properties += [(f"{outcome.title(result)}: {key}", value) for key, value in figures]
-        if failures := [outcome.message(result) for result in outcome.classes if result.status == "fail"]:
-            pytest.fail("\n\n".join(failures), pytrace=False)
+        self._record_figures(outcome, bool(gated))
+        if any(result.status == "fail" for result in outcome.classes):
+            raise _failure(outcome)
         if waived := [waived_reason(outcome, result) for result in outcome.classes if result.waiver]:
             self._item.stash.setdefault(WAIVED, []).extend(waived)
         return evaluation
+
+    def _record_figures(self, outcome: LayerResult, gated: bool) -> None:
+        if not figures_go_on_suite(self._item.config):
+            self._item.user_properties += named_figures(outcome)
+        elif not gated:  # a gated run adds them at its end, which also works under xdist
+            record = self._request.getfixturevalue("record_testsuite_property")
+            for name, value in named_figures(outcome):
+                record(name, value)
+
+
+def _failure(outcome: LayerResult) -> BaseException:
+    """It has every class's message, and a brief form for a terminal on which the gate's section lists them all."""
+    failed = sorted((result for result in outcome.classes if result.status == "fail"), key=urgency_of, reverse=True)
+    messages = [outcome.message(result) for result in failed]
+    failure = pytest.fail.Exception("\n\n".join(messages), pytrace=False)
+    if len(messages) > IN_DETAIL + 1:
+        rest = f"{len(messages) - IN_DETAIL:,} more classes fail. They are below, and -v shows them whole."
+        vars(failure)["shipgate_brief"] = "\n\n".join([*messages[:IN_DETAIL], rest])
+    return failure
 
 
 def _fed_layer(options: Options, name: str) -> Layer:
@@ -89,4 +105,6 @@ def _judge(layer: Layer, arrays: Arrays, gated: Options | None) -> tuple[LayerRe
         outcome = judge_layer(layer, data, reference, needs, Progress())
     except ShipgateError as error:
         return LayerResult(layer.name, layer.file, layer.line, str(error)), None
+    except MemoryError:
+        return LayerResult(layer.name, layer.file, layer.line, OUT_OF_MEMORY), None
     return outcome, Evaluation(outcome, layer, data)

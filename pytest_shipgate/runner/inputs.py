@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 from pytest_shipgate.config.document import MAX_BYTES
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.errors import DataError
+from pytest_shipgate.files import real
 from pytest_shipgate.read.formats.discovery import find_files
 
 
@@ -53,6 +53,6 @@ def may_be_input(path: Path, config: Path) -> bool:
 
 
 def _covers(name: str, folder: Path, path: Path) -> bool:
-    named, path = Path(os.path.realpath(folder / name)), Path(os.path.realpath(path))
+    named, path = real(folder / name), real(path)
     depth_fits = "**" in name or len(named.parts) == len(path.parts)
     return named == path or named in path.parents or (depth_fits and fnmatch(str(path), str(named).replace("**/", "*")))

@@ -9,9 +9,10 @@ from dataclasses import replace
 import pytest
 
 from pytest_shipgate.results import GateResult, LayerResult
-from pytest_shipgate.runner.fixture import FED_TWICE
 from pytest_shipgate.runner.nodes import node_name
 
+FED = pytest.StashKey[list[LayerResult]]()  # on an item, until a report carries it off
+FED_TWICE = "It was fed more than once. Call `shipgate.check` once for each layer."
 _OUTDATED = (
     "Its files changed during the run, after they were judged. Write them before pytest starts, "
     "or feed the layer from a test with `scores: fixture`."

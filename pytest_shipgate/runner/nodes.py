@@ -15,6 +15,8 @@ import pytest
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
 from pytest_shipgate.text import CONTROL, printable
 
+IN_DETAIL = 3  # how many of many failures the terminal shows whole
+
 
 class Case(NamedTuple):
     """One test, already decided. It holds only what JSON can carry to an xdist worker."""
@@ -25,14 +27,23 @@ class Case(NamedTuple):
     failure: str
     waived: str
     figures: dict[str, Any]
+    urgency: int  # of many failures, the highest are shown whole
 
 
-def cases_of(result: GateResult) -> list[Case]:
-    cases = [Case(layer.name, None, layer.line, layer_failure(layer), "", {}) for layer in result.layers if layer.error]
+def cases_of(result: GateResult, with_figures: bool) -> list[Case]:
+    cases = [
+        Case(layer.name, None, layer.line, layer_failure(layer), "", {}, 2) for layer in result.layers if layer.error
+    ]
     for layer, one in result.classes():
         failure = layer.message(one) if one.findings else ""
-        cases.append(Case(layer.name, one.name, one.line, failure, waived_reason(layer, one), figures_of(one)))
+        figures = figures_of(one) if with_figures else {}
+        cases.append(Case(layer.name, one.name, one.line, failure, waived_reason(layer, one), figures, urgency_of(one)))
     return cases
+
+
+def urgency_of(result: ClassResult) -> int:
+    """What changed comes before what was always so."""
+    return int("regression" in result.failed or (result.change is not None and result.change.state == "dropped"))
 
 
 def layer_failure(layer: LayerResult) -> str:
@@ -54,10 +65,21 @@ def figures_of(result: ClassResult) -> dict[str, Any]:
         "threshold": result.threshold,
         "precision": counts.precision,
         "recall": counts.recall,
-        **counts._asdict(),
+        "tp": counts.tp,
+        "fp": counts.fp,
+        "fn": counts.fn,
         "swing": result.swing,
         "recall_swing": result.recall_swing,
     }
+
+
+def named_figures(layer: LayerResult) -> list[tuple[str, object]]:
+    """For a place that several classes share."""
+    pairs: list[tuple[str, object]] = []
+    for result in layer.classes:
+        title = layer.title(result)
+        pairs += [(f"{title}: {key}", "" if value is None else value) for key, value in figures_of(result).items()]
+    return pairs
 
 
 def node_name(name: str) -> str:
@@ -70,6 +92,7 @@ class GateFile(pytest.File):
     def __init__(self, *, cases: list[Case], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.cases = cases
+        self.add_marker("shipgate")
 
     def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
         for layer, group in groupby(self.cases, lambda case: case.layer):
@@ -96,7 +119,6 @@ class GateItem(pytest.Item):
         super().__init__(**kwargs)
         self.case, self.judged = case, False
         self.user_properties += [(key, "" if value is None else value) for key, value in case.figures.items()]
-        self.add_marker("shipgate")
         if case.waived:
             self.add_marker(pytest.mark.xfail(reason=case.waived, raises=pytest.fail.Exception, strict=False))
 
@@ -104,6 +126,12 @@ class GateItem(pytest.Item):
         self.judged = True
         if self.case.failure:
             pytest.fail(self.case.failure, pytrace=False)
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        """The message is all that there is to show, and pytest would first walk the whole traceback."""
+        if self.case.failure and getattr(excinfo.value, "msg", None) == self.case.failure:
+            return self.case.failure
+        return super().repr_failure(excinfo, style)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         names = [self.case.layer] if self.case.name is None else [self.case.layer, self.case.name]

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from pytest_shipgate.cli import main
+from tests.baseline.test_baseline import BAD, GOOD, TOP, states
 from tests.conftest import CONFIG
-from tests.test_baseline import BAD, GOOD, TOP, states
 
 AGAINST = "--shipgate-against=main"
 
@@ -99,6 +99,9 @@ def test_a_ref_without_a_baseline_makes_every_class_new(project, with_config):
     project.commit()
     project.configure(top=TOP)
     project.run("--shipgate-update")
+    if not with_config:
+        assert "base.json is not in git" in project.run(AGAINST).text
+        project.git("add", "-A")
     result = project.run(AGAINST)
     assert (result.ret, set(states(result).values())) == (0, {"new"})
     assert "main has no baseline yet" in result.text

@@ -187,7 +187,12 @@ def test_format_1_is_read_and_paired_with(project):
     assert len(entries) == 4
     for entry in entries:
         assert [entry["regression"][key] for key in ("state", "drop", "noise", "rows_changed")] == ["same", 0, 0, False]
-        assert entry["shipped"]["threshold"] == entry["threshold"]
+    policy = json.loads(project.read("policy.json"))["layers"]
+    for layer in result.report["layers"]:
+        for entry in layer["classes"]:
+            stored = policy[layer["name"]][entry["name"]]
+            assert stored["threshold"] == entry["threshold"]
+            assert entry["shipped"]["threshold"] == stored["portable_threshold"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")

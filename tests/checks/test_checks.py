@@ -230,7 +230,7 @@ def test_a_policy_passes_where_held_out_recall_is_the_higher_one():
     [
         (None, "cannot read the policy"),
         ("{", "corrupt"),
-        ('{"format": 2}', "Upgrade"),
+        ('{"format": 3}', "Upgrade"),
         ('{"format": 1, "layers": {"other": {}}}', "no layer 'layer'"),
         ('{"format": 1, "layers": {"layer": {"kick": {"threshold": NaN}}}}', "no number"),
     ],

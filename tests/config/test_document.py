@@ -26,3 +26,18 @@ def refusal(text):
 def test_a_syntax_error_has_the_parsers_own_line_and_words(text, line, said):
     assert refusal(text).startswith(f"shipgate.yaml:{line}: not valid YAML")
     assert said in refusal(text)
+
+
+@pytest.mark.parametrize("escape", [r"\U99999999", r"\U00110000", r"\ud800"])
+@pytest.mark.parametrize("place", ["drums.csv", "scores"])
+def test_an_escape_that_is_no_character_is_refused(escape, place):
+    assert refusal(BASE.replace(place, f'"{escape}"')).startswith("shipgate.yaml:3: ")
+
+
+def test_a_character_that_json_wrote_as_two_escapes_is_one():
+    assert list(read_document(rb'{"\ud83e\udd41": 1}', "shipgate.yaml").mapping()) == ["\N{DRUM WITH DRUMSTICKS}"]
+
+
+@pytest.mark.parametrize(("value", "null"), [("", True), ("~", True), ("Null", True), ('"null"', False), ("x", False)])
+def test_a_null_is_told_from_the_word(value, null):
+    assert read_document(f"reason: {value}".encode(), "shipgate.yaml").mapping()["reason"].null is null

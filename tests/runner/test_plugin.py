@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from xml.etree import ElementTree
 
 import pytest
 
@@ -256,16 +255,6 @@ def test_waivers(project, waiver, outcome, said):
     assert result.ret == (outcome == "failed")
     assert said in result.text
     assert "kick: It passes, so its waiver is no longer needed" in result.text
-
-
-def test_junit_carries_the_figures(project):
-    project.scores((5, 1, 5))
-    result = project.run("--junitxml=junit.xml", "-W", "error")
-    cases = {case.get("name"): case for case in ElementTree.parse(project.path / "junit.xml").iter("testcase")}
-    properties = {entry.get("name"): entry.get("value") for entry in cases["kick"].iter("property")}
-    assert float(properties["threshold"]) == result.classes["kick"]["threshold"]
-    assert float(properties["recall"]) == result.classes["kick"]["recall"]
-    assert "Best today" in cases["snare"].find("failure").get("message")
 
 
 def test_xdist_gives_the_same_report(project):

@@ -1,0 +1,71 @@
+"""Judging in a process of its own, so that the user's tests never inherit Polars' threads.
+
+A process that forks after Polars has run hangs as soon as the child uses Polars too. `multiprocessing` and PyTorch's
+data loaders fork like that, so the process that runs the user's tests must not be the one that read the scores.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from pytest_shipgate.errors import ShipgateError
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+T = TypeVar("T")
+_LIKELY_CAUSE = "It probably ran out of memory. Give the run more, or keep the scores in Parquet."
+
+
+class KilledError(Exception):
+    """The process died without an answer."""
+
+
+def can_isolate() -> bool:
+    """Elsewhere than on Linux, tests do not fork. With Polars or a thread about, our own fork could be what hangs."""
+    return sys.platform == "linux" and "polars" not in sys.modules and threading.active_count() == 1
+
+
+def isolated(work: Callable[[], T]) -> T:
+    from multiprocessing import Pipe
+
+    receiver, sender = Pipe(duplex=False)
+    if (child := os.fork()) == 0:
+        try:
+            receiver.close()
+            _answer(work, sender)
+        finally:
+            os._exit(0)
+    sender.close()
+    try:
+        with receiver:
+            answer: T | Exception = receiver.recv()
+    except (EOFError, OSError):
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        how = signal.strsignal(-status) if status < 0 else "no answer"
+        raise KilledError(f"The process that read the scores died ({how}). {_LIKELY_CAUSE}") from None
+    except BaseException:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        raise
+    os.waitpid(child, 0)
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
+
+
+def _answer(work: Callable[[], object], sender: Connection) -> None:
+    try:
+        sender.send(work())
+    except ShipgateError as error:
+        sender.send(error)
+    except MemoryError:
+        sender.send(MemoryError())
+    except BaseException:  # a traceback cannot be pickled, and neither can some libraries' exceptions
+        sender.send(RuntimeError(f"The gate failed:\n{traceback.format_exc()}"))

@@ -1,0 +1,166 @@
+"""The file that services use, on policies written out here."""
+
+import doctest
+import hashlib
+import json
+import math
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pytest_shipgate import policy as module
+from pytest_shipgate.config.policy import read_policy
+from pytest_shipgate.errors import DataError
+from pytest_shipgate.policy import load_policy, model_hash
+from tests.conftest import drums
+
+WEIGHTS = b"weights"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("router.onnx").write_bytes(WEIGHTS)
+    write()
+
+
+def entry(threshold, portable=None):
+    return {"threshold": threshold, "portable_threshold": portable}
+
+
+def write(rule="score >= threshold", decide="argmax", classes=None, **top):
+    document = {
+        "format": 2,
+        "verdict": "pass",
+        "layers": {"router": classes or {"banking": entry(0.6, 0.59), "travel": entry(0.5)}, "banking": {}},
+        "serving": {
+            "router": {"rule": rule, "decide": decide, "after": None},
+            "banking": {"rule": rule, "decide": "each", "after": {"layer": "router", "class": "banking"}},
+        },
+        "models": {"router": hashlib.sha256(WEIGHTS).hexdigest()},
+    }
+    Path("policy.json").write_text(json.dumps(document | top))
+    return "policy.json"
+
+
+def test_the_examples_in_its_docstrings_hold():
+    results = doctest.testmod(module)
+    assert results.attempted >= 5
+    assert results.failed == 0
+
+
+@pytest.mark.parametrize(
+    ("decide", "scores", "fired"),
+    [
+        ("each", {"banking": 0.7, "travel": 0.8}, ["travel", "banking"]),
+        ("each", {"banking": 0.59, "travel": 0.5}, ["banking", "travel"]),
+        ("each", {"banking": 0.58, "travel": 0.49}, []),
+        ("each", {"other": 0.99, "banking": np.float32(0.6)}, ["banking"]),
+        ("argmax", {"banking": 0.7, "travel": 0.8}, ["travel"]),
+        ("argmax", {"banking": 0.7, "other": 0.8}, []),
+        ("argmax", {"banking": 0.55, "travel": 0.52}, []),
+        ("argmax", {"banking": 0.7, "travel": 0.7, "other": 0.7}, ["banking", "travel"]),
+        ("argmax", {"other": math.nan, "banking": 0.7, "travel": None}, ["banking"]),
+        ("argmax", {}, []),
+    ],
+)
+def test_what_fires(decide, scores, fired):
+    assert load_policy(write(decide=decide)).fired("router", scores) == fired
+
+
+@pytest.mark.parametrize(("decide", "fired"), [("each", ["b", "a"]), ("argmax", ["b"])])
+def test_lower_scores_may_be_better(decide, fired):
+    path = write("score <= threshold", decide, {"a": entry(2.0, 2.01), "b": entry(1.0), "c": entry(0.1)})
+    assert load_policy(path).fired("router", {"a": 2.01, "b": 1.0, "c": 1.5}) == fired
+
+
+def test_a_hard_label_may_be_an_integer():
+    policy = load_policy(write("hard labels", "each", {"3": entry(1.0)}))
+    assert policy.fired("router", {3: 1}) == ["3"]
+    assert policy.fired("router", {4: 1}) == []
+
+
+def test_only_the_routing_class_leads_on():
+    assert load_policy("policy.json").after("router", "travel") == []
+
+
+def test_a_misspelt_layer_is_an_error_and_no_abstention():
+    with pytest.raises(ValueError, match="no layer 'ruoter'"):
+        load_policy("policy.json").fired("ruoter", {"banking": 1})
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"verdict": "fail"}, "its verdict is 'fail'"),
+        ({"verdict": None}, "not 'pass'"),
+        ({"format": 3}, "Upgrade"),
+        ({"serving": {}}, "how to serve 'router'"),
+        ({"decide": "top_2"}, "how to serve 'router'"),
+        ({"classes": {"a": entry(math.nan)}}, "no number"),
+        ({"models": {"router": "0" * 64}}, "another model"),
+        ({"models": {}}, "records no model"),
+    ],
+)
+def test_what_cannot_be_served_is_refused(changes, said):
+    with pytest.raises(ValueError, match=said):
+        load_policy(write(**changes), models={"router": "router.onnx"})
+
+
+def test_a_folders_hash_follows_its_names_and_content_and_not_its_place():
+    Path("model/part").mkdir(parents=True)
+    Path("model/part/a.bin").write_bytes(b"a")
+    listing = f'["{hashlib.sha256(b"a").hexdigest()} part/a.bin"]'
+    assert model_hash("model") == hashlib.sha256(listing.encode()).hexdigest()
+    shutil.copytree("model", "far/away")
+    Path("far/away/.DS_Store").write_bytes(b"x")
+    assert model_hash(Path("far/away").absolute()) == model_hash("model")
+    Path("far/away/part/a.bin").rename("far/away/part/b.bin")
+    assert model_hash("far/away") != model_hash("model")
+
+
+def test_a_lists_hash_needs_every_file_in_any_order():
+    assert model_hash(["router.onnx"]) == model_hash("router.onnx")
+    assert model_hash(["router.onnx", "policy.json"]) == model_hash(["policy.json", "router.onnx"])
+    assert model_hash(["router.onnx", "policy.json"]) != model_hash(["router.onnx", "router.onnx"])
+
+
+def test_an_empty_folder_is_no_model():
+    Path("empty").mkdir()
+    with pytest.raises(ValueError, match="no model file"):
+        model_hash("empty")
+
+
+def test_importing_it_loads_no_library():
+    code = "import sys, pytest_shipgate.policy; print({'numpy', 'polars', 'pytest', 'yaml'} & set(sys.modules))"
+    root = Path(module.__file__).parent.parent
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).strip() == "set()"
+
+
+def test_a_copy_works_with_nothing_installed():
+    shutil.copy(module.__file__, "served.py")
+    code = "import served; print(served.load_policy('policy.json').fired('router', {'travel': 1}))"
+    assert subprocess.check_output([sys.executable, "-S", "-E", "-c", code], text=True).strip() == "['travel']"
+
+
+def test_the_gate_grades_the_portable_threshold_of_any_verdict():
+    assert read_policy(Path(write(verdict="fail")), "live.json", "router") == {"banking": 0.59, "travel": 0.5}
+
+
+def test_the_gate_refuses_a_policy_of_the_other_direction():
+    with pytest.raises(DataError, match="by `score <= threshold`, and the config by `score >= threshold`"):
+        read_policy(Path(write("score <= threshold")), "live.json", "router")
+
+
+def test_it_fires_on_the_rows_that_the_gates_thresholds_do(project):
+    project.scores((3.5, 3.5, 3.5))
+    classes = project.run("--shipgate-report=policy:gated.json").classes
+    policy = load_policy(project.path / "gated.json")
+    for row in drums((3.5, 3.5, 3.5)).iter_rows(named=True):
+        scores = {name: row[f"p_{name}"] for name in classes}
+        expected = {name for name, score in scores.items() if score >= classes[name]["threshold"]}
+        assert set(policy.fired("drums", {name: np.float32(score) for name, score in scores.items()})) == expected
