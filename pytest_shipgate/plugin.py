@@ -19,6 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--shipgate-config", metavar="PATH", help="Use this config instead of shipgate.yaml in the rootdir.")
     add("--shipgate-report", metavar="KIND:PATH", action="append", help="Write json, md, html or policy. Repeatable.")
     add("--shipgate-update", action="store_true", help="Write the baseline, accepting today's recall.")
+    add("--shipgate-adopt", action="store_true", help="Write the baseline, and record failing classes as behind.")
     add("--shipgate-against", metavar="REF", help="Compare with the baseline as committed at this git ref.")
     add("--shipgate-partial", action="store_true", help="Let a run that covers only some classes exit 0.")
     parser.addini("shipgate_config", "Path of the gate's config, relative to this file.")

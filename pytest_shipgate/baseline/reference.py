@@ -21,6 +21,7 @@ class Reference(NamedTuple):
     working: Baseline | None = None  # beside a ref, the working tree's baseline
     notes: tuple[str, ...] = ()
     review: tuple[str, ...] = ()
+    adopting: bool = False  # an update that also records which classes are behind
 
     def layer_at_ref(self, name: str) -> Layer | None:
         return self.config.layers.get(name) if self.config else None
@@ -29,22 +30,22 @@ class Reference(NamedTuple):
         return (self.working or {}).get(layer, {}).get(name)
 
 
-def load_reference(config: Config, update: bool, against: str | None) -> Reference | None:
+def load_reference(config: Config, update: bool, against: str | None, adopt: bool = False) -> Reference | None:
+    update, flag = update or adopt, "--shipgate-adopt" if adopt else "--shipgate-update"
     if update and against is not None:
         raise ConfigError(
-            "--shipgate-update accepts the changes that --shipgate-against is there to check. Run them one at a time."
+            f"{flag} accepts the changes that --shipgate-against is there to check. Run them one at a time."
         )
     if against is not None:
         return _at_ref(config, against)
     if config.baseline is None:
         if update:
             raise ConfigError(
-                f"{config.file}:1: --shipgate-update needs the `baseline` key. "
-                "Add the line `baseline: shipgate.baseline.json`."
+                f"{config.file}:1: {flag} needs the `baseline` key. Add the line `baseline: shipgate.baseline.json`."
             )
         return None
     if update:
-        return _for_update(config)
+        return _for_update(config)._replace(adopting=adopt)
     if (stored := _working(config)) is None:
         raise ConfigError(_missing(config))
     return Reference(stored)

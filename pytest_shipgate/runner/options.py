@@ -28,7 +28,7 @@ class Options:
 
     def __init__(self, config: pytest.Config, flags: Namespace) -> None:
         self._config, self._flags = config, flags
-        self.update: bool = flags.shipgate_update
+        self.update: bool = flags.shipgate_update or flags.shipgate_adopt
         self.partial: bool = flags.shipgate_partial
         self.junit = junit_path(config, flags)
         self._requests: list[str] = flags.shipgate_report or []
@@ -49,7 +49,7 @@ class Options:
 
     @cached_property
     def reference(self) -> Reference | None:
-        return load_reference(self.gate, self.update, self._flags.shipgate_against)
+        return load_reference(self.gate, self.update, self._flags.shipgate_against, self._flags.shipgate_adopt)
 
     @cached_property
     def reports(self) -> list[tuple[str, Path]]:

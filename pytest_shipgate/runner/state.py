@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-_FLAGS = ("shipgate", "shipgate_config", "shipgate_report", "shipgate_update", "shipgate_against", "shipgate_partial")
+_FLAGS = ("shipgate", *(f"shipgate_{name}" for name in ("config", "report", "update", "adopt", "against", "partial")))
 _LISTINGS = ("help", "version", "markers", "collectonly", "showfixtures", "show_fixtures_per_test", "cacheshow")
 
 

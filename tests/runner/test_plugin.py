@@ -318,10 +318,11 @@ def test_the_table_fits_100_columns_and_folds_passing_classes(project):
 
     folded, full = section(), section("-v")
     assert "  119 classes passed; -v lists them." in folded
-    assert len(folded) < 10
+    assert not any(" pass " in line for line in folded)
     assert sum(" pass " in line for line in full) == 119
     assert max(map(len, full)) <= 100
-    assert any("000  FAIL" in line for line in folded)
+    assert sum(" FAIL " in line for line in folded) == 1
+    assert any("000" in line for line in folded)
 
 
 def test_the_json_report_is_strict(project):
