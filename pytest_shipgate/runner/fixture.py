@@ -15,9 +15,10 @@ from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.arrays import Arrays, read_arrays
 from pytest_shipgate.results import LayerResult
+from pytest_shipgate.runner.folding import how_many_whole
 from pytest_shipgate.runner.junit import figures_go_on_suite
 from pytest_shipgate.runner.ledger import FED, FED_TWICE
-from pytest_shipgate.runner.nodes import IN_DETAIL, layer_failure, named_figures, urgency_of, waived_reason
+from pytest_shipgate.runner.nodes import layer_failure, named_figures, urgency_of, waived_reason
 from pytest_shipgate.runner.options import GATED, Options
 from pytest_shipgate.runner.state import WAIVED
 from pytest_shipgate.text import did_you_mean, listed, printable, quoted
@@ -77,9 +78,9 @@ def _failure(outcome: LayerResult) -> BaseException:
     failed = sorted((result for result in outcome.classes if result.status == "fail"), key=urgency_of, reverse=True)
     messages = [outcome.message(result) for result in failed]
     failure = pytest.fail.Exception("\n\n".join(messages), pytrace=False)
-    if len(messages) > IN_DETAIL + 1:
-        rest = f"{len(messages) - IN_DETAIL:,} more classes fail. They are below, and -v shows them whole."
-        vars(failure)["shipgate_brief"] = "\n\n".join([*messages[:IN_DETAIL], rest])
+    if (shown := how_many_whole(messages)) < len(messages):
+        rest = f"{len(messages) - shown:,} more classes fail. They are below, and -v shows them whole."
+        vars(failure)["shipgate_brief"] = "\n\n".join([*messages[:shown], rest])
     return failure
 
 

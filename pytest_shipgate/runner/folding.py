@@ -7,13 +7,25 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Generator
+from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any
 
 import pytest
 
 from pytest_shipgate.runner.collection import Collection
-from pytest_shipgate.runner.nodes import IN_DETAIL, node_name
+from pytest_shipgate.runner.nodes import node_name
+
+_FEW = 4  # so many failures are all shown whole
+_ROOM = 26  # lines for the first of more than that
+
+
+def how_many_whole(messages: list[str]) -> int:
+    """Of failures in order of urgency, how many the terminal shows."""
+    if len(messages) <= _FEW:
+        return len(messages)
+    ends = accumulate(message.count("\n") + 2 for message in messages[: _FEW - 1])
+    return max(1, sum(end <= _ROOM for end in ends))
 
 
 class Folding:
@@ -58,15 +70,16 @@ class Folding:
         if self._config.getoption("verbose") > 0:
             return failed
         selectors = [names for names in self._collection.typed_selectors() if names]
-        urgency = {(case.layer, case.name): case.urgency for case in self._collection.cases}
+        cases = {(case.layer, case.name): case for case in self._collection.cases}
         foldable = []
         for report in failed:
             if judged := getattr(report, "shipgate_judged", None):
                 names = [node_name(name) for name in judged if name is not None]
                 if not any(names[: len(selector)] == selector[: len(names)] for selector in selectors):
                     foldable.append(report)
-        foldable.sort(key=lambda report: -urgency[tuple(report.shipgate_judged)])
-        hidden = {id(report) for report in foldable[IN_DETAIL:]} if len(foldable) > IN_DETAIL + 1 else set()
+        foldable.sort(key=lambda report: -cases[tuple(report.shipgate_judged)].urgency)
+        shown = how_many_whole([cases[tuple(report.shipgate_judged)].failure for report in foldable])
+        hidden = {id(report) for report in foldable[shown:]}
         return [report for report in failed if id(report) not in hidden]
 
     def _instead(self, report: Any, longrepr: object) -> Any:

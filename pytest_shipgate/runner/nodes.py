@@ -15,8 +15,6 @@ import pytest
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
 from pytest_shipgate.text import CONTROL, printable
 
-IN_DETAIL = 3  # how many of many failures the terminal shows whole
-
 
 class Case(NamedTuple):
     """One test, already decided. It holds only what JSON can carry to an xdist worker."""
