@@ -123,6 +123,7 @@ class Doubt(NamedTuple):
     message: str
     fixes: Sequence[Fix] = ()
     settled_by: Sequence[str] = ()  # keys by which a user says that the reading is meant
+    faint: bool = False  # then `init` too only notes it
 
 
 @dataclass

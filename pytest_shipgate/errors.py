@@ -22,7 +22,7 @@ class Fix(NamedTuple):
     """A layer key that would mend an error, such as `encoding` or `columns.score`."""
 
     key: str
-    candidates: Sequence[str | tuple[str, ...]] = ()  # values that it might take; a single one is safe to paste
+    candidates: Sequence[str | tuple[str, ...] | None] = ()  # values to try; one is safe to paste, and None removes it
     along: Mapping[str, str | None] = {}  # keys that change with it: None removes one, "" is for the user to fill
 
 

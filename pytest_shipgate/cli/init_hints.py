@@ -29,7 +29,7 @@ class Trail(NamedTuple):
 
 
 def first_doubt(data: Dataset, options: InitOptions) -> Problem | None:
-    unsettled = (doubt for doubt in data.doubts if not options.keys.keys() & doubt.settled_by)
+    unsettled = (doubt for doubt in data.doubts if not (doubt.faint or options.keys.keys() & doubt.settled_by))
     return next((Problem(doubt.message, doubt.fixes, doubt) for doubt in unsettled), None)
 
 
@@ -69,7 +69,7 @@ class _Search:
         trails = []
         for rank, value in enumerate(fix.candidates or [""]):
             changed = options.changed({fix.key: value, **fix.along})
-            if not value or "" in fix.along.values() or rank >= _MAX_CANDIDATES or self.trials >= _MAX_TRIALS:
+            if value == "" or "" in fix.along.values() or rank >= _MAX_CANDIDATES or self.trials >= _MAX_TRIALS:
                 trails.append(Trail(changed, problems, "possible"))
             else:
                 trails += self._try(changed, problems, chosen | {fix.key})
@@ -108,12 +108,11 @@ def _merged(first: Trail, trails: list[Trail]) -> tuple[InitOptions, dict[str, l
 
 def _explained(problem: Problem) -> str:
     sentences = [problem.message]
-    if problem.doubt and problem.doubt.settled_by:
-        sentences.append(
-            f"If the reading is right, name that column yourself with {flag(problem.doubt.settled_by[0])}."
-        )
-    elif problem.doubt:
-        sentences.append("If the reading is right, write the config by hand: a run only notes this.")
-    if flags := dict.fromkeys(flag(fix.key) for fix in problem.fixes if fix.key in OPTIONS):
+    offered = (fix for fix in problem.fixes if fix.key in OPTIONS and None not in fix.candidates)
+    if flags := dict.fromkeys(flag(fix.key) for fix in offered):
         sentences.append(f"With init, use {', '.join(flags)}.")
+    if problem.doubt and problem.doubt.settled_by:
+        sentences.append(f"If it was read rightly, name that column yourself with {flag(problem.doubt.settled_by[0])}.")
+    elif problem.doubt:
+        sentences.append("If it was read rightly, write the config by hand: a run only notes this.")
     return " ".join(sentences)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -11,6 +10,7 @@ import yaml
 
 from pytest_shipgate.cli.init_keys import TARGETS, InitOptions, Value
 from pytest_shipgate.errors import ShipgateError
+from pytest_shipgate.files import relative_name
 from pytest_shipgate.text import natural_key
 
 _GOALS = ("precision", "recall", "fpr")
@@ -64,7 +64,7 @@ def new_config(name: str, options: InitOptions, folder: Path) -> str:
 
 def layer_text(name: str, options: InitOptions, targets: Mapping[str, Value], folder: Path) -> list[str]:
     def located(file: str) -> str:
-        relative = Path(os.path.relpath(file, folder)).as_posix()
+        relative = relative_name(Path(file), folder)
         return "./fixture" if relative == "fixture" else relative
 
     # A shell puts 10 before 2, and a glob of truth files, which these pair with, does not.

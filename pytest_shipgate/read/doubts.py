@@ -6,8 +6,7 @@ import re
 
 import numpy as np
 
-from pytest_shipgate.config.source import PLACEHOLDER
-from pytest_shipgate.dataset import Coded, Dataset, Doubt, Excerpt
+from pytest_shipgate.dataset import Coded, Dataset, Doubt
 from pytest_shipgate.errors import Fix
 from pytest_shipgate.read.layouts.candidates import about_pairs, numbered_pairs
 from pytest_shipgate.read.samples.clues import (
@@ -17,16 +16,12 @@ from pytest_shipgate.read.samples.clues import (
     holds_classes,
     named_like,
     numbers_the_rows,
-    parted,
     plain_columns,
 )
 from pytest_shipgate.read.samples.naming import are_indexes
-from pytest_shipgate.read.samples.roles import label_candidates
 from pytest_shipgate.read.samples.sample_table import SampleTable
-from pytest_shipgate.stats.arrays import Bools, Ints
+from pytest_shipgate.read.too_good import FIRST_LOOK, LAST_LOOK, prediction_as_truth
 from pytest_shipgate.text import listed, natural_key, quoted
-
-_FIRST_LOOK, _LAST_LOOK = 1 << 12, 1 << 21  # scores
 
 
 def find_doubts(data: Dataset, sides: list[SampleTable], unused: list[str]) -> list[Doubt]:
@@ -38,7 +33,7 @@ def find_doubts(data: Dataset, sides: list[SampleTable], unused: list[str]) -> l
         _marker_as_class(data),
         _top_confidence_as_binary(data, sides, unused),
         _one_class_score_as_top_confidence(data, sides[0]),
-        _prediction_as_truth(data, sides),
+        prediction_as_truth(data, sides),
     )
     return [doubt for doubt in found if doubt]
 
@@ -110,7 +105,7 @@ def _top_confidence_as_binary(data: Dataset, sides: list[SampleTable], unused: l
     labels = sides[-1].table.coded(label).values
     if not (others := plain_columns(table, unused)[:200]) or len(labels) < 2:
         return None
-    first = data.scores.excerpt(_FIRST_LOOK).score
+    first = data.scores.excerpt(FIRST_LOOK).score
     scored = first[first > -np.inf]
     top = 1 if scored.max(initial=0) <= 1 else 100
     if len(scored) < ENOUGH_ROWS or scored.min() < top / len(labels) or scored.max() > top:
@@ -138,68 +133,11 @@ def _top_confidence_as_binary(data: Dataset, sides: list[SampleTable], unused: l
 def _one_class_score_as_top_confidence(data: Dataset, side: SampleTable) -> Doubt | None:
     if not side.is_long or side.owner is not None or len(data.scores.names) != 2:
         return None
-    first = data.scores.excerpt(_LAST_LOOK)
+    first = data.scores.excerpt(LAST_LOOK)
     if not cuts_in_two(Coded(first.code, data.scores.names), first.score):
         return None
     return Doubt(
         f"The class in {quoted(side.roles['class'])} is only {quoted(data.scores.shown)} cut in two, so that is one "
         "class's score on every row, and not the confidence of each row's class. Remove `class` from `columns`.",
-        [Fix("columns.score", [data.scores.shown], {"columns.class": None})],
+        [Fix("columns.class", [None])],
     )
-
-
-def _prediction_as_truth(data: Dataset, sides: list[SampleTable]) -> Doubt | None:
-    if "label" not in sides[-1].roles or not _labels_follow_scores(data):
-        return None
-    side, label = sides[-1], sides[-1].roles["label"]
-    others = label_candidates(side.table, [*side.roles.values(), *side.id_columns, *data.scores.columns])
-    return Doubt(
-        f"The label {quoted(label)} follows exactly from {quoted(data.scores.shown)}, so it may be the model's own "
-        "prediction, which passes any target. Unless the model is perfect, name the true class with "
-        "`columns: {label: NAME}` or a `truth` file.",
-        [Fix("columns.label", others)] * (bool(others) and PLACEHOLDER not in label) + [Fix("truth")],
-        settled_by=["columns.label", "truth"],
-    )
-
-
-def _labels_follow_scores(data: Dataset) -> bool:
-    """Whether a threshold for each class, or each row's top score, gives the labels. One error ends the search."""
-    samples, width = len(data.samples.population.fold), max(len(data.scores.names), 1)
-    if data.scores.layout == "long" or data.hard_labels:
-        width = min(width, 8)
-    size = max(_FIRST_LOOK // width, 8)
-    while True:
-        size = min(size, samples)
-        first = data.scores.excerpt(size)
-        first = first.only(first.score > -np.inf)
-        true = are_true(data, first)
-        owner, codes = data.truth.classes_of(np.arange(size))
-        positives = int((_scored_as(data)[codes] >= 0).sum())
-        if true.sum() < positives:  # a miss
-            return False
-        by_class = parted(first.code, len(data.scores.names), first.score, true)
-        by_row = (
-            data.scores.layout != "binary"
-            and len(np.unique(owner)) == size == positives
-            and parted(first.sample, size, first.score, true)
-        )
-        if not (by_class or by_row):
-            return False
-        if size == samples or size * width >= _LAST_LOOK:
-            others = size * len(data.scores.names) - positives
-            varied = len(np.unique(codes)) > 1 or data.scores.layout == "binary"
-            return size >= ENOUGH_ROWS and min(positives, others) >= ENOUGH_ROWS // 4 and varied
-        size = min(16 * size, _LAST_LOOK // width + 1)
-
-
-def _scored_as(data: Dataset) -> Ints:
-    """For each label, its index among the scored classes, or -1."""
-    index = {name: code for code, name in enumerate(data.scores.names)}
-    return np.array([index.get(name, -1) for name in data.truth.names], np.int64)
-
-
-def are_true(data: Dataset, pairs: Excerpt) -> Bools:
-    owner, codes = data.truth.classes_of(pairs.sample)
-    true = np.zeros(len(pairs.sample), bool)
-    true[owner[_scored_as(data)[codes] == pairs.code[owner]]] = True
-    return true

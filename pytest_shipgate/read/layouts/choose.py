@@ -52,7 +52,7 @@ def find_layout(
         raise DataError(
             f"{table.name}: `positive` is for a file with one score, and this has scores for "
             f"{listed(found.names, 5)}. Remove the key, or name one column with `columns: {{score: NAME}}`.",
-            Fix("columns.score", [found.shown], {"positive": None}),
+            Fix("positive", [None]),
         )
     return Layout(found, labels.renamed(flags_as_classes(values, found.names)))
 

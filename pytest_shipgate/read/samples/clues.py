@@ -66,14 +66,15 @@ def cuts_in_two(classes: Coded, score: Floats) -> bool:
     first, score = classes.codes[scored] == 0, score[scored]
     if len(score) < ENOUGH_ROWS or min(first.sum(), (~first).sum()) < ENOUGH_ROWS // 4:
         return False
-    return any(parted(np.zeros(len(score), np.uint8), 1, score, high) for high in (first, ~first))
+    return any(gap(np.zeros(len(score), np.uint8), 1, score, high) is not None for high in (first, ~first))
 
 
-def parted(group: Ints, groups: int, score: Floats, high: Bools) -> bool:
-    """Whether, in each group, the `high` scores lie above the others. A few may meet, as rounding leaves them."""
+def gap(group: Ints, groups: int, score: Floats, high: Bools) -> float | None:
+    """By how much the `high` scores lie above the others of their group, if all do. A few may meet by rounding."""
     score = score.astype(np.float64, copy=False)
     lowest, highest = np.full(groups, np.inf), np.full(groups, -np.inf)
     np.minimum.at(lowest, group[high], score[high])
     np.maximum.at(highest, group[~high], score[~high])
     meeting = (lowest == highest)[group] & (score == lowest[group])
-    return bool((lowest >= highest).all() and 25 * meeting.sum() <= len(score))
+    least = float((lowest - highest).min(initial=np.inf))
+    return least if least >= 0 and 25 * meeting.sum() <= len(score) else None

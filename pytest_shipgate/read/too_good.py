@@ -1,0 +1,96 @@
+"""Labels that follow exactly from the scores. They are usually the model's own predictions, and pass any target."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pytest_shipgate.config.source import PLACEHOLDER
+from pytest_shipgate.dataset import Dataset, Doubt, Excerpt
+from pytest_shipgate.errors import Fix
+from pytest_shipgate.read.samples.clues import ENOUGH_ROWS, gap, holds_classes, named_like, plain_columns
+from pytest_shipgate.read.samples.flags import are_flags
+from pytest_shipgate.read.samples.roles import label_candidates
+from pytest_shipgate.read.samples.sample_table import SampleTable
+from pytest_shipgate.stats.arrays import Bools, Ints
+from pytest_shipgate.text import quoted
+
+FIRST_LOOK, LAST_LOOK = 1 << 12, 1 << 21  # scores
+_CLEAR_GAP = 0.05  # of the range of the scores
+
+
+def prediction_as_truth(data: Dataset, sides: list[SampleTable]) -> Doubt | None:
+    side = sides[-1]
+    if "label" not in side.roles or (margin := _margin(data)) is None:
+        return None
+    label, rivals = side.roles["label"], _rivals(data, side)
+    fixes = [Fix("columns.label", rivals), Fix("truth")]
+    return Doubt(
+        f"The label {quoted(label)} follows exactly from {quoted(data.scores.shown)}, so it may be the model's own "
+        "prediction, which passes any target. Unless the model is perfect, name the true class with "
+        "`columns: {label: NAME}` or a `truth` file.",
+        fixes if rivals else fixes[::-1],
+        settled_by=["columns.label", "truth"],
+        # A prediction leaves scores close to the cut on both sides, and is written after the scores that it came from.
+        faint=margin >= _CLEAR_GAP and not rivals and _placed_as_truth(data, side),
+    )
+
+
+def _rivals(data: Dataset, side: SampleTable) -> list[str]:
+    """Other columns that may hold the truth."""
+    table, label = side.table, side.roles["label"]
+    if PLACEHOLDER in label or table.schema[label].is_nested():
+        return []
+    others = label_candidates(table, {*side.roles.values(), *side.id_columns, *data.scores.columns})
+    values = table.coded(label).values
+
+    def is_alike(column: str) -> bool:
+        both_flags = len(values) == 2 and are_flags(table.sample(column).unique())
+        return both_flags or named_like("truth", column) or holds_classes(table, column, values)
+
+    return list(filter(is_alike, plain_columns(table, others)))
+
+
+def _placed_as_truth(data: Dataset, side: SampleTable) -> bool:
+    label, scores = side.roles["label"], set(data.scores.columns)
+    first = next((column for column in side.table.schema if column == label or column in scores), label)
+    return first == label or (named_like("truth", label) and label.lower() != "target")  # as submissions call theirs
+
+
+def _margin(data: Dataset) -> float | None:
+    """By what share of the scores' range a threshold for each class, or each row's top score, gives the labels.
+
+    None where neither does. The first error ends the search, so a large file is hardly read.
+    """
+    samples, classes = len(data.samples.population.fold), len(data.scores.names)
+    width = max(min(classes, 8) if data.scores.layout == "long" or data.hard_labels else classes, 1)
+    size = max(FIRST_LOOK // width, 8)
+    while True:
+        size = min(size, samples)
+        first = data.scores.excerpt(size)
+        first = first.only(first.score > -np.inf)
+        true = are_true(data, first)
+        owner, labels = data.truth.classes_of(np.arange(size))
+        positives = int((_scored_as(data)[labels] >= 0).sum())
+        gaps = [gap(first.code, classes, first.score, true)]
+        if data.scores.layout != "binary" and len(np.unique(owner)) == size == positives:
+            gaps.append(gap(first.sample, size, first.score, true))
+        margin = max((found for found in gaps if found is not None), default=None)
+        if margin is None or true.sum() < positives:
+            return None
+        if size == samples or size * width >= LAST_LOOK:
+            enough = size >= ENOUGH_ROWS and min(positives, size * classes - positives) >= ENOUGH_ROWS // 4
+            return margin / (float(np.ptp(first.score)) or 1) if enough else None
+        size = min(16 * size, LAST_LOOK // width + 1)
+
+
+def _scored_as(data: Dataset) -> Ints:
+    """For each label, its index among the scored classes, or -1."""
+    index = {name: code for code, name in enumerate(data.scores.names)}
+    return np.array([index.get(name, -1) for name in data.truth.names], np.int64)
+
+
+def are_true(data: Dataset, pairs: Excerpt) -> Bools:
+    owner, labels = data.truth.classes_of(pairs.sample)
+    true = np.zeros(len(pairs.sample), bool)
+    true[owner[_scored_as(data)[labels] == pairs.code[owner]]] = True
+    return true

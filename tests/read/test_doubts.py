@@ -1,0 +1,79 @@
+"""A config that probably reads its file wrongly gets a note, and a sound one gets none."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from pytest_shipgate.config.source import Source
+from pytest_shipgate.read.arrays import Arrays, read_arrays
+from tests.read.reading import read
+
+pytestmark = pytest.mark.usefixtures("here")
+
+RNG = np.random.default_rng(0)
+SCORE, CHANCE = RNG.random(300), RNG.integers(0, 2, 300)
+MATRIX = RNG.dirichlet([1, 1, 1], 300)
+WIDE = {f"p_{index}": MATRIX[:, index] for index in range(3)}
+CUT = (SCORE > 0.5).astype(int)
+
+
+def doubts(columns, keys=""):
+    data = read(pl.DataFrame(columns), keys)
+    assert data.notes[: len(data.doubts)] == [doubt.message for doubt in data.doubts]
+    return " ".join(doubt.message for doubt in data.doubts)
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys"),
+    [
+        ({"label": CUT, "score": SCORE}, ""),
+        ({"label": CUT, "score": SCORE.round(2)}, ""),
+        ({"label": (SCORE > 0.9).astype(int), "score": SCORE}, ""),
+        ({"label": 1 - CUT, "score": SCORE}, "lower_is_better: true"),
+        ({"label": MATRIX.argmax(1)} | WIDE, ""),
+        ({"label": MATRIX.argmax(1), "guess": MATRIX.argmax(1), "score": MATRIX.max(1)}, "columns: {class: guess}"),
+        ({f"is_{i}": MATRIX[:, i] > 0.3 for i in range(3)} | WIDE, 'columns: {label: "is_{class}"}'),
+        ({"label": CHANCE, "said": CHANCE}, "columns: {prediction: said}"),
+    ],
+)
+def test_a_label_that_follows_from_the_scores_is_doubted(columns, keys):
+    assert "may be the model's own prediction" in doubts(columns, keys)
+
+
+@pytest.mark.parametrize("row", [0, 5000, 69_999])
+def test_one_error_anywhere_clears_the_label(row):
+    score = np.random.default_rng(1).random(70_000)
+    label = score > 0.5
+    label[row], score[row] = False, 0.99
+    assert read_arrays(Arrays(label, score), Source()).doubts == []
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"label": CHANCE, "score": np.full(300, 0.5)},
+        {"label": CHANCE, "p_0": np.full(300, 0.5), "p_1": np.full(300, 0.5)},
+        {"label": np.ones(300, int), "score": SCORE},
+        {"label": CHANCE, "score": 1 + CHANCE + RNG.integers(0, 2, 300)},
+        {"label": CHANCE, "score": SCORE, "pred": CUT},
+        {"label": CHANCE, "score": 0.5 + SCORE / 2, "pred": CUT},
+        {"label": CHANCE, "score": RNG.permutation(300)},
+    ],
+)
+def test_sound_files_are_not_doubted(columns):
+    assert doubts(columns) == ""
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys", "said"),
+    [
+        ({"label": CHANCE, "score": np.maximum(SCORE, 1 - SCORE), "pred": CUT}, "", "confidence of the predicted"),
+        ({"label": CHANCE, "score": 100 * MATRIX.max(1).clip(0.5), "pred": CUT}, "", "never under 50"),
+        ({"label": np.arange(300) % 3, "score": MATRIX.max(1), "top": MATRIX.argmax(1)}, "positive: 2", "under 0.33"),
+        ({"label": CHANCE, "score": SCORE, "pred": CUT}, "columns: {class: pred}", "only 'score' cut in two"),
+        ({"label": CHANCE, "inst": np.arange(300) % 30}, "columns: {score: inst}", "like a row number"),
+        ({"label": np.where(CUT, -100, CHANCE)} | WIDE, "", "`unlabelled: [-100]`"),
+    ],
+)
+def test_other_misreadings_are_doubted(columns, keys, said):
+    assert said in doubts(columns, keys)
