@@ -38,7 +38,10 @@ def test_a_layer_is_added_and_every_other_byte_stays(two_files, start, end):
 def test_the_new_layer_takes_the_default_goal_unless_given_one(two_files, options, precision):
     two_files.write("shipgate.yaml", "defaults: {precision: 0.7}\nlayers:\n  drums: {scores: drums.csv}\n")
     assert main(["init", "more.csv", *options]) == 0
-    assert [layer["classes"][0]["target"]["precision"] for layer in two_files.run().report["layers"]] == [0.7, precision]
+    assert [layer["classes"][0]["target"]["precision"] for layer in two_files.run().report["layers"]] == [
+        0.7,
+        precision,
+    ]
 
 
 def test_a_name_that_is_taken_gets_a_number(two_files):

@@ -1,7 +1,5 @@
 """Following the hints ends at the right reading, or at a question that only the user can answer."""
 
-import shutil
-
 import numpy as np
 import polars as pl
 import pytest
