@@ -52,7 +52,10 @@ def load_reference(config: Config, update: bool, against: str | None, adopt: boo
 
 
 def _missing(config: Config) -> str:
-    return f"{config.baseline}: the baseline is missing. Write it with `pytest --shipgate-update`, and commit it."
+    return (
+        f"{config.baseline}: the baseline is missing. Write it with `pytest --shipgate-update`, and commit it. "
+        "If classes fail today, use `pytest --shipgate-adopt`."
+    )
 
 
 def _read(config: Config) -> bytes | None:
@@ -92,7 +95,7 @@ def _was_a_baseline(data: bytes, name: str) -> bool:
         document = json.loads(data)
     except (ValueError, RecursionError):
         return name.endswith(".json") or b'"replicates"' in data
-    return not document or (isinstance(document, dict) and document.keys() <= {"format", "layers"})
+    return not document or (isinstance(document, dict) and document.keys() <= {"format", "models", "layers"})
 
 
 def _at_ref(config: Config, ref: str) -> Reference:

@@ -11,10 +11,11 @@ import pytest
 
 from pytest_shipgate.baseline.reference import Reference, load_reference
 from pytest_shipgate.config.model import Config
-from pytest_shipgate.config.parse import load_config
+from pytest_shipgate.config.parse import load_config, parse_config
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import relative_name
 from pytest_shipgate.measure.measurer import ReportNeeds
+from pytest_shipgate.runner.adoption import with_baseline_on
 from pytest_shipgate.runner.junit import junit_path
 from pytest_shipgate.runner.locate import DEFAULT_NAME, named_config
 from pytest_shipgate.text import did_you_mean, listed, quoted
@@ -45,7 +46,17 @@ class Options:
 
     @cached_property
     def gate(self) -> Config:
+        if self.turns_baseline_on and (edited := with_baseline_on(self.path)):
+            return parse_config(edited, self.path, self.file)
+        return self._as_written
+
+    @cached_property
+    def _as_written(self) -> Config:
         return load_config(self.path, self.file)
+
+    @property
+    def turns_baseline_on(self) -> bool:
+        return bool(self._flags.shipgate_adopt) and self._as_written.baseline is None
 
     @cached_property
     def reference(self) -> Reference | None:

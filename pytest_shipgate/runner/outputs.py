@@ -15,6 +15,7 @@ from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import real, write_atomically
 from pytest_shipgate.reports.terminal import accepted_lines
 from pytest_shipgate.results import GateResult
+from pytest_shipgate.runner.adoption import with_baseline_on
 from pytest_shipgate.runner.inputs import is_input, may_be_input
 from pytest_shipgate.runner.options import Options
 
@@ -87,6 +88,9 @@ class Outputs:
         elif gate.baseline_path and reference:
             baseline = baseline_of(result)
             write_atomically(gate.baseline_path, dump_baseline(baseline))
+            if self._options.turns_baseline_on and (edited := with_baseline_on(gate.path)):
+                write_atomically(gate.path, edited.decode())
+                yield f"Turned on `baseline` in {gate.file}. Commit it with {gate.baseline}."
             accepted = list(accepted_lines(reference.stored, baseline))
             yield f"Wrote {gate.baseline}, which accepts:" if accepted else f"{gate.baseline} is unchanged."
             yield from accepted
