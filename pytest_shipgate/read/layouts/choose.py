@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_shipgate.dataset import Scores
@@ -41,7 +42,7 @@ def find_layout(
         return Layout(*hard_label_scores(sides, free, labels, settings))
     if (found := wide_scores(side, free, values, settings)) is None:
         column = side.roles.get("score") or _only_nested_column(side, free, values)
-        side = side._replace(roles=side.roles | {"score": column})
+        side = replace(side, roles=side.roles | {"score": column})
         if "class" in side.roles or holds_pairs(table.schema[column]):
             found = sparse_scores(side, values, settings, left_out)
         elif table.schema[column].is_nested():

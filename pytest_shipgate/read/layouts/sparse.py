@@ -35,9 +35,11 @@ def sparse_scores(side: SampleTable, labels: Sequence[str], settings: LayoutSett
         spelt = by_other_case(classes.values, labels)
         classes = classes.renamed(spelt.get(value, value) for value in classes.values)
     order, edges = grouped(classes.codes, len(classes.values))
-    if side.owner is not None or not side.is_long:
-        order, edges = _without_repeats(pairs._replace(classes=classes), order, score, side, left_out)
-    scores, samples = split(score[order], edges), split(pairs.sample[order], edges)
+    sample = pairs.sample[order]
+    if (side.owner is not None or not side.is_long) and not _ascend_within(sample, edges):
+        order, edges = _without_repeats(pairs._replace(classes=classes), score, side, left_out)
+        sample = pairs.sample[order]
+    scores, samples = split(score[order], edges), split(sample, edges)
     kept = sorted(
         (code for code, name in enumerate(classes.values) if name), key=lambda c: natural_key(classes.values[c])
     )
@@ -55,12 +57,15 @@ def sparse_scores(side: SampleTable, labels: Sequence[str], settings: LayoutSett
     return Scores("long", list(batch.names), lambda: iter([batch]), pairs.columns, side.roles["score"], excerpt)
 
 
-def _without_repeats(
-    pairs: Pairs, by_class: Ints, score: Floats, side: SampleTable, left_out: Counter[str]
-) -> tuple[Ints, Ints]:
+def _ascend_within(sample: Ints, edges: Ints) -> bool:
+    """Then no class has a sample twice. It is so where each sample's rows lie together."""
+    return bool(np.isin(np.flatnonzero(sample[1:] <= sample[:-1]) + 1, edges).all())
+
+
+def _without_repeats(pairs: Pairs, score: Floats, side: SampleTable, left_out: Counter[str]) -> tuple[Ints, Ints]:
     """The pairs by class, each once, and the edges between classes."""
     key = pairs.classes.codes.astype(np.int64) * side.size + pairs.sample
-    order = by_class if (np.diff(pairs.sample) >= 0).all() else key.argsort()  # a sample's rows are mostly together
+    order = key.argsort(kind="stable")
     key = key[order]
     repeats = np.flatnonzero(key[1:] == key[:-1])
     if len(repeats):
@@ -81,4 +86,4 @@ def _without_repeats(
             )
         left_out["exact repeats of an id, class and score"] = len(repeats)
         order, key = np.delete(order, repeats), np.delete(key, repeats)
-    return order, key.searchsorted(np.arange(len(pairs.classes.values) + 1) * side.size)
+    return order, key.searchsorted(np.arange(len(pairs.classes.values) + 1, dtype=np.int64) * side.size)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.samples.clues import has_fractions, plain_columns
-from pytest_shipgate.read.samples.ids import joined, never_repeat, numbered, positions
+from pytest_shipgate.read.samples.ids import joined, never_repeat, numbered, positions, runs
 from pytest_shipgate.read.samples.repeats import repeated_id
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.samples.settings import SampleSettings
@@ -51,26 +52,28 @@ def align(sides: list[SampleTable], settings: SampleSettings, left_out: Counter[
     order[sample] = np.arange(truth.size)
     if truth.owner is None or truth.first is None:
         in_order = (np.diff(order) > 0).all()
-        return [scores, truth if in_order else truth._replace(table=truth.table.take(order))]
-    return [scores, truth._replace(owner=sample[truth.owner], first=truth.first[order])]
+        return [scores, truth if in_order else replace(truth, table=truth.table.take(order))]
+    return [scores, replace(truth, owner=sample[truth.owner], first=truth.first[order])]
 
 
 def _grouped(side: SampleTable, truth: SampleTable, several_rows: bool) -> SampleTable:
-    table = side.table
-    for column in side.id_columns:
-        if (blank := table.texts(column) == "").any():
-            raise table.error(blank.arg_true()[0], f"the id in {quoted(column)} is blank. Give every row its id.")
     if not side.id_columns:
         return side
-    ids = side.row_ids()
-    if not several_rows and never_repeat(ids):
+    if several_rows:  # they mostly lie together, and then only the first of each run needs a closer look
+        run, starts = runs(side.table.fetch(side.id_columns))
+        side = replace(side, owner=run, first=starts) if len(starts) < len(run) else side
+    for column in side.id_columns:
+        if (blank := side.by_sample.texts(column) == "").any():
+            problem = f"the id in {quoted(column)} is blank. Give every row its id."
+            raise side.by_sample.error(blank.arg_true()[0], problem)
+    if never_repeat(ids := side.ids()):
         return side
     owner, first = numbered(ids)
-    if len(first) == table.height:
+    if len(first) == len(ids):
         return side
     if not several_rows:
         raise repeated_id(side, owner, first, truth)
-    return side._replace(owner=owner, first=first)
+    return replace(side, owner=owner[run], first=starts[first])
 
 
 def _missing(side: SampleTable, other: SampleTable, missing: Bools, remedy: str, *fixes: Fix) -> DataError:

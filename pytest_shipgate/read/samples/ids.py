@@ -44,15 +44,31 @@ def never_repeat(ids: pl.Series) -> bool:
     return bool(np.diff(np.sort(ids.hash().to_numpy())).all())
 
 
+def changes(cells: pl.Series) -> Bools:
+    """For each cell but the first, whether it differs from the one before."""
+    return cells[1:].ne_missing(cells[:-1]).to_numpy()
+
+
+def runs(columns: Sequence[pl.Series]) -> tuple[Ints, Ints]:
+    """Each row's number among the runs of equal rows, and each run's first row."""
+    first = np.flatnonzero(np.append(True, np.logical_or.reduce([changes(cells) for cells in columns])))
+    return np.repeat(np.arange(len(first), dtype=np.int64), np.diff(first, append=len(columns[0]))), first
+
+
 def numbered(keys: pl.Series) -> tuple[Ints, Ints]:
     """Each row's number among the distinct keys, in order of appearance, and each key's first row."""
-    starts: Bools = keys.ne_missing(keys.shift()).scatter(0, True).to_numpy()
-    runs = np.flatnonzero(starts)
-    # Rows of one key mostly lie together, and then only the first of each run needs hashing.
-    heads = keys.gather(runs) if len(runs) < len(keys) else keys
-    run = np.repeat(np.arange(len(runs), dtype=np.int64), np.diff(runs, append=len(keys)))
-    if never_repeat(heads):
-        return run, runs
-    earliest = first_alike(heads)
-    fresh = earliest == np.arange(len(heads))
-    return (fresh.cumsum(dtype=np.int64) - 1)[earliest][run], runs[fresh]
+    earliest = _first_alike(keys)
+    fresh = earliest == np.arange(len(keys))
+    return (fresh.cumsum(dtype=np.int64) - 1)[earliest], np.flatnonzero(fresh)
+
+
+def _first_alike(keys: pl.Series) -> Ints:
+    """Small whole numbers, as groups often are, need no hashing."""
+    if keys.dtype not in (pl.Int32, pl.Int64) or keys.null_count():
+        return first_alike(keys)
+    numbers = keys.to_numpy()
+    if numbers.min() < 0 or numbers.max() > 4 * len(keys):
+        return first_alike(keys)
+    first = np.full(int(numbers.max()) + 1, len(keys), np.int64)
+    np.minimum.at(first, numbers, np.arange(len(keys), dtype=np.int64))
+    return first[numbers]

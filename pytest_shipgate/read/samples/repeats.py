@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from pytest_shipgate.errors import DataError, Fix
@@ -16,7 +18,7 @@ _FEW = 20  # values: so many may be folds or models, and more are things that we
 
 def repeated_id(side: SampleTable, owner: Ints, first: Ints, truth: SampleTable) -> DataError:
     row = int((first[owner] != np.arange(len(owner))).argmax())
-    remedy, fix = _remedy(side._replace(owner=owner, first=first), truth)
+    remedy, fix = _remedy(replace(side, owner=owner, first=first), truth)
     earlier = side.table.place(int(first[owner[row]]))
     return side.table.error(row, f"id {quoted(side.row_ids()[row])} is repeated from {earlier}. {remedy}", fix)
 

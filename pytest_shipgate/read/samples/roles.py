@@ -68,12 +68,12 @@ def find_roles(tables: list[Table], settings: SampleSettings) -> list[SampleTabl
         _take_usual("label", tables[-1], found[-1], ())
         if "label" not in found[-1]:
             raise _no_label(tables[-1], found[-1], alone=len(tables) == 1)
-    labels = _plain_labels(tables[-1], found[-1].get("label"), settings)
+    labels = () if "class" in found[0] else _plain_labels(tables[-1], found[-1].get("label"), settings)
     settled = {"score": "prediction" in found[0], "fold": settings.folds == "files", "id": bool(settings.id_parts)}
     for role in ("score", "fold", "id"):
         if role not in settings.columns and not settled[role]:
             for table, roles in zip(tables[: 1 if role == "score" else 2], found, strict=False):
-                _take_usual(role, table, roles, () if "class" in found[0] else labels)
+                _take_usual(role, table, roles, labels)
     sides = []
     for table, roles in zip(tables, found, strict=True):
         _refuse_double_duty(table, roles)

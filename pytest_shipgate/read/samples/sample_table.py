@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from pytest_shipgate.config.source import RANK
-from pytest_shipgate.read.samples.ids import joined
+from pytest_shipgate.read.samples.ids import changes, joined
 from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.text import quoted
@@ -16,7 +17,8 @@ from pytest_shipgate.text import quoted
 Roles = dict[str, str]
 
 
-class SampleTable(NamedTuple):
+@dataclass(frozen=True)
+class SampleTable:
     """A table, and the sample that each of its rows belongs to."""
 
     table: Table
@@ -29,7 +31,7 @@ class SampleTable(NamedTuple):
     def size(self) -> int:
         return self.table.height if self.first is None else len(self.first)
 
-    @property
+    @cached_property
     def by_sample(self) -> Table:
         return self.table if self.first is None else self.table.take(self.first)
 
@@ -43,16 +45,18 @@ class SampleTable(NamedTuple):
         return joined(self.table, self.id_columns)
 
     def ids(self) -> pl.Series:
-        ids = self.row_ids()
-        return ids if self.first is None else ids.gather(self.first)
+        return joined(self.by_sample, self.id_columns)
 
     def per_sample(self, column: str) -> Table:
         """A table with a row per sample, once the rows of each sample agree on `column`."""
-        if self.owner is not None:
-            dtype = self.table.schema[column]
-            as_stored = dtype.is_nested() or dtype.is_integer()
-            self.check_agree(self.table.cells(column) if as_stored else self.table.texts(column), quoted(column))
+        if self.owner is not None and not self._runs_agree(cells := self.table.cells(column), self.owner):
+            self.check_agree(cells if cells.dtype.is_nested() else self.table.texts(column), quoted(column))
         return self.by_sample
+
+    def _runs_agree(self, cells: pl.Series, owner: Ints) -> bool:
+        """A quick proof for the usual file, in which a sample's rows lie together and are spelt alike."""
+        starts = owner[1:] != owner[:-1]
+        return bool(starts.sum() + 1 == self.size and not (changes(cells) & ~starts).any())
 
     def check_agree(self, cells: pl.Series, what: str) -> None:
         if self.owner is None or self.first is None:

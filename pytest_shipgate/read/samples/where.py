@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def select_rows(sides: list[SampleTable], settings: SampleSettings, left_out: Co
     for key, mask in zip(("rows outside `where`", "truth rows outside `where`"), masks, strict=False):
         left_out[key] = 0 if mask is None else int((~mask).sum())
     return [
-        side if mask is None else side._replace(table=side.table.take(np.flatnonzero(mask)))
+        side if mask is None else replace(side, table=side.table.take(np.flatnonzero(mask)))
         for side, mask in zip(sides, masks, strict=True)
     ]
 

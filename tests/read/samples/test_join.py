@@ -80,10 +80,11 @@ def test_different_parts_never_make_the_same_id(parts):
     assert len(set(ids(read(frame, "columns: {id: [x, y]}", suffix="parquet")))) == len(parts)
 
 
-@given(st.lists(st.integers(0, 5), min_size=1, max_size=30))
-def test_keys_are_numbered_in_order_of_appearance(keys):
+@pytest.mark.parametrize("kind", [int, str])
+@given(st.lists(st.integers(-1, 5), min_size=1, max_size=30))
+def test_keys_are_numbered_in_order_of_appearance(kind, keys):
     distinct = list(dict.fromkeys(keys))
-    codes, first = numbered(pl.Series(keys).cast(str))
+    codes, first = numbered(pl.Series(keys).cast(kind))
     assert codes.tolist() == [distinct.index(key) for key in keys]
     assert first.tolist() == [keys.index(key) for key in distinct]
 
