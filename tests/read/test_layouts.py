@@ -243,7 +243,7 @@ def test_folds_are_hashed_from_the_group_else_the_id_else_the_position(tmp_path,
     frame.with_columns(fold=pl.Series([oracle.fold_of(str(int(value)), 4) for value in frame[key]])).write_csv(
         tmp_path / "given.csv"
     )
-    assert figures(gate(tmp_path, f"scores: bare.parquet\nfolds: 4\n{keys}")) == figures(
+    assert figures(gate(tmp_path, f"scores: bare.parquet\nfolds: 4\nindependent_rows: true\n{keys}")) == figures(
         gate(tmp_path, "scores: given.csv")
     )
 

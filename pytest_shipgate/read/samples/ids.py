@@ -66,9 +66,9 @@ def _first_alike(keys: pl.Series) -> Ints:
     """Small whole numbers, as groups often are, need no hashing."""
     if keys.dtype not in (pl.Int32, pl.Int64) or keys.null_count():
         return first_alike(keys)
-    numbers = keys.to_numpy()
+    numbers: Ints = keys.to_numpy()
     if numbers.min() < 0 or numbers.max() > 4 * len(keys):
         return first_alike(keys)
     first = np.full(int(numbers.max()) + 1, len(keys), np.int64)
     np.minimum.at(first, numbers, np.arange(len(keys), dtype=np.int64))
-    return first[numbers]
+    return first.take(numbers)
