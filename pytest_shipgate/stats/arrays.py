@@ -69,11 +69,12 @@ def sum_by(cell: Ints, size: int, weight: Ints | None) -> Ints:
     if len(cell):
         order, edges = grouped(cell, size)
         filled = np.flatnonzero(edges[1:] > edges[:-1])
-        totals[filled] = _run_sums(weight.take(order, axis=0), edges[filled])
+        totals[filled] = run_sums(weight.take(order, axis=0), edges[filled])
     return np.ascontiguousarray(totals.T)
 
 
-def _run_sums(weight: Ints, starts: Ints) -> Ints:
+def run_sums(weight: Ints, starts: Ints) -> Ints:
+    """The totals of the rows from each start to the next. Starts ascend strictly, from 0."""
     if weight.dtype == np.uint8 and weight.shape[1] % 8 == 0:
         # Half-sample weights are 0 or 2, so eight add up side by side in one word, for 127 rows without a carry.
         cuts = np.union1d(starts, np.arange(0, len(weight), 127))

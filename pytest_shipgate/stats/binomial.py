@@ -43,21 +43,22 @@ def upper_tail(right: float, rows: float, t: float) -> float:
     return incomplete_beta(right, max(rows - right, 0) + 1, t) if right > 0 else 1.0
 
 
-def tail_is_within(right: Any, rows: Any, t: float, chance: float) -> Bools:
+def tail_is_within(right: Any, rows: Any, t: Any, chance: float) -> Bools:
     """Whether `upper_tail` is at most `chance`, for numbers or arrays."""
-    if np.ndim(right) == np.ndim(rows) == 0:
-        return np.array(upper_tail(float(right), float(rows), t) <= chance)
-    right, rows = np.broadcast_arrays(np.asarray(right, float), np.asarray(rows, float))
+    if np.size(right) == np.size(rows) == 1:
+        tail = upper_tail(*(np.asarray(value, float).item() for value in (right, rows, t)))
+        return np.full(np.shape(right), tail <= chance)
+    right, rows, t = np.broadcast_arrays(np.asarray(right, float), np.asarray(rows, float), t)
     # The tail lies between two normal tails that are one row apart (Zubkov and Serov, 2013). Few cases fall between.
     z = -NormalDist().inv_cdf(chance)
     within: Bools = (right >= 1) & (_deviation(right - 1, rows, t) > z + 1e-6)
     unsure = ~within & (right > 0) & (_deviation(right, rows, t) > z - 1e-6)
-    cases = zip(right[unsure].tolist(), rows[unsure].tolist(), strict=True)
-    within[unsure] = [upper_tail(*case, t) <= chance for case in cases]
+    cases = zip(right[unsure].tolist(), rows[unsure].tolist(), t[unsure].tolist(), strict=True)
+    within[unsure] = [upper_tail(*case) <= chance for case in cases]
     return within
 
 
-def _deviation(right: Any, rows: Any, t: float) -> Any:
+def _deviation(right: Any, rows: Any, t: Any) -> Any:
     """The signed root of the likelihood-ratio statistic."""
     rows = np.maximum(rows, 1e-100)
     right, wrong = np.maximum(right, 1e-200), np.maximum(rows - right, 1e-200)

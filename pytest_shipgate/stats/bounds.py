@@ -34,10 +34,10 @@ def wilson_upper(tp: int, fired: int, z: float) -> float:
     return float(1 - wilson_lower(fired - tp, fired, z))
 
 
-def log_factors(target: float) -> list[tuple[float, float, float]]:
+def log_factors(target: Any) -> list[tuple[float, Any, float]]:
     """For each bet of the strict method, the logarithms of its stake and of its factor per hit and per error."""
     return [
-        (math.log(stake), math.log((1 - rho * (1 - target)) / target), math.log(rho))
+        (math.log(stake), np.log((1 - rho * (1 - target)) / target), math.log(rho))
         for rho, stake in zip(RHO, STAKE, strict=True)
     ]
 
@@ -54,7 +54,7 @@ def log_evidence(tp: Any, fp: Any, target: float) -> Floats:
 def _wilson_shows(right: Any, rows: Any, t: float, confidence: float) -> Any:
     # The Wilson bound inverts the score test, so "bound >= t" is that test at t, which costs less.
     # The allowance is for rounding: 100 * 0.55 is a little over 55.
-    needed = np.sqrt(rows) * (z_score(confidence) * math.sqrt(t * (1 - t)))
+    needed = np.sqrt(rows) * (z_score(confidence) * np.sqrt(t * (1 - t)))
     needed += rows * (t * (1 - 1e-15))
     return right >= needed
 
@@ -74,7 +74,7 @@ class Bound(NamedTuple):
     """
 
     name: Literal["wilson", "strict", "exact"]
-    shows: Callable[[Any, Any, float, float], Bools]  # right, rows, t, confidence
+    shows: Callable[[Any, Any, Any, float], Bools]  # right, rows, t, confidence
 
     def refutes(self, right: Any, rows: Any, t: float, confidence: float) -> Bools:
         """Whether they show that it is under `t`."""

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, gather, sum_by
-from pytest_shipgate.stats.kernel.head import Head, guess_cuts, head_over
+from pytest_shipgate.stats.kernel.head import Head, exceeds, guess_cuts, head_over
 from pytest_shipgate.stats.kernel.rows import Rows
+from pytest_shipgate.stats.kernel.steps import Steps, steps
 from pytest_shipgate.stats.population import Population
 
 __all__ = ["ClassScores", "Population"]
@@ -42,6 +43,7 @@ class ClassScores:
         self.plain = not self.weighted and not population.grouped  # so counts of rows are all the evidence there is
         self._cut = np.inf
         self._top: Rows | None = None
+        self._steps: tuple[Rows, Steps] | None = None
         if head is not None and head.cut >= floor:
             self._cut, self._top = head.cut, self._rows(head)
 
@@ -95,11 +97,21 @@ class ClassScores:
         """The highest rows over the floor, with whole ties: about `wanted` when none are at hand yet."""
         while self._top is None or (len(self._top.score) < at_least and not self.exhausted):
             wanted = max(wanted, at_least, 1)
-            cut = max(self.floor, self._guess(wanted))
+            cut = max(self.floor, self.guess_cut(wanted))
             if cut < self._cut:
                 self._cut, self._top = cut, self._rows(head_over(self._pieces, cut))
             wanted *= 2
         return self._top
+
+    def top_steps(self, wanted: int, at_least: int = 0) -> Steps:
+        """The curve of `top`."""
+        rows = self.top(wanted, at_least)
+        if self._steps is None or self._steps[0] is not rows:
+            self._steps = rows, self.steps_of(rows)
+        return self._steps[1]
+
+    def steps_of(self, rows: Rows) -> Steps:
+        return steps(rows, self.weights(rows) if self.weighted else None)
 
     def highest(self, wanted: int, at_least: int) -> Rows:
         """As `top`, but going on under the floor, and at last to the unscored rows."""
@@ -108,7 +120,7 @@ class ClassScores:
         while len(rows.score) < at_least:
             if cut == -np.inf:
                 return self.everything()
-            if (lower := self._guess(wanted)) < cut:
+            if (lower := self.guess_cut(wanted)) < cut:
                 rows, cut = self._rows(head_over(self._pieces, lower)), lower
             wanted *= 2
         return rows
@@ -137,6 +149,18 @@ class ClassScores:
             score[sample.searchsorted(self.sample[entry])] = gather(self._pieces, entry)
         return Rows(score, np.ones(len(sample), bool), population.fold[sample], population.times(sample), sample)
 
+    def negatives_over(self, cut: float) -> Rows:
+        """They are not kept, since they may be most of the column."""
+        if self._top is not None and cut >= self._cut:
+            return self._top.take(np.flatnonzero((self._top.score > cut) & ~self._top.truth))
+        over = np.concatenate([exceeds(piece, cut) for piece in self._pieces])
+        for sample in (self.positives, self.hidden):
+            over[sample if self.sample is None else self._among(sample, self.sample)] = False
+        entry = np.flatnonzero(over)
+        sample, population = entry if self.sample is None else self.sample[entry], self.population
+        score = gather(self._pieces, entry).astype(float, copy=False)
+        return Rows(score, np.zeros(len(entry), bool), population.fold[sample], population.times(sample), sample)
+
     def all_scores(self) -> Floats:
         """A copy of the scores of the samples that are not hidden, in order."""
         score = np.concatenate(self._pieces, dtype=float)
@@ -161,7 +185,8 @@ class ClassScores:
         known[self.positives] = known[self.hidden] = False
         return float(np.einsum("i,i", weights, known)), float(weights[self.positives].sum())
 
-    def _guess(self, wanted: int) -> float:
+    def guess_cut(self, wanted: int) -> float:
+        """A score that probably has `wanted` rows over it."""
         return float(guess_cuts(self._pieces, np.array([wanted]))[0])
 
     def _by_fold(self, sample: Ints) -> Ints:

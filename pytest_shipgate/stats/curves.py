@@ -1,48 +1,46 @@
-"""Counts at every threshold, and the thinned form of them that plots use."""
+"""A class's whole curve, and the thinned form of it that plots use."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Floats, Ints
-from pytest_shipgate.stats.kernel.rows import Rows, nothing_above, sorted_tables
+from pytest_shipgate.stats.class_scores import ClassScores
+from pytest_shipgate.stats.kernel.steps import Steps, steps
+
+__all__ = ["Steps", "auc", "curve_of", "histogram", "steps", "thinned"]
 
 
-class Steps(NamedTuple):
-    """One entry per distinct score, highest first."""
-
-    threshold: Floats
-    tp: Ints
-    fp: Ints
-
-    def take(self, index: Ints) -> Steps:
-        return Steps(self.threshold[index], self.tp[index], self.fp[index])
-
-    def reach(self, thresholds: Floats) -> Ints:
-        """How many steps each threshold fires."""
-        return (-self.threshold).searchsorted(-thresholds, side="right")
+def curve_of(column: ClassScores) -> Steps:
+    """Every score, whatever the floor. The class has the totals, with its unscored rows."""
+    return column.steps_of(column.scored())
 
 
-def steps(rows: Rows) -> Steps:
-    unfolded = rows._replace(fold=np.zeros(len(rows.score), np.uint8))
-    scores: list[Floats] = [np.empty(0)]
-    counts: list[Ints] = [np.empty((2, 0), np.int64)]
-    for piece, table in sorted_tables(unfolded, nothing_above(rows, 0)):
-        scores.append(piece)
-        counts.append(table[0, :, 0, 1:])
-    fp, tp = np.concatenate(counts, axis=1)
-    return Steps(np.concatenate(scores) + 0.0, tp, fp)
+def auc(column: ClassScores) -> float | None:
+    """The chance that a positive outscores a negative in production, or None without both. Unscored rows tie last."""
+    if not (column.positive_count and column.negative_count):
+        return None
+    if column.population.weights is None and column.population.counts is None:
+        score, own = column.all_scores(), np.sort(column.positive_rows().score)
+        score.sort()
+        # Twice the rows under each positive, with ties counting half; less the pairs of positives.
+        under = int((score.searchsorted(own) + score.searchsorted(own, side="right")).sum())
+        return (under - len(own) ** 2) / (2 * len(own) * column.negative_count)
+    curve = curve_of(column)
+    tp = np.concatenate([[0], curve.tp_weight / column.positive_weight, [1]])
+    fp = np.concatenate([[0], curve.fp_weight / column.negative_weight, [1]])
+    return float((np.diff(fp) * (tp[1:] + tp[:-1])).sum() / 2)
 
 
-def thinned(curve: Steps, marked: Iterable[float], points: int) -> Steps:
+def thinned(curve: Steps, marked: Iterable[float], points: int, roc: bool = False) -> Steps:
     """About `points` steps, evenly spaced along the drawn lines, and those that the marked thresholds fall on."""
     if len(curve.tp) <= points:
         return curve
     travel = np.zeros(len(curve.tp))
-    for line in (curve.tp, curve.tp / (curve.tp + curve.fp), curve.threshold / 2):
+    tp, fp = curve.tp_weight, curve.fp_weight
+    for line in (tp, tp / (tp + fp), curve.threshold / 2, *([fp] if roc else [])):
         moved = np.abs(np.diff(line, prepend=line[0])).cumsum()
         travel += moved / (moved[-1] or 1)
     even = travel.searchsorted(np.linspace(0, travel[-1], points))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 _TINY = 1e-300
+_WIDEST = 24.0  # log odds
 
 
 class Sums(NamedTuple):
@@ -45,10 +46,10 @@ class Sums(NamedTuple):
         return self.right * per_weight, total * per_weight
 
 
-def highest_shown(shown: Callable[[Any], Any], observed: Any, steps: int = 30) -> Any:
-    """The highest share under the observed one that is shown, by bisection; 0 where none is. Numbers or arrays."""
-    low, step = observed * 0.0, observed / 2
-    for _ in range(steps):
-        low = low + step * shown(low + step)
-        step = step / 2
-    return low
+def highest_shown(shown: Callable[[Any], Any], zeros: Any = 0.0, halvings: int = 36) -> Any:
+    """The highest share that is shown, or 0, shaped as `zeros`. It bisects the log odds, to be precise at both ends."""
+    odds, step = zeros - _WIDEST, _WIDEST
+    for _ in range(halvings):
+        odds = odds + step * shown(1 / (1 + np.exp(-odds - step)))
+        step /= 2
+    return (odds > -_WIDEST) / (1 + np.exp(-odds))

@@ -1,14 +1,60 @@
-"""The paired test of a drop in recall."""
+"""Paired tests of a drop: of the ranking score, and of held-out recall for baselines of format 1."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
+from pytest_shipgate.stats.frozen.ranking import Replicated
+
 DEGREES = 63
+# The shares of 1 - confidence that the tests of a run's classes, and of its layers as wholes, divide among them.
+CLASS_SHARE, LAYER_SHARE = 0.3, 0.1
+
+
+class Difference(NamedTuple):
+    """How far a figure fell, and the noise in that."""
+
+    drop: float
+    noise: float
+
+    @property
+    def p(self) -> float:
+        """The chance of such a drop by noise alone."""
+        return p_value(self.drop, 0, self.noise)
+
+    def reversed(self) -> Difference:
+        """As a rise, to test for an improvement."""
+        return Difference(-self.drop, self.noise)
+
+    def detectable(self, level: float) -> float:
+        """The smallest drop whose p is under a level."""
+        return self.noise * t_critical(level)
+
+
+def difference(before: Replicated, now: Replicated) -> Difference:
+    drop = before.value - now.value
+    noise = math.sqrt(float(((np.subtract(before.replicates, now.replicates) - drop) ** 2).mean()))
+    return Difference(drop, round(noise, 12))
+
+
+def pooled(figures: Sequence[Replicated], weights: Sequence[float]) -> Replicated:
+    """The weighted mean of several classes' figures. Some weight must be positive."""
+    table = np.array([(figure.value, *figure.replicates) for figure in figures])
+    value, *replicates = np.average(table, axis=0, weights=weights).tolist()
+    return Replicated(value, tuple(replicates))
+
+
+def class_level(confidence: float, classes: int) -> float:
+    return CLASS_SHARE * (1 - confidence) / max(classes, 1)
+
+
+def layer_level(confidence: float, layers: int) -> float:
+    return LAYER_SHARE * (1 - confidence) / max(layers, 1)
 
 
 def standard_error(before: Sequence[float], after: Sequence[float]) -> float:

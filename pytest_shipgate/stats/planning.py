@@ -1,4 +1,4 @@
-"""How many labels a target needs."""
+"""How many labels a goal needs."""
 
 from __future__ import annotations
 
@@ -9,36 +9,54 @@ from functools import lru_cache
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Floats, Ints
-from pytest_shipgate.stats.bounds import STRICT, Rule, log_evidence, log_factors, wilson_lower, z_score
+from pytest_shipgate.stats.bounds import EXACT, STRICT, Bound, Rule, log_evidence, log_factors, wilson_lower, z_score
 
 _Z_POWER = 0.842  # an 80% chance
 
 
 @lru_cache(maxsize=256)
+def error_free_rows(bound: Bound, t: float, confidence: float) -> int:
+    """The fewest independent rows that show `t` when all are right."""
+    return 1 + bisect_left(range(1, 1 << 40), True, key=lambda n: bool(bound.shows(n, n, t, confidence)))
+
+
 def error_free_run(rule: Rule) -> int:
-    """The fewest predictions that clear the target when all are right, whatever `min_support` asks."""
-    return 1 + bisect_left(range(1, 1 << 50), True, key=lambda n: bool(rule.clears(n, n)))
+    """The same for a rule, whatever `min_support` asks: predictions, or for recall positives, or for fpr negatives."""
+    return error_free_rows(rule.bound, rule.goal.t, rule.confidence)
 
 
 def error_free_positives(rule: Rule, folds: int) -> int:
     """The positives that a perfect model needs to pass out of fold, when they are spread evenly."""
-    return max(rule.min_support, -(-error_free_run(rule) * folds // (folds - 1)))
+    run = error_free_run(rule) if rule.goal.rate.right == "tp" else 0
+    return max(rule.min_support, -(-run * folds // (folds - 1)))
+
+
+def rows_needed(p: Floats, bound: Bound, t: float, confidence: float) -> Floats:
+    """Independent rows at a true share `p`, over `t`, that show `t` four times in five."""
+    noise = _Z_POWER * np.sqrt(p * (1 - p))
+    if bound != STRICT:
+        rows = ((z_score(confidence) * math.sqrt(t * (1 - t)) + noise) / (p - t)) ** 2
+        if bound == EXACT:
+            rows = np.maximum(rows + 1 / (p - t), error_free_rows(bound, t, confidence))
+        return np.asarray(rows)
+    # The first single bet to win: n * drift - sqrt(n) * spread >= bar is a quadratic in sqrt(n).
+    root = np.full(len(p), np.inf)
+    for stake, hit, error in log_factors(t):
+        drift = np.maximum(p * hit + (1 - p) * error, 1e-30)
+        spread, bar = noise * (hit - error), -math.log(1 - confidence) - stake
+        root = np.minimum(root, (spread + np.sqrt(spread**2 + 4 * drift * bar)) / (2 * drift))
+    return root**2
+
+
+def support_needed(min_support: int, folds: int) -> float:
+    """With room for uneven folds."""
+    return min_support + 2 * math.sqrt(min_support / (folds - 1))
 
 
 def predictions_needed(p: Floats, rule: Rule, folds: int) -> Floats:
     """Predictions at true precision `p`, over the target, that clear it out of fold four times in five."""
-    t, noise = rule.goal.t, _Z_POWER * np.sqrt(p * (1 - p))
-    if rule.bound != STRICT:
-        root = (z_score(rule.confidence) * math.sqrt(t * (1 - t)) + noise) / (p - t)
-    else:
-        # The first single bet to win: n * drift - sqrt(n) * spread >= bar is a quadratic in sqrt(n).
-        root = np.full(len(p), np.inf)
-        for stake, hit, error in log_factors(t):
-            drift = np.maximum(p * hit + (1 - p) * error, 1e-30)
-            spread, bar = noise * (hit - error), -math.log(1 - rule.confidence) - stake
-            root = np.minimum(root, (spread + np.sqrt(spread**2 + 4 * drift * bar)) / (2 * drift))
-    support = rule.min_support + 2 * math.sqrt(rule.min_support / (folds - 1))  # with room for uneven folds
-    needed: Floats = np.maximum(support, folds / (folds - 1) * root**2)
+    evidence = folds / (folds - 1) * rows_needed(p, rule.bound, rule.goal.t, rule.confidence)
+    needed: Floats = np.maximum(support_needed(rule.min_support, folds), evidence)
     return needed
 
 

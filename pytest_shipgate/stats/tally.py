@@ -78,7 +78,7 @@ class Tally(NamedTuple):
             return rate.quoted(1.0)
         if self.spreads is None and test == WILSON:
             return rate.quoted(wilson_upper(int(right), int(right + wrong), z_score(confidence)))
-        errors = highest_shown(lambda share: self._refutes(rate, 1 - share, confidence, test), wrong / (right + wrong))
+        errors = highest_shown(lambda share: self._refutes(rate, 1 - share, confidence, test))
         return rate.quoted(1 - float(errors))
 
     def _refutes(self, rate: Rate, t: float, confidence: float, bound: Bound) -> bool:

@@ -135,3 +135,25 @@ def calibrate(rows, folds, rate, t, min_support, floor, test, confidence, trim=F
         "refuted": refutes(*sides(rows, rate, held_out(thresholds)), t, refuting, confidence),
         "held_out": [weights_in(rows, outcome, held_out(thresholds)).total() for outcome in CELLS],
     }
+
+
+def ranking_score(rows, rate, level, floor, typical_negative):
+    positives, negatives = ([row for row in rows if row.truth == truth] for truth in (True, False))
+    all_positive, all_negative = (sum(row.weight for row in some) for some in (positives, negatives))
+
+    def fired(some, threshold):
+        return sum(row.weight for row in some if row.score >= threshold)
+
+    if not positives:
+        return 0
+    if rate == "recall":
+        low, high, area, reached = max(level - 0.2, 0), min(level + 0.1, 1), 0, 0
+        for score in sorted({row.score for row in positives if row.score > floor}, reverse=True):
+            recall = fired(positives, score) / all_positive
+            area += max(min(recall, high) - max(reached, low), 0) * fired(positives, score) / fired(rows, score)
+            reached = recall
+        return area / (high - low)
+    allowed = all_positive * (1 - level) / level if rate == "precision" else level * all_negative
+    c = min(all_negative, max(4 * allowed, 20 * typical_negative)) / 2 or 1
+    errors = [(row.weight, fired(negatives, row.score)) for row in positives if row.score > floor]
+    return sum(weight * max(0, 1 - f / (10 * c)) / (1 + f / c) for weight, f in errors) / all_positive

@@ -6,10 +6,11 @@ Stored baselines depend on how they are drawn. That may never change.
 from __future__ import annotations
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Floats, Hashes, Ints, sum_by
+from pytest_shipgate.stats.arrays import Floats, Hashes, Ints, run_sums, sum_by
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.frozen.hashing import replicate_bits, splitmix64
 from pytest_shipgate.stats.kernel.rows import Rows, identities
@@ -18,6 +19,49 @@ from pytest_shipgate.stats.population import Population
 
 REPLICATES = 64
 BLOCK = 1 << 14  # rows whose 64 weights are spelled out at a time
+
+
+class Draws(NamedTuple):
+    """Rows of one label, with what decides how often each half sample has them."""
+
+    score: Floats
+    seed: Hashes  # the replicate bits, or for counted rows a hash of their values
+    count: Ints | None  # type: ignore[assignment]
+    weight: Floats | None
+
+    def take(self, index: Ints | slice) -> Draws:
+        count, weight = (None if values is None else values[index] for values in (self.count, self.weight))
+        return Draws(self.score[index], self.seed[index], count, weight)  # type: ignore[arg-type]
+
+    def ranked(self, floor: float) -> Draws:
+        """Those over a floor, highest first."""
+        return self.take(self.score.argsort()[::-1][: np.count_nonzero(self.score > floor)])
+
+    def reach(self, thresholds: Floats) -> Ints:
+        """How many of these ranked rows each threshold fires."""
+        return len(self.score) - self.score[::-1].searchsorted(thresholds[::-1])[::-1]
+
+    def total(self) -> Floats:
+        total: Floats = self.sums(np.array([len(self.score)]))[0]
+        return total
+
+    def sums(self, ends: Ints, start: int = 0) -> Floats:
+        """The weight of the rows from each end to the next: in the whole sample, and then in each half."""
+        sums, edges = np.zeros((len(ends), REPLICATES + 1)), np.append(start, ends)
+        for first in range(start, ends[-1], BLOCK):
+            some = self.take(slice(first, min(first + BLOCK, ends[-1])))
+            within = (edges - first).clip(0, len(some.score))
+            filled = np.flatnonzero(within[1:] > within[:-1])
+            starts = within[filled]
+            whole = np.ones(len(some.score)) if some.count is None else some.count
+            times = doubled(some.seed) if some.count is None else 2 * half_binomial(some.count, some.seed)
+            if some.weight is None:
+                sums[filled, 0] += np.add.reduceat(whole, starts)
+                sums[filled, 1:] += run_sums(times, starts)
+            else:
+                sums[filled, 0] += np.add.reduceat(whole * some.weight, starts)
+                sums[filled, 1:] += np.add.reduceat(times * some.weight[:, None], starts)
+        return sums
 
 
 class Halves(Weightings):
@@ -37,6 +81,21 @@ class Halves(Weightings):
             return rows._replace(times=doubled(self.bits[rows.sample]))
         rows, count, seeds = _merged(rows)
         return rows._replace(times=2 * half_binomial(count, seeds))
+
+    def draws(self, column: ClassScores, rows: Rows) -> Draws:
+        if self.population.counts is None:
+            count, seeds = None, self.bits[rows.sample]
+        else:
+            rows, count, seeds = _merged(rows)
+        return Draws(rows.score, seeds, count, column.weights(rows) if column.weighted else None)
+
+    def negative_total(self, column: ClassScores) -> Floats:
+        """The weight of the negatives, as `Draws.total` gives it."""
+        if self.population.counts is not None:
+            rows = column.everything()
+            return self.draws(column, rows.take(np.flatnonzero(~rows.truth))).total()
+        others = np.concatenate([column.positives, column.hidden])
+        return np.maximum(self._whole_total - self._total(others), 0) * column.scale[0]
 
     def counts(self, column: ClassScores, truth: bool) -> Ints:
         if self.population.counts is not None:
@@ -65,6 +124,14 @@ class Halves(Weightings):
             block = slice(start, start + BLOCK)
             times[rows.sample[block]] = 2 * half_binomial(count[block], seeds[block])[:, weighting]
         return times
+
+    @cached_property
+    def _whole_total(self) -> Floats:
+        return self._total(slice(None))
+
+    def _total(self, sample: Ints | slice) -> Floats:
+        bits, weights = self.bits[sample], self.population.sample_weights[sample]
+        return Draws(weights, bits, None, None if self.population.weights is None else weights).total()
 
     @cached_property
     def _rows_by_fold(self) -> Ints:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Floats, Ints, Pieces, gather, grouped, in_threads, split
+from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, gather, grouped, in_threads, split
 from pytest_shipgate.stats.goals import PRECISION, Goal
 
 WHOLE_BELOW = 2000  # rows so few that guessing a cut saves nothing
@@ -54,11 +54,15 @@ def guess_cuts(pieces: Sequence[Floats], wanted: Ints) -> Floats:
     return cuts
 
 
+def exceeds(score: Floats, cut: float) -> Bools:
+    # The array makes the comparison exact: a bare float would be rounded to a float32 column's type.
+    return score > (cut if score.dtype == np.float64 else np.array([cut]))
+
+
 def head_over(pieces: Sequence[Floats], cut: float) -> Head:
     entries, scores, start = [], [], 0
     for piece in pieces:
-        # The array makes the comparison exact: a bare float would be rounded to a float32 column's type.
-        entry = (piece > (cut if piece.dtype == np.float64 else np.array([cut]))).nonzero()[0]
+        entry = exceeds(piece, cut).nonzero()[0]
         if len(pieces) == 1:
             return Head(cut, entry, piece[entry])
         scores.append(piece[entry])

@@ -29,7 +29,7 @@ class HeaviestRow:
         if not self._by_score:
             return self._by_set[left_out]
         if walk is not self._walk:
-            self._records, self._walk = self._records_of(walk), walk
+            self._records, self._walk = self._records_of(walk, threshold.min(initial=np.inf)), walk
         heaviest = np.empty(len(left_out))
         distance = threshold if self._rate.highest_wins else -threshold
         for index in np.flatnonzero(np.bincount(left_out)):
@@ -62,7 +62,7 @@ class HeaviestRow:
         by_set: Floats = np.where(by_label, heaviest[erring], heaviest.max(axis=0))
         return by_set
 
-    def _records_of(self, walk: Walk) -> list[tuple[Floats, Floats]]:
+    def _records_of(self, walk: Walk, lowest: float) -> list[tuple[Floats, Floats]]:
         """For each set: where, from the erring end, a heavier row is met; and the heaviest before and after each."""
         rows, weight, folds = walk.rows, walk.weight, self._column.population.folds
         distance, fold = -rows.score, rows.fold
@@ -70,7 +70,7 @@ class HeaviestRow:
             rows = self._column.everything()
             weight, passed = self._column.weights(rows), np.zeros(folds)
             # Rows under every positive count at any threshold, and few of the others are heavier.
-            low = rows.score <= walk.rows.score.min(initial=np.inf)
+            low = rows.score <= walk.rows.score.min(initial=lowest)
             np.maximum.at(passed, rows.fold[low], weight[low])
             kept = np.flatnonzero(~low & (weight > _most_without(passed).min()))
             kept = kept[rows.score[kept].argsort()]

@@ -9,6 +9,7 @@ import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints, sum_by
 from pytest_shipgate.stats.frozen.hashing import splitmix64
+from pytest_shipgate.stats.population import Population
 
 # A table is cut into pieces of about this many cells, which bounds memory however many folds and weightings it has.
 TABLE_CELLS = 1 << 17
@@ -35,6 +36,13 @@ def identities(rows: Rows, group: Ints) -> Hashes:
     return splitmix64(
         splitmix64((rows.score + 0.0).view(np.uint64)) ^ (2 * group.astype(np.int64) + rows.truth).astype(np.uint64)
     )
+
+
+def without_copies(rows: Rows, population: Population) -> Rows:
+    """One of each set of rows with the same group, score and label. Only these count as support."""
+    if not population.grouped:
+        return rows
+    return rows.take(np.unique(identities(rows, population.group_of(rows.sample)), return_index=True)[1])
 
 
 def nothing_above(rows: Rows, folds: int) -> Ints:

@@ -12,7 +12,7 @@ from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import PRECISION, Rate
 from pytest_shipgate.stats.kernel.head import head_for
 from pytest_shipgate.stats.kernel.heaviest import HeaviestRow
-from pytest_shipgate.stats.kernel.rows import identities, nothing_above, sorted_tables
+from pytest_shipgate.stats.kernel.rows import nothing_above, sorted_tables, without_copies
 from pytest_shipgate.stats.kernel.scan import supports
 from pytest_shipgate.stats.kernel.subsets import Subsets, TooShortError
 from pytest_shipgate.stats.kernel.walk import Walk, first_rows, walk_of
@@ -122,9 +122,8 @@ def ceilings(column: ClassScores, weightings: Weightings, rule: Rule) -> Floats:
             rows = rows.take(np.flatnonzero(rows.score >= np.partition(rows.score, -wanted)[-wanted]))
         complete = column.exhausted and len(rows.score) == len(top.score)
         wanted = 4 * len(rows.score)
-        if population.grouped:
-            rows = rows.take(np.unique(identities(rows, population.group_of(rows.sample)), return_index=True)[1])
-        rows, found = weightings.reweigh(rows), np.full((weightings.size, population.folds + 1), np.nan)
+        rows = weightings.reweigh(without_copies(rows, population))
+        found = np.full((weightings.size, population.folds + 1), np.nan)
         for scores, table in sorted_tables(rows, nothing_above(rows, population.folds)):
             fired = table.sum(axis=1)[..., 1:]
             enough = fired.sum(axis=1, keepdims=True) - fired >= support
