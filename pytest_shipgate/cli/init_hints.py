@@ -25,7 +25,11 @@ class Trail(NamedTuple):
 
     options: InitOptions
     problems: tuple[Problem, ...]
-    end: Literal["possible", "refused", "doubted"]
+    end: Literal["read", "untried", "refused", "doubted"]
+
+    @property
+    def possible(self) -> bool:
+        return self.end in ("read", "untried")
 
 
 def first_doubt(data: Dataset, options: InitOptions) -> Problem | None:
@@ -35,11 +39,12 @@ def first_doubt(data: Dataset, options: InitOptions) -> Problem | None:
 
 def hint_lines(options: InitOptions, problem: Problem, read: Callable[[InitOptions], Dataset]) -> list[str]:
     trails = _Search(options, read).mend(options, (problem,), frozenset())
-    first = next((trail for trail in trails if trail.end == "possible"), None)
+    first = next((trail for trail in trails if trail.possible), None)
     if first is None:
         return [_explained(found) for found in trails[0].problems]
-    lines = [_explained(found) for found in first.problems if all(found in trail.problems for trail in trails)]
-    command, choices = _merged(first, trails)
+    shared = [found for found in first.problems if all(found in trail.problems for trail in trails)]
+    lines = [_explained(found) for found in shared]
+    command, choices = _merged(first, trails, {fix.key for found in shared for fix in found.fixes})
     unfilled = any("" in ([value] if isinstance(value, str) else value) for value in command.keys.values())
     lines += ["", "Fill in the capitals, and run:" if unfilled else "If that is what the file holds, run:"]
     lines.append(f"  {command.command}")
@@ -58,7 +63,7 @@ class _Search:
         outcomes = []
         for fix in fixes:
             outcomes.append(self._follow(fix, options, problems, chosen))
-            if any(trail.end == "possible" for trail in outcomes[-1]):
+            if any(trail.possible for trail in outcomes[-1]):
                 # Only a doubt rules a candidate out: one that was refused may be the right column, with a bad cell.
                 return [trail for trail in outcomes[-1] if trail.end != "doubted"]
         return outcomes[0]
@@ -70,7 +75,7 @@ class _Search:
         for rank, value in enumerate(fix.candidates or [""]):
             changed = options.changed({fix.key: value, **fix.along})
             if value == "" or "" in fix.along.values() or rank >= _MAX_CANDIDATES or self.trials >= _MAX_TRIALS:
-                trails.append(Trail(changed, problems, "possible"))
+                trails.append(Trail(changed, problems, "untried"))
             else:
                 trails += self._try(changed, problems, chosen | {fix.key})
         return trails
@@ -88,16 +93,16 @@ class _Search:
         except ConfigError:  # keys that cannot stand together
             return [Trail(options, problems, "refused")]
         if problem is None:
-            return [Trail(options, problems, "possible")]
+            return [Trail(options, problems, "read")]
         return self.mend(options, (*problems, problem), chosen)
 
 
-def _merged(first: Trail, trails: list[Trail]) -> tuple[InitOptions, dict[str, list[Value]]]:
-    """The keys that every possible trail needs. Where trails differ, the value is left to the user."""
+def _merged(first: Trail, trails: list[Trail], asked: set[str]) -> tuple[InitOptions, dict[str, list[Value]]]:
+    """The keys that were `asked` for, and those that every possible trail needs. The user picks where they differ."""
     keys: dict[str, Value] = {}
     choices = {}
     for key, value in first.options.keys.items():
-        if all(key in trail.options.keys for trail in trails if trail.end == "possible"):
+        if key in asked or all(key in trail.options.keys for trail in trails if trail.possible):
             values = list(dict.fromkeys(trail.options.keys[key] for trail in trails if key in trail.options.keys))
             keys[key] = value
             if len(values) > 1:

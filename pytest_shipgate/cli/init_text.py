@@ -27,7 +27,7 @@ _TEMPLATE = """\
 defaults:
 {targets}
 
-# To fail on drops from today's figures, uncomment this and run: pytest --shipgate-update
+# A baseline fails the run on drops from today's figures. This turns it on: pytest --shipgate-adopt
 # baseline: shipgate.baseline.json
 
 layers:

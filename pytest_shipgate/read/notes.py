@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.read.samples.clues import plain_columns
+
 import numpy as np
 
 from pytest_shipgate.config.source import Source
@@ -26,6 +28,8 @@ def _about_samples(data: Dataset, sides: list[SampleTable], source: Source) -> l
         notes.append(f"The truth comes from {sides[1].table.name}, joined {joined}.")
     if isinstance(source.folds, int) and any("fold" in side.roles for side in sides):
         notes.append(f"The given folds are used, not `folds: {source.folds}`.")
+    if data.samples.key_kind != "group" and not data.samples.folds_given and (column := _unused_folds(sides[0], source)):
+        notes.append(f"If {quoted(column)} holds the model's folds, use them with `columns: {{fold: {quoted(column)}}}`.")
     if "count" in data.roles and "group" in data.roles and not source.independent_rows:
         notes.append("With `count`, groups only keep folds apart: the bound takes the counted rows as independent.")
     if "weight" not in data.roles and "count" not in data.roles and (column := _unused_weight(data, sides)):
@@ -34,6 +38,13 @@ def _about_samples(data: Dataset, sides: list[SampleTable], source: Source) -> l
             f"name it with `columns: {{weight: {quoted(column)}}}`."
         )
     return notes
+
+
+def _unused_folds(side: SampleTable, source: Source) -> str | None:
+    if source.folds is not None or "fold" in source.columns:
+        return None
+    taken = {*side.roles.values(), *side.id_columns, *source.where, *source.slices}
+    return next((column for column in plain_columns(side.table, side.table.schema) if named_like("fold", column) and column not in taken), None)
 
 
 def _unused_weight(data: Dataset, sides: list[SampleTable]) -> str | None:

@@ -9,7 +9,7 @@ from pytest_shipgate.dataset import Dataset, Doubt, Excerpt
 from pytest_shipgate.errors import Fix
 from pytest_shipgate.read.samples.clues import ENOUGH_ROWS, gap, holds_classes, named_like, plain_columns
 from pytest_shipgate.read.samples.flags import are_flags
-from pytest_shipgate.read.samples.roles import label_candidates
+from pytest_shipgate.read.samples.no_label import label_candidates
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.text import quoted

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.read.samples.clues import unclear_column
+
 import re
 from collections.abc import Sequence
 
@@ -14,7 +16,6 @@ from pytest_shipgate.read.samples.clues import has_fractions, holds_classes, nam
 from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.naming import are_indexes
 from pytest_shipgate.read.samples.patterns import ranks
-from pytest_shipgate.read.samples.roles import unclear_column
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.text import listed, quoted
@@ -26,10 +27,10 @@ def no_scores(side: SampleTable, free: list[str], labels: Sequence[str]) -> Data
         return DataError(f"{table.name}: no column is called score. {about_pairs(fix)}", fix)
     nested = [column for column in free if table.schema[column].is_nested()]
     numeric = [column for column in free if table.is_numeric(column) and not numbers_the_rows(table, column)]
-    predicted = [
-        c for c in plain_columns(table, free) if named_like("prediction", c) and holds_classes(table, c, labels)
-    ]
+    predicted = predicted_columns(table, free, labels)
     graded = [c for c in numeric if has_fractions(table, c) or (c not in predicted and _is_graded(table, c))]
+    if any(named_like("score", column) and has_fractions(table, column) for column in graded):
+        graded = [column for column in graded if named_like("score", column) or has_fractions(table, column)]
     if "class" in side.roles:
         return unclear_column(table.name, "no column is called score.", "score", nested + (graded or numeric))
     problem = f"no column is called score, and none is named after the labels ({listed(labels, 5)})."
@@ -50,6 +51,11 @@ def no_scores(side: SampleTable, free: list[str], labels: Sequence[str]) -> Data
         not nested and len(graded) == 1 and not (named_like("score", graded[0]) or has_fractions(table, graded[0]))
     )
     return DataError(str(error), Fix("columns.score")) if doubtful else error
+
+
+def predicted_columns(table: Table, free: list[str], labels: Sequence[str]) -> list[str]:
+    named = (column for column in plain_columns(table, free) if named_like("prediction", column))
+    return [column for column in named if holds_classes(table, column, labels)]
 
 
 def _is_graded(table: Table, column: str) -> bool:

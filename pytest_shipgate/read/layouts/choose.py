@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.read.samples.flags import are_flags
+
+from pytest_shipgate.read.samples.clues import unclear_column
+
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +14,7 @@ from typing import NamedTuple
 from pytest_shipgate.dataset import Scores
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.layouts import dense
-from pytest_shipgate.read.layouts.candidates import no_scores
+from pytest_shipgate.read.layouts.candidates import no_scores, predicted_columns
 from pytest_shipgate.read.layouts.hard_labels import hard_label_scores
 from pytest_shipgate.read.layouts.pairs import holds_pairs
 from pytest_shipgate.read.layouts.settings import LayoutSettings
@@ -20,7 +24,7 @@ from pytest_shipgate.read.layouts.wide import wide_scores
 from pytest_shipgate.read.samples.clues import cuts_in_two
 from pytest_shipgate.read.samples.labels import Labels
 from pytest_shipgate.read.samples.naming import flags_as_classes, one_against_rest
-from pytest_shipgate.read.samples.roles import USUAL_NAMES, unclear_column
+from pytest_shipgate.read.samples.roles import USUAL_NAMES
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import as_numbers
 from pytest_shipgate.text import listed, quoted
@@ -48,7 +52,7 @@ def find_layout(
         elif table.schema[column].is_nested():
             found = dense.matrix_scores(side, labels, settings)
         else:
-            return _binary([side, *sides[1:]], labels, settings)
+            return _binary([side, *sides[1:]], free, labels, settings)
     if settings.positive is not None:
         raise DataError(
             f"{table.name}: `positive` is for a file with one score, and this has scores for "
@@ -65,12 +69,17 @@ def _only_nested_column(side: SampleTable, free: list[str], labels: Sequence[str
     raise no_scores(side, free, labels)
 
 
-def _binary(sides: list[SampleTable], labels: Labels, settings: LayoutSettings) -> Layout:
+def _binary(sides: list[SampleTable], free: list[str], labels: Labels, settings: LayoutSettings) -> Layout:
     table, column = sides[0].table, sides[0].roles["score"]
     if not table.is_numeric(column):
         as_numbers(table.cells(column), table.place)  # the likelier fault, so it is reported first
     if len(sides) == 2:
         _refuse_predicted_labels(sides[0], sides[1], settings)
+    values = labels.coded.values
+    several = settings.positive is None and len(values) > 2 and not are_flags(values)
+    if several and (predicted := predicted_columns(table, [other for other in free if other != column], values)):
+        problem = "there are several labels and one score, which may be the confidence of the predicted class."
+        raise unclear_column(table.name, problem, "class", predicted, ", or set `positive` to the label that it scores")
     renamed, name = one_against_rest(labels, sides[-1].roles["label"], settings.positive, settings.class_names)
     return Layout(dense.column_scores(table, {column: name}, settings, "binary", column), labels.renamed(renamed))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.read.samples.clues import unclear_column
+
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -14,7 +16,7 @@ from pytest_shipgate.read.layouts.settings import LayoutSettings
 from pytest_shipgate.read.layouts.validate import read_column, read_scores, refuse_repeats
 from pytest_shipgate.read.samples.labels import Labels
 from pytest_shipgate.read.samples.naming import are_indexes, flags_as_classes
-from pytest_shipgate.read.samples.roles import USUAL_NAMES, unclear_column
+from pytest_shipgate.read.samples.roles import USUAL_NAMES
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import names_of
 from pytest_shipgate.read.table.table import Table, flatten

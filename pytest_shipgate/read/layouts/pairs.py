@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.read.samples.clues import unclear_column
+
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,7 +16,6 @@ from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.layouts.candidates import score_paths
 from pytest_shipgate.read.samples.patterns import ranks
-from pytest_shipgate.read.samples.roles import unclear_column
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import MISSING, as_text
 from pytest_shipgate.read.table.table import Table, flatten

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.read.samples.clues import unclear_column
+
 from collections.abc import Iterable, Sequence
 
 from pytest_shipgate.config.source import PLACEHOLDER
@@ -11,7 +13,6 @@ from pytest_shipgate.read.layouts.settings import LayoutSettings
 from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.naming import by_other_case, flags_as_classes
 from pytest_shipgate.read.samples.patterns import fill, fitting_patterns, splits_a_word
-from pytest_shipgate.read.samples.roles import unclear_column
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import names_of
 from pytest_shipgate.read.table.table import Table

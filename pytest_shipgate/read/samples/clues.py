@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.text import listed
+
 import re
 from collections.abc import Collection, Iterable
 
@@ -17,8 +20,9 @@ _WORDS = {
     "score": r"p|score[sd]?|prob\w*|conf\w*|logits?|sim\w*|dist|distance|margin|likelihood|llr|pred\w*",
     "prediction": r"pred\w*|y?hat|ypred|guess\w*|top|argmax|output|inferred|scored|verdict|detected",
     "truth": r"true|truth|gold|gt|actual|observed|obs|expected|reference|outcome|target",
+    "correct": r"correct|right|tp|hit|matched|ok",
     "weight": r"\w*weights?|wt|wgt|w|ipw|iptw",
-    "fold": r"k?fold|resample|cv",
+    "fold": r"k?fold|resample",
 }
 ENOUGH_ROWS = 20  # for a pattern in cells not to be chance
 
@@ -78,3 +82,13 @@ def gap(group: Ints, groups: int, score: Floats, high: Bools) -> float | None:
     meeting = (lowest == highest)[group] & (score == lowest[group])
     least = float((lowest - highest).min(initial=np.inf))
     return least if least >= 0 and 25 * meeting.sum() <= len(score) else None
+
+
+def unclear_column(place: str, problem: str, role: str, candidates: Iterable[str], other_way: str = "") -> DataError:
+    """For a role that no column, or several, could play."""
+    names = [name for name in candidates if not is_unnamed(name)]
+    choice = f" The candidates are {listed(names, 30)}." if names else ""
+    message = f"{place}: {problem}{choice} Name it with `columns: {{{role}: NAME}}`{other_way}."
+    return DataError(message, Fix(f"columns.{role}", names))
+
+

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.read.samples.no_label import LABEL_NAMES, no_label
+from pytest_shipgate.read.samples.clues import unclear_column
+
 from collections.abc import Collection, Iterable
 
 import polars as pl
@@ -20,20 +23,12 @@ from pytest_shipgate.text import did_you_mean, listed, quoted
 
 # A longer list would change the folds of configs that exist.
 USUAL_NAMES = {
-    "label": ("label", "y_true", "truth", "target"),
+    "label": LABEL_NAMES,
     "score": ("score",),
     "fold": ("fold", "kfold"),
     "id": ("id",),
 }
 _IN_EITHER_TABLE = ("fold", "id", "group", "count", "weight")
-
-
-def unclear_column(place: str, problem: str, role: str, candidates: Iterable[str], other_way: str = "") -> DataError:
-    """For a role that no column, or several, could play."""
-    names = [name for name in candidates if not is_unnamed(name)]
-    choice = f" The candidates are {listed(names, 30)}." if names else ""
-    message = f"{place}: {problem}{choice} Name it with `columns: {{{role}: NAME}}`{other_way}."
-    return DataError(message, Fix(f"columns.{role}", names))
 
 
 def expected_columns(settings: SampleSettings) -> ExpectedColumns:
@@ -67,7 +62,7 @@ def find_roles(tables: list[Table], settings: SampleSettings) -> list[SampleTabl
     if "label" not in settings.columns and "correct" not in settings.columns:
         _take_usual("label", tables[-1], found[-1], ())
         if "label" not in found[-1]:
-            raise _no_label(tables[-1], found[-1], alone=len(tables) == 1)
+            raise no_label(tables[-1], found[-1], alone=len(tables) == 1)
     labels = () if "class" in found[0] else _plain_labels(tables[-1], found[-1].get("label"), settings)
     settled = {"score": "prediction" in found[0], "fold": settings.folds == "files", "id": bool(settings.id_parts)}
     for role in ("score", "fold", "id"):
@@ -132,46 +127,6 @@ def _plain_labels(table: Table, column: str | None, settings: SampleSettings) ->
     if column not in table.schema or table.schema[column].is_nested() or settings.label_separator:
         return ()
     return set(table.coded(column).values)
-
-
-def _no_label(table: Table, roles: Roles, alone: bool) -> DataError:
-    if table.headerless:
-        return DataError(
-            f"{table.name}: it has no header, so it is read as a matrix of scores, and the true classes are missing. "
-            "Name their file with `truth`. If one of its columns holds them, name the columns with `header`.",
-            Fix("header" if _has_whole_column(table) else "truth"),
-        )
-    candidates = label_candidates(table, roles.values())
-    other_way = ", or name a separate `truth` file" if alone else ""
-    problem = f"no column is called {', '.join(USUAL_NAMES['label'])}, so the true class is unknown."
-    error = unclear_column(table.name, problem, "label", candidates, other_way)
-    return DataError(str(error), Fix("truth")) if alone and not candidates else error
-
-
-def _has_whole_column(table: Table) -> bool:
-    """Whether a column of a bare matrix holds only whole numbers, as labels would."""
-    cells = table.cells(next(iter(table.schema))).head(100)
-    if not isinstance(cells.dtype, pl.Array):
-        return False
-    columns = cells.arr.to_struct().struct.unnest().get_columns()
-    return any(not as_text(column).str.contains("[.,]").any() for column in columns[:10])
-
-
-def label_candidates(table: Table, taken: Collection[str]) -> list[str]:
-    """Never a column that is named like the model's own output."""
-    free = [c for c in table.schema if c not in taken and not is_unnamed(c) and not named_like("prediction", c)]
-    free = [column for column in free if column.lower() not in (*USUAL_NAMES["score"], *USUAL_NAMES["fold"])]
-    fitting = [column for column in free if _could_be_label(table, column)]
-    return [column for column in fitting if named_like("truth", column)] or fitting
-
-
-def _could_be_label(table: Table, column: str) -> bool:
-    dtype = table.schema[column]
-    if dtype.is_nested():
-        return isinstance(dtype, pl.List | pl.Array) and not (dtype.inner.is_nested() or named_like("score", column))
-    values = table.sample(column)
-    few = 1 < values.n_unique() <= max(2, len(values) // 2)
-    return few and not has_fractions(table, column) and not are_folds(column, values.unique().to_list())
 
 
 def _refuse_double_duty(table: Table, roles: Roles) -> None:
