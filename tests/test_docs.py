@@ -22,7 +22,7 @@ RUNNABLE = [
     "README.md",
     *(
         f"docs/{name}.md"
-        for name in ("quick-start", "configuration", "regression", "python-api", "precision-and-recall")
+        for name in ("quick-start", "configuration", "score-files", "regression", "python-api", "precision-and-recall")
     ),
 ]
 

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from pytest_shipgate.cli.init_hints import Problem, first_doubt, hint_lines
-from pytest_shipgate.cli.init_keys import InitOptions, Value
+from pytest_shipgate.cli.init_keys import DEFAULT_CONFIG, InitOptions, Value
 from pytest_shipgate.cli.init_text import first_targets, layer_text, new_config, typed_targets, with_layer
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.config.parse import load_config, parse_config
@@ -53,15 +53,12 @@ def write_starter(options: InitOptions) -> str:
     else:
         text, done = _added(name, options, existing)[0], f"Added the layer {quoted(name)} to {path}"
     write_atomically(path, text)
-    return "\n".join(
-        [
-            *layer_lines(outcome),
-            "",
-            *_outlook(outcome),
-            f"{done}. Set your targets in it, then run:",
-            f"  {_command(path)}",
-        ]
-    )
+    lines = [*layer_lines(outcome), "", *_outlook(outcome), f"{done}. Set your targets in it, then run:"]
+    lines.append(f"  {_command(path)}")
+    if any(result.findings for result in outcome.classes):
+        lines.append("To keep these targets and start green, with failing classes barred from getting worse, run:")
+        lines.append(f"  {_command(path, '--shipgate-adopt')}")
+    return "\n".join(lines)
 
 
 def _layer_name(files: list[str], taken: Collection[str]) -> str:
@@ -119,8 +116,10 @@ def _with_columns(options: InitOptions, data: Dataset) -> InitOptions:
     return options._replace(keys={**found, **options.keys})
 
 
-def _command(path: Path) -> str:
-    return "pytest --shipgate" if path == Path("shipgate.yaml") else shlex.join(["pytest", f"--shipgate-config={path}"])
+def _command(path: Path, *flags: str) -> str:
+    if path == DEFAULT_CONFIG:
+        return shlex.join(["pytest", *(flags or ["--shipgate"])])
+    return shlex.join(["pytest", f"--shipgate-config={path}", *flags])
 
 
 def _outlook(outcome: LayerResult) -> list[str]:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.read.samples.clues import plain_columns
-
 import numpy as np
 
 from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import Dataset
-from pytest_shipgate.read.samples.clues import named_like
+from pytest_shipgate.read.samples.clues import named_like, plain_columns
 from pytest_shipgate.read.samples.labels import Labels
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import is_missing
@@ -28,8 +26,14 @@ def _about_samples(data: Dataset, sides: list[SampleTable], source: Source) -> l
         notes.append(f"The truth comes from {sides[1].table.name}, joined {joined}.")
     if isinstance(source.folds, int) and any("fold" in side.roles for side in sides):
         notes.append(f"The given folds are used, not `folds: {source.folds}`.")
-    if data.samples.key_kind != "group" and not data.samples.folds_given and (column := _unused_folds(sides[0], source)):
-        notes.append(f"If {quoted(column)} holds the model's folds, use them with `columns: {{fold: {quoted(column)}}}`.")
+    if (
+        data.samples.key_kind != "group"
+        and not data.samples.folds_given
+        and (column := _unused_folds(sides[0], source))
+    ):
+        notes.append(
+            f"If {quoted(column)} holds the model's folds, use them with `columns: {{fold: {quoted(column)}}}`."
+        )
     if "count" in data.roles and "group" in data.roles and not source.independent_rows:
         notes.append("With `count`, groups only keep folds apart: the bound takes the counted rows as independent.")
     if "weight" not in data.roles and "count" not in data.roles and (column := _unused_weight(data, sides)):
@@ -44,7 +48,14 @@ def _unused_folds(side: SampleTable, source: Source) -> str | None:
     if source.folds is not None or "fold" in source.columns:
         return None
     taken = {*side.roles.values(), *side.id_columns, *source.where, *source.slices}
-    return next((column for column in plain_columns(side.table, side.table.schema) if named_like("fold", column) and column not in taken), None)
+    return next(
+        (
+            column
+            for column in plain_columns(side.table, side.table.schema)
+            if named_like("fold", column) and column not in taken
+        ),
+        None,
+    )
 
 
 def _unused_weight(data: Dataset, sides: list[SampleTable]) -> str | None:

@@ -54,3 +54,9 @@ def test_init_takes_a_truth_file_and_writes_paths_from_the_config(empty):
     assert [(name, entry["target"]["precision"]) for name, entry in result.classes.items()] == [
         (name, 0.8) for name in "012"
     ]
+
+
+def test_a_red_outlook_gives_a_command_that_turns_it_green(empty, capsys):
+    empty.scores((5, 1, 5))
+    assert main(["init", "drums.csv"]) == 0
+    assert capsys.readouterr().out.endswith("\n  pytest --shipgate-adopt\n")

@@ -1,12 +1,17 @@
 """Following the hints ends at the right reading, or at a question that only the user can answer."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
 import yaml
 
 from pytest_shipgate.cli import main
+from pytest_shipgate.config.parse import load_config
+from pytest_shipgate.read.layer import read_layer
 from tests.cli.hints import follow
+from tests.read.reading import positives_of, scores_of
 
 RNG = np.random.default_rng(0)
 ROW, TRUTH = np.arange(300), RNG.integers(0, 2, 300)
@@ -49,6 +54,18 @@ FILES = {
     ),
     "a row number beside the score": ({"n": ROW + 1, "label": TRUTH, "out": SCORE}, {"label": "label", "score": "out"}),
     "hard labels": ({"gold": WORDS[TRUTH], "verdict": WORDS[CUT]}, {"label": "gold", "prediction": "verdict"}),
+    "top-1 of many classes": (
+        {"true": ROW % 10, "pred": (ROW + ROW // 250) % 10, "conf": SCORE},
+        {"label": "true", "class": "pred", "score": "conf"},
+    ),
+    "judged detections": (
+        {"class": WORDS[ROW % 2], "score": SCORE, "correct": TRUTH},
+        {"class": "class", "score": "score", "correct": "correct"},
+    ),
+    "a column of labels for each class": (
+        {"a_true": TRUTH, "b_true": 1 - TRUTH, "p_a": SCORE, "p_b": TOP},
+        {"label": "{class}_true", "score": "p_{class}"},
+    ),
     "a row for each class": (
         {"id": ROW // 2, "label": TRUTH[ROW // 2], "class": ROW % 2, "score": SCORE},
         {"id": "id", "label": "label", "class": "class", "score": "score"},
@@ -123,3 +140,41 @@ def test_an_id_of_several_columns_is_offered_and_written_as_a_list(capsys):
     assert follow(["init", "s.csv", "--truth", "t.csv"], capsys)[0] == 0
     assert written()["id"] == ["query", "doc"]
     assert written()["blank_scores"] == "unscored"
+
+
+# What the user must answer.
+CORPUS = {
+    "20news/news": {},
+    "bsep/lgbm": {"--label": "BSEP"},
+    "detections/objects": {},
+    "hiv/svm": {},
+    "hpc-cv/hpc": {},
+    "imagenet-top1/resnet34": {},
+    "iris-folds/iris": {},
+    "log-probabilities/agnews": {},
+    "mljar/iris": {"--class-names": "setosa,versicolor,virginica"},
+    "mljar/tree": {},
+    "ocean/flags": {"--score": "{class}_score"},
+    "pan20/large": {},
+    "pan20-excel/large": {"--label": "same", "--score": "boenninghoff20-large"},
+    "segment/logistic": {},
+}
+
+
+@pytest.mark.parametrize("name", CORPUS)
+def test_the_hints_lead_to_the_right_reading_of_a_public_file(corpus, capsys, name):
+    folder, layer = corpus / name.partition("/")[0], name.partition("/")[2]
+    config = yaml.load((folder / "shipgate.yaml").read_text(), yaml.BaseLoader)
+    keys = config.get("defaults", {}) | config["layers"][layer]
+    files = [keys["scores"]] if isinstance(keys["scores"], str) else keys["scores"]
+    arguments = ["init", *(str(folder / file) for file in files)]
+    arguments += [f"--truth={folder / keys['truth']}"] if "truth" in keys else []
+    arguments += [f"--where={column}={value}" for column, value in keys.get("where", {}).items()]
+    arguments += ["--label=target"] if name == "mljar/iris" else []  # a model that is perfect on its 150 rows
+    code, said = follow(arguments, capsys, CORPUS[name])
+    assert code == 0, said
+    (found,) = load_config(Path("shipgate.yaml").absolute(), "shipgate.yaml").layers.values()
+    right = load_config(folder / "shipgate.yaml", "shipgate.yaml").layers[layer]
+    found, right = read_layer(found.source), read_layer(right.source)
+    assert positives_of(found) == positives_of(right)
+    assert scores_of(found) == scores_of(right)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.read.samples.clues import unclear_column
-
 import re
 from collections.abc import Sequence
 
@@ -12,7 +10,14 @@ from polars.datatypes import DataTypeClass
 
 from pytest_shipgate.config.source import RANK
 from pytest_shipgate.errors import DataError, Fix
-from pytest_shipgate.read.samples.clues import has_fractions, holds_classes, named_like, numbers_the_rows, plain_columns
+from pytest_shipgate.read.samples.clues import (
+    has_fractions,
+    holds_classes,
+    named_like,
+    numbers_the_rows,
+    plain_columns,
+    unclear_column,
+)
 from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.naming import are_indexes
 from pytest_shipgate.read.samples.patterns import ranks

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.read.samples.flags import are_flags
-
-from pytest_shipgate.read.samples.clues import unclear_column
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +17,8 @@ from pytest_shipgate.read.layouts.settings import LayoutSettings
 from pytest_shipgate.read.layouts.sparse import sparse_scores
 from pytest_shipgate.read.layouts.validate import read_scores
 from pytest_shipgate.read.layouts.wide import wide_scores
-from pytest_shipgate.read.samples.clues import cuts_in_two
+from pytest_shipgate.read.samples.clues import cuts_in_two, unclear_column
+from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.labels import Labels
 from pytest_shipgate.read.samples.naming import flags_as_classes, one_against_rest
 from pytest_shipgate.read.samples.roles import USUAL_NAMES

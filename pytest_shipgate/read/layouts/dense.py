@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.read.samples.clues import unclear_column
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -14,6 +12,7 @@ from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.layouts.settings import LayoutSettings
 from pytest_shipgate.read.layouts.validate import read_column, read_scores, refuse_repeats
+from pytest_shipgate.read.samples.clues import unclear_column
 from pytest_shipgate.read.samples.labels import Labels
 from pytest_shipgate.read.samples.naming import are_indexes, flags_as_classes
 from pytest_shipgate.read.samples.roles import USUAL_NAMES

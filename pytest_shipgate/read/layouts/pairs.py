@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.read.samples.clues import unclear_column
-
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
@@ -15,6 +13,7 @@ from pytest_shipgate.config.source import RANK
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.layouts.candidates import score_paths
+from pytest_shipgate.read.samples.clues import unclear_column
 from pytest_shipgate.read.samples.patterns import ranks
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import MISSING, as_text

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.read.samples.clues import unclear_column
-
 from collections.abc import Iterable, Sequence
 
 from pytest_shipgate.config.source import PLACEHOLDER
 from pytest_shipgate.dataset import Scores
 from pytest_shipgate.read.layouts.dense import column_scores
 from pytest_shipgate.read.layouts.settings import LayoutSettings
+from pytest_shipgate.read.samples.clues import unclear_column
 from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.naming import by_other_case, flags_as_classes
 from pytest_shipgate.read.samples.patterns import fill, fitting_patterns, splits_a_word

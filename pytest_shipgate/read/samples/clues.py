@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.errors import DataError, Fix
-from pytest_shipgate.text import listed
-
 import re
 from collections.abc import Collection, Iterable
 
@@ -12,9 +9,11 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.dataset import Coded
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.formats.loaded import is_unnamed
 from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
+from pytest_shipgate.text import listed
 
 _WORDS = {
     "score": r"p|score[sd]?|prob\w*|conf\w*|logits?|sim\w*|dist|distance|margin|likelihood|llr|pred\w*",
@@ -90,5 +89,3 @@ def unclear_column(place: str, problem: str, role: str, candidates: Iterable[str
     choice = f" The candidates are {listed(names, 30)}." if names else ""
     message = f"{place}: {problem}{choice} Name it with `columns: {{{role}: NAME}}`{other_way}."
     return DataError(message, Fix(f"columns.{role}", names))
-
-

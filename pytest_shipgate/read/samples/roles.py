@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.read.samples.no_label import LABEL_NAMES, no_label
-from pytest_shipgate.read.samples.clues import unclear_column
-
 from collections.abc import Collection, Iterable
 
-import polars as pl
-
 from pytest_shipgate.config.source import PLACEHOLDER, RANK
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.formats.loaded import is_unnamed
 from pytest_shipgate.read.formats.source import ExpectedColumns
-from pytest_shipgate.read.samples.clues import are_folds, has_fractions, named_like
+from pytest_shipgate.read.samples.clues import unclear_column
+from pytest_shipgate.read.samples.no_label import LABEL_NAMES, no_label
 from pytest_shipgate.read.samples.patterns import fill
 from pytest_shipgate.read.samples.sample_table import Roles, SampleTable
 from pytest_shipgate.read.samples.settings import SampleSettings
-from pytest_shipgate.read.table.cells import as_text
 from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
