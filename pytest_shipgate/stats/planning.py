@@ -45,7 +45,7 @@ def rows_needed(p: Floats, bound: Bound, t: float, confidence: float) -> Floats:
         drift = np.maximum(p * hit + (1 - p) * error, 1e-30)
         spread, bar = noise * (hit - error), -math.log(1 - confidence) - stake
         root = np.minimum(root, (spread + np.sqrt(spread**2 + 4 * drift * bar)) / (2 * drift))
-    return root**2
+    return np.asarray(root**2)
 
 
 def support_needed(min_support: int, folds: int) -> float:

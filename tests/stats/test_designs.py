@@ -51,7 +51,7 @@ def test_a_calibration_equals_the_recounted_rule(design, rate):
 @every_rate
 def test_each_half_sample_is_the_calibration_of_its_rows_twice_over(design, rate):
     compared = 0
-    for seed in range(SEEDS // 3):
+    for seed in range(SEEDS // 2):
         case = Case(seed, design, rate, sizes=(50,))
         if case.weights is not None:  # the heaviest row is that of the whole file, so let each half have it
             case.weights[:] = np.where(case.truth, 1, 2.5)
