@@ -21,6 +21,7 @@ from pytest_shipgate.read.samples.clues import (
 from pytest_shipgate.read.samples.naming import are_indexes
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.too_good import FIRST_LOOK, LAST_LOOK, prediction_as_truth
+from pytest_shipgate.stats.arrays import Floats
 from pytest_shipgate.text import listed, natural_key, quoted
 
 
@@ -90,32 +91,22 @@ def _marker_as_class(data: Dataset) -> Doubt | None:
         f"The label {markers[0]} has no scores, and its rows count as negatives of every class, even if it is ignored. "
         f"If it means not known, leave them out with `unlabelled: [{markers[0]}]`.",
         [Fix("unlabelled", markers)],
+        faint=len(markers[0]) < 3,  # -1 as often means none of the classes, and those rows must stay
     )
 
 
 def _top_confidence_as_binary(data: Dataset, sides: list[SampleTable], unused: list[str]) -> Doubt | None:
-    """The probability of the likeliest of k classes is never under 1/k, and that of one class nearly always is."""
-    table, label, score = sides[0].table, sides[-1].roles.get("label", ""), data.scores.shown
-    if (
-        data.scores.layout != "binary"
-        or data.hard_labels
-        or label not in plain_columns(sides[-1].table, sides[-1].table.schema)
-    ):
+    table, truth, label, score = sides[0].table, sides[-1].table, sides[-1].roles.get("label", ""), data.scores.shown
+    if data.scores.layout != "binary" or data.hard_labels or label not in plain_columns(truth, truth.schema):
         return None
-    labels = sides[-1].table.coded(label).values
-    if not (others := plain_columns(table, unused)[:200]) or len(labels) < 2:
+    labels, others = truth.coded(label).values, plain_columns(table, unused)[:200]
+    if not others or _least_top_score(data.scores.excerpt(FIRST_LOOK).score, len(labels)) is None:
         return None
-    first = data.scores.excerpt(FIRST_LOOK).score
-    scored = first[first > -np.inf]
-    top = 1 if scored.max(initial=0) <= 1 else 100
-    if len(scored) < ENOUGH_ROWS or scored.min() < top / len(labels) or scored.max() > top:
+    if not (others := [column for column in others if holds_classes(table, column, labels)]):
         return None
-    others = [
-        c
-        for c in others
-        if holds_classes(table, c, labels) and not cuts_in_two(table.take(np.arange(len(first))).coded(c), first)
-    ]
-    if not others:
+    every = data.scores.excerpt(table.height).score
+    others = [column for column in others if not cuts_in_two(table.coded(column), every)]
+    if not others or (least := _least_top_score(every, len(labels))) is None:
         return None
     predicted = [column for column in others if named_like("prediction", column)]
     fix = Fix("columns.class", predicted or others, {"positive": None})
@@ -123,11 +114,20 @@ def _top_confidence_as_binary(data: Dataset, sides: list[SampleTable], unused: l
         true = [column for column in others if named_like("truth", column)]
         fix = Fix("columns.label", true, {"columns.class": label if true else "", "positive": None})
     return Doubt(
-        f"The score {quoted(score)} is never under {top / len(labels):.2g}, and {listed(predicted or others, 3)} also "
+        f"The score {quoted(score)} is never under {least:.2g}, and {listed(predicted or others, 3)} also "
         "holds classes, so it is probably the confidence of the predicted class, whichever that is. Name the column of "
         "predictions with `columns: {class: NAME}`, and the truth as the `label`.",
         [fix],
     )
+
+
+def _least_top_score(scores: Floats, classes: int) -> float | None:
+    """The likeliest of k classes has a probability of 1/k or more. That bound, if these scores all keep to it."""
+    scores = scores[scores > -np.inf]
+    if len(scores) < ENOUGH_ROWS or classes < 2:
+        return None
+    certainty = 1 if scores.max() <= 1 else 100
+    return certainty / classes if certainty / classes <= scores.min() and scores.max() <= certainty else None
 
 
 def _one_class_score_as_top_confidence(data: Dataset, side: SampleTable) -> Doubt | None:

@@ -54,6 +54,10 @@ FILES = {
     ),
     "a row number beside the score": ({"n": ROW + 1, "label": TRUTH, "out": SCORE}, {"label": "label", "score": "out"}),
     "hard labels": ({"gold": WORDS[TRUTH], "verdict": WORDS[CUT]}, {"label": "gold", "prediction": "verdict"}),
+    "sorted by a truth that has no telling name": (
+        {"sick": np.arange(3000) >= 2000, "out": np.tile(SCORE, 10)},
+        {"label": "sick", "score": "out"},
+    ),
     "top-1 of many classes": (
         {"true": ROW % 10, "pred": (ROW + ROW // 250) % 10, "conf": SCORE},
         {"label": "true", "class": "pred", "score": "conf"},

@@ -58,6 +58,7 @@ def test_one_error_anywhere_clears_the_label(row):
         {"label": CHANCE, "score": SCORE, "pred": CUT},
         {"label": CHANCE, "score": 0.5 + SCORE / 2, "pred": CUT},
         {"label": CHANCE, "score": RNG.permutation(300)},
+        {"label": np.tile(CHANCE, 40), "score": np.linspace(1, 0, 12_000), "other": np.tile(CUT, 40)},
     ],
 )
 def test_sound_files_are_not_doubted(columns):

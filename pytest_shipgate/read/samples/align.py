@@ -109,7 +109,7 @@ def _check_lengths(scores: SampleTable, truth: SampleTable) -> None:
 def _check_order(scores: SampleTable, truth: SampleTable) -> None:
     """Rows are paired by position, so the same unique values in another order are a sign that they should not be."""
     for columns, ours, theirs in _possible_keys(scores, truth):
-        if (ours != theirs).any() and ours.is_in(theirs.implode()).any():
+        if (ours != theirs).any() and (ours.sort() == theirs.sort()).all():
             raise scores.by_sample.error(
                 (ours != theirs).arg_true()[0],
                 f"{truth.table.name} has the values of {listed(columns)} in another order, and no id joins the "
@@ -123,8 +123,7 @@ def _possible_keys(scores: SampleTable, truth: SampleTable) -> Iterator[tuple[li
     theirs = dict(_unique_columns(truth))
     for column, ours in _unique_columns(scores) if theirs else ():
         for other, values in theirs.items():
-            if (ours != values).any() and (ours.sort() == values.sort()).all():
-                yield [column if truth.id_columns else other], ours, values
+            yield [column if truth.id_columns else other], ours, values
     if shared := _shared_key(scores, truth):
         yield shared, joined(scores.by_sample, shared), joined(truth.by_sample, shared)
 

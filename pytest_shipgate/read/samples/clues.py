@@ -53,7 +53,12 @@ def numbers_the_rows(table: Table, column: str) -> bool:
 def holds_classes(table: Table, column: str, labels: Collection[str]) -> bool:
     """Whether nearly all its first cells are labels."""
     cells = table.sample(column)
-    return cells.n_unique() > 1 and 10 * cells.is_in(list(labels)).sum() >= 9 * len(cells)
+    return 10 * cells.is_in(list(labels)).sum() >= 9 * len(cells) and varies(table, column)
+
+
+def varies(table: Table, column: str) -> bool:
+    """A file that is sorted by class starts with one value."""
+    return table.sample(column).n_unique() > 1 or table.cells(column).n_unique() > 1
 
 
 def are_folds(column: str, values: Collection[str]) -> bool:

@@ -113,3 +113,8 @@ def test_samples_without_ids_are_named_by_an_index_that_works_in_numpy():
 def test_recall_is_among_judged_detections_until_the_misses_are_listed(missed, judged_only):
     text = f"guess,score,ok,fold\nowl,0.9,1,1\nowl,0.4,0,2\n{missed}"
     assert read(text, "columns: {class: guess, correct: ok}, blank_scores: unscored").judged_only == judged_only
+
+
+def test_an_index_that_one_file_reset_does_not_stop_a_join_by_position():
+    data = read("row,score\n0,0.9\n1,0.1\n", "", "row,label,fold\n1,1,1\n7,0,2\n")
+    assert positives_of(data) == {"positive": [0]}
