@@ -1,66 +1,136 @@
-"""What is measured of a class. These hold only built-in types, and no rows."""
+"""What is measured of a class. These hold no rows, so they are small and they pickle."""
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from pytest_shipgate.config.target import Target
-from pytest_shipgate.stats.bounds import wilson_upper, z_score
+from pytest_shipgate.stats.advice import MoreLabels
+from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
+from pytest_shipgate.stats.tally import Outcomes, Tally
 
-Cause = Literal["labels", "model", "no_positives", "no_scores"]
+Cause = Literal["labels", "model", "no_positives", "no_scores", "reversed", "swapped"]
 CellStatus = Literal["fail", "inconclusive", "pass"]
-ChangeState = Literal["same", "improved", "dropped", "new", "removed", "settings"]
 
 
-class Counts(NamedTuple):
+class _Three(NamedTuple):
     tp: int
     fp: int
     fn: int
+
+
+class Counts(_Three):
+    """Rows by outcome. As a tuple it is `(tp, fp, fn)`. The rates are estimates for production, where it differs."""
+
+    tally: Tally
+
+    def __new__(cls, tp: int, fp: int, fn: int, tn: int = 0) -> Counts:
+        self = super().__new__(cls, tp, fp, fn)
+        self.tally = Tally(tp, fp, fn, tn, tp + fp)
+        return self
+
+    @classmethod
+    def of(cls, tally: Tally) -> Counts:
+        self = tuple.__new__(cls, tally[:3])
+        self.tally = tally
+        return self
+
+    @property
+    def tn(self) -> int:
+        return self.tally.tn
 
     @property
     def fired(self) -> int:
         return self.tp + self.fp
 
     @property
+    def estimated(self) -> bool:
+        return self.tally.weights is not None
+
+    @property
     def precision(self) -> float | None:
-        return self.tp / self.fired if self.fired else None
+        return self.tally.rate(PRECISION)
 
     @property
     def recall(self) -> float | None:
-        return self.tp / (self.tp + self.fn) if self.tp + self.fn else None
+        return self.tally.rate(RECALL)
 
-    def upper_bound(self, confidence: float) -> float:
-        return wilson_upper(self.tp, self.fired, z_score(confidence))
+    @property
+    def fpr(self) -> float | None:
+        return self.tally.rate(FPR)
+
+    def rate(self, rate: Rate) -> float | None:
+        return self.tally.rate(rate)
+
+    def rows(self, rate: Rate) -> tuple[int, int]:
+        """The sample's right and wrong rows for a rate."""
+        right, wrong = Outcomes(self.tp, self.fp, self.fn, self.tn).of(rate)
+        return int(right), int(wrong)
 
 
-class Suggestion(NamedTuple):
-    """The highest target at which a class passes today."""
-
+class _Two(NamedTuple):
     precision: float
     recall: float
 
 
+class Suggestion(_Two):
+    """The best level at which a class passes today. That rate holds the level, and the others what it gives."""
+
+    goal: Goal
+    fpr: float
+
+    @classmethod
+    def of(cls, goal: Goal, held_out: Outcomes) -> Suggestion:
+        rates = {rate: held_out.rate(rate) or 0.0 for rate in (PRECISION, RECALL, FPR)} | {goal.rate: goal.level}
+        self = cls(rates[PRECISION], rates[RECALL])
+        self.goal, self.fpr = goal, rates[FPR]
+        return self
+
+
 class BestPoint(NamedTuple):
-    """The threshold that comes closest to the target."""
+    """The threshold that comes closest to the goal."""
 
     threshold: float
-    tp: int
-    fired: int
+    counts: Counts
     supports: float
+
+    @property
+    def tp(self) -> int:
+        return self.counts.tp
+
+    @property
+    def fired(self) -> int:
+        return self.counts.fired
 
 
 class FalsePositives(NamedTuple):
     threshold: float
     total: int
+    hits: int  # the positives at the same threshold
     by_class: list[tuple[str, int]]  # their true classes, commonest first
     top: list[tuple[str, float, str]]  # id or row, score and true class
 
 
 class Diagnosis(NamedTuple):
     cause: Cause
-    more_positives: int | None = None
+    more: MoreLabels | None = None
     best: BestPoint | None = None
     positives_by_fold: tuple[int, ...] = ()
+    auc: float | None = None  # where the score ranks backwards
+    fitting_column: str | None = None  # the class whose scores fit this one, where they are swapped
+
+    @property
+    def more_positives(self) -> int | None:
+        return self.more.more if self.more and self.more.kind == "positives" else None
+
+
+class Verified(NamedTuple):
+    """One goal at a locked threshold."""
+
+    goal: Goal
+    shown: bool
+    refuted: bool
+    supports: float  # the best level that is shown
+    more: MoreLabels | None = None  # what would probably show it
 
 
 class Shipped(NamedTuple):
@@ -77,50 +147,26 @@ class Cell(NamedTuple):
     value: str
     counts: Counts
     status: CellStatus = "inconclusive"
-    upper: float | None = None
+    best_case: float | None = None  # of the goal's rate, allowing for noise
+    refuted: tuple[tuple[Goal, float], ...] = ()  # each goal or limit that it misses, with that rate's best case
 
 
-class Snapshot(NamedTuple):
-    """What a baseline keeps of a class."""
+class Coverage(NamedTuple):
+    """Shares of a layer's rows, by how many classes fire on them."""
 
-    held_out: Counts
-    threshold: float | None
-    settings: dict[str, Any]
-    rows: str  # a fingerprint of the keys and labels
-    replicates: tuple[float, ...]
-
-    def settings_changed_since(self, before: Snapshot) -> str:
-        """In words; empty when the two can be compared."""
-        return ", ".join(
-            f"`{key}` went from {str(before.settings.get(key)).lower()} to {str(value).lower()}"
-            for key, value in self.settings.items()
-            if before.settings.get(key) != value
-        )
-
-
-class Change(NamedTuple):
-    """A class beside its baseline."""
-
-    state: ChangeState
-    before: Snapshot | None = None
-    drop: float | None = None
-    noise: float | None = None
-    detectable: float | None = None  # the smallest drop that would fail
-    p_value: float | None = None
-    rows_changed: bool = False
-    limits: Target | None = None  # whose `regression_margin` and `max_recall_drop` it was held to
-    capped: bool = False  # whether the drop is over `max_recall_drop`
-    accepted: bool = False  # whether this run's update or the working baseline records it
+    none: float
+    several: float
 
 
 class Picture(NamedTuple):
-    """What plots need: a thinned curve, highest threshold first, and a histogram."""
+    """What plots need: a thinned curve, with the threshold that fires least first, and a histogram."""
 
     thresholds: list[float]
     tp: list[int]
     fp: list[int]
-    lower: list[float]  # the Wilson bound at each threshold
+    lower: list[float]  # the level of the goal's rate that each threshold shows
     edges: list[float]
     positives: list[int]
     negatives: list[int]
     chance: float  # the precision of firing at random
+    weights: tuple[list[float], list[float]] | None = None  # tp and fp in production, where it differs

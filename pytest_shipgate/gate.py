@@ -1,42 +1,95 @@
-"""Config in, results out: read, measure, compare, check, waive. The plugin, the fixture and the API all come here."""
+"""Config in, results out: read, fire, measure, compare, check, waive. The plugin, the fixture and the API come here."""
 
 from __future__ import annotations
 
-from pytest_shipgate.baseline.compare import compared, compared_gate
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+
+from pytest_shipgate.baseline.compare import compared
+from pytest_shipgate.baseline.layers import compared_gate
 from pytest_shipgate.baseline.reference import Reference
+from pytest_shipgate.baseline.renames import with_renames
+from pytest_shipgate.baseline.standing import behind_in, with_standing
 from pytest_shipgate.checks.order import checked
 from pytest_shipgate.checks.waivers import waived
 from pytest_shipgate.config.model import Config, Layer
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import Dataset
-from pytest_shipgate.errors import ShipgateError
-from pytest_shipgate.measure.layer import measure_layer
-from pytest_shipgate.measure.measurer import ReportNeeds
+from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
+from pytest_shipgate.measure.firing import fired
+from pytest_shipgate.measure.layer import measure_layer, measure_snapshots
+from pytest_shipgate.measure.measurer import ReportNeeds, Tracking
+from pytest_shipgate.measure.routes import Routes
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.layer import read_layer
 from pytest_shipgate.results import GateResult, LayerResult
+from pytest_shipgate.snapshots import Snapshot
 
 
 def run_gate(config: Config, reference: Reference | None, needs: ReportNeeds) -> GateResult:
-    with Progress() as progress:
-        layers = [_judge_files(layer, reference, needs, progress) for layer in config.layers.values()]
+    """A layer that a test feeds is left `unreached`."""
+    judged = judge_files(config.upstream_first(config.layers), reference, needs, routes_of(config, reference))
+    layers = [
+        judged.get(name) or LayerResult(name, layer.file, layer.line, unreached=True)
+        for name, layer in config.layers.items()
+    ]
     return GateResult(layers) if reference is None else compared_gate(layers, config, reference)
 
 
-def _judge_files(layer: Layer, reference: Reference | None, needs: ReportNeeds, progress: Progress) -> LayerResult:
-    """Unreadable data is this layer's result, so that the others are still judged. A fed layer is left `unreached`."""
-    if layer.fed:
-        return LayerResult(layer.name, layer.file, layer.line, unreached=True)
-    progress.step = f"reading {layer.name}"
-    try:
-        return judge_layer(layer, read_layer(layer.source, layer.classes), reference, needs, progress)
-    except ShipgateError as error:
-        return LayerResult(layer.name, layer.file, layer.line, str(error))
+def routes_of(config: Config, reference: Reference | None) -> Routes:
+    """With those of the ref's config, since a layer may be measured again under its settings."""
+    configs = [config, *([reference.config] if reference and reference.config else [])]
+    return Routes(layer.after for found in configs for layer in found.layers.values())
+
+
+def judge_files(
+    layers: Iterable[Layer], reference: Reference | None, needs: ReportNeeds, routes: Routes
+) -> dict[str, LayerResult]:
+    """Unreadable data is that layer's result, so that the others are still judged."""
+    judged = {}
+    with Progress() as progress:
+        for layer in (layer for layer in layers if not layer.fed):
+            progress.step = f"reading {layer.name}"
+            try:
+                read = partial(read_layer, expected=layer.classes)
+                judged[layer.name] = judge_layer(layer, read(layer.source), reference, needs, progress, routes, read)
+            except ShipgateError as error:
+                judged[layer.name] = LayerResult(layer.name, layer.file, layer.line, str(error))
+            except MemoryError:
+                judged[layer.name] = LayerResult(layer.name, layer.file, layer.line, OUT_OF_MEMORY)
+            if judged[layer.name].error:
+                routes.record(judged[layer.name], None)
+    return judged
 
 
 def judge_layer(
-    layer: Layer, data: Dataset, reference: Reference | None, needs: ReportNeeds, progress: Progress
+    layer: Layer,
+    data: Dataset,
+    reference: Reference | None,
+    needs: ReportNeeds,
+    progress: Progress,
+    routes: Routes | None = None,
+    read: Callable[[Source], Dataset] | None = None,
 ) -> LayerResult:
-    facts = measure_layer(layer, data, needs, reference is not None, progress)
-    if reference is not None:
-        facts = compared(facts, layer, reference)
-    return waived(checked(facts), layer, reference)
+    """`read` gives the same rows under other settings, for a baseline that was made with those."""
+    cascade = routes or Routes()
+
+    def remeasure(old: Layer, version: int) -> dict[str, Snapshot]:
+        rows = data if read is None or old.source == layer.source else read(old.source)
+        return measure_snapshots(old, fired(rows, old, cascade.into(old, rows)), version, progress)
+
+    routed = cascade.into(layer, data)
+    served = fired(data, layer, routed)
+    if reference is None:
+        facts = measure_layer(layer, served, routed, needs, None, progress)
+    else:
+        reference = with_renames(reference, layer, served.classes)
+        tracking = Tracking(reference.adopting, behind_in(layer, reference))
+        facts = with_standing(measure_layer(layer, served, routed, needs, tracking, progress), layer, reference)
+        facts = compared(facts, layer, reference, remeasure)
+    if layer.after and not cascade.ships(layer.after):
+        facts = replace(facts, cut_off=True)
+    outcome = waived(checked(facts), layer, reference)
+    cascade.record(outcome, served)
+    return outcome

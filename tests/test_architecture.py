@@ -12,7 +12,8 @@ from tests.conftest import ROOT
 PACKAGE = "pytest_shipgate"
 # Each part may import those before it.
 PARTS = [
-    *("policy", "errors", "text", "files", "progress", "stats", "config", "dataset", "read", "facts", "results"),
+    *("policy", "errors", "text", "threshold", "files", "progress", "stats", "config", "dataset", "read"),
+    *("facts", "phrases", "snapshots", "results"),
     *("baseline", "checks", "measure", "gate", "reports", "api", "runner", "cli", "plugin", "__init__", "__main__"),
 ]
 STAGES = ["formats", "table", "samples", "layouts"]

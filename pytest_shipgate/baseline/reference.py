@@ -10,7 +10,7 @@ from pytest_shipgate.baseline.past import Past
 from pytest_shipgate.baseline.store import Baseline, parse_baseline
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.errors import ConfigError
-from pytest_shipgate.facts import Snapshot
+from pytest_shipgate.snapshots import Snapshot
 
 
 class Reference(NamedTuple):

@@ -8,8 +8,8 @@ from pytest_shipgate.baseline.git import Commit, Repository
 from pytest_shipgate.baseline.store import parse_baseline
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.errors import ConfigError
-from pytest_shipgate.facts import Snapshot
 from pytest_shipgate.files import real
+from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
 
@@ -35,7 +35,7 @@ def read_history(config: Config, layer: str | None, name: str | None) -> History
         for layer_name, classes in baseline.items():
             for class_name, snapshot in classes.items():
                 history.layers.setdefault(layer_name, {}).setdefault(class_name, {})[commit] = snapshot._replace(
-                    replicates=()
+                    tracked={}
                 )
     if not history.commits:
         raise ConfigError(f"No commit has a readable {config.baseline}. Run `pytest --shipgate-update` and commit it.")

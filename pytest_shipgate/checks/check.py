@@ -6,15 +6,25 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pytest_shipgate.config.model import CheckName
+from pytest_shipgate.config.target import Target
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
+from pytest_shipgate.stats.kernel.calibration import Trial
+
+Explain = Callable[[ClassResult, LayerResult], Explanation]  # called only for a class that fails
 
 
 class Check(NamedTuple):
     name: CheckName
     fails: Callable[[ClassResult], bool]
-    explain: Callable[[ClassResult, LayerResult], Explanation]  # called only for a class that fails
+    explain: Explain
 
 
-def exceeds(value: float | None, limit: float | None) -> bool:
-    """Beyond rounding error: 0.8 - 0.7 does not exceed 0.1."""
-    return value is not None and limit is not None and value > limit * (1 + 1e-12)
+class CalibrationCheck(NamedTuple):
+    """One that a calibration decides by itself, so that it can also be tried at other levels and on half samples."""
+
+    name: CheckName
+    fails_trial: Callable[[Target, Trial], bool]
+    explain: Explain
+
+    def fails(self, result: ClassResult) -> bool:
+        return self.fails_trial(result.target, result.trial)

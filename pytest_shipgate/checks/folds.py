@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.checks.check import Check
+from pytest_shipgate.checks.check import CalibrationCheck
 from pytest_shipgate.checks.unreachable import unreachable
-from pytest_shipgate.results import ClassResult
+from pytest_shipgate.config.target import Target
+from pytest_shipgate.stats.kernel.calibration import Trial
 
 
-def _fails(result: ClassResult) -> bool:
+def _fails(target: Target, trial: Trial) -> bool:
     """The guarantee of `strict` needs no folds."""
-    return result.target.method != "strict" and None in result.fold_thresholds
+    return target.method != "strict" and None in trial.fold_thresholds
 
 
-CHECK = Check("folds", _fails, unreachable)
+CHECK = CalibrationCheck("folds", _fails, unreachable)

@@ -4,26 +4,50 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from pytest_shipgate.checks import folds, held_out, reach, recall, regression, shipped, slices, swing
-from pytest_shipgate.checks.check import Check
+from pytest_shipgate.checks import advice, folds, held_out, limits, reach, regression, shipped, slices, stale, swing
+from pytest_shipgate.checks.check import CalibrationCheck, Check
+from pytest_shipgate.config.target import Target
 from pytest_shipgate.results import ClassResult, Finding, LayerResult
+from pytest_shipgate.stats.kernel.calibration import Trial
 
-# Those that a calibration decides by itself, so that another level of the goal may pass them.
-CALIBRATION_CHECKS = (reach.CHECK, folds.CHECK, held_out.CHECK, swing.CHECK, recall.CHECK)
-CHECKS = (*CALIBRATION_CHECKS, shipped.CHECK, slices.CHECK, regression.CHECK)
+CALIBRATION_CHECKS = (reach.CHECK, folds.CHECK, held_out.CHECK, swing.CHECK, *limits.CHECKS)
+# What changed comes before what was always so.
+CHECKS: tuple[Check | CalibrationCheck, ...] = (
+    regression.CHECK,
+    stale.CHECK,
+    *CALIBRATION_CHECKS,
+    shipped.CHECK,
+    slices.CHECK,
+)
 
 
-def failing(result: ClassResult, checks: tuple[Check, ...] = CHECKS) -> list[Check]:
-    if result.vanished:
-        return [regression.CHECK]
-    if reach.CHECK.fails(result):  # without a threshold, the others have nothing to judge
-        return [reach.CHECK]
-    return [check for check in checks if check.fails(result)]
+def passes(target: Target, trial: Trial) -> bool:
+    return not any(check.fails_trial(target, trial) for check in CALIBRATION_CHECKS)
 
 
 def checked(layer: LayerResult) -> LayerResult:
-    def with_findings(result: ClassResult) -> ClassResult:
-        findings = [Finding(check.name, *check.explain(result, layer)) for check in failing(result)]
-        return replace(result, findings=findings) if findings else result
+    whole = regression.layer_drop(layer)
+    classes = [_checked(result, layer) for result in layer.classes]
+    return replace(layer, classes=classes, findings=[Finding("regression", *whole)] if whole else [])
 
-    return replace(layer, classes=[with_findings(result) for result in layer.classes])
+
+def _failing(result: ClassResult) -> list[Check | CalibrationCheck]:
+    if result.vanished:
+        return [regression.CHECK]
+    # Without a threshold, the checks that come after `reach` have nothing to judge.
+    checks = CHECKS if result.threshold is not None else CHECKS[: CHECKS.index(reach.CHECK) + 1]
+    return [check for check in checks if check.fails(result)]
+
+
+def _checked(result: ClassResult, layer: LayerResult) -> ClassResult:
+    if not (failing := _failing(result)):
+        return result
+    findings = [
+        Finding(
+            check.name, *check.explain(result, layer), advice.other_level(result) if check in CALIBRATION_CHECKS else ""
+        )
+        for check in failing
+    ]
+    first = findings[0]
+    findings[0] = first._replace(details=(*first.details, *advice.tracing_lines(result, layer)))
+    return replace(result, findings=findings)

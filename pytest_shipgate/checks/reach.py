@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.checks.check import Check
-from pytest_shipgate.checks.unreachable import unreachable
+from pytest_shipgate.checks.check import CalibrationCheck
+from pytest_shipgate.checks.locked import not_shown
+from pytest_shipgate.checks.unreachable import mixed_up, unreachable
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
 
 def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
-    if result.diagnosis is None or result.diagnosis.cause not in ("no_positives", "no_scores"):
-        return unreachable(result, layer)
+    diagnosis = result.diagnosis
+    assert diagnosis is not None
+    if result.positives and not result.negatives:
+        detail = "Every row is a positive, so any threshold is always right, and the scores are not tested."
+        return Explanation("has no negatives", (detail,), "Add rows that do not belong to the class")
+    if diagnosis.cause in ("reversed", "swapped"):
+        return mixed_up(diagnosis, layer)
+    if diagnosis.cause not in ("no_positives", "no_scores"):
+        return not_shown(result, layer) if result.locked else unreachable(result, layer)
     found, change = _absent(result, layer), result.change
     if change is None or change.before is None or change.state != "removed" or change.accepted:
         return found
@@ -22,7 +30,7 @@ def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
 def _absent(result: ClassResult, layer: LayerResult) -> Explanation:
     name = result.name
     if result.positives:
-        hint = did_you_mean(name, layer.scored_classes[:2000])
+        hint = did_you_mean(name, list(layer.scored_classes)[:2000])
         detail = f"It labels {counted(result.positives, 'row')}, and nothing is scored for it.{hint}"
         return Explanation("has no scores", (detail,), "Score the class, correct the labels, `ignore` it")
     if name not in layer.scored_classes:
@@ -33,4 +41,4 @@ def _absent(result: ClassResult, layer: LayerResult) -> Explanation:
     return Explanation("has no positives", (detail,), "Label some, `ignore` it")
 
 
-CHECK = Check("reach", lambda result: result.threshold is None, _explain)
+CHECK = CalibrationCheck("reach", lambda _, trial: trial.threshold is None, _explain)

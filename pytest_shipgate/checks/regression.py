@@ -1,52 +1,98 @@
-"""The `regression` check: a class is no worse than its baseline."""
+"""The `regression` check: a class, and a layer as a whole, is no worse than its baseline."""
 
 from __future__ import annotations
 
 from pytest_shipgate.checks.check import Check
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
-from pytest_shipgate.text import figure, percent
+from pytest_shipgate.snapshots import Change, Snapshot
+from pytest_shipgate.text import percent, quoted
+from pytest_shipgate.threshold import safe
 
 _UPDATE = "pytest --shipgate-update"
 
 
 def _fails(result: ClassResult) -> bool:
     change = result.change
-    return change is not None and change.state in ("dropped", "settings", "removed") and not change.accepted
+    return change is not None and not change.accepted and (result.vanished or change.state in ("dropped", "settings"))
 
 
 def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
-    change, now = result.change, result.snapshot
+    change = result.change
     assert change is not None
     assert change.before is not None
-    before = change.before
-    if now is None:
-        headline = (
-            "is in the baseline, and is now ignored" if result.name in layer.ignored else "has vanished from the data"
-        )
-        detail = f"In the baseline its recall is {percent(before.held_out.recall)}."
-        return Explanation(headline, (detail,), f"Restore it, or record its removal with `{_UPDATE}`", waivable=False)
+    if change.now is None:
+        return _vanished(result, change.before, layer)
     if change.state == "settings":
-        detail, remedy = (
-            f"Since the baseline, {now.settings_changed_since(before)}.",
-            f"Run `{_UPDATE}` and commit the baseline",
-        )
+        detail = f"Since the baseline, {change.now.settings_changed_since(change.before)}."
+        remedy = f"Run `{_UPDATE}` and commit the baseline"
         return Explanation("cannot be compared with its baseline", (detail,), remedy, waivable=False)
-    limits = change.limits or result.target
-    limit = f"`regression_margin` allows {limits.regression_margin * 100:.1f}"
-    if change.capped:
-        limit = f"`max_recall_drop` allows {(limits.max_recall_drop or 0) * 100:.1f}"
-    details = [
-        f"Held-out recall went from {percent(before.held_out.recall)} to {percent(now.held_out.recall)}: down "
-        f"{(change.drop or 0) * 100:.1f} points, where the noise is {(change.noise or 0) * 100:.1f} and {limit}.",
-        f"The threshold moved from {figure(before.threshold)} to {figure(now.threshold)}.",
-    ]
+    details = _drop_lines(change, change.before, change.now, layer)
+    if result.snapshot and result.snapshot.settings_changed_since(change.before):
+        details.append("Both figures are under the baseline's settings.")
     if change.rows_changed:
         details.append("The evaluation rows or labels changed too.")
-    remedy = f"Fix the model, accept the drop with `{_UPDATE}`"
-    if layer.against:
-        details.append(f"To accept it, add `waive: {{reason: ..., checks: [regression]}}` and run `{_UPDATE}`.")
-        remedy = "Fix the model"
-    return Explanation(f"lost recall since {layer.against or 'the baseline'}", tuple(details), remedy)
+    lost = (
+        "ranks its rows worse than in"
+        if change.by_ranking and not change.capped
+        else f"lost {change.figure.words} since"
+    )
+    return _drop(f"{lost} {layer.against or 'the baseline'}", details, layer, "class")
+
+
+def _vanished(result: ClassResult, before: Snapshot, layer: LayerResult) -> Explanation:
+    headline = (
+        "is in the baseline, and is now ignored" if result.name in layer.ignored else "has vanished from the data"
+    )
+    details = [f"In the baseline its recall is {percent(before.held_out.recall)}."]
+    remedy = f"Restore it, or record its removal with `{_UPDATE}`"
+    if result.change and (heir := result.change.same_rows_as):
+        details.append(f"The new class {quoted(heir)} has the same rows.")
+        remedy = f"Under `classes`, give {quoted(heir)} the key `renamed_from: {result.name}`, which keeps its history"
+    return Explanation(headline, tuple(details), remedy, waivable=False)
+
+
+def _drop_lines(change: Change, before: Snapshot, now: Snapshot, layer: LayerResult) -> list[str]:
+    assert change.limits is not None
+    limit = f"`regression_margin` allows {change.limits.regression_margin * 100:.1f}"
+    rate, noise = change.figure, f"the noise is {(change.noise or 0) * 100:.1f}"
+    went = f"went from {percent(before.held_out.rate(rate))} to {percent(now.held_out.rate(rate))}"
+    size = f"Held-out {rate.words} {went}: down {(change.drop or 0) * 100:.1f} points"
+    if change.capped:
+        recalls = f"from {percent(before.held_out.recall)} to {percent(now.held_out.recall)}"
+        cap = (change.limits.max_recall_drop or 0) * 100
+        lines = [f"Held-out recall went {recalls}, and `max_recall_drop` allows {cap:.1f} points."]
+    elif change.ranking_drop is None:
+        lines = [f"{size}, where {noise} and {limit}."]
+    else:
+        ranking = f"Its ranking score is down {change.ranking_drop * 100:.1f} points, where {noise}"
+        lines = [f"{size}, and {limit}.", f"{ranking}."]
+        if change.by_ranking:
+            lines = [
+                f"{ranking} and {limit}.",
+                f"The baseline had no {rate.words} to lose, so that is the size of the drop.",
+            ]
+    if not layer.hard_labels and before.threshold != now.threshold:
+        lines.append(f"The threshold moved from {safe(before.threshold)} to {safe(now.threshold)}.")
+    return lines
+
+
+def _drop(headline: str, details: list[str], layer: LayerResult, whose: str) -> Explanation:
+    if not layer.against:
+        return Explanation(headline, tuple(details), f"Fix the model, accept the drop with `{_UPDATE}`")
+    accept = f"To accept it, give the {whose} `waive: {{reason: ..., checks: [regression]}}` and run `{_UPDATE}`."
+    return Explanation(headline, (*details, accept), "Fix the model")
+
+
+def layer_drop(layer: LayerResult) -> Explanation | None:
+    change = layer.change
+    if change is None or change.state != "dropped" or change.accepted:
+        return None
+    most = ", ".join(f"{quoted(name)} ({size * 100:.1f})" for name, size in change.lost_most)
+    details = [
+        f"Its classes lost {change.size * 100:.1f} points on average, which is beyond noise.",
+        f"These lost most: {most}.",
+    ]
+    return _drop(f"has dropped as a whole since {layer.against or 'the baseline'}", details, layer, "layer")
 
 
 CHECK = Check("regression", _fails, _explain)

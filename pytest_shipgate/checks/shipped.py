@@ -3,39 +3,46 @@
 from __future__ import annotations
 
 from pytest_shipgate.checks.check import Check
-from pytest_shipgate.checks.recall import misses_recall
+from pytest_shipgate.checks.limits import misses
+from pytest_shipgate.config.target import LIMIT_KEYS
+from pytest_shipgate.phrases import asked, measured, with_noise
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
-from pytest_shipgate.text import figure, goal, percent
+from pytest_shipgate.text import goal
+from pytest_shipgate.threshold import fires_at, safe
 
 
 def _shortfalls(result: ClassResult) -> list[str]:
     if result.shipped is None or result.all_rows is None:
         return []
     target, counts, details = result.target, result.shipped.counts, []
-    if counts.fired < target.min_support:
-        details.append(f"It fires on {counts.fired:,} rows, and `min_support` is {target.min_support:,}.")
-    if (upper := counts.upper_bound(target.confidence)) < target.goal.level:
-        details.append(
-            f"{counts.tp:,} of {counts.fired:,} are right ({percent(counts.precision)}, at most {percent(upper)} "
-            f"allowing for noise), and the target is {goal(target.goal.level)}."
-        )
-    # Where production already fires as the calibrated threshold does, the `recall` check speaks for both.
+    if counts.tally.support < target.min_support:
+        details.append(f"It fires on {counts.tally.support:,} rows, and `min_support` is {target.min_support:,}.")
+    for wanted in target.goals:
+        if counts.tally.refutes(wanted, target.confidence):
+            seen = with_noise(wanted.rate, counts, counts.tally.best_case(wanted.rate, target.confidence))
+            details.append(f"It has {seen}, and the target is {asked(wanted)}.")
+    # Where production already fires as the calibrated threshold does, the limits' own checks speak for both.
     # Otherwise a policy could fail on the very rows that it passed on.
-    if misses_recall(counts, target) and counts != result.all_rows:
-        details.append(f"Its recall is {percent(counts.recall)}, and `min_recall` is {goal(target.min_recall or 0)}.")
+    for limit in target.limits if counts != result.all_rows else ():
+        if misses(counts.tally.outcomes, limit):
+            details.append(
+                f"It has {measured(limit.rate, counts)}, and `{LIMIT_KEYS[limit.rate]}` is {goal(limit.level)}."
+            )
     return details
 
 
 def _explain(result: ClassResult, _: LayerResult) -> Explanation:
     assert result.shipped is not None
     assert result.all_rows is not None
-    details = _shortfalls(result)
-    details.append(
-        f"The calibrated threshold, {figure(result.threshold)}, gives {percent(result.all_rows.precision)} precision "
-        f"and {percent(result.all_rows.recall)} recall on the same rows."
+    rates = " and ".join(measured(rate, result.all_rows) for rate in result.target.rates)
+    kind = "locked" if result.locked else "calibrated"
+    instead = f"The {kind} threshold, {safe(result.threshold)}, gives {rates} on the same rows."
+    headline = "misses its target at the shipped threshold"
+    return Explanation(
+        headline,
+        (f"Production fires at {fires_at(result.shipped.threshold)}.", *_shortfalls(result), instead),
+        "Ship the thresholds from --shipgate-report=policy:PATH",
     )
-    headline = f"misses its target at the shipped threshold, {figure(result.shipped.threshold)}"
-    return Explanation(headline, tuple(details), "Ship the thresholds from --shipgate-report=policy:PATH")
 
 
 CHECK = Check("shipped", lambda result: bool(_shortfalls(result)), _explain)

@@ -1,53 +1,104 @@
-"""Why a goal cannot be shown, on all rows or with a fold left out."""
+"""Why no threshold shows the goal, on all rows or with a fold left out."""
 
 from __future__ import annotations
 
 import math
 
-from pytest_shipgate.checks.advice import false_positive_lines, lower_target, suggestion_line
+from pytest_shipgate.checks import advice
+from pytest_shipgate.facts import BestPoint, Diagnosis
+from pytest_shipgate.phrases import asked, rows_of, share_of
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
+from pytest_shipgate.stats.goals import PRECISION, Rate
 from pytest_shipgate.stats.planning import error_free_positives, error_free_run
 from pytest_shipgate.text import counted, figure, goal, listed, percent, quoted
+from pytest_shipgate.threshold import fires_at
 
 
 def unreachable(result: ClassResult, layer: LayerResult) -> Explanation:
-    diagnosis, folds = result.diagnosis, layer.fold_names
+    target, diagnosis = result.target, result.diagnosis
     assert diagnosis is not None
-    target, best, more = result.target, diagnosis.best, diagnosis.more_positives
-    cause, remedy = ("the model falls short", "Improve the model") if more is None else ("too few labels", "Label more")
-    details = []
-    if result.threshold is not None:
-        missing = [name for name, threshold in zip(folds, result.fold_thresholds, strict=True) if threshold is None]
-        which = f"{'fold' if len(missing) == 1 else 'any of the folds'} {listed(missing)}"
-        details.append(f"All rows give a threshold, but there is none when {which} is left out.")
-        by_fold = diagnosis.positives_by_fold
-        if max(by_fold) > max(0.5, 1.5 / len(folds)) * result.positives:
-            most = max(by_fold)
-            details.append(
-                f"Fold {quoted(folds[by_fold.index(most)])} holds {most:,} of the {result.positives:,} positives."
-            )
-            cause, remedy = "too few labels outside one fold", "Label more in the other folds or groups"
-    if best is None:
+    if diagnosis.cause in ("reversed", "swapped"):
+        return mixed_up(diagnosis, layer)
+    if diagnosis.best is None:
         headline = f"has no score over the floor of {figure(layer.floor)}"
         return Explanation(headline, (), "Check the scores, set `floor: none` if such scores count")
-    short = f", but `min_support` asks for {target.min_support:,}" if best.fired < target.min_support else ""
-    details.append(
-        f"Best today: {best.tp:,} of {best.fired:,} right at score >= {figure(best.threshold)}, "
-        f"which supports {percent(math.floor(best.supports * 1000 + 1e-9) / 1000)}{short}."
-    )
-    rule = target.rule
-    if result.positives < (least := error_free_positives(rule, len(folds))):
-        run = max(error_free_run(rule), target.min_support)
-        details.append(
-            f"An error-free run needs {run:,} predictions, and {least:,} out of fold; "
-            f"the class has {counted(result.positives, 'positive')}."
-        )
-    if more is None:
+    more, details = diagnosis.more, []
+    cause, remedy = "the model falls short", "Improve the model"
+    if more is not None:
+        cause, remedy = f"too few {'labels' if more.kind == 'positives' else more.kind}", advice.label_more(more)
+    if result.threshold is not None:
+        details.append(_missing_folds(result, layer.fold_names))
+        if crowded := _crowded_fold(diagnosis, layer.fold_names):
+            details.append(crowded)
+            cause, remedy = "too few labels outside one fold", "Label more in the other folds or groups"
+    details += [_best_line(result, diagnosis.best), *advice.design_lines(result, layer), *_error_free(result, layer)]
+    if more is not None:
+        details.append(f"As a rough estimate, {advice.more_labels(more)} would probably do.")
+    elif target.goal.rate == PRECISION:
         recall = goal(max(0.1, target.min_recall or 0))
         details.append(f"More labels are unlikely to help: at {recall} recall or more, it is not clear of the target.")
     else:
-        details.append(f"As a rough estimate, about {counted(more, 'more positive')} would probably do.")
-    details += [suggestion_line(result), *false_positive_lines(result.false_positives)]
-    where = " in every fold" if result.threshold is not None else ""
-    remedy += lower_target(result)
-    return Explanation(f"cannot hold {goal(target.goal.level)} precision{where}: {cause}", tuple(details), remedy)
+        details.append("More labels are unlikely to help: no threshold with enough support is clear of the target.")
+    details += [*advice.suggestion_lines(result), *advice.false_positive_lines(result.false_positives)]
+    where = "" if result.threshold is None else " in every fold"
+    return Explanation(f"cannot hold {asked(target.goal)}{where}: {cause}", tuple(details), remedy)
+
+
+def mixed_up(diagnosis: Diagnosis, layer: LayerResult) -> Explanation:
+    if diagnosis.fitting_column is not None:
+        detail = f"The scores of {quoted(diagnosis.fitting_column)} put its positives on top, and its own do not."
+        remedy = "Put the score columns, or `class_names`, in the model's order"
+        return Explanation("seems to have another class's scores", (detail,), remedy)
+    detail = (
+        f"A positive outranks a negative only {percent(diagnosis.auc)} of the time, where chance gives 50%. "
+        "The column may score the other class, or the direction may be wrong."
+    )
+    direction = "remove `lower_is_better`" if layer.lower_is_better else "set `lower_is_better: true` for a distance"
+    return Explanation("has scores that rank backwards", (detail,), f"Name the right column or `positive`, {direction}")
+
+
+def supported(rate: Rate, level: float) -> str:
+    """Rounded to the side on which it is still true."""
+    if not rate.lower_is_better:
+        return percent(math.floor(level * 1000 + 1e-9) / 1000)
+    step = 10.0 ** (math.floor(math.log10(level)) - 2) if 0 < level < 0.01 else 0.001
+    return share_of(rate, math.ceil(level / step - 1e-9) * step)
+
+
+def _missing_folds(result: ClassResult, folds: list[str]) -> str:
+    missing = [name for name, threshold in zip(folds, result.fold_thresholds, strict=True) if threshold is None]
+    which = f"{'fold' if len(missing) == 1 else 'any of the folds'} {listed(missing)}"
+    return f"All rows give a threshold, but there is none when {which} is left out."
+
+
+def _crowded_fold(diagnosis: Diagnosis, folds: list[str]) -> str:
+    by_fold = diagnosis.positives_by_fold
+    most, total = max(by_fold), sum(by_fold)
+    if most <= max(0.5, 1.5 / len(folds)) * total:
+        return ""
+    return f"Fold {quoted(folds[by_fold.index(most)])} holds {most:,} of the {total:,} positives."
+
+
+def _best_line(result: ClassResult, best: BestPoint) -> str:
+    target, rate = result.target, result.target.goal.rate
+    short = (
+        f", but `min_support` asks for {target.min_support:,}" if best.counts.tally.support < target.min_support else ""
+    )
+    return (
+        f"Best today: {rows_of(rate, best.counts)} at {fires_at(best.threshold)}, "
+        f"which supports {supported(rate, best.supports)}{short}."
+    )
+
+
+def _error_free(result: ClassResult, layer: LayerResult) -> list[str]:
+    """Only independent, equal rows can be counted like this."""
+    rule, counts = result.target.rule, result.held_out
+    noun, have = ("negative", counts.fp + counts.tn) if rule.goal.rate.right == "tn" else ("positive", result.positives)
+    folds, run = len(layer.fold_names), error_free_run(rule)
+    least = error_free_positives(rule, folds) if noun == "positive" else -(-run * folds // (folds - 1))
+    if layer.grouped or counts.estimated or have >= least:
+        return []
+    needed = counted(
+        max(run, rule.min_support) if noun == "positive" else run, "prediction" if rule.goal.rate == PRECISION else noun
+    )
+    return [f"An error-free run needs {needed}, and {least:,} out of fold; the class has {counted(have, noun)}."]

@@ -1,47 +1,79 @@
-"""Which failures a waiver excuses."""
+"""Which failures are excused: by a class's waiver, by its layer's, or because the class is behind."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import date
 
 from pytest_shipgate.baseline.reference import Reference
+from pytest_shipgate.checks.order import CALIBRATION_CHECKS
 from pytest_shipgate.config.changes import same_waiver
 from pytest_shipgate.config.model import Layer, Waiver
-from pytest_shipgate.results import ClassResult, LayerResult
+from pytest_shipgate.results import ClassResult, Finding, LayerResult
+
+BEHIND = Waiver("it is behind its target, and may not get worse", checks=tuple(c.name for c in CALIBRATION_CHECKS))
+
+
+class _Excuse:
+    """A waiver, and the same one as the git ref had it."""
+
+    def __init__(self, waiver: Waiver, at_ref: Waiver | None = None) -> None:
+        self.waiver = waiver
+        self.merged = same_waiver(at_ref, waiver, "regression")
+
+    def excuses(self, finding: Finding) -> bool:
+        """A waiver that the ref already has was for an earlier drop, and accepts no new one."""
+        spent = self.merged and finding.check == "regression"
+        return finding.waivable and self.waiver.covers(finding.check) and not (spent or self.waiver.expired)
+
+    def notes(self, findings: list[Finding], open_findings: list[Finding], ref: str | None) -> list[str]:
+        waiver = self.waiver
+        if waiver.expired:
+            return [f"Its waiver expired on {waiver.until} ({waiver.reason}). Renew or remove it."]
+        if not findings:
+            pending = waiver.checks and "regression" in waiver.checks and not ref
+            when = " once the drop is merged" if pending else ""
+            return [f"It passes, so its waiver is no longer needed. Remove it{when}."]
+        if uncovered := [f.check for f in open_findings if not (f.waivable and waiver.covers(f.check))]:
+            return [f"Its waiver does not cover this failure of {', '.join(uncovered)}."]
+        if open_findings:
+            return [
+                f"Its waiver is already in {ref}, so it cannot accept a new drop. "
+                "If this one is intended too, give the waiver a new reason."
+            ]
+        return []
 
 
 def waived(outcome: LayerResult, layer: Layer, reference: Reference | None) -> LayerResult:
+    at_ref, ref = (reference.layer_at_ref(layer.name), reference.ref) if reference else (None, None)
+    shared = [_Excuse(layer.waiver, at_ref.waiver if at_ref else None)] if layer.waiver else []
+
     def apply(result: ClassResult) -> ClassResult:
         waiver = None if result.vanished else layer.settings(result.name).waiver
-        return result if waiver is None else _with_waiver(result, waiver, layer.name, reference)
-
-    return replace(outcome, classes=[apply(result) for result in outcome.classes])
-
-
-def _with_waiver(result: ClassResult, waiver: Waiver, layer: str, reference: Reference | None) -> ClassResult:
-    at_ref = reference.layer_at_ref(layer) if reference else None
-    merged = at_ref is not None and same_waiver(at_ref.settings(result.name).waiver, waiver, "regression")
-    ref, updating = (reference.ref, reference.updating) if reference else (None, False)
-    dropped = result.change is not None and result.change.state == "dropped" and not updating
-    notes: list[str] = []
-    if waiver.until is not None and waiver.until < date.today():
-        notes.append(f"Its waiver expired on {waiver.until} ({waiver.reason}). Renew or remove it.")
-    elif not result.findings:
-        pending = waiver.checks and "regression" in waiver.checks and not ref
-        when = " once the drop is merged" if pending else ""
-        notes.append(f"It passes, so its waiver is no longer needed. Remove it{when}.")
-    elif uncovered := [f.check for f in result.findings if not (f.waivable and waiver.covers(f.check))]:
-        notes.append(f"Its waiver does not cover this failure of {', '.join(uncovered)}.")
-    elif dropped and not waiver.covers("regression"):  # `reach` is listed alone, and must not hide the drop
-        notes.append("Its recall has also dropped, and its waiver does not cover `regression`.")
-    elif dropped and merged:
-        notes.append(
-            f"Its waiver is already in {ref}, so it cannot accept a new drop in recall. "
-            "If this one is intended too, give the waiver a new reason."
-        )
-    else:
-        result = replace(result, waiver=waiver)
-        if dropped and ref and reference and reference.recorded(layer, result.name) != result.snapshot:
+        if waiver is None and not result.findings:
+            return result
+        own = [_Excuse(waiver, at_ref.settings(result.name).waiver if at_ref else None)] if waiver else []
+        used, left = _excused(result.findings, [*own, *shared, *[_Excuse(BEHIND)] * result.behind])
+        notes = [note for excuse in own for note in excuse.notes(result.findings, left, ref)]
+        unrecorded = reference and ref and reference.recorded(layer.name, result.name) != result.snapshot
+        if used and unrecorded and "regression" in result.failed:
             notes.append("Run `pytest --shipgate-update` too, or every later change will meet this drop again.")
-    return replace(result, notes=[*result.notes, *notes])
+        return replace(result, waiver=used, notes=[*result.notes, *notes])
+
+    classes = [apply(result) for result in outcome.classes]
+    # Where a class already fails for its own drop, a second failure would only repeat it.
+    repeated = any(result.status == "fail" and result.dropped for result in classes)
+    findings = [] if repeated else outcome.findings
+    used, left = _excused(findings, shared)
+    everything = [*findings, *(finding for result in classes for finding in result.findings)]
+    left += [f for result in classes if result.status == "fail" for f in _excused(result.findings, shared)[1]]
+    notes = [
+        note for excuse in shared for note in excuse.notes(everything, list({f.check: f for f in left}.values()), ref)
+    ]
+    return replace(outcome, classes=classes, findings=findings, waiver=used, notes=[*outcome.notes, *notes])
+
+
+def _excused(findings: list[Finding], excuses: list[_Excuse]) -> tuple[Waiver | None, list[Finding]]:
+    """The first waiver that is needed, if together they excuse everything; and the findings that none excuses."""
+    left = [finding for finding in findings if not any(excuse.excuses(finding) for excuse in excuses)]
+    used = (excuse.waiver for excuse in excuses if any(map(excuse.excuses, findings)))
+    return None if left else next(used, None), left

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pytest_shipgate.baseline.timeline import History
-from pytest_shipgate.facts import Snapshot
 from pytest_shipgate.reports.json_report import dump
 from pytest_shipgate.reports.tables import Grid
 from pytest_shipgate.reports.terminal import grid_lines, wrapped
+from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.text import counted, figure, percent
 
 _BARS = "▁▂▃▄▅▆▇█"

@@ -8,6 +8,7 @@ from typing import Any
 
 from pytest_shipgate.config.keys import keys_of, reads_other_data, shown
 from pytest_shipgate.config.model import CHECK_NAMES, CheckName, Config, Layer, Waiver
+from pytest_shipgate.config.target import LIMIT_KEYS, Target
 
 
 def same_waiver(old: Waiver | None, new: Waiver, check: CheckName) -> bool:
@@ -22,7 +23,10 @@ def loosened(old: Config, new: Config) -> Iterator[str]:
         if name in old.layers:
             yield from _layer_changes(old.layers[name], layer)
         else:  # a renamed layer must not bring its exemptions in unseen
-            yield from _layer_changes(Layer(name, layer.target, layer.source, floor=layer.floor), layer)
+            yield from _layer_changes(
+                Layer(name, layer.target, layer.source, floor=layer.floor, decide=layer.decide, after=layer.after),
+                layer,
+            )
     yield from (f"{name}: layer removed" for name in old.layers if name not in new.layers)
 
 
@@ -32,11 +36,22 @@ def _layer_changes(old: Layer, new: Layer) -> Iterator[str]:
     for name in {**old.classes, **new.classes}:
         before, after = old.settings(name), new.settings(name)
         changes = [change for change in _reviewed(before.target, after.target) if change not in shared]
+        if new.shipped_policy and "shipped_threshold" in after.own_keys - before.own_keys:
+            changes.append(
+                f"`shipped_threshold: {shown(after.target.shipped_threshold)}` now overrides `shipped_policy`"
+            )
+        if after.renamed_from not in (None, before.renamed_from):
+            changes.append(f"renamed from {after.renamed_from}")
         changes += _waiver_changes(before.waiver, after.waiver)
         if new.ignores(name) and not old.ignores(name) and name not in new.ignore:
             changes.append("now ignored")
         yield from (f"{new.name} / {name}: {change}" for change in changes)
-    changes = [*_reviewed(old, new), *_reviewed(old.source, new.source)]
+    changes = [
+        *_waiver_changes(old.waiver, new.waiver),
+        *_reviewed(old, new),
+        *_reviewed(old.source, new.source),
+        *_slice_changes(old, new),
+    ]
     yield from (f"{new.name}: {change}" for change in changes)
 
 
@@ -51,6 +66,14 @@ def _reviewed(old: Any, new: Any) -> Iterator[str]:
             yield from said
     if data_keys:
         yield f"reads other data, since {', '.join(data_keys)} changed"
+
+
+def _slice_changes(old: Layer, new: Layer) -> Iterator[str]:
+    for column in filter(new.source.slices.__contains__, old.slice_limits):
+        levels = dict(new.slice_limits.get(column, ()))
+        for rate, level in old.slice_limits[column]:
+            key = keys_of(Target)[LIMIT_KEYS[rate]]
+            yield from (f"in the slices of {column}, {said}" for said in key.review(key.name, level, levels.get(rate)))
 
 
 def _waiver_changes(old: Waiver | None, new: Waiver | None) -> list[str]:

@@ -43,10 +43,11 @@ def read_keys(settings: type, nodes: Mapping[str, Node]) -> dict[str, Any]:
 
 
 def recorded(settings: Any, file: Literal["baseline", "policy"]) -> dict[str, Any]:
-    """The values that a stored file keeps."""
+    """The values that a stored file keeps. A key that is not set is left out."""
     rows = keys_of(settings.__class__).values()
-    kept = (row for row in rows if (row.in_baseline if file == "baseline" else row.in_policy))
-    return {row.name: getattr(settings, row.name) for row in kept}
+    kept = (row.name for row in rows if (row.in_baseline if file == "baseline" else row.in_policy))
+    values = {name: value for name in kept if (value := getattr(settings, name)) is not None}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
 
 def scalar(parse: Callable[[str], Any]) -> Reader:
@@ -82,4 +83,5 @@ def reads_other_data(name: str, old: Any, new: Any) -> list[str]:
 when_lower = when(lambda old, new: (new or 0) < (old or 0))
 when_higher = when(lambda old, new: (math.inf if new is None else new) > (math.inf if old is None else old))
 when_replaced = when(lambda old, _: old is not None)
+when_changed = when(lambda *_: True)
 never = when(lambda *_: False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
@@ -11,14 +11,17 @@ from typing import Literal, NamedTuple, get_args
 
 from pytest_shipgate.config import values
 from pytest_shipgate.config.document import Node
-from pytest_shipgate.config.keys import key, names, never, scalar, when_replaced
+from pytest_shipgate.config.keys import key, names, never, scalar, when_changed, when_replaced
 from pytest_shipgate.config.source import PLACEHOLDER as PLACEHOLDER
 from pytest_shipgate.config.source import ROLES as ROLES
 from pytest_shipgate.config.source import Source as Source
 from pytest_shipgate.config.target import Target as Target
 from pytest_shipgate.config.values import MAX_FOLDS as MAX_FOLDS
+from pytest_shipgate.stats.goals import Goal
 
-CheckName = Literal["reach", "folds", "held_out", "swing", "recall", "shipped", "slices", "regression"]
+CheckName = Literal[
+    "reach", "folds", "held_out", "swing", "recall", "precision", "fpr", "shipped", "slices", "regression", "stale"
+]
 CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
 
 
@@ -26,6 +29,10 @@ class Waiver(NamedTuple):
     reason: str
     until: date | None = None
     checks: tuple[str, ...] | None = None  # None: all of them
+
+    @property
+    def expired(self) -> bool:
+        return self.until is not None and self.until < date.today()
 
     def covers(self, check: CheckName) -> bool:
         return self.checks is None or check in self.checks
@@ -36,6 +43,48 @@ class ClassConfig(NamedTuple):
     line: int
     waiver: Waiver | None = None
     own_keys: frozenset[str] = frozenset()
+    renamed_from: str | None = None
+
+
+class After(NamedTuple):
+    """The class of another layer that passes rows on."""
+
+    layer: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.layer} / {self.name}"
+
+
+def _after(node: Node) -> After:
+    keys = node.mapping(("layer", "class")) if isinstance(node.value, dict) else {}
+    if len(keys) < 2:
+        raise node.error("`after` names a layer and its class. Write `after: {layer: router, class: banking}`.")
+    return After(keys["layer"].name(), keys["class"].name())
+
+
+def read_waiver(node: Node) -> Waiver:
+    keys = node.mapping(("reason", "until", "checks")) if isinstance(node.value, dict) else {}
+    if "reason" not in keys or keys["reason"].null or not keys["reason"].text().strip():
+        raise node.error("a waiver needs its reason. Write `waive: {reason: why this may fail for now}`.")
+    checks = None
+    if "checks" in keys:
+        checks = tuple(item.parsed(values.choice(*CHECK_NAMES)) for item in keys["checks"].items())
+    if checks == ():
+        raise keys["checks"].error("`checks` is empty. List the checks to waive, or remove the key to waive all.")
+    return Waiver(keys["reason"].text().strip(), keys["until"].parsed(values.day) if "until" in keys else None, checks)
+
+
+def _paths(node: Node) -> tuple[str, ...]:
+    return tuple(item.parsed(values.path) for item in node.items())
+
+
+def _decide(node: Node) -> str | None:
+    return None if node.parsed(values.choice("each", "argmax")) == "each" else "argmax"
+
+
+def _model_changes(_: str, old: tuple[str, ...], new: tuple[str, ...]) -> list[str]:
+    return [f"`model` no longer has {path}" for path in old if path not in new]
 
 
 def _patterns(node: Node) -> tuple[str, ...]:
@@ -54,13 +103,23 @@ class Layer:
     file: str = ""  # the config's name in messages; empty for a call from Python
     line: int = 0
     classes: Mapping[str, ClassConfig] = field(default_factory=dict)
+    slice_limits: Mapping[str, tuple[Goal, ...]] = field(default_factory=dict)  # by column
     floor: float | str = key("auto", scalar(values.floor), never, in_baseline=True)
     ignore: tuple[str, ...] = key((), _patterns, _newly_ignored)
     shipped_policy: str | None = key(None, scalar(values.path), when_replaced)
+    decide: Literal["argmax"] | None = key(None, _decide, when_changed, in_baseline=True)  # None is `each`
+    after: After | None = key(None, _after, when_changed, in_baseline=True)
+    model: tuple[str, ...] = key((), _paths, _model_changes)
+    renamed_from: str | None = key(None, Node.name, when_changed)
+    waiver: Waiver | None = None  # for all its classes, and for its drop as a whole
 
     @property
     def fed(self) -> bool:
         return not self.source.scores
+
+    @property
+    def hard_labels(self) -> bool:
+        return "prediction" in self.source.columns
 
     def settings(self, name: str) -> ClassConfig:
         return self.classes.get(name) or ClassConfig(self.target, self.line)
@@ -79,6 +138,16 @@ class Config(NamedTuple):
     file: str
     layers: Mapping[str, Layer]
     baseline: str | None = None
+
+    def upstream_first(self, names: Iterable[str]) -> list[Layer]:
+        """These layers and those that they come after, each after its own."""
+        ordered: dict[str, Layer] = {}
+        for name in names:
+            chain = [self.layers[name]]
+            while (after := chain[-1].after) and after.layer not in ordered:
+                chain.append(self.layers[after.layer])
+            ordered |= {layer.name: layer for layer in reversed(chain)}
+        return list(ordered.values())
 
     @property
     def baseline_path(self) -> Path | None:

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 
 from pytest_shipgate.config import values
 from pytest_shipgate.config.document import MAX_BYTES, Node, read_document
 from pytest_shipgate.config.keys import keys_of, read_keys
-from pytest_shipgate.config.model import CHECK_NAMES, ClassConfig, Config, Layer, Waiver
+from pytest_shipgate.config.model import ClassConfig, Config, Layer, read_waiver
 from pytest_shipgate.config.source import Source, read_source
-from pytest_shipgate.config.target import Target
+from pytest_shipgate.config.target import LIMIT_KEYS, Target, goal_problem, limits_of, read_target
 from pytest_shipgate.errors import ConfigError
+from pytest_shipgate.stats.goals import RATES, Goal
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
 _TOP_KEYS = ("layers", "defaults", "baseline")
 TARGET_KEYS = tuple(keys_of(Target))
-LAYER_KEYS = (*keys_of(Source), *keys_of(Layer), "classes", *TARGET_KEYS)
+LAYER_KEYS = (*keys_of(Source), *keys_of(Layer), "classes", "waive", *TARGET_KEYS)
 
 
 def load_config(path: Path, file: str) -> Config:
@@ -42,16 +42,35 @@ def parse_config(data: bytes, path: Path, file: str) -> Config:
             "same file name; if it is theirs, keep the gate in another file and pass --shipgate-config=PATH."
         )
     keys = root.mapping(_TOP_KEYS)
-    defaults = _target(keys["defaults"].mapping(TARGET_KEYS), Target()) if "defaults" in keys else Target()
+    defaults = read_target(keys["defaults"].mapping(TARGET_KEYS), Target()) if "defaults" in keys else Target()
     layers = keys["layers"].mapping() if "layers" in keys else {}
     if not layers:
         raise keys.get("layers", root).error("the gate is empty. Under `layers`, add a layer with its `scores`.")
     baseline = keys["baseline"].parsed(values.baseline) if "baseline" in keys else None
-    return Config(path, file, {name: _layer(node, defaults, path.parent) for name, node in layers.items()}, baseline)
+    config = Config(path, file, {name: _layer(node, defaults, path.parent) for name, node in layers.items()}, baseline)
+    for name, node in layers.items():
+        _check_cascade(config.layers[name], config, node)
+    return config
 
 
-def _target(keys: dict[str, Node], inherited: Target) -> Target:
-    return replace(inherited, **read_keys(Target, keys))
+def _check_cascade(layer: Layer, config: Config, node: Node) -> None:
+    chain = [layer.name]
+    while after := config.layers[chain[-1]].after:
+        place = node.mapping()["after"]
+        if after.layer not in config.layers:
+            hint = did_you_mean(after.layer, config.layers)
+            raise place.error(
+                f"`after` leads to {quoted(after.layer)}, which is no layer.{hint} Use one of {listed(config.layers)}."
+            )
+        if after.layer in chain:
+            raise place.error(
+                f"`after` goes in a circle: {listed([*chain, after.layer])}. Remove it from the first layer."
+            )
+        if config.layers[after.layer].fed and not layer.fed:
+            raise place.error(
+                f"a test feeds {quoted(after.layer)}, after files are read. Feed this layer from that test too."
+            )
+        chain.append(after.layer)
 
 
 def _layer(node: Node, defaults: Target, folder: Path) -> Layer:
@@ -60,30 +79,45 @@ def _layer(node: Node, defaults: Target, folder: Path) -> Layer:
     keys = node.mapping(LAYER_KEYS)
     if "scores" not in keys or not node.key:
         raise node.error(f"layer {quoted(node.key)} needs a name and `scores`: a file, a glob or the word `fixture`.")
-    target = _target(keys, defaults)
+    source = read_source(keys, folder)
+    hard_labels = "prediction" in source.columns
+    target = read_target(keys, defaults, hard_labels)
     overrides = keys["classes"].mapping() if "classes" in keys else {}
-    classes = {name: _class(value, target) for name, value in overrides.items()}
-    if not all(settings.target.goal.level for settings in classes.values()) or not (classes or target.goal.level):
-        raise node.error(f"layer {quoted(node.key)} has no target. Add `precision: 0.95` here or in `defaults`.")
-    layer = Layer(node.key, target, read_source(keys, folder), node.file, node.line, classes, **read_keys(Layer, keys))
+    classes = {name: _class(value, target, hard_labels) for name, value in overrides.items()}
+    limits = _slice_limits(keys["slices"]) if "slices" in keys else {}
+    waiver = read_waiver(keys["waive"]) if "waive" in keys else None
+    layer = Layer(
+        node.key, target, source, node.file, node.line, classes, limits, waiver=waiver, **read_keys(Layer, keys)
+    )
+    # A test may feed hard labels, which take several goals.
+    for place, own in [(overrides[name], classes[name].target) for name in classes] or [(node, target)]:
+        if problem := goal_problem(own, hard_labels or layer.fed):
+            goals = [keys[name] for name in RATES if name in keys and place is node]
+            whose = f"layer {quoted(node.key)}" if place is node else f"class {quoted(place.key)}"
+            raise (goals or [place])[-1].error(f"{whose} {problem}.")
     if both := [name for name in layer.ignore if name in classes]:
         raise keys["ignore"].error(f"{listed(both)} is under both `ignore` and `classes`. Keep one.")
+    refuse_contradictions(layer, keys)
     return layer
 
 
-def _class(node: Node, inherited: Target) -> ClassConfig:
-    keys = node.mapping((*TARGET_KEYS, "waive"))
-    waiver = _waiver(keys["waive"]) if "waive" in keys else None
-    return ClassConfig(_target(keys, inherited), node.line, waiver, frozenset(keys))
+def refuse_contradictions(layer: Layer, keys: dict[str, Node]) -> None:
+    if layer.source.lower_is_better and isinstance(layer.floor, float):
+        raise keys["floor"].error("`floor` has no meaning with `lower_is_better`. Remove it.")
+    if layer.hard_labels and layer.decide:
+        raise keys["decide"].error("`decide` has no meaning for hard labels, which are decided already. Remove it.")
+    if layer.hard_labels and isinstance(layer.floor, float):
+        raise keys["floor"].error("`floor` has no meaning for hard labels, which have no scores. Remove it.")
 
 
-def _waiver(node: Node) -> Waiver:
-    keys = node.mapping(("reason", "until", "checks")) if isinstance(node.value, dict) else {}
-    if "reason" not in keys or not keys["reason"].text().strip():
-        raise node.error("a waiver needs its reason. Write `waive: {reason: why this may fail for now}`.")
-    checks = (
-        tuple(item.parsed(values.choice(*CHECK_NAMES)) for item in keys["checks"].items()) if "checks" in keys else None
-    )
-    if checks == ():
-        raise keys["checks"].error("`checks` is empty. List the checks to waive, or remove the key to waive all.")
-    return Waiver(keys["reason"].text().strip(), keys["until"].parsed(values.day) if "until" in keys else None, checks)
+def _slice_limits(node: Node) -> dict[str, tuple[Goal, ...]]:
+    columns = node.mapping() if isinstance(node.value, dict) else {}
+    nodes = {name: {} if own.null else own.mapping(LIMIT_KEYS.values()) for name, own in columns.items()}
+    return {name: limits_of(read_keys(Target, own)) for name, own in nodes.items()}
+
+
+def _class(node: Node, inherited: Target, hard_labels: bool) -> ClassConfig:
+    keys = node.mapping((*TARGET_KEYS, "waive", "renamed_from"))
+    waiver = read_waiver(keys["waive"]) if "waive" in keys else None
+    renamed_from = keys["renamed_from"].name() if "renamed_from" in keys else None
+    return ClassConfig(read_target(keys, inherited, hard_labels), node.line, waiver, frozenset(keys), renamed_from)

@@ -33,12 +33,29 @@ def share(text: str) -> float:
     return value
 
 
-def precision(text: str) -> float:
+def level(text: str) -> float:
+    """Of a goal where higher is better."""
     value = share(text)
     if value == 1:
         raise ValueError("cannot be 1: no number of labels can show that. Write 0.99 or 0.999.")
     if value < 1e-6:
         raise ValueError("must be over 0, or every class would pass. Write a share such as 0.95.")
+    return value
+
+
+def error_level(text: str) -> float:
+    value = share(text)
+    if value < 1e-12:
+        raise ValueError("must be over 0: no number of labels can show that. Write 0.01 or 0.001.")
+    if value == 1:
+        raise ValueError("cannot be 1, or every class would pass. Write a share such as 0.01.")
+    return value
+
+
+def prevalence(text: str) -> float:
+    value = share(text)
+    if not 1e-12 <= value < 1:
+        raise ValueError("must be over 0 and under 1. Write the share of production rows in the class, such as 0.02.")
     return value
 
 

@@ -1,16 +1,58 @@
-"""From a batch of scores to the columns that calibration works on."""
+"""Visiting a layer's classes, a batch of scores at a time."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Batch, Dataset
+from pytest_shipgate.progress import Progress
+from pytest_shipgate.stats.arrays import in_threads
 from pytest_shipgate.stats.class_scores import ClassScores
-from pytest_shipgate.stats.kernel.calibration import head_size
-from pytest_shipgate.stats.kernel.head import first_heads
+from pytest_shipgate.stats.kernel.head import first_heads, head_for
+
+T = TypeVar("T")
+_THREADS_PAY_FROM = 10_000  # positives in a class; under that, Python's own work is most of the time
+
+
+class Visit(Generic[T]):
+    """Calls `work` on each named class. `restart` is called where the classes so far are to be done again."""
+
+    def __init__(self, layer: Layer, data: Dataset, progress: Progress) -> None:
+        self._layer, self._data, self._progress = layer, data, progress
+        named = {"auto": -math.inf if data.lower_is_better else 0.0, "none": -math.inf}
+        self.floor = named[layer.floor] if isinstance(layer.floor, str) else layer.floor
+        self.blanks = 0
+
+    def each(
+        self, names: Sequence[str], work: Callable[[str, ClassScores], T], restart: Callable[[], None] = lambda: None
+    ) -> dict[str, T]:
+        layer, data, wanted = self._layer, self._data, set(names)
+        done: dict[str, T] = {}
+
+        def visit(named: tuple[str, Callable[[], ClassScores]]) -> None:
+            done[named[0]] = work(named[0], named[1]())
+            self._progress.step = f"{layer.name or 'calibrating'}: {len(done):,} of {len(names):,} classes"
+
+        large = len(data.samples.population.fold) >= _THREADS_PAY_FROM * len(data.classes)
+        batches = data.scores.batches()
+        while (batch := next(batches, None)) is not None:
+            if layer.floor == "auto" and batch.signed and self.floor == 0:
+                self.floor = -math.inf
+                if done:  # the first negative score came late, so the earlier classes had the wrong floor
+                    done.clear()
+                    restart()
+                    batches, self.blanks = data.scores.batches(), 0
+                    continue
+            self.blanks += batch.blanks
+            in_threads(visit, list(scores_in(batch, wanted, layer, data, self.floor)), large)
+            del batch  # before the next one is read
+        in_threads(visit, list(scores_in(unscored(wanted - done.keys()), wanted, layer, data, self.floor)), False)
+        return {name: done[name] for name in names}
 
 
 def unscored(names: Iterable[str]) -> Batch:
@@ -18,21 +60,25 @@ def unscored(names: Iterable[str]) -> Batch:
     return Batch(ordered, [np.empty(0)] * len(ordered), [np.empty(0, int)] * len(ordered), signed=False)
 
 
-def columns_of(
+def scores_in(
     batch: Batch, wanted: set[str], layer: Layer, data: Dataset, floor: float
 ) -> Iterator[tuple[str, Callable[[], ClassScores]]]:
-    """Each column is made when it is asked for, so that only a few hold their rows at a time."""
+    """Each class's scores are made when they are asked for, so that only a few hold their rows at a time."""
+    population = data.samples.population
     positives = {name: data.truth.positives(name) for name in batch.names if name in wanted}
     sizes = [
-        head_size(len(positives[name]), layer.settings(name).target.goal.level) if name in positives else 0
+        head_for(layer.settings(name).target.goal, len(positives[name]), len(population.fold))
+        if name in positives
+        else 0
         for name in batch.names
     ]
     heads = first_heads(batch.scores, np.array(sizes)) if len(positives) > 1 else [None] * len(sizes)
 
     def maker(index: int, name: str) -> Callable[[], ClassScores]:
         sample = None if batch.samples is None else batch.samples[index]
+        prevalence, hidden = layer.settings(name).target.prevalence, data.truth.hidden(name)
         return lambda: ClassScores(
-            batch.scores[index], sample, positives[name], data.samples.population, floor, heads[index]
+            batch.scores[index], sample, positives[name], population, floor, heads[index], prevalence, hidden
         )
 
     return ((name, maker(index, name)) for index, name in enumerate(batch.names) if name in positives)

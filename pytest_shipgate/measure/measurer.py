@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
-from pytest_shipgate.checks.order import CALIBRATION_CHECKS, failing
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.facts import Shipped
-from pytest_shipgate.measure.calibration import calibrated, counts_at
-from pytest_shipgate.measure.diagnosis import diagnose, false_positives, suggest
+from pytest_shipgate.measure import headroom
+from pytest_shipgate.measure.calibration import calibrated, counts_at, untestable, verified
+from pytest_shipgate.measure.coverage import CoverageCounter
+from pytest_shipgate.measure.diagnosis import diagnosed, false_positives
 from pytest_shipgate.measure.picture import picture
-from pytest_shipgate.measure.slices import measure_slices
+from pytest_shipgate.measure.slices import Slicer
 from pytest_shipgate.measure.snapshot import Snapshots
+from pytest_shipgate.measure.suggestion import suggest
+from pytest_shipgate.measure.units import flipped, in_user_units
 from pytest_shipgate.results import ClassResult
+from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.stats.arrays import Bools
 from pytest_shipgate.stats.class_scores import ClassScores
+from pytest_shipgate.stats.frozen.halves import Halves
+from pytest_shipgate.stats.frozen.hashing import replicate_bits
 from pytest_shipgate.stats.kernel.calibration import Calibrator
 from pytest_shipgate.stats.portable import portable_threshold
+
+_HARD_LABEL = 1.0  # the score of a predicted class
+_MOST_ADVISED = 200  # classes in a layer; half samples of more would be most of a run's time
 
 
 class ReportNeeds(NamedTuple):
@@ -25,46 +37,101 @@ class ReportNeeds(NamedTuple):
 
     portable: bool = False
     pictures: bool = False
+    advice: bool = True  # fragile passes, targets with headroom, and coverage
+
+
+class Tracking(NamedTuple):
+    """Work that a baseline needs."""
+
+    adopting: bool = False
+    behind: frozenset[str] = frozenset()
+    format: int = 2
 
 
 class Measurer:
+    """Thresholds stay in the units of the search, where higher is better, until the last step."""
+
     def __init__(
-        self, layer: Layer, data: Dataset, policy: dict[str, float], needs: ReportNeeds, tracked: bool
+        self,
+        layer: Layer,
+        data: Dataset,
+        needs: ReportNeeds,
+        tracking: Tracking | None = None,
+        policy: Mapping[str, float] = {},
+        routed: Bools | None = None,
     ) -> None:
-        """A `tracked` layer has a baseline, so each class gets a snapshot."""
-        self.layer, self.data, self.policy, self.needs = layer, data, policy, needs
-        self.snapshots = Snapshots(layer, data.samples) if tracked else None
+        self._layer, self._data, self._needs, self._tracking = layer, data, needs, tracking
+        self._policy, self._routed = policy, routed
+        self._slicer = Slicer(data.samples) if data.samples.slices else None
+        self._snapshots = Snapshots(layer, data, self._halves, tracking.format) if tracking else None
+        self._advises = needs.advice and len(data.classes) <= _MOST_ADVISED
+        self.restart()
+
+    def restart(self) -> None:
+        self.coverage = CoverageCounter(self._data) if self._needs.advice else None
+
+    @cached_property
+    def _halves(self) -> Halves:
+        return Halves(self._data.samples.population, replicate_bits(self._data.samples.keys()))
 
     def measure(self, name: str, scores: ClassScores) -> ClassResult:
-        settings, calibrator = self.layer.settings(name), Calibrator(scores)
-        result = calibrated(name, settings.target, settings.line, calibrator)
-        if (shipped := self._shipped_threshold(name)) is not None:
-            result = replace(result, shipped=Shipped(shipped, counts_at(scores, shipped)))
-        if slices := self.data.samples.slices:
-            result = replace(result, slices=measure_slices(scores, result.fold_thresholds, slices))
-        if self.snapshots:
-            result = replace(result, snapshot=self.snapshots.take(result, scores))
-        if self.needs.portable and result.threshold is not None:
-            portable = portable_threshold(result.threshold, scores.next_below(result.threshold))
-            result = replace(result, portable_threshold=portable)
-        result = self._with_advice(result, calibrator)
-        return self._with_picture(result, scores) if self.needs.pictures else result
+        calibrator = Calibrator(scores)
+        result = self.decided(name, calibrator)
+        if not result.meets_target:
+            result = self._with_advice(result, calibrator)
+        elif self._asks_halves(name):
+            result = headroom.with_fragility(result, scores, lambda: self._halves, advise=self._advises)
+        result = self._with_extras(result, scores)
+        if self.coverage and result.threshold is not None:
+            self.coverage.add(name, scores, result.threshold)
+        lower_is_better = self._data.lower_is_better
+        result = in_user_units(result, scores, lower_is_better)
+        return replace(result, picture=picture(result, scores, lower_is_better)) if self._needs.pictures else result
 
-    def _shipped_threshold(self, name: str) -> float | None:
-        settings = self.layer.settings(name)
-        if "shipped_threshold" in settings.own_keys:
-            return settings.target.shipped_threshold
-        return self.policy.get(name, settings.target.shipped_threshold)
+    def snapshot(self, name: str, scores: ClassScores) -> Snapshot:
+        assert self._snapshots is not None
+        return self._snapshots.take(self.decided(name, Calibrator(scores)), scores)
+
+    def decided(self, name: str, calibrator: Calibrator) -> ClassResult:
+        settings, scores = self._layer.settings(name), calibrator.column
+        if not (scores.positive_count and scores.negative_count):
+            return untestable(name, settings, scores)
+        if self._data.hard_labels:
+            return verified(name, settings, scores, _HARD_LABEL)
+        if (locked := settings.target.threshold) is not None:
+            return verified(name, settings, scores, flipped(locked, self._data.lower_is_better))
+        return calibrated(name, settings, calibrator)
+
+    def _asks_halves(self, name: str) -> bool:
+        tracking = self._tracking
+        return self._advises or (tracking is not None and (tracking.adopting or name in tracking.behind))
 
     def _with_advice(self, result: ClassResult, calibrator: Calibrator) -> ClassResult:
-        if not (failed := failing(result, CALIBRATION_CHECKS)):
-            return result
-        if failed[0].name in ("reach", "folds"):
-            diagnosis, errors = diagnose(calibrator.column, result.target, self.data)
-            result = replace(result, diagnosis=diagnosis, false_positives=errors)
-        return replace(result, suggestion=suggest(calibrator, result.target, result.diagnosis))
+        result = diagnosed(result, calibrator.column, self._data)
+        result = replace(result, suggestion=suggest(result, calibrator))
+        return headroom.with_headroom(result, calibrator.column, lambda: self._halves) if self._advises else result
 
-    def _with_picture(self, result: ClassResult, scores: ClassScores) -> ClassResult:
-        if result.threshold is not None and result.diagnosis is None:
-            result = replace(result, false_positives=false_positives(scores, result.threshold, self.data))
-        return replace(result, picture=picture(result, scores))
+    def _with_extras(self, result: ClassResult, scores: ClassScores) -> ClassResult:
+        threshold = result.threshold
+        if (shipped := self._shipped_threshold(result.name)) is not None:
+            result = replace(result, shipped=Shipped(shipped, counts_at(scores, shipped)))
+        if self._slicer:
+            result = replace(result, slices=self._slicer.cells(scores, result))
+        if self._routed is not None:
+            lost = scores.positives[~self._routed[scores.positives]]
+            result = replace(result, lost_upstream=len(lost))
+        if self._snapshots:
+            result = replace(result, snapshot=self._snapshots.take(result, scores))
+        if self._needs.portable and threshold is not None:
+            # A locked threshold ships as it was typed.
+            portable = threshold if result.locked else portable_threshold(threshold, scores.next_below(threshold))
+            result = replace(result, portable_threshold=portable)
+        if self._needs.pictures and threshold is not None and result.false_positives is None:
+            result = replace(result, false_positives=false_positives(scores, threshold, self._data))
+        return result
+
+    def _shipped_threshold(self, name: str) -> float | None:
+        settings = self._layer.settings(name)
+        typed = settings.target.shipped_threshold
+        shipped = typed if "shipped_threshold" in settings.own_keys else self._policy.get(name, typed)
+        return None if shipped is None else flipped(shipped, self._data.lower_is_better)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from pytest_shipgate.reports.markdown import render_markdown
-from pytest_shipgate.reports.tables import verdict_counts
+from pytest_shipgate.reports.sentences import verdict_counts
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.text import printable
 
@@ -23,6 +23,7 @@ def append_summary(result: GateResult, path: Path) -> None:
 def failure_annotations(result: GateResult, file: str) -> list[str]:
     """`file` is the config, from the root of the repository."""
     found = [(layer.line, layer.name, str(layer.error)) for layer in result.layers if layer.broken]
+    found += [(layer.line, layer.name, layer.message()) for layer in result.layers if layer.fails_as_a_whole]
     found += [(c.line, layer.title(c), layer.message(c)) for layer, c in result.classes() if c.status == "fail"]
     if len(found) > _ANNOTATIONS:
         rest = found[_ANNOTATIONS - 1 :]

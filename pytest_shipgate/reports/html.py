@@ -12,7 +12,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from pytest_shipgate.reports import tables
+from pytest_shipgate.reports import sentences
 from pytest_shipgate.reports.page import asset
 from pytest_shipgate.reports.page.details import detail_grids, detail_notes
 from pytest_shipgate.reports.page.fields import Fields, plot_fields
@@ -39,7 +39,7 @@ def render_html(result: GateResult) -> str:
         data=Markup(json.dumps(data, separators=(",", ":")).replace("<", r"\u003c")),
         plotly=plotly,
         script=script,
-        tables=tables,
+        sentences=sentences,
         counted=counted,
         detail_grids=detail_grids,
         detail_notes=detail_notes,

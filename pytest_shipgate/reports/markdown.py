@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from pytest_shipgate.config.parse import LAYER_KEYS
-from pytest_shipgate.reports import tables
+from pytest_shipgate.reports import sentences, tables
 from pytest_shipgate.reports.tables import Grid
 from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.text import counted, printable
@@ -40,11 +40,11 @@ def render_markdown(result: GateResult, limit: int | None = None) -> str:
 
 
 def _blocks(result: GateResult) -> Iterator[str]:
-    yield f"## shipgate: {result.verdict.upper()}\n\n{tables.verdict_counts(result)}."
-    if items := tables.review_items(result):
+    yield f"## shipgate: {result.verdict.upper()}\n\n{sentences.verdict_counts(result)}."
+    if items := sentences.review_items(result):
         yield f"### For the reviewer, since {escaped(result.against or '')}"
         yield _bullets(items)
-    yield from map(_prose, tables.run_notes(result))
+    yield from map(_prose, sentences.run_notes(result))
     for layer in result.layers:
         yield from _attention(layer)
     for layer in result.layers:
@@ -58,8 +58,8 @@ def _attention(layer: LayerResult) -> Iterator[str]:
     if troubled or changed or not layer.judged:
         yield f"### {escaped(layer.name)}"
     if not layer.judged:
-        yield _prose(tables.why_unjudged(layer))
-    yield from _tables(tables.class_grid(troubled))
+        yield _prose(sentences.why_unjudged(layer))
+    yield from _tables(tables.class_grid(troubled, layer.hard_labels))
     yield from _tables(tables.change_grid(changed))
     for result in troubled:
         if result.status == "fail":
@@ -73,12 +73,12 @@ def _details(layer: LayerResult) -> Iterator[str]:
     passing = [result for result in layer.classes if result.status == "pass"]
     steady = [result for result in layer.classes if result.change and result.change.state == "same"]
     grids = (
-        tables.class_grid(passing),
+        tables.class_grid(passing, layer.hard_labels),
         tables.change_grid(steady),
         tables.shipped_grid(layer.classes),
         tables.slice_grid(layer.classes),
     )
-    notes = _bullets([tables.layer_summary(layer), *tables.layer_notes(layer)])
+    notes = _bullets([sentences.layer_summary(layer), *sentences.layer_notes(layer)])
     body = "\n\n".join([*(table for grid in grids for table in _tables(grid)), notes])
     summary = f"{escaped(layer.name)}: {counted(len(passing), 'class')} passed"
     yield f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"

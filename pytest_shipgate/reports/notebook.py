@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from html import escape
 
-from pytest_shipgate.reports import tables
+from pytest_shipgate.reports import sentences, tables
 from pytest_shipgate.reports.tables import Grid
+from pytest_shipgate.reports.warnings import layer_warnings
 from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.text import counted, printable
 
@@ -15,14 +17,20 @@ _OPEN_MESSAGES = 10
 
 def render_notebook(layer: LayerResult) -> str:
     if not layer.judged:
-        parts = [_paragraph(tables.why_unjudged(layer))]
+        parts = [_paragraph(sentences.why_unjudged(layer))]
     else:
         failures = [result for result in layer.classes if result.status == "fail"]
-        grids = (tables.class_grid, tables.shipped_grid, tables.change_grid, tables.slice_grid)
+        grids = (
+            partial(tables.class_grid, hard_labels=layer.hard_labels),
+            tables.shipped_grid,
+            tables.change_grid,
+            tables.slice_grid,
+        )
         parts = [
-            _paragraph((f"{layer.name}: " if layer.name else "") + tables.layer_summary(layer)),
+            _paragraph((f"{layer.name}: " if layer.name else "") + sentences.layer_summary(layer)),
+            *(f"<strong>{_paragraph(text)}</strong>" for text in layer_warnings(layer)),
             *(_table(grid(layer.classes)) for grid in grids),
-            *map(_paragraph, tables.layer_notes(layer)),
+            *map(_paragraph, sentences.layer_notes(layer)),
             _messages(layer, failures[:_OPEN_MESSAGES]),
         ]
         if rest := failures[_OPEN_MESSAGES:]:

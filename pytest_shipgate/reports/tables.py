@@ -1,11 +1,18 @@
-"""The tables and sentences that the terminal, Markdown and HTML reports share, as plain text."""
+"""The tables that the terminal, Markdown and HTML reports share, as plain text."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status, failures_first
-from pytest_shipgate.text import DASH, counted, figure, goal, listed, percent, points
+from pytest_shipgate.checks.waivers import BEHIND
+from pytest_shipgate.facts import Counts
+from pytest_shipgate.phrases import share_of
+from pytest_shipgate.results import ClassResult, failures_first
+from pytest_shipgate.snapshots import Change, Snapshot
+from pytest_shipgate.stats.goals import PRECISION, RATES, Rate
+from pytest_shipgate.text import DASH, goal, percent, points
+from pytest_shipgate.threshold import safe
 
 _STATES = {"same": "", "dropped": "DROPPED", "settings": "settings changed"}
 
@@ -20,153 +27,134 @@ class Grid(NamedTuple):
 
 
 def verdict_cell(result: ClassResult) -> str:
-    return "FAIL" if result.status == "fail" else result.status
+    return "FAIL" if result.status == "fail" else "behind" if result.waiver == BEHIND else result.status
 
 
 def _folds_cell(result: ClassResult) -> str:
     """A narrow range must not look steady where most folds have no threshold at all."""
-    if not (spread := result.fold_range):
+    if not (found := result.found_thresholds):
         return DASH
-    found, folds = len(result.found_thresholds), len(result.fold_thresholds)
-    ends = figure(spread[0]) if found == 1 else f"{figure(spread[0])} to {figure(spread[2])}"
-    return f"{ends} ({found}/{folds})" if found < folds else ends
+    ends = safe(found[0]) if len(found) == 1 else f"{safe(min(found))} to {safe(max(found))}"
+    return f"{ends} ({len(found)}/{len(result.fold_thresholds)})" if None in result.fold_thresholds else ends
 
 
-def class_grid(results: list[ClassResult]) -> Grid:
-    def row(result: ClassResult) -> tuple[str, ...]:
-        counts = result.held_out
-        return (
-            result.name,
-            verdict_cell(result),
-            goal(result.target.precision),
-            f"{result.positives:,}",
-            figure(result.threshold),
-            percent(counts.precision),
-            percent(counts.recall),
-            _folds_cell(result),
-        )
+def rates_shown(results: Sequence[ClassResult]) -> list[Rate]:
+    used = {rate for result in results for rate in result.target.rates}
+    return [rate for rate in RATES.values() if rate in used]
 
-    headings = ("class", "verdict", "target", "positives", "threshold", "precision", "recall", "fold thresholds")
-    return Grid("", headings, [row(result) for result in failures_first(results)], words=2)
+
+def _rate_cells(counts: Counts | None, rates: list[Rate]) -> list[str]:
+    return [share_of(rate, counts.rate(rate) if counts else None) for rate in rates]
+
+
+def target_cell(result: ClassResult) -> str:
+    """Precision is the headline, and goes without its name."""
+    if [wanted.rate for wanted in result.target.goals] == [PRECISION]:
+        return goal(result.target.goal.level)
+    return ", ".join(f"{wanted.key} {goal(wanted.level)}" for wanted in result.target.goals)
+
+
+def class_cells(result: ClassResult, rates: list[Rate]) -> dict[str, str]:
+    """By heading. Where nothing has a threshold, nothing was measured, so the rates are dashes."""
+    counts = result.held_out
+    decided = result.locked or bool(result.found_thresholds)
+    return {
+        "class": result.name,
+        "verdict": verdict_cell(result),
+        "target": target_cell(result),
+        "positives": f"{result.positives:,}",
+        "threshold": safe(result.threshold),
+        **dict(zip((rate.key for rate in rates), _rate_cells(counts if decided else None, rates), strict=True)),
+        "tp/fp/fn": f"{counts.tp:,}/{counts.fp:,}/{counts.fn:,}",
+        "fold thresholds": _folds_cell(result),
+    }
+
+
+def class_grid(results: list[ClassResult], hard_labels: bool = False) -> Grid:
+    """Columns that would say nothing are left out."""
+    rates, estimated = rates_shown(results), any(result.held_out.estimated for result in results)
+    idle = {"threshold": hard_labels, "tp/fp/fn": not estimated, "fold thresholds": all(r.locked for r in results)}
+    rows = [
+        {heading: cell for heading, cell in class_cells(result, rates).items() if not idle.get(heading)}
+        for result in failures_first(results)
+    ]
+    caption = "The rates are estimates for production; tp/fp/fn are the sample's own rows" if estimated else ""
+    return Grid(caption, tuple(rows[0]) if rows else (), [tuple(row.values()) for row in rows], words=2)
 
 
 def shipped_grid(results: list[ClassResult]) -> Grid:
-    rows: list[tuple[str, ...]] = [
+    rates = rates_shown(results)
+    rows = [
         (
             result.name,
-            figure(result.shipped.threshold),
-            percent(result.shipped.counts.precision),
-            percent(result.shipped.counts.recall),
-            figure(result.threshold),
-            percent(result.all_rows.precision if result.all_rows else None),
-            percent(result.all_rows.recall if result.all_rows else None),
+            safe(result.shipped.threshold),
+            *_rate_cells(result.shipped.counts, rates),
+            safe(result.threshold),
+            *_rate_cells(result.all_rows, rates),
             points(result.recall_gain),
         )
         for result in failures_first(results)
         if result.shipped
     ]
-    headings = ("class", "shipped", "precision", "recall", "calibrated", "precision", "recall", "gain")
+    keys = [rate.key for rate in rates]
+    headings = ("class", "shipped", *keys, "calibrated", *keys, "gain")
     return Grid("Shipped and calibrated thresholds, both on all rows; gain in points of recall", headings, rows)
 
 
 def change_grid(results: list[ClassResult]) -> Grid:
-    def row(result: ClassResult) -> tuple[str, ...]:
-        assert result.change is not None
-        state, before, drop, noise, detectable, *_ = result.change
-        return (
-            result.name,
-            _STATES.get(state, state),
-            percent(before.held_out.recall if before else None),
-            percent(result.held_out.recall),
-            points(None if drop is None else -drop),
-            DASH if noise is None else f"{noise * 100:.1f}",
-            DASH if detectable is None else f"{detectable * 100:.1f}",
-            f"{figure(before.threshold if before else None)} -> {figure(result.threshold)}",
-        )
+    changes = [(result, result.change) for result in failures_first(results) if result.change]
+    figures = " or ".join(dict.fromkeys(change.figure.words for _, change in changes))
+    ranked = any(change.ranking_drop is not None for _, change in changes)
+    rows = [_change_cells(result, change, ranked) for result, change in changes]
+    caption = f"Held-out {figures} against the baseline; `detects` is the smallest drop that would fail"
+    if ranked:
+        caption = f"Held-out {figures} against the baseline; `noise` and `detects` are in points of the `ranking` score"
+    return Grid(caption, tuple(rows[0]) if rows else (), [tuple(row.values()) for row in rows], words=2)
 
-    headings = ("class", "change", "before", "now", "points", "noise", "detects", "threshold")
-    caption = "Held-out recall against the baseline; `detects` is the smallest drop that would fail"
-    return Grid(caption, headings, [row(result) for result in failures_first(results) if result.change], words=2)
+
+def _change_cells(result: ClassResult, change: Change, ranked: bool) -> dict[str, str]:
+    def shown(snapshot: Snapshot | None) -> str:
+        return percent(snapshot.held_out.rate(change.figure) if snapshot and snapshot.threshold is not None else None)
+
+    def gain(drop: float | None) -> str:
+        return points(None if drop is None else -drop)
+
+    return {
+        "class": result.name,
+        "change": _STATES.get(change.state, change.state),
+        "before": shown(change.before),
+        "now": shown(change.now),
+        "points": gain(change.drop),
+        **({"ranking": gain(change.ranking_drop)} if ranked else {}),
+        "noise": DASH if change.noise is None else f"{change.noise * 100:.1f}",
+        "detects": DASH if change.detectable is None else f"{change.detectable * 100:.1f}",
+        "threshold": f"{safe(change.before.threshold if change.before else None)} -> {safe(result.threshold)}",
+    }
 
 
 def slice_grid(results: list[ClassResult], statuses: tuple[str, ...] = ("fail", "inconclusive", "pass")) -> Grid:
-    rows: list[tuple[str, ...]] = [
+    cells = [(r, cell) for status in statuses for r in results for cell in r.slices if cell.status == status]
+    missed = {wanted.rate for _, cell in cells for wanted, _ in cell.refuted}
+    rates = [rate for rate in RATES.values() if rate in {*rates_shown(results), *missed}]
+    rows = [
         (
             result.name,
             f"{cell.column}={cell.value}",
-            "FAIL" if status == "fail" else status,
+            "FAIL" if cell.status == "fail" else cell.status,
+            f"{cell.counts.tp + cell.counts.fn:,}",
             f"{cell.counts.fired:,}",
-            percent(cell.counts.precision),
-            percent(cell.upper),
-            percent(cell.counts.recall),
+            *_rate_cells(cell.counts, rates),
+            share_of(result.target.goal.rate, cell.best_case),
         )
-        for status in statuses
-        for result in results
-        for cell in result.slices
-        if cell.status == status
+        for result, cell in cells
     ]
-    headings = ("class", "slice", "verdict", "fired", "precision", "at most", "recall")
-    return Grid("Slices, held out; one that fired under `min_support` times is inconclusive", headings, rows, words=3)
+    headings = ("class", "slice", "verdict", "positives", "fired", *(rate.key for rate in rates), "goal at best")
+    return Grid(
+        "Slices, held out; an inconclusive one is too small to judge, by `min_support`", headings, rows, words=3
+    )
 
 
 def is_notable(result: ClassResult) -> bool:
     """Whether a class stays in view when passing ones are folded away."""
     moved = result.change is not None and result.change.state in ("improved", "dropped")
-    return result.status != "pass" or moved
-
-
-def layer_summary(layer: LayerResult) -> str:
-    floor = "no floor" if layer.floor is None else f"floor {layer.floor:g}"
-    return f"{counted(layer.rows, 'row')}, {len(layer.fold_names)} folds, {floor}; {layer.reading}"
-
-
-def layer_notes(layer: LayerResult) -> list[str]:
-    notes = list(layer.notes)
-    if layer.left_out:
-        notes.append(f"Left out: {'; '.join(f'{reason} ({count:,})' for reason, count in layer.left_out.items())}.")
-    for label, names in (
-        ("Numeric columns not used", layer.unused_columns),
-        ("Ignored", layer.ignored),
-        ("Not shipped", layer.not_shipped),
-        ("New since the baseline", [c.name for c in layer.classes if c.change and c.change.state == "new"]),
-        ("Not judged in this run", layer.not_judged),
-    ):
-        notes += [f"{label}: {listed(names)}."] if names else []
-    for result in layer.classes:
-        if waiver := result.waiver:
-            until = f" until {waiver.until}" if waiver.until else ""
-            notes.append(f"{result.name} fails {', '.join(result.failed)}, waived{until}: {waiver.reason}")
-        notes += [f"{result.name}: {note}" for note in result.notes]
-    return notes
-
-
-def why_unjudged(layer: LayerResult, error_label: str = "Error") -> str:
-    if layer.broken:
-        return f"{error_label}: {layer.error}"
-    if layer.error:
-        return "Not judged in this run."
-    return "Not judged: no test fed it. Run the test that calls `shipgate.check` for this layer."
-
-
-def review_items(result: GateResult) -> list[str]:
-    return [*result.review, *(item for layer in result.layers for item in layer.review)]
-
-
-def run_notes(result: GateResult) -> list[str]:
-    improved = [layer.title(c) for layer, c in result.classes() if c.change and c.change.state == "improved"]
-    if improved and not result.updating:
-        return [*result.notes, f"Recall clearly improved for {listed(improved)}. Lock it in: pytest --shipgate-update"]
-    return result.notes
-
-
-def verdict_counts(result: GateResult) -> str:
-    tally = result.tally
-    words: dict[Status, str] = {"fail": "failed", "pass": "passed", "waived": "waived"}
-    parts = [f"{tally[status]:,} {word}" for status, word in words.items() if tally[status]]
-    if broken := sum(layer.broken for layer in result.layers):
-        parts.append(f"{counted(broken, 'layer')} in error")
-    if classes := sum(len(layer.not_judged) for layer in result.layers):
-        parts.append(f"{counted(classes, 'class')} not judged")
-    if layers := sum(layer.unreached for layer in result.layers):
-        parts.append(f"{counted(layers, 'layer')} not judged")
-    return ", ".join(parts)
+    return moved or (result.status != "pass" and result.waiver != BEHIND)

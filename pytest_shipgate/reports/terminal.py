@@ -9,13 +9,16 @@ from collections.abc import Iterator
 from tabulate import tabulate
 
 from pytest_shipgate.baseline.store import Baseline
-from pytest_shipgate.reports import tables
+from pytest_shipgate.reports import digest, sentences, tables
 from pytest_shipgate.reports.tables import Grid
 from pytest_shipgate.results import GateResult, LayerResult
-from pytest_shipgate.text import counted, percent, printable
+from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.text import counted, listed, percent, printable
 
 WIDTH = 100
 _NARROWEST = 10  # columns that a long name is wrapped to
+_DIGEST_OVER = 10  # failing classes; more are grouped by their reason
+_REASONS, _DIGEST_ROWS = 5, 16  # the most groups, and about how many rows they share
 _FOLD_OVER = 40  # rows; in a longer table, passing classes become a count
 
 
@@ -41,56 +44,102 @@ def grid_lines(grid: Grid) -> list[str]:
     return [*wrapped(grid.caption, "  "), *(printable(f"  {line}".rstrip()) for line in table.split("\n"))]
 
 
-def layer_lines(layer: LayerResult, verbose: bool = False) -> Iterator[str]:
-    title = f"{layer.name}: " if layer.name else ""
+def layer_lines(layer: LayerResult, verbose: bool = False, fold: bool = False) -> Iterator[str]:
+    """With `fold`, as in a long table, the classes that need no attention become a count."""
+    yield from _heading(layer)
     if not layer.judged:
-        yield from wrapped(title + tables.why_unjudged(layer, "ERROR"))
         return
-    yield from wrapped(title + tables.layer_summary(layer))
     shown = layer.classes
-    if len(shown) > _FOLD_OVER and not verbose:
+    if (fold or len(shown) > _FOLD_OVER) and not verbose:
         shown = list(filter(tables.is_notable, shown))
-    yield from grid_lines(tables.class_grid(shown))
-    if hidden := len(layer.classes) - len(shown):
-        yield f"  {counted(hidden, 'class')} passed; -v lists them."
+    yield from grid_lines(tables.class_grid(shown, layer.hard_labels))
+    if len(shown) < len(layer.classes):
+        passed = sum(result.status == "pass" for result in layer.classes) - sum(
+            result.status == "pass" for result in shown
+        )
+        behind = len(layer.classes) - len(shown) - passed
+        yield f"  {counted(passed, 'class')} passed{f', {behind:,} behind' if behind else ''}; -v lists them."
     slices = tables.slice_grid(layer.classes)
     folded = ""
     if len(slices.rows) > _FOLD_OVER and not verbose:
         cells = Counter(cell.status for result in layer.classes for cell in result.slices)
-        folded = f"  Slices: {cells['pass']:,} passed, {cells['inconclusive']:,} inconclusive; -v lists them."
+        folded = f"  Slices: {cells['pass']:,} passed, {cells['inconclusive']:,} too small to judge; -v lists them."
         slices = tables.slice_grid(layer.classes, ("fail",))
-    for grid in (tables.shipped_grid(shown), tables.change_grid(shown), slices):
+    for grid in (tables.change_grid(shown), tables.shipped_grid(shown), slices):
         if grid.rows:
             yield from ("", *grid_lines(grid))
     if folded:
         yield folded
-    for note in tables.layer_notes(layer):
+    for note in sentences.layer_notes(layer):
         yield from wrapped(note, "  ")
 
 
+def _heading(layer: LayerResult) -> list[str]:
+    text = sentences.layer_summary(layer) if layer.judged else sentences.why_unjudged(layer, "ERROR")
+    return wrapped(f"{layer.name}: {text}" if layer.name else text)
+
+
 def gate_lines(result: GateResult, verbose: bool) -> Iterator[str]:
-    for layer in result.layers:
-        yield from (*layer_lines(layer, verbose), "")
-    if items := tables.review_items(result):
+    if dropped := sentences.what_dropped(result):
+        yield from (*wrapped(dropped), "")
+    if result.tally["fail"] > _DIGEST_OVER and not verbose:
+        yield from _digest(result)
+    else:
+        for layer in result.layers:
+            yield from (*layer_lines(layer, verbose, fold=result.tally.total() > _FOLD_OVER), "")
+    if items := sentences.review_items(result):
         yield f"For the reviewer, since {result.against}:"
         for item in items:
             yield from wrapped(item, "  ")
-    for note in tables.run_notes(result):
+    for note in sentences.run_notes(result):
         yield from wrapped(note)
 
 
+def _digest(result: GateResult) -> Iterator[str]:
+    reasons = digest.reasons(result)
+    rows = max(3, _DIGEST_ROWS // len(reasons))
+    for reason in reasons[:_REASONS]:
+        yield from (*wrapped(reason.title), *grid_lines(reason.grid(rows)))
+        if rest := [layer.title(c) for layer, c in reason.classes[rows:]]:
+            yield from wrapped(f"Also {listed(rest, 2)}.", "  ")
+        yield from wrapped(reason.advice, "  ")
+    if others := sum(len(reason.classes) for reason in reasons[_REASONS:]):
+        yield f"For other reasons: {counted(others, 'class')}."
+    yield from ("-v shows every class in full, and so does a class's node id.", "")
+    notes = [sentences.layer_notes(layer) for layer in result.layers]
+    shared = [note for note, times in Counter(note for own in notes for note in set(own)).items() if times > 1]
+    for layer, own in zip(result.layers, notes, strict=True):
+        yield from _heading(layer)
+        yield from (line for note in own if note not in shared for line in wrapped(note, "  "))
+    for note in sorted(shared):
+        yield from wrapped(
+            f"{', '.join(layer.name for layer, own in zip(result.layers, notes, strict=True) if note in own)}: {note}"
+        )
+
+
 def accepted_lines(old: Baseline, new: Baseline) -> Iterator[str]:
-    """What an update accepts, class by class."""
+    """What an update accepts, class by class. A large first baseline accepts nothing, and is only counted."""
     for layer in {**new, **old}:
         before, after = old.get(layer, {}), new.get(layer, {})
+        if not before and sum(map(len, new.values())) > _FOLD_OVER:
+            behind = sum(snapshot.behind for snapshot in after.values())
+            yield from wrapped(
+                f"{layer}: {counted(len(after), 'new class')}{f', {behind:,} behind' if behind else ''}", "  "
+            )
+            continue
         for name in {**after, **before}:
-            if name not in after:
-                change = "removed"
-            elif name not in before:
-                change = f"new, recall {percent(after[name].held_out.recall)}"
-            elif before[name] != after[name]:
-                change = f"recall {percent(before[name].held_out.recall)} -> {percent(after[name].held_out.recall)}"
-                change += f"; {settings}" if (settings := after[name].settings_changed_since(before[name])) else ""
-            else:
-                continue
-            yield from wrapped(f"{layer} / {name}: {change}", "  ")
+            if before.get(name) != after.get(name):
+                yield from wrapped(f"{layer} / {name}: {_accepted(before.get(name), after.get(name))}", "  ")
+
+
+def _accepted(before: Snapshot | None, after: Snapshot | None) -> str:
+    if after is None:
+        return "removed"
+    rate = after.figure
+    now = percent(after.held_out.rate(rate))
+    if before is None:
+        return f"new, {rate.words} {now}{'; behind' * after.behind}"
+    parts = [f"{rate.words} {percent(before.held_out.rate(rate))} -> {now}", after.settings_changed_since(before)]
+    if before.behind != after.behind:
+        parts.append("now behind" if after.behind else "no longer behind")
+    return "; ".join(filter(None, parts))

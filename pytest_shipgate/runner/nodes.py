@@ -58,7 +58,7 @@ def figures_of(result: ClassResult) -> dict[str, Any]:
     counts = result.held_out
     return {
         "status": result.status,
-        "target": result.target.precision,
+        "target": result.target.goal.level,
         "positives": result.positives,
         "threshold": result.threshold,
         "precision": counts.precision,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_shipgate.files import relative_name
-from pytest_shipgate.reports.tables import verdict_counts
+from pytest_shipgate.reports.sentences import verdict_counts
 from pytest_shipgate.reports.terminal import gate_lines
 from pytest_shipgate.results import GateResult
 

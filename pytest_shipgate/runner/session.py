@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
-from pytest_shipgate.reports.tables import verdict_counts
+from pytest_shipgate.reports.sentences import verdict_counts
 from pytest_shipgate.reports.terminal import wrapped
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.runner.collection import Collection

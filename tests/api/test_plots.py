@@ -144,7 +144,7 @@ def test_a_notebook_shows_failures_first_with_their_messages():
     result = evaluated()
     texts = Parsed(result._repr_html_()).texts
     first = texts.index("hat")
-    assert texts[first : first + 8] == ["hat", "FAIL", "90%", "300", "-", "-", "0.0%", "-"]
+    assert texts[first : first + 8] == ["hat", "FAIL", "90%", "300", "-", "-", "-", "-"]
     assert first < texts.index("kick")
     assert result["hat"].message in texts
 

@@ -71,12 +71,18 @@ def test_a_merged_waiver_does_not_hide_a_collapse(branch, checks):
     ("config", "listed"),
     [
         (CONFIG + "    ignore: [hat]\n", ["drums: now ignores hat", "drums / hat: class removed"]),
-        (CONFIG.replace("drums:", "kit:"), ["drums: layer removed"]),
+        (
+            CONFIG.replace("drums:", "kit:"),
+            [
+                "drums: layer removed",
+                "kit: it has the rows of drums, and is compared with that. Add `renamed_from: drums`",
+            ],
+        ),
         (
             CONFIG + "    classes: {hat: {precision: 0.8}}\n",
             [
                 "drums / hat: `precision` went from 0.9 to 0.8",
-                "drums / hat: not tested against main (recall *), since `precision` went from 0.9 to 0.8",
+                "drums / hat: tested under the settings of main, since `precision` went from 0.9 to 0.8",
             ],
         ),
     ],

@@ -117,8 +117,8 @@ def test_the_reviewer_is_told_of_a_waiver_that_lasts_longer(project, until, list
     assert len(project.run("--shipgate-against=main").report["review"]) == listed
 
 
-def test_a_drop_or_a_gain_counts_from_the_detectable_size_on(project):
-    """With one class changed, the verdict must agree with the reported line, whose margin and correction it shares."""
+def test_a_drop_or_a_gain_counts_from_the_margin_on(project):
+    """Where the ranking score has clearly moved, the size in recall decides."""
 
     def state(margin, before, after):
         configure(project, f"regression_margin: {margin}")
@@ -129,6 +129,6 @@ def test_a_drop_or_a_gain_counts_from_the_detectable_size_on(project):
 
     for skills, clear in (((4, 2.8), "dropped"), ((2.8, 4), "improved")):
         change = state(0, *skills)
-        spare = abs(change["drop"]) - change["detectable"]
+        spare = abs(change["drop"])
         assert state(round(spare - 0.002, 6), *skills)["state"] == clear
         assert state(round(spare + 0.002, 6), *skills)["state"] == "same"

@@ -104,7 +104,7 @@ def test_too_few_labels_reads_like_this():
     truth, score, fold = perfect(41)
     assert calibrate(truth, score, precision=0.95, folds=fold).message.splitlines() == [
         "positive cannot hold 95% precision: too few labels.",
-        "  Best today: 41 of 41 right at score >= 0.9267, which supports 93.8%.",
+        "  Best today: 41 of 41 right at score >= 0.926, which supports 93.8%.",
         "  An error-free run needs 52 predictions, and 65 out of fold; the class has 41 positives.",
         "  As a rough estimate, about 140 more positives would probably do.",
         "  The highest target that passes today is 0.92, with 97.6% recall.",
@@ -121,7 +121,7 @@ def test_a_weak_model_is_told_what_it_confuses():
     ]
     assert kick.diagnosis.cause == "model"
     assert re.search(r"by true class: 'hat' \(\d+\), 'snare' \(1\)\.", kick.message)
-    assert "label errors:\n    clip1 (score 2, labelled 'snare')" in kick.message
+    assert "The most confident:\n    clip1 (score 2, labelled 'snare')" in kick.message
 
 
 @given(
@@ -132,10 +132,11 @@ def test_the_suggested_target_is_the_highest_that_passes(seed, positives, separa
     score = np.random.default_rng(seed).normal(truth * separation).round(2)
     options = {"min_recall": 0.3, "method": method}
     result = calibrate(truth, score, precision=0.99, **options)
-    best = result.suggestion.precision if result.suggestion else 0
+    best = result.suggestion.precision if result.suggestion else 0.25  # the base rate
     if result.suggestion:
         followed = calibrate(truth, score, precision=best, **options)
         assert (followed.passed, followed.held_out.recall) == (True, result.suggestion.recall)
+    assert best >= 0.25
     assert not any(calibrate(truth, score, precision=round(best + step, 2), **options).passed for step in (0.01, 0.02))
 
 

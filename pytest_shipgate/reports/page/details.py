@@ -73,7 +73,7 @@ def _false_positives(result: ClassResult) -> list[Grid]:
     if (found := result.false_positives) is None:
         return []
     top: list[tuple[str, ...]] = [(name, _cut(true) or DASH, figure(score)) for name, score, true in found.top]
-    by_class: list[tuple[str, ...]] = [(name, f"{count:,}") for name, count in found.by_class if name != "negative"]
+    by_class: list[tuple[str, ...]] = [(name, f"{count:,}") for name, count in found.by_class]
     return [
         Grid("Top false positives", ("row", "labelled", "score"), top, words=2),
         Grid(f"False positives at score >= {figure(found.threshold)}", ("labelled", "rows"), by_class),

@@ -74,8 +74,8 @@ def _curve(result: ClassResult, picture: Picture) -> Fields:
         "span": [min(marked), max(marked)],
         "chance": [_share(picture.chance)] * 2,
         "chance_name": f"chance {percent(picture.chance)}",
-        "target": [result.target.precision] * 2,
-        "target_name": f"target {goal(result.target.precision)}",
+        "target": [result.target.goal.level] * 2,
+        "target_name": f"target {goal(result.target.goal.level)}",
     }
 
 
@@ -84,8 +84,7 @@ def _points(result: ClassResult) -> Fields:
     if result.all_rows:
         points["point"] = (f"operating point<br>threshold {result.threshold}", result.all_rows)
     elif result.diagnosis and (best := result.diagnosis.best):
-        counts = Counts(best.tp, best.fired - best.tp, result.positives - best.tp)
-        points["best"] = (f"closest to the target<br>threshold {best.threshold}", counts)
+        points["best"] = (f"closest to the target<br>threshold {best.threshold}", best.counts)
     if result.shipped:
         points["shipped"] = (f"shipped<br>threshold {result.shipped.threshold}", result.shipped.counts)
     fields: Fields = {}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pytest_shipgate.reports import tables
 from pytest_shipgate.results import STATUSES, ClassResult, GateResult, LayerResult
+from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.text import DASH, points
 
 
@@ -23,31 +24,33 @@ class Row(NamedTuple):
 def overview(gate: GateResult) -> list[Row]:
     """Failures first, across layers. Columns that would say nothing are left out."""
     pairs = sorted(gate.classes(), key=lambda pair: STATUSES.index(pair[1].status))
+    rates = tables.rates_shown([result for _, result in pairs])
     unused = {
+        "tp/fp/fn": not any(result.held_out.estimated for _, result in pairs),
         "layer": len(gate.layers) == 1,
         "failed checks": not any(result.findings for _, result in pairs),
         "recall change": not any(result.change for _, result in pairs),
     }
     return [
         Row(
-            layer, result, {heading: cell for heading, cell in _cells(layer, result).items() if not unused.get(heading)}
+            layer,
+            result,
+            {heading: cell for heading, cell in _cells(layer, result, rates).items() if not unused.get(heading)},
         )
         for layer, result in pairs
     ]
 
 
-def _cells(layer: LayerResult, result: ClassResult) -> dict[str, Cell]:
-    grid = tables.class_grid([result])
-    keys = {
+def _cells(layer: LayerResult, result: ClassResult, rates: list[Rate]) -> dict[str, Cell]:
+    keys: dict[str, float | None] = {
         "verdict": STATUSES.index(result.status),
-        "target": result.target.precision,
+        "target": result.target.goal.level,
         "positives": result.positives,
         "threshold": result.threshold,
-        "precision": result.held_out.precision,
-        "recall": result.held_out.recall,
+        **{str(rate.key): result.held_out.rate(rate) for rate in rates},
         "fold thresholds": result.fold_range[0] if result.fold_range else None,
     }
-    cells = {heading: Cell(text, keys.get(heading)) for heading, text in zip(grid.headings, grid.rows[0], strict=True)}
+    cells = {heading: Cell(text, keys.get(heading)) for heading, text in tables.class_cells(result, rates).items()}
     return {
         "class": cells.pop("class"),
         "layer": Cell(layer.name),

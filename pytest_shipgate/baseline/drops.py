@@ -1,0 +1,108 @@
+"""The paired test of a drop, for each class and for a layer as a whole."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_shipgate.baseline.store import Baseline
+from pytest_shipgate.config.target import Target
+from pytest_shipgate.snapshots import Change, ChangeState, LayerChange, Measure, Snapshot
+from pytest_shipgate.stats import paired
+from pytest_shipgate.stats.frozen.ranking import Replicated
+from pytest_shipgate.stats.goals import RATES
+
+_NAMED = 3
+
+
+class Pair(NamedTuple):
+    limits: Target
+    before: Snapshot
+    now: Snapshot
+
+    @property
+    def capped(self) -> bool:
+        cap, drop = self.limits.max_recall_drop, (self.before.held_out.recall or 0) - (self.now.held_out.recall or 0)
+        return cap is not None and round(drop - cap, 12) > 0
+
+
+class Levels(NamedTuple):
+    of_class: float
+    of_layer: float
+
+
+def levels(stored: Baseline, confidence: float) -> Levels:
+    """They shrink with the size of the gate, so that a run of any size raises as few false alarms."""
+    classes, layers = sum(map(len, stored.values())), sum(len(layer) > 1 for layer in stored.values())
+    return Levels(paired.class_level(confidence, classes), paired.layer_level(confidence, layers))
+
+
+class _Test(NamedTuple):
+    state: ChangeState
+    noise: float
+    p_value: float
+
+
+def _test(before: Replicated, now: Replicated, size: float, margin: float, level: float) -> _Test:
+    found = paired.difference(before, now)
+    state: ChangeState = "same"
+    if found.p < level and round(size - margin, 12) > 0:
+        state = "dropped"
+    elif found.reversed().p < level and round(-size - margin, 12) > 0:
+        state = "improved"
+    return _Test(state, found.noise, found.p)
+
+
+def _sized(pair: Pair, measure: Measure) -> Change:
+    """The drop as people read it, before it is tested."""
+    limits, before, now = pair
+    figure = before.figure if measure == "ranking" else RATES[measure]
+    had, has = before.held_out.rate(figure) or 0.0, now.held_out.rate(figure) or 0.0
+    change = Change("same", before, now, figure, had - has, rows_changed=before.rows != now.rows, limits=limits)
+    if measure != "ranking":
+        return change
+    ranking_drop = before.tracked[measure].value - now.tracked[measure].value
+    return change._replace(
+        ranking_drop=ranking_drop, by_ranking=before.threshold is None or had <= limits.regression_margin
+    )
+
+
+def _worst(states: list[ChangeState]) -> int:
+    """A drop in one figure is not made good by a gain in another."""
+    return min(range(len(states)), key=lambda index: ("dropped", "improved", "same").index(states[index]))
+
+
+def class_change(pair: Pair, level: float) -> Change:
+    limits, before, now = pair
+    level /= len(before.tracked)
+    changes = []
+    for measure in before.tracked:
+        change = _sized(pair, measure)
+        state, noise, p_value = _test(
+            before.tracked[measure], now.tracked[measure], change.size, limits.regression_margin, level
+        )
+        detectable = max(limits.regression_margin, paired.t_critical(level) * noise)
+        detectable = min(detectable, 1.0 if limits.max_recall_drop is None else limits.max_recall_drop)
+        changes.append(change._replace(state=state, noise=noise, p_value=p_value, detectable=detectable))
+    change = changes[_worst([change.state for change in changes])]
+    return change._replace(state="dropped", capped=True) if pair.capped else change
+
+
+def layer_change(pairs: Mapping[str, Pair], margin: float, level: float) -> LayerChange:
+    """A small loss in every class shows only here."""
+    measures = dict.fromkeys(measure for pair in pairs.values() for measure in pair.before.tracked)
+    changes = []
+    for measure in measures:
+        own = {name: pair for name, pair in pairs.items() if measure in pair.before.tracked}
+        weights = [math.sqrt(pair.before.positives) for pair in own.values()]
+        sizes = {name: _sized(pair, measure).size for name, pair in own.items()}
+        size = float(np.average(list(sizes.values()), weights=weights))
+        before = paired.pooled([pair.before.tracked[measure] for pair in own.values()], weights)
+        now = paired.pooled([pair.now.tracked[measure] for pair in own.values()], weights)
+        state, noise, p_value = _test(before, now, size, margin, level / len(measures))
+        lost_most = sorted(sizes.items(), key=lambda item: -item[1])[:_NAMED]
+        changes.append(LayerChange(state, size, noise, p_value, tuple(item for item in lost_most if item[1] > 0)))
+    return changes[_worst([change.state for change in changes])]

@@ -1,0 +1,50 @@
+"""The gate as a whole beside its baseline: layers that are gone, and what the config loosened."""
+
+from __future__ import annotations
+
+from pytest_shipgate.baseline.reference import Reference
+from pytest_shipgate.baseline.renames import config_renamed, same_rows
+from pytest_shipgate.config.changes import loosened
+from pytest_shipgate.config.model import Config
+from pytest_shipgate.results import GateResult, LayerResult
+from pytest_shipgate.text import quoted
+
+_FORMAT_1 = (
+    "The baseline has format 1, so it is compared by the older test of held-out recall. "
+    "`pytest --shipgate-update` moves it to the test that catches smaller drops."
+)
+
+
+def compared_gate(layers: list[LayerResult], config: Config, reference: Reference) -> GateResult:
+    """With a failure for each layer that only the baseline has, unless its removal is recorded."""
+    renamed = {layer.renamed_from for name, layer in config.layers.items() if name not in reference.stored}
+    failures, removed = [], []
+    for name in reference.stored:
+        if name in config.layers or name in renamed or reference.updating:
+            continue
+        heir = _heir(name, layers, reference)
+        if reference.working is not None and name not in reference.working:
+            removed.append(f"{name}: layer removed")
+            continue
+        remedy = "Restore it, or record its removal with `pytest --shipgate-update`."
+        if heir is not None:
+            remedy = (
+                f"The new layer {quoted(heir)} has its rows. Give that `renamed_from: {name}`, to keep its history."
+            )
+        failures.append(
+            LayerResult(
+                name, config.file, 1, f"This layer is in the baseline and has vanished from {config.file}. {remedy}"
+            )
+        )
+    changes = loosened(config_renamed(reference.config, config), config) if reference.config else ()
+    review = list(dict.fromkeys([*reference.review, *changes, *removed]))
+    old_format = any(snapshot.format == 1 for classes in reference.stored.values() for snapshot in classes.values())
+    notes = [*reference.notes, *[_FORMAT_1] * (old_format and not reference.updating)]
+    return GateResult([*layers, *failures], reference.updating, reference.ref, review, notes, tracked=True)
+
+
+def _heir(name: str, layers: list[LayerResult], reference: Reference) -> str | None:
+    """A new layer with a class that has the very rows of one of this layer's."""
+    new = (layer for layer in layers if layer.name not in reference.stored)
+    snapshots = {layer.name: {c.name: c.snapshot for c in layer.classes if c.snapshot} for layer in new}
+    return next((heir for heir, now in snapshots.items() if same_rows(reference.stored[name], now)), None)

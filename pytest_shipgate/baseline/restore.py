@@ -1,0 +1,48 @@
+"""A layer under the settings that its baseline was made with, so that today's scores can be measured alike."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from pytest_shipgate.config.keys import keys_of
+from pytest_shipgate.config.model import After, ClassConfig, Layer
+from pytest_shipgate.config.source import Source
+from pytest_shipgate.config.target import Target
+from pytest_shipgate.snapshots import Snapshot
+
+_DESIGN_ROLES = ("id", "group", "fold", "weight")
+
+
+def _target_of(snapshot: Snapshot) -> Target:
+    return Target(**{name: value for name, value in snapshot.settings.items() if name in keys_of(Target)})
+
+
+def restored(layer: Layer, at_ref: Layer | None, snapshots: Mapping[str, Snapshot]) -> list[Layer]:
+    """The most faithful first. The later ones are for when today's files or layers cannot give what it needs."""
+    first = next(iter(snapshots.values()))
+    settings = first.settings
+    classes = {name: ClassConfig(_target_of(snapshot), layer.line) for name, snapshot in snapshots.items()}
+    floor, decide = settings.get("floor", "auto"), settings.get("decide")
+    plain = replace(layer, classes=classes, floor=floor, decide=decide, source=_drawn_as(first, layer.source))
+    after = After(*settings["after"]) if "after" in settings else None
+    source = plain.source if at_ref is None or layer.fed else _keyed_as(at_ref.source, plain.source)
+    options = [replace(plain, source=source, after=after), replace(plain, after=after), plain]
+    return [option for index, option in enumerate(options) if option not in options[:index]]
+
+
+def _drawn_as(snapshot: Snapshot, source: Source) -> Source:
+    settings = snapshot.settings
+    changed: dict[str, Any] = {"sampled_by": settings.get("sampled_by")}
+    if "group" in source.columns or settings.get("key") == "group":
+        changed["independent_rows"] = snapshot.format == 1 or settings.get("independent_rows", False)
+    if isinstance(settings.get("folds"), int) and settings["folds"] != source.fold_count:
+        changed["folds"] = settings["folds"]
+    return replace(source, **changed)
+
+
+def _keyed_as(old: Source, source: Source) -> Source:
+    columns = {role: name for role, name in source.columns.items() if role not in _DESIGN_ROLES}
+    columns |= {role: name for role, name in old.columns.items() if role in _DESIGN_ROLES}
+    return replace(source, columns=columns, folds=old.folds)

@@ -1,0 +1,53 @@
+"""What a change to the classes or their rows lets through, for a reviewer to see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from pytest_shipgate.baseline.reference import Reference
+from pytest_shipgate.results import ClassResult, LayerResult
+from pytest_shipgate.snapshots import Change, Snapshot
+from pytest_shipgate.text import counted, percent
+
+
+def class_items(facts: LayerResult, classes: list[ClassResult], reference: Reference) -> list[str]:
+    if reference.ref is None:
+        return []
+    return [f"{facts.title(result)}: {item}" for result in classes for item in _items(result, reference.ref)]
+
+
+def _items(result: ClassResult, ref: str) -> Iterator[str]:
+    change, today = result.change, result.snapshot
+    assert change is not None
+    before = change.before
+    if change.state == "removed" and change.accepted:
+        yield "class removed"
+    if result.behind and not (before and before.behind):
+        yield "newly behind, so it need not meet its target"
+    if before is None or today is None:
+        return
+    if (settings := today.settings_changed_since(before)) and change.p_value is not None:
+        exact = change.now is not None and not change.now.settings_changed_since(before)
+        yield f"tested under {'the' if exact else 'what could be restored of the'} settings of {ref}, since {settings}"
+    elif settings and change.accepted:
+        recalls = f"recall {percent(before.held_out.recall)} -> {percent(today.held_out.recall)}"
+        yield f"not tested against {ref} ({recalls}), since {settings}"
+    if change.rows_changed and change.state != "removed":
+        yield f"its evaluation rows or labels changed, from {_sizes(before)} to {_sizes(today)}"
+
+
+def _sizes(snapshot: Snapshot) -> str:
+    """Format 1 did not count the negatives."""
+    negatives = f" and {counted(snapshot.held_out.fp + snapshot.held_out.tn, 'negative')}"
+    return counted(snapshot.positives, "positive") + negatives * (snapshot.format > 1)
+
+
+def rows_note(facts: LayerResult, changes: Mapping[str, Change]) -> list[str]:
+    if not (changed := sum(change.rows_changed for change in changes.values())):
+        return []
+    effect = "so a change may come from them, and small drops are harder to detect"
+    if facts.only_detections:
+        effect = "so recall is among other detections. It can rise although the model finds fewer objects"
+    return [
+        f"The evaluation rows or labels changed since the baseline ({changed} of {len(changes)} classes), {effect}."
+    ]

@@ -1,0 +1,35 @@
+"""What a user may have overlooked in a layer's config. These are guesses, so they fail nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pytest_shipgate.config.model import Layer, matches
+from pytest_shipgate.dataset import Dataset
+from pytest_shipgate.results import ClassResult
+from pytest_shipgate.stats.goals import PRECISION
+from pytest_shipgate.text import did_you_mean, quoted
+
+
+def layer_notes(layer: Layer, data: Dataset, classes: list[ClassResult], tracked: bool) -> Iterator[str]:
+    for pattern in layer.ignore:
+        if not any(matches(name, pattern) for name in data.classes):
+            yield f"`ignore` has {quoted(pattern)}, which fits no class.{did_you_mean(pattern, data.classes)}"
+    if _is_balanced(classes) and not any(result.held_out.estimated for result in classes):
+        yield "The classes are equally common here. If production differs, set `prevalence`."
+    if (
+        layer.source.sampled_by
+        and data.samples.population.weights is None
+        and not any(c.target.prevalence for c in classes)
+    ):
+        yield "`sampled_by` has no effect without `columns.weight` or a `prevalence`, so the sample is taken as it is."
+    if layer.model and not layer.fed and not tracked:
+        yield "The `stale` check needs a `baseline`, in which the model's hash is kept."
+
+
+def _is_balanced(classes: list[ClassResult]) -> bool:
+    """Only precision depends on how common a class is."""
+    if not any(PRECISION in result.target.rates for result in classes):
+        return False
+    sizes = {result.positives for result in classes} | ({classes[0].negatives} if len(classes) == 1 else set())
+    return len(sizes) == 1 and 0 not in sizes

@@ -1,0 +1,83 @@
+"""The rows that each layer of a cascade passes on, joined by id."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_shipgate.config.model import After, Layer
+from pytest_shipgate.dataset import Dataset, Ids
+from pytest_shipgate.errors import DataError
+from pytest_shipgate.measure.firing import fired_samples
+from pytest_shipgate.measure.units import flipped
+from pytest_shipgate.results import LayerResult
+from pytest_shipgate.stats.arrays import Bools, Ints
+from pytest_shipgate.text import counted, did_you_mean, listed, quoted
+
+_IDS = "A cascade joins its layers by id: name that column with `columns: {id: NAME}`, or pass `ids` from a test."
+
+
+class _Passed(NamedTuple):
+    ids: Ids
+    samples: Ints
+    ships: bool
+
+
+class Routes:
+    """Record each layer as it is judged, upstream first."""
+
+    def __init__(self, wanted: Iterable[After | None] = ()) -> None:
+        self._wanted = {after for after in wanted if after}
+        self._passed: dict[After, _Passed | str] = {}  # or why nothing is
+        self.recorded: set[str] = set()
+
+    def record(self, outcome: LayerResult, data: Dataset | None) -> None:
+        """`data` is after firing. An unreadable layer has none."""
+        self.recorded.add(outcome.name)
+        results = {result.name: result for result in outcome.classes if not result.vanished}
+        for after in (after for after in self._wanted if after.layer == outcome.name):
+            result, name = results.get(after.name), quoted(after.name)
+            if data is None:
+                self._passed[after] = "which cannot be judged. Mend that layer first."
+            elif result is None:
+                hint = did_you_mean(after.name, results)
+                self._passed[after] = f"which gates no class {name}.{hint} Name one of {listed(results)}."
+            elif data.samples.ids is None:
+                self._passed[after] = f"which has no ids. {_IDS}"
+            elif result.threshold is None:
+                self._passed[after] = (
+                    f"whose class {name} has no threshold to ship, so no row gets here. Mend that first."
+                )
+            else:
+                found = dict(fired_samples(data, {after.name: flipped(result.threshold, data.lower_is_better)}))
+                self._passed[after] = _Passed(
+                    data.samples.ids, found.get(after.name, np.empty(0, np.intp)), result.ships
+                )
+
+    def ships(self, after: After) -> bool:
+        """Whether the policy will have the class that leads to a layer."""
+        passed = self._passed.get(after)
+        return isinstance(passed, _Passed) and passed.ships
+
+    def into(self, layer: Layer, data: Dataset) -> Bools | None:
+        """The samples that reach a layer; None where all do."""
+        if layer.after is None:
+            return None
+        place, upstream = f"{layer.file}:{layer.line}", quoted(layer.after.layer)
+        passed = self._passed.get(layer.after, "which has not been fed yet. Feed it first, in the same test.")
+        if isinstance(passed, str):
+            raise DataError(f"{place}: it comes after {upstream}, {passed}")
+        if data.samples.ids is None:
+            raise DataError(f"{place}: it comes after {upstream}, and has no ids. {_IDS}")
+        here = passed.ids.positions_in(data.samples.ids)[passed.samples]
+        if len(missing := passed.samples[here < 0]):
+            raise DataError(
+                f"{place}: {upstream} passes on {counted(len(missing), 'row')} that this layer lacks, such as id "
+                f"{quoted(passed.ids.texts(missing[:1])[0])}. Each may be a false positive here, so score and label "
+                "every row that can reach this layer, also those of other classes."
+            )
+        routed = np.zeros(len(data.samples.population.fold), bool)
+        routed[here] = True
+        return routed

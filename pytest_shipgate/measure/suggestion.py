@@ -1,0 +1,52 @@
+"""The best level of its goal at which a failing class would pass today."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from pytest_shipgate.checks.order import passes
+from pytest_shipgate.facts import Suggestion
+from pytest_shipgate.results import ClassResult
+from pytest_shipgate.stats.class_scores import ClassScores
+from pytest_shipgate.stats.goals import PRECISION, Goal
+from pytest_shipgate.stats.kernel.calibration import Calibrator
+
+# False-positive rates in round steps, from one in a billion to one half.
+_ERROR_LEVELS = [
+    level
+    for power in range(-9, 0)
+    for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
+    if (level := float(f"{step}e{power}")) <= 0.5
+]
+
+
+def easier_levels(goal: Goal, scores: ClassScores) -> list[float]:
+    """The hardest first. A precision at or under the base rate needs no model, so it is left out."""
+    if goal.rate.lower_is_better:
+        return [level for level in _ERROR_LEVELS if level > goal.level]
+    base_rate = scores.positive_weight / (scores.positive_weight + scores.negative_weight)
+    lowest = math.floor(base_rate * 100 + 1e-9) if goal.rate == PRECISION else 0
+    return [hundredths / 100 for hundredths in range(math.ceil(round(goal.level * 100, 6)) - 1, lowest, -1)]
+
+
+def suggest(result: ClassResult, calibrator: Calibrator) -> Suggestion | None:
+    """It must find something, and must leave some negative alone."""
+    target = result.target
+    for level in _hopeful_levels(result, calibrator.column):
+        trial = calibrator.trial(target.rule.at(level))
+        if trial.held_out.tp and trial.held_out.tn and passes(target, trial):
+            return Suggestion.of(target.goal.at(level), trial.held_out)
+    return None
+
+
+def _hopeful_levels(result: ClassResult, scores: ClassScores) -> Iterator[float]:
+    diagnosis, goal = result.diagnosis, result.target.goal
+    best = diagnosis.best if diagnosis else None
+    if result.locked or (diagnosis and diagnosis.cause == "reversed"):
+        return
+    if diagnosis and (best is None or best.counts.tally.support < result.target.min_support):
+        return
+    for level in easier_levels(goal, scores):
+        if best is None or goal.rate.quoted(level) <= goal.rate.quoted(best.supports) + 1e-8:
+            yield level

@@ -1,0 +1,26 @@
+"""What changes no verdict, but must not be overlooked. Every report shows these first."""
+
+from __future__ import annotations
+
+from pytest_shipgate.results import LayerResult
+from pytest_shipgate.text import listed
+
+
+def layer_warnings(layer: LayerResult) -> list[str]:
+    warnings = list(layer.doubts)
+    if names := [result.name for result in layer.classes if result.fires_on_every_row]:
+        warnings.append(
+            f"The threshold of {listed(names)} fires on every row, so it tests nothing: a model without any skill "
+            "would meet this goal too. Raise the goal, or add a limit that such a model fails."
+        )
+    dropped = [result.name for result in layer.classes if result.shipped and not result.ships]
+    if names := [*dropped, *layer.shipped_not_gated]:
+        warnings.append(
+            f"Production fires on {listed(names)}, which a policy from this run leaves out. "
+            "Deploying that policy turns them off."
+        )
+    if layer.cut_off:
+        warnings.append(
+            f"A policy from this run leaves out {layer.after}, so in production no row would reach this layer."
+        )
+    return warnings

@@ -1,0 +1,47 @@
+"""A threshold as people read it: the shortest decimal that decides the rows alike."""
+
+from __future__ import annotations
+
+import math
+import struct
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+from pytest_shipgate.text import DASH
+
+
+class Threshold(float):
+    """A score at which a class fires, in the user's units."""
+
+    neighbour: float  # the nearest score that does not fire; the threshold itself where that is not known
+    lower_is_better: bool
+
+    def __new__(cls, value: float, neighbour: float | None = None, lower_is_better: bool = False) -> Threshold:
+        self = super().__new__(cls, value + 0.0)
+        self.neighbour, self.lower_is_better = value if neighbour is None else neighbour, lower_is_better
+        return self
+
+    def shortest(self) -> float:
+        """It is rounded toward its neighbour, and stops short of it also for a service that works in float32."""
+        side = -1 if self.lower_is_better else 1
+        exact = Decimal(repr(float(self)))
+        for digits in range(1, 17):
+            short = float(Context(digits, ROUND_FLOOR if side > 0 else ROUND_CEILING).plus(exact))
+            if math.isfinite(short) and all(side * x > side * self.neighbour for x in (short, _single(short))):
+                return short
+        return float(self)
+
+
+def _single(value: float) -> float:
+    return float(struct.unpack("f", struct.pack("f", value))[0]) if 1e-37 < abs(value) < 1e38 else value
+
+
+def safe(threshold: float | None) -> str:
+    """Text that is safe to copy into a service. A plain float has no known neighbour, and keeps all its digits."""
+    if threshold is None:
+        return DASH
+    return repr(threshold.shortest() if isinstance(threshold, Threshold) else threshold).removesuffix(".0")
+
+
+def fires_at(threshold: float) -> str:
+    lower = isinstance(threshold, Threshold) and threshold.lower_is_better
+    return f"score {'<=' if lower else '>='} {safe(threshold)}"

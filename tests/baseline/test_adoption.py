@@ -1,0 +1,97 @@
+"""`--shipgate-adopt`: a red first run becomes a ratchet."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tests.baseline.test_baseline import TOP
+from tests.conftest import drums
+
+WEAK = (5, 1.2, 5)
+
+
+def behind(run):
+    return [name for name, entry in run.classes.items() if entry["behind"]]
+
+
+@pytest.fixture
+def adopted(project):
+    project.scores(WEAK)
+    assert "pytest --shipgate-adopt" in project.run().text
+    project.configure("min_recall: 0.5", top=TOP)
+    assert project.run("--shipgate-adopt").ret == 0
+    return project
+
+
+def test_a_class_that_is_behind_is_waived_counted_and_not_shipped(adopted):
+    run = adopted.run("--shipgate-report=policy:live.json")
+    run.assert_outcomes(passed=2, xfailed=1)
+    assert (behind(run), run.classes["snare"]["status"]) == (["snare"], "waived")
+    assert "1 class is behind, and may not get worse. The policy leaves out the 1 failing." in run.text
+    assert json.loads(adopted.read("live.json"))["left_out"] == {"drums": {"snare": "waived"}}
+
+
+def test_it_may_not_get_worse_even_without_a_threshold(adopted):
+    adopted.scores((5, 0, 5))
+    run = adopted.run()
+    assert run.ret == 1
+    assert "snare ranks its rows worse than in the baseline" in run.text
+
+
+def test_an_update_takes_it_off_the_list_once_it_passes_with_room(adopted):
+    adopted.scores((5, 2.3, 5))
+    assert behind(adopted.run("--shipgate-update")) == ["snare"]
+    adopted.scores()
+    assert behind(adopted.run()) == ["snare"]
+    assert "no longer behind" in adopted.run("--shipgate-update").text
+    assert behind(adopted.run()) == []
+
+
+def test_an_update_never_puts_a_class_on_the_list(adopted):
+    adopted.scores((1, 1.2, 5))
+    assert adopted.run("--shipgate-update").ret == 1
+    assert behind(adopted.run()) == ["snare"]
+
+
+def test_adopting_hides_no_drop_from_a_ref_and_is_listed(adopted):
+    adopted.commit()
+    adopted.scores((1, 1.2, 5))
+    assert adopted.run("--shipgate-adopt").ret == 0
+    run = adopted.run("--shipgate-against=main")
+    assert run.classes["kick"]["status"] == "fail"
+    assert [item for item in run.report["review"] if "newly behind" in item] == [
+        "drums / kick: newly behind, so it need not meet its target"
+    ]
+
+
+def test_a_fragile_pass_is_a_note_with_a_target_that_has_headroom_and_is_adopted(project):
+    project.scores((5, 2.7, 5))
+    recall = project.run().classes["snare"]["recall"]
+    project.configure(f"min_recall: {recall - 0.005:.3f}")
+    run = project.run()
+    assert run.ret == 0
+    assert [entry["fragile"] for entry in run.classes.values()] == [False, True, False]
+    level = run.text.partition("headroom): 'snare' (")[2].partition(")")[0]
+    project.configure(f"min_recall: {recall - 0.005:.3f}\nclasses: {{snare: {{precision: {level}}}}}")
+    assert project.run().classes["snare"]["fragile"] is False
+    project.configure(f"min_recall: {recall - 0.005:.3f}", top=TOP)
+    assert behind(project.run("--shipgate-adopt")) == ["snare"]
+
+
+def test_a_layer_s_waiver_covers_its_classes_and_says_when_it_is_idle(project):
+    project.scores((1, 1, 5))
+    project.configure("waive: {reason: a prototype}")
+    project.run().assert_outcomes(passed=1, xfailed=2)
+    project.scores()
+    assert "its waiver is no longer needed" in project.run().text
+
+
+def test_many_failures_are_grouped_by_reason_and_shown_whole_under_v(project):
+    names = [f"c{index}" for index in range(30)]
+    drums(np.repeat([0.5, 9], 15), size=1200, names=names).write_csv("drums.csv")
+    project.configure("classes: {c29: {precision: 0.99}}")
+    run = project.run()
+    assert "15 classes: each cannot hold 90% precision: the model falls short." in run.text
+    assert len(run.outlines) < 100
+    assert project.run("-v").text.count("Best today") >= 16

@@ -1,0 +1,94 @@
+"""Against a ref, no edit of the config hides a drop."""
+
+import polars as pl
+import pytest
+
+from tests.baseline.test_baseline import BAD, GOOD, TOP, states
+from tests.conftest import CONFIG, drums
+
+RENAMED = ("kick", "snare_drum", "hat")
+
+
+def write(separation, **more):
+    drums(separation, size=3000, **more).with_columns(take=pl.int_range(3000) // 6, w=1.5).write_csv("drums.csv")
+
+
+@pytest.fixture
+def merged(project):
+    project.configure(top=TOP)
+    write(GOOD)
+    project.run("--shipgate-update")
+    project.commit()
+    return project
+
+
+def pull_request(project):
+    project.run("--shipgate-update")
+    return project.run("--shipgate-against=main")
+
+
+EDITS = [
+    "min_support: 21",
+    "classes: {snare: {precision: 0.6}}",
+    "classes: {snare: {recall: 0.5}}",
+    "classes: {snare: {threshold: 0.5, recall: 0.3}}",
+    "prevalence: 0.9",
+    "floor: none",
+    "columns: {id: none, fold: none}",
+    "columns: {group: take, weight: w, fold: none}",
+    "decide: argmax",
+]
+
+
+@pytest.mark.parametrize("keys", EDITS)
+def test_a_changed_setting_is_measured_again_under_the_ref_s(merged, keys):
+    write(BAD)
+    plain = pull_request(merged).classes["snare"]["regression"]
+    merged.configure(keys, top=TOP)
+    run = pull_request(merged)
+    assert run.ret == 1
+    assert run.classes["snare"]["regression"] == plain | {"rows_changed": False}
+    assert "tested under the settings of main" in run.text
+
+
+@pytest.mark.parametrize("keys", ["min_support: 21", "classes: {snare: {precision: 0.97}}", "decide: argmax"])
+def test_a_changed_setting_alone_is_no_drop(merged, keys):
+    merged.configure(keys, top=TOP)
+    run = pull_request(merged)
+    assert run.ret == 0
+    assert (states(run)["snare"], run.classes["snare"]["regression"]["drop"]) == ("settings", 0)
+
+
+@pytest.mark.parametrize("keys", ["classes: {snare_drum: {renamed_from: snare}}", ""])
+@pytest.mark.parametrize(("separation", "state"), [(GOOD, "same"), (BAD, "dropped")])
+def test_a_renamed_class_keeps_its_history(merged, keys, separation, state):
+    write(separation, names=RENAMED)
+    merged.configure(keys, top=TOP)
+    run = pull_request(merged)
+    assert states(run) == {"kick": "same", "snare_drum": state, "hat": "same"}
+    assert ("Add `renamed_from: snare`" in run.text) == (not keys)
+
+
+@pytest.mark.parametrize("keys", ["    renamed_from: drums\n", ""])
+@pytest.mark.parametrize(("separation", "status"), [(GOOD, 0), (BAD, 1)])
+def test_a_renamed_layer_keeps_its_history(merged, keys, separation, status):
+    write(separation)
+    merged.write("shipgate.yaml", TOP + CONFIG.replace("drums:", "percussion:") + keys)
+    run = pull_request(merged)
+    assert run.ret == status
+    assert states(run)["kick"] == "same"
+
+
+def test_without_a_ref_a_rename_suggests_the_key_and_the_key_needs_no_update(merged):
+    write(GOOD, names=RENAMED)
+    assert "give 'snare_drum' the key `renamed_from: snare`" in merged.run().classes["snare"]["message"]
+    merged.configure("classes: {snare_drum: {renamed_from: snare}}", top=TOP)
+    assert merged.run().ret == 0
+
+
+def test_deleted_rows_are_listed_with_their_counts(merged):
+    frame = drums(GOOD, size=3000)
+    frame.filter((pl.col("label") != "snare") | (pl.col("p_snare") > 0.5)).write_csv("drums.csv")
+    left = (frame.filter(label="snare")["p_snare"] > 0.5).sum()
+    item = f"from 1,000 positives and 2,000 negatives to {left} positives and 2,000 negatives"
+    assert f"drums / snare: its evaluation rows or labels changed, {item}" in pull_request(merged).report["review"]

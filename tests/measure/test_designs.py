@@ -1,0 +1,90 @@
+"""Groups, weights and a prevalence, from the arguments to the words."""
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import precision_recall_curve, precision_score
+
+from pytest_shipgate import calibrate
+from tests.checks.test_causes import bells
+from tests.conftest import drums
+
+
+def copies():
+    group = np.arange(570) // 10
+    return group < 7, np.where(group < 7, 0.9, 0.1), group
+
+
+def test_seven_positives_copied_ten_times_are_not_seventy():
+    truth, score, group = copies()
+    result = calibrate(truth, score, precision=0.9, groups=group, min_support=5)
+    assert result.failed == ["reach"]
+    assert result.effective_rows == pytest.approx(7)
+    assert "worth 7 independent rows" in result.message
+    assert "`independent_rows: true`" in result.message
+    assert "more groups" in result.message
+
+
+def test_independent_rows_keeps_groups_for_folds_only():
+    truth, score, group = copies()
+    assert calibrate(truth, score, precision=0.9, groups=group, independent_rows=True).effective_rows == 70
+
+
+def test_the_rates_are_weighted_and_the_counts_are_rows():
+    truth, score = bells(4, 1000, 3000)
+    weight, fold = np.where(truth, 1, 10), np.arange(4000) % 5
+    result = calibrate(truth, score, precision=0.8, weights=weight, folds=fold)
+    fired = score >= np.array(result.fold_thresholds)[fold]
+    assert result.held_out.precision == pytest.approx(precision_score(truth, fired, sample_weight=weight))
+    assert (result.held_out.fp, result.held_out.tn) == ((fired & ~truth).sum(), (~fired & ~truth).sum())
+    assert "estimates for production" in repr(result)
+    np.testing.assert_allclose(result.curve().precision, precision_recall_curve(truth, score, sample_weight=weight)[0])
+
+
+def test_a_prevalence_is_the_weights_that_give_it():
+    truth, score = bells(4, 2000, 2000)
+    weighted = calibrate(truth, score, precision=0.8, weights=np.where(truth, 1, 19))
+    assert calibrate(truth, score, precision=0.8, prevalence=0.05).threshold == weighted.threshold
+    assert calibrate(truth, score, precision=0.8).threshold < weighted.threshold
+
+
+def test_with_sampled_negatives_the_advice_is_more_negatives():
+    truth, score = bells(9, 200, 500)
+    assert "more negatives" in calibrate(truth, score, precision=0.9, weights=np.where(truth, 1, 20)).message
+
+
+def test_a_file_labelled_by_score_band_is_told_of_sampled_by():
+    truth, score = bells(5, 300, 600)
+    weight = np.where(score > 2, 1, 100)
+    assert "`sampled_by: score`" in calibrate(truth, score, precision=0.9, weights=weight).message
+    assert calibrate(truth, score, precision=0.9, weights=weight, sampled_by="score").passed
+
+
+def test_equal_class_counts_get_a_note_until_there_is_a_prevalence(project):
+    assert "set `prevalence`" in project.run().text
+    project.configure("prevalence: 0.3")
+    assert "set `prevalence`" not in project.run().text
+    drums().head(899).write_csv("drums.csv")
+    project.configure()
+    assert "set `prevalence`" not in project.run().text
+
+
+def test_a_weighted_baseline_is_read_back_whole(project):
+    drums(size=3000).with_columns(w=pl.int_range(3000) % 7 / 3 + 1).write_csv("drums.csv")
+    project.configure("columns: {weight: w}\nshipped_threshold: 0.8", top="baseline: base.json\n")
+    assert project.run("--shipgate-update").ret == 0
+    pl.read_csv("drums.csv").reverse().write_csv("drums.csv")
+    assert "base.json is unchanged" in project.run("--shipgate-update").text
+
+
+def test_a_detector_that_finds_fewer_objects_has_not_improved(project):
+    truth, score = bells(2.5, 1500, 1500)
+    frame = pl.DataFrame({"id": range(3000), "class": "owl", "correct": truth, "score": score})
+    frame.write_csv("drums.csv")
+    project.configure("columns: {class: class, correct: correct}", top="baseline: base.json\n")
+    project.run("--shipgate-update")
+    frame.filter(~pl.col("correct") | (pl.col("score") > 2.5)).write_csv("drums.csv")
+    run = project.run()
+    assert run.classes["owl"]["regression"]["drop"] < -0.05
+    assert run.classes["owl"]["regression"]["state"] == "same"
+    assert "finds fewer objects" in run.text

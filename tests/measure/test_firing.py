@@ -1,0 +1,179 @@
+"""Argmax, cascades, coverage and stale scores: the gate counts what the policy's loader fires on."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+from pytest_shipgate import evaluate
+from pytest_shipgate.policy import load_policy
+from tests.conftest import drums
+from tests.helpers import by_name, figures, gate
+
+NAMES = ["kick", "snare", "hat"]
+CASCADE = """
+    defaults: {precision: 0.8}
+    layers:
+      leaf: {scores: leaf.csv, after: {layer: middle, class: kick}}
+      middle: {scores: middle.csv, after: {layer: router, class: drum}, decide: argmax}
+      router: {scores: router.csv, decide: argmax}
+"""
+
+
+def write_cascade(seed=0, router_skill=3.0):
+    """Three layers over the same rows: drum or cymbal, then which drum, then which kick."""
+    rng, size = np.random.default_rng(seed), 1600
+    leaf = np.array(["soft", "hard", "snare", "crash"])[np.arange(size) % 4]
+    middle = np.where(np.isin(leaf, ["soft", "hard"]), "kick", leaf)
+    layers = {
+        "router": (np.where(leaf == "crash", "cymbal", "drum"), ["drum", "cymbal"], router_skill),
+        "middle": (middle, ["kick", "snare"], 3.5),
+        "leaf": (leaf, ["soft", "hard"], 3.5),
+    }
+    frames = {}
+    for layer, (label, names, skill) in layers.items():
+        scores = {f"p_{name}": (rng.normal(size=size) + skill * (label == name)).round(1) for name in names}
+        frames[layer] = pl.DataFrame({"id": range(size), "label": label} | scores)
+        frames[layer].sample(fraction=1, shuffle=True, seed=len(layer)).write_csv(f"{layer}.csv")
+    return frames
+
+
+@pytest.fixture
+def cascade(project):
+    project.write("shipgate.yaml", CASCADE)
+    write_cascade()
+    return project
+
+
+def test_argmax_is_the_same_as_blanking_every_other_score(tmp_path):
+    frame = drums((3, 3, 3)).with_columns(pl.col("^p_.*$").round(1))
+    top = pl.max_horizontal("^p_.*$")
+    frame.with_columns(pl.when(pl.col(f"p_{n}") == top).then(f"p_{n}") for n in NAMES).write_csv(tmp_path / "top.csv")
+    frame.write_csv(tmp_path / "wide.csv")
+    long = frame.rename({f"p_{name}": name for name in NAMES}).unpivot(NAMES, index=["id", "label", "fold"])
+    long.write_csv(tmp_path / "long.csv")
+    expected = figures(gate(tmp_path, "scores: top.csv\nblank_scores: unscored\nignore: [hat]"))
+    for keys in ("scores: wide.csv", "scores: long.csv\ncolumns: {class: variable, score: value}"):
+        assert figures(gate(tmp_path, f"{keys}\ndecide: argmax\nignore: [hat]")) == expected
+    found = evaluate(
+        frame["label"], frame[:, 3:].to_numpy(), classes=NAMES, folds=frame["fold"], precision=0.9, decide="argmax"
+    )
+    assert found["kick"].threshold == expected["kick"]["threshold"]
+    assert found["kick"].curve().recall[0] < 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_loader_fires_on_the_rows_that_the_gate_counted(project, seed):
+    frames = write_cascade(seed)
+    project.write("shipgate.yaml", CASCADE)
+    assert project.run("--shipgate-report=policy:live.json").ret == 0
+    project.write("shipgate.yaml", CASCADE.replace(".csv,", ".csv, shipped_policy: live.json,"))
+    report, policy = project.run().report, load_policy("live.json")
+    rows = {layer: frame.rows(named=True) for layer, frame in frames.items()}
+    fired = {layer: [[] for _ in own] for layer, own in rows.items()}
+    for index in range(1600):
+        waiting = ["router"]
+        for layer in waiting:
+            scores = {key[2:]: value for key, value in rows[layer][index].items() if key.startswith("p_")}
+            fired[layer][index] = policy.fired(layer, scores)
+            waiting += [later for name in fired[layer][index] for later in policy.after(layer, name)]
+    for layer in report["layers"]:
+        answers, own = fired[layer["name"]], rows[layer["name"]]
+        sizes = np.array([len(answer) for answer in answers])
+        assert layer["coverage"] == pytest.approx({"none": (sizes == 0).mean(), "several": (sizes > 1).mean()})
+        for entry in layer["classes"]:
+            right = [
+                row["label"] == entry["name"]
+                for row, answer in zip(own, answers, strict=True)
+                if entry["name"] in answer
+            ]
+            assert (entry["shipped"]["tp"], entry["shipped"]["fp"]) == (sum(right), len(right) - sum(right))
+            assert entry["shipped"]["gain"] == 0
+
+
+def test_labels_of_other_branches_are_negatives_and_one_node_id_works(cascade):
+    run = cascade.run("shipgate.yaml::leaf::soft")
+    assert run.ret == 0
+    assert [layer["name"] for layer in run.report["layers"]] == ["leaf", "middle", "router"]
+    assert run.report["layers"][0]["not_judged"] == ["hard"]
+
+
+def test_a_failure_says_where_the_misses_were_lost(cascade):
+    frames = write_cascade(router_skill=1.5)
+    cascade.write("shipgate.yaml", CASCADE.replace("middle.csv,", "middle.csv, min_recall: 0.99,"))
+    found = cascade.run().classes
+    router = frames["router"].select(pl.col("p_drum") >= pl.max_horizontal("p_cymbal", found["drum"]["threshold"]))
+    lost = (~router.to_series() & (frames["middle"]["label"] == "snare")).sum()
+    here = found["snare"]["held_out"]["fn"] - lost
+    assert f"Misses: {lost} lost upstream, at router / drum, and {here} lost here." in found["snare"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("router.csv,", "absent.csv,", "it comes after 'router', which cannot be judged"),
+        ("router.csv,", "router.csv, precision: 0.9999,", "has no threshold to ship"),
+        ("router.csv,", "router.csv, columns: {id: none},", "which has no ids"),
+        ("middle.csv,", "middle.csv, columns: {id: none},", "and has no ids"),
+        ("middle.csv,", "middle.csv, where: {label: kick},", "that this layer lacks"),
+        ("class: drum", "class: drums", "Did you mean 'drum'?"),
+    ],
+)
+def test_a_broken_link_fails_every_layer_after_it(cascade, old, new, said):
+    cascade.write("shipgate.yaml", CASCADE.replace(old, new))
+    run = cascade.run()
+    leaf, middle, _ = run.report["layers"]
+    assert run.ret == 1
+    assert said in middle["error"]
+    assert "it comes after 'middle'" in leaf["error"]
+
+
+def test_a_layer_that_the_policy_would_never_reach_is_a_warning(cascade):
+    cascade.write("shipgate.yaml", CASCADE.replace("router.csv,", "router.csv, min_recall: 1, waive: {reason: x},"))
+    assert "no row would reach this layer" in cascade.run().text
+
+
+def test_argmax_is_refused_on_counts_by_class(tmp_path):
+    rows = pl.DataFrame({"class": ["a", "b"] * 2, "correct": [1, 0, 0, 1], "score": 0.5, "fold": [0, 0, 1, 1], "n": 9})
+    rows.write_csv(tmp_path / "s.csv")
+    keys = "scores: s.csv\ncolumns: {class: class, correct: correct, count: n}"
+    assert by_name(gate(tmp_path, keys))
+    assert "before counting" in gate(tmp_path, keys + "\ndecide: argmax")["error"]
+
+
+@pytest.fixture
+def modelled(project):
+    project.write("model/weights.bin", "first")
+    project.configure("model: model", top="baseline: base.json\n")
+    assert project.run("--shipgate-update", "--shipgate-report=policy:live.json").ret == 0
+    project.write("model/weights.bin", "second")
+    return project
+
+
+def test_a_new_model_with_old_scores_is_stale_until_it_is_scored(modelled):
+    assert modelled.run().classes["kick"]["failed"] == ["stale"]
+    assert modelled.run("--shipgate-update").ret == 1
+    assert modelled.run().ret == 1
+    modelled.scores(seed=1)
+    assert modelled.run().ret == 0
+
+
+def test_a_waiver_and_an_update_accept_a_model_that_scores_the_same(modelled):
+    modelled.configure("model: model\nwaive: {reason: exported again, checks: [stale]}", top="baseline: base.json\n")
+    assert modelled.run("--shipgate-update").ret == 0
+    modelled.configure("model: model", top="baseline: base.json\n")
+    assert modelled.run().ret == 0
+
+
+def test_the_policy_keeps_format_1_and_refuses_another_model(modelled):
+    assert json.loads(modelled.read("live.json"))["format"] == 1
+    with pytest.raises(ValueError, match="model"):
+        load_policy("live.json", models={"drums": "model"})
+    modelled.write("model/weights.bin", "first")
+    assert load_policy("live.json", models={"drums": "model"}).fired("drums", {"kick": 1}) == ["kick"]
+
+
+def test_a_missing_model_fails_its_layer(project):
+    project.configure("model: absent.onnx")
+    assert "cannot read the `model`" in project.run().report["layers"][0]["error"]
