@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -25,7 +26,21 @@ def _parser() -> argparse.ArgumentParser:
     history.add_argument("layer", metavar="LAYER", nargs="?")
     history.add_argument("name", metavar="CLASS", nargs="?")
     history.add_argument("--json", action="store_true", help="print JSON")
-    history.add_argument("--config", metavar="PATH", type=Path, help="default: the one that pytest would use")
+
+    rows = commands.add_parser("rows", help="false positives and misses as CSV, the likeliest wrong labels first")
+    rows.add_argument("layer", metavar="LAYER")
+    rows.add_argument("name", metavar="CLASS", nargs="?")
+    rows.add_argument("--before", metavar="FILE", help="an earlier score file; list only rows whose outcome changed")
+    rows.add_argument("--show", metavar="COLUMN", action="append", default=[], help="add this column; repeatable")
+
+    compare = commands.add_parser("compare", help="candidates' score files side by side, each paired with the first")
+    compare.add_argument("layer", metavar="LAYER")
+    compare.add_argument("first", metavar="FILE")
+    compare.add_argument("others", metavar="FILE", nargs="+")
+    compare.add_argument("--json", action="store_true", help="print JSON")
+
+    for command in (history, rows, compare):
+        command.add_argument("--config", metavar="PATH", type=Path, help="default: the one that pytest would use")
     return parser
 
 
@@ -34,7 +49,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        print(run_init(arguments) if arguments.command == "init" else _history(arguments))
+        if arguments.command == "rows":
+            _rows(arguments)
+        else:
+            print({"init": run_init, "history": _history, "compare": _compare}[arguments.command](arguments))
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ShipgateError, OSError) as error:
         print(f"pytest-shipgate: {printable(str(error))}", file=sys.stderr)
         return 1
@@ -42,6 +63,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"pytest-shipgate: {OUT_OF_MEMORY}", file=sys.stderr)
         return 1
     return 0
+
+
+def _rows(arguments: argparse.Namespace) -> None:
+    from pytest_shipgate.cli.rows import write_rows
+    from pytest_shipgate.runner.locate import find_config
+
+    config = find_config(arguments.config)
+    write_rows(config, arguments.layer, arguments.name, arguments.before, arguments.show, sys.stdout)
+
+
+def _compare(arguments: argparse.Namespace) -> str:
+    from pytest_shipgate.cli.compare import compare_json, compare_lines, judge_candidates
+    from pytest_shipgate.runner.locate import find_config
+
+    candidates = judge_candidates(find_config(arguments.config), arguments.layer, [arguments.first, *arguments.others])
+    return compare_json(candidates) if arguments.json else "\n".join(compare_lines(candidates))
 
 
 def _history(arguments: argparse.Namespace) -> str:
