@@ -28,9 +28,7 @@ def compared_gate(layers: list[LayerResult], config: Config, reference: Referenc
             continue
         remedy = "Restore it, or record its removal with `pytest --shipgate-update`."
         if heir is not None:
-            remedy = (
-                f"The new layer {quoted(heir)} has its rows. Give that `renamed_from: {name}`, to keep its history."
-            )
+            remedy += f" If it is now {quoted(heir)}, which has its rows, give that layer `renamed_from: {name}`."
         failures.append(
             LayerResult(
                 name, config.file, 1, f"This layer is in the baseline and has vanished from {config.file}. {remedy}"
