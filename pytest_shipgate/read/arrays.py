@@ -14,9 +14,9 @@ from pytest_shipgate.config.source import PLACEHOLDER, Source
 from pytest_shipgate.config.values import MAX_FOLDS
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.read.formats.binary import array_series
 from pytest_shipgate.read.formats.json_records import series_of
 from pytest_shipgate.read.formats.loaded import LoadedFile, frame_of
+from pytest_shipgate.read.formats.numpy_files import array_series
 from pytest_shipgate.read.layer import assemble, class_names
 from pytest_shipgate.read.samples.patterns import fill, fitting_patterns
 from pytest_shipgate.read.table.cells import as_text, names_of

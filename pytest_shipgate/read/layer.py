@@ -13,7 +13,6 @@ from pytest_shipgate.dataset import Batch, Dataset, Scores
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.doubts import find_doubts
 from pytest_shipgate.read.formats.class_names import read_class_names
-from pytest_shipgate.read.formats.discovery import find_files
 from pytest_shipgate.read.formats.loaded import reading
 from pytest_shipgate.read.layouts.choose import find_layout
 from pytest_shipgate.read.layouts.settings import LayoutSettings
@@ -25,7 +24,7 @@ from pytest_shipgate.read.samples.roles import expected_columns, find_roles, use
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.samples.settings import SampleSettings
 from pytest_shipgate.read.samples.where import select_rows
-from pytest_shipgate.read.table.opening import open_table
+from pytest_shipgate.read.table.opening import doubts_first, open_tables
 from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.read.too_good import are_true
 from pytest_shipgate.text import natural_key
@@ -33,14 +32,13 @@ from pytest_shipgate.text import natural_key
 
 def read_layer(source: Source, expected: Collection[str] = ()) -> Dataset:
     """`expected` are the classes that the config names."""
-    score_files, truth_files = find_files(source.scores, source.folder), find_files(source.truth, source.folder)
     columns, are_folds = expected_columns(_sample_settings(source)), source.folds == "files"
-    scores = open_table(score_files, source, columns, "label" if "prediction" in source.columns else "score", are_folds)
-    truth = open_table(truth_files, source, columns, "label", are_folds) if truth_files else None
-    with reading(scores.name):
+    bare_column = "label" if "prediction" in source.columns else "score"
+    scores, truth = open_tables(source.scores, source.truth, source, columns, bare_column, are_folds)
+    with doubts_first(scores, truth), reading(scores.name):
         layer = assemble(scores, truth, source, class_names(source), expected)
     named = [source.class_names] if isinstance(source.class_names, str) else []
-    layer.inputs = [source.folder / name for name in (*score_files, *truth_files, *named)]
+    layer.inputs = [*scores.inputs, *(truth.inputs if truth else ()), *(source.folder / name for name in named)]
     return layer
 
 

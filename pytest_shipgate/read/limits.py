@@ -8,6 +8,7 @@ MAX_CLASSES = 100_000
 MAX_ROWS = 500_000_000
 MAX_SLICE_VALUES = 1000
 MAX_TOTAL_COUNT = 10**14
+MAX_TEXT_BYTES = 16 << 20  # of one line or cell
 MAX_UNPACKED_BYTES = 2 << 30
 
 
@@ -18,6 +19,21 @@ def refuse_over(found: int, limit: int, place: str, what: str, remedy: str) -> N
 
 def check_classes(found: int, place: str) -> None:
     refuse_over(found, MAX_CLASSES, place, "classes", "Check that this holds classes, and not ids or scores.")
+
+
+def check_columns(found: int, place: str) -> None:
+    refuse_over(found, MAX_CLASSES, place, "classes", "A file has a column for each class, and a row for each sample.")
+
+
+def check_rows(found: int, place: str) -> None:
+    refuse_over(found, MAX_ROWS, place, "rows", "Aggregate them, with a `count` column.")
+
+
+def too_long(place: str, what: str) -> DataError:
+    return DataError(
+        f"{place}: {what} is over the limit of {MAX_TEXT_BYTES / (1 << 20):g} MiB. Check that the file is whole and "
+        "has a row for each sample, and leave long documents out of it."
+    )
 
 
 def check_unpacked(size: int, name: str) -> None:

@@ -169,7 +169,6 @@ def test_any_type_of_column_can_be_a_key_or_a_filter(read):
     [
         ("0,35\n0,071\n", "one column with decimal commas"),
         ("label,score,fold\n1,0.5,1\n0,0.5,2\n0,0.5,NA\n", "s.csv:4: the fold in 'fold' is blank"),
-        ('label,score\n2,"[0.1, 0.9]"\n', "'[0.1, 0.9]' in 'score' is not a number"),
     ],
 )
 def test_a_look_alike_is_refused(read, tmp_path, text, said):

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Literal
 import polars as pl
 
 from pytest_shipgate.errors import DataError, Fix
-from pytest_shipgate.read.formats.header import SAMPLE_RECORDS, find_header, finish
+from pytest_shipgate.read.formats.body import finish
+from pytest_shipgate.read.formats.header import SAMPLE_RECORDS, find_header
 from pytest_shipgate.read.formats.loaded import LoadedFile
 from pytest_shipgate.read.formats.source import Request, check_archive
 from pytest_shipgate.text import did_you_mean, listed, quoted

@@ -1,4 +1,7 @@
-"""Finding and checking the header of a text file or sheet, which may lie under a title or be absent."""
+"""Finding the header of a text file or sheet, which may lie under a title or be absent.
+
+These rules are frozen: what they cannot tell, the user states with `header`.
+"""
 
 from __future__ import annotations
 
@@ -7,16 +10,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-import polars as pl
-
-from pytest_shipgate.errors import DataError
-from pytest_shipgate.read.formats.loaded import LoadedFile, column_names
+from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.read import limits
+from pytest_shipgate.read.formats.loaded import EmptyFileError, column_names, is_unnamed
 from pytest_shipgate.read.formats.source import Request
-from pytest_shipgate.stats.arrays import Ints
+from pytest_shipgate.text import counted, quoted
 
 SAMPLE_RECORDS = 100
-_NUMBER = re.compile(r"[-+\u2212]?(([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+\u2212]?(([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
 
 
 class Header(NamedTuple):
@@ -25,6 +26,13 @@ class Header(NamedTuple):
     title_lines: int
     headerless: bool = False
     stated_classes: tuple[str, ...] = ()
+    doubt: DataError | None = None  # as in `LoadedFile`
+    opens_with_zero: bool = False
+
+    @property
+    def last_named(self) -> int:
+        """A row that ends before this column is short."""
+        return max((index for index, name in enumerate(self.names) if not is_unnamed(name)), default=0)
 
 
 def is_number(cell: str) -> bool:
@@ -41,8 +49,11 @@ def find_header(records: Sequence[list[str]], request: Request, place: Callable[
     """`records` are the first ones of the file, with their cells stripped."""
     filled = {index: record for index, record in enumerate(records) if any(record)}
     if not filled:
-        raise DataError(f"{request.name}: the file is empty. Export the scores again.")
+        raise EmptyFileError(request.name)
     width = usual_width(records)[0]
+    _check_width(max(filled.values(), key=len), request)
+    if request.header:
+        return _stated(filled, width, request, place)
     index = _named_record(filled, width, request)
     if index is None:
         index = _first_full_record(filled)
@@ -51,16 +62,74 @@ def find_header(records: Sequence[list[str]], request: Request, place: Callable[
             if width == 2 and any(re.fullmatch("0[0-9]+", record[-1]) for record in filled.values()):
                 raise DataError(f"{place(index)}: this may be one column with decimal commas. Use decimal points.")
             above = _uncommented(filled[index - 1]) if index - 1 in filled else []
-            return Header(index, [str(column) for column in range(width)], titles, True, tuple(above))
+            numbered = [str(column) for column in range(width)]
+            return Header(index, numbered, titles, True, tuple(above), opens_with_zero=filled[index] == ["0"])
     names = _uncommented(filled[index]) if _has_known(_uncommented(filled[index])[:1], request) else filled[index]
     body = [record for other, record in filled.items() if other > index]
+    doubt = _doubt(names, body, request, place(index))
+    if doubt and len(set(names)) < len(names):
+        raise doubt
     if body and all(len(record) == len(names) + 1 for record in body):
         # R writes row names without a heading; other programs end each row with a separator.
         if not any(record[-1] for record in body):
             names = [*names, ""]
         elif len({record[0] for record in body}) == len(body) > 1 and not _split_decimals(body):
             names = ["", *names]
-    return Header(index + 1, column_names(names, place(index)), sum(other < index for other in filled))
+    return Header(index + 1, column_names(names, place(index)), sum(other < index for other in filled), doubt=doubt)
+
+
+def _check_width(record: list[str], request: Request) -> None:
+    """With a pattern for the labels, each class has two columns."""
+    if len(record) > limits.MAX_CLASSES:
+        others = sum(not cell or cell.lower() in request.known_columns for cell in record)
+        per_class = 1 + any("{class}" in name for name in request.text_columns)
+        limits.check_columns((len(record) - others) // per_class, request.name)
+
+
+def _stated(filled: dict[int, list[str]], width: int, request: Request, place: Callable[[int], str]) -> Header:
+    """Comments above the rows are passed over, and so is a line that says what the user did."""
+    names = list(request.header)
+    index = next((index for index, record in filled.items() if not record[0].startswith("#")), min(filled))
+    if not any(len(names) <= len(record) and not any(record[len(names) :]) for record in filled.values()):
+        raise DataError(
+            f"{place(index)}: the rows have {counted(width, 'field')}, and `{request.header_key}` names {len(names)}. "
+            "Name every column, in order; or set `separator`, if the rows were split wrongly.",
+            Fix(request.header_key),
+            Fix("separator"),
+        )
+    is_written = [cell.lower() for cell in filled[index]] == [name.lower() for name in names]
+    return Header(index + is_written, names, sum(other < index for other in filled))
+
+
+def _doubt(names: list[str], body: list[list[str]], request: Request, place: str) -> DataError | None:
+    """Never changes how a file is read: it is only what to say if the file then proves unusable."""
+    words = names[0].split() if len(names) == 1 else []
+    rows = [record[0].split() for record in body]
+    spaced = len(words) > 1 and bool(rows) and all(len(row) == len(words) for row in rows)
+    if spaced:
+        names, body = words, rows
+    key = request.header_key
+    if _reads_as_data(names, body, request):
+        return DataError(
+            f"{place}: this file seems to have no header, since {quoted(' '.join(names), 60)} looks like data. "
+            f"Name its {counted(len(names), 'column')} in order, with `{key}: [NAME, ...]`.",
+            Fix(key),
+        )
+    if spaced:
+        message = f"{place}: this file was read as one column. If spaces part its columns, set `separator: space`."
+        return DataError(message, Fix("separator", ["space"]))
+    return None
+
+
+def _reads_as_data(names: list[str], body: list[list[str]], request: Request) -> bool:
+    """Whether a heading is like the cells under it, and none is plainly a name."""
+    alike = False
+    for name, *cells in zip(names[:100], *(record for record in body if len(record) == len(names)), strict=False):
+        if name in cells or (is_number(name) and not name.isdigit() and bool(cells) and is_number(cells[0])):
+            alike = alike or bool(name)
+        elif not name or (name.lower() in request.known_columns and not is_number(name)):
+            return False
+    return alike
 
 
 def _split_decimals(body: list[list[str]]) -> bool:
@@ -116,38 +185,3 @@ def _is_data(record: list[str], rest: list[list[str]], request: Request) -> bool
     named = counting or (len(set(record)) == len(record) > 1 and all(cell.isdigit() for cell in record))
     whole_rows = sum(all(cell.lstrip("-").isdigit() for cell in other) for other in rest)
     return not (named and rest and (not whole_rows or (counting and len(record) > 2)))
-
-
-def finish(frame: pl.DataFrame, header: Header, request: Request, locate: Callable[[int], str]) -> LoadedFile:
-    """The part made of the rows under a header. Empty rows are counted and dropped."""
-    kept: Ints | None = None
-    columns = frame.get_columns()
-    all_text = all(column.dtype == pl.String for column in columns)
-    if all_text and not all(map(is_number, header.names)):
-        # The first cell of a pasted file may hold its byte order mark.
-        pairs = list(zip(columns, header.names, strict=True))[len(columns) > 1 :]
-        repeats = pl.select(pl.all_horizontal(column.str.strip_chars() == name for column, name in pairs)).to_series()
-        if len(columns) > 1 and repeats.any():
-            raise DataError(
-                f"{locate(repeats.arg_true()[0])}: the header is repeated here, as when files are pasted together. "
-                "Remove this line, or list the files under `scores`."
-            )
-    if all_text or any(column.null_count() for column in columns):
-        empty = empty_rows(columns)
-        if empty.any():
-            kept = np.flatnonzero(~empty.to_numpy())
-    left_out = {"lines above the header": header.title_lines, "empty rows": 0}
-    if kept is not None:
-        left_out["empty rows"], frame = frame.height - len(kept), frame[kept]
-    if header.headerless:
-        whole = pl.first() if frame.width == 1 else pl.concat_arr(pl.all())
-        frame = frame.select(whole.alias(request.bare_column))
-    place = locate if kept is None else lambda row: locate(int(kept[row]))
-    return LoadedFile(request.name, frame, frame.height, place, left_out, header.headerless, header.stated_classes)
-
-
-def empty_rows(columns: list[pl.Series]) -> pl.Series:
-    if len(columns) == 1:
-        return columns[0].is_null()  # a quoted "" is how a lone column holds a blank cell
-    blanks = (c.str.strip_chars().fill_null("") == "" if c.dtype == pl.String else c.is_null() for c in columns)
-    return pl.select(pl.all_horizontal(blanks)).to_series()

@@ -1,12 +1,12 @@
-"""JSON and JSON Lines.
+"""JSON in each of its usual forms, and the JSON Lines that `json_lines` cannot vouch for.
 
-The `json` module reads them rather than Polars, which lets a repeated key win silently, cannot name a bad line, and
-would make a column of every class in a sparse `{class: score}` object. Numbers stay text, as in a CSV file.
+The `json` module is slow, but it names a bad line and shows a repeated key. Numbers stay text, as in a CSV file.
 """
 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,16 +15,25 @@ import polars as pl
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.files import RepeatedKeyError, without_repeats
 from pytest_shipgate.read import limits
+from pytest_shipgate.read.formats.discovery import is_part
+from pytest_shipgate.read.formats.json_lines import read_regular_lines
 from pytest_shipgate.read.formats.loaded import UNNAMED, LoadedFile, column_names, frame_of
-from pytest_shipgate.read.formats.source import Request, text_lines, utf8_content
+from pytest_shipgate.read.formats.source import Request, utf8_content
 
 _PAIRS = pl.List(pl.Struct({"label": pl.String, "score": pl.String}))
+_LINES_NAME = re.compile(r"\.jsonl|^part-[0-9]{5}-[0-9a-f]{8}-")
 _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_float=str, parse_int=str, parse_constant=str)
 
 
 def read_json(request: Request) -> LoadedFile:
-    values, lines = _values(text_lines(utf8_content(request)).read(), request.name)
-    if len(values) != 1 or (isinstance(values[0], dict) and request.path.name.lower().count(".jsonl")):
+    content = utf8_content(request)
+    file = read_regular_lines(content, request) or read_any_json(content, request)
+    return file._replace(omits_blanks=is_part(request.path))
+
+
+def read_any_json(content: bytes, request: Request) -> LoadedFile:
+    values, lines = _values(content.decode("utf-8-sig"), request.name)
+    if len(values) != 1 or _is_one_record(values[0], request):
         return _records(values, request, lambda row: f"{request.name}:{lines[row]}")
 
     def place(row: int) -> str:
@@ -41,6 +50,15 @@ def read_json(request: Request) -> LoadedFile:
         if len(wrapped) == 1:
             return _records(lists[wrapped[0]], request, place)
     return _columns(document, request, place)
+
+
+def _is_one_record(document: Any, request: Request) -> bool:
+    """A lone object is otherwise a whole table. Spark, though, writes JSON Lines under the name .json."""
+    if not isinstance(document, dict):
+        return False
+    name = request.path.name.lower()
+    plain = [not isinstance(value, list | dict) for value in document.values()]
+    return bool(_LINES_NAME.search(name) or (is_part(request.path) and any(plain)) or (plain and all(plain)))
 
 
 def _values(text: str, name: str) -> tuple[list[Any], list[int]]:
@@ -104,7 +122,10 @@ def _records(records: list[Any], request: Request, place: Callable[[int], str]) 
 def _part(columns: dict[str, list[Any]], request: Request, place: Callable[[int], str]) -> LoadedFile:
     names = column_names(list(columns), request.name)
     frame = frame_of([series_of(*column) for column in zip(names, columns.values(), strict=True)], request.name)
-    return LoadedFile(request.name, frame, frame.height, place)
+    objects = {
+        name: cells for name, cells in zip(names, columns.values(), strict=True) if frame[name].dtype.is_nested()
+    }
+    return LoadedFile(request.name, frame, frame.height, place, objects=objects)
 
 
 def series_of(name: str, values: Sequence[Any]) -> pl.Series:

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.read.formats.binary import read_arrow, read_arrow_stream, read_numpy, read_parquet
+from pytest_shipgate.read.formats.columnar import read_arrow, read_arrow_stream, read_parquet
 from pytest_shipgate.read.formats.delimited import read_delimited
 from pytest_shipgate.read.formats.excel import read_excel
 from pytest_shipgate.read.formats.json_records import read_json
-from pytest_shipgate.read.formats.loaded import LoadedFile, reading
+from pytest_shipgate.read.formats.loaded import EmptyFileError, LoadedFile, reading
+from pytest_shipgate.read.formats.numpy_files import read_numpy
 from pytest_shipgate.read.formats.source import Request
 
 _BY_MAGIC = {b"PAR1": read_parquet, b"ARROW1": read_arrow, b"\x93NUMPY": read_numpy}
@@ -41,7 +42,10 @@ _REFUSED = (
 
 def read_file(request: Request) -> LoadedFile:
     with reading(request.name):
-        return _reader(request)(request)
+        read = _reader(request)
+        if request.header and read not in (read_delimited, read_excel):
+            raise DataError(f"{request.name}: `{request.header_key}` is for a text file or a sheet. Remove the key.")
+        return read(request)
 
 
 def _reader(request: Request) -> Callable[[Request], LoadedFile]:
@@ -49,7 +53,7 @@ def _reader(request: Request) -> Callable[[Request], LoadedFile]:
         start = file.read(6)
     suffix = Path(request.path.name.lower().removesuffix(".gz")).suffix
     if not start:
-        raise DataError(f"{request.name}: the file is empty. Export the scores again.")
+        raise EmptyFileError(request.name)
     if start == b"versio":
         return read_delimited  # which knows a Git LFS pointer, whatever it stands for
     if suffix in _REFUSED or start.startswith(b"\x80"):

@@ -12,6 +12,7 @@ import polars as pl
 
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError
+from pytest_shipgate.read import limits
 from pytest_shipgate.stats.arrays import Floats, Ints, narrow
 from pytest_shipgate.text import quoted
 
@@ -117,8 +118,17 @@ def looks_numeric(cells: pl.Series) -> bool:
     return 2 * parsed.null_count() < len(parsed)
 
 
+def holds_one_each(cells: pl.Series) -> bool:
+    """Whether no cell of a column of lists has more than one plain item."""
+    if isinstance(cells.dtype, pl.Array):
+        return cells.dtype.size == 1 and not cells.dtype.inner.is_nested()
+    return isinstance(cells.dtype, pl.List) and not cells.dtype.inner.is_nested() and cells.list.len().max() == 1
+
+
 def as_numbers(cells: pl.Series, place: Callable[[int], str]) -> tuple[Floats, Ints]:
-    """The values, with -inf for blanks, and where the blanks are."""
+    """The values, with -inf for blanks, and where the blanks are. A list of one is its item."""
+    if isinstance(cells.dtype, pl.List | pl.Array) and holds_one_each(cells):
+        cells = (cells.list if isinstance(cells.dtype, pl.List) else cells.arr).first()
     if not (cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)):
         cells = _parse_numbers(cells, place)
     elif cells.dtype != pl.Float32:
@@ -136,6 +146,8 @@ def _parse_numbers(cells: pl.Series, place: Callable[[int], str]) -> pl.Series:
 
     if cells.dtype.is_nested():
         refuse(cells.is_not_null(), "is not a number. Name another column.")
+    if cells.dtype == pl.String and (plain := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
+        return plain
     text = _spelled_plainly(cells)
     comma = text.str.contains(",", literal=True)
     numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -148,3 +160,19 @@ def _parse_numbers(cells: pl.Series, place: Callable[[int], str]) -> pl.Series:
         if text.filter(comma).str.contains(_THOUSANDS).all():
             refuse(comma, "may have a decimal comma or a thousands separator. Use a decimal point, and no separator.")
     return numbers
+
+
+def flatten(cells: pl.Series) -> tuple[pl.Series, Ints]:
+    """The items of a column of lists, and how many each row has."""
+    if isinstance(cells.dtype, pl.Array):
+        if not cells.null_count():
+            return cells.rechunk().reshape((-1,)), np.broadcast_to(cells.dtype.size, len(cells))
+        cells = cells.arr.to_list()
+    lengths = cells.list.len().fill_null(0)
+    # Some versions of Polars repeat items when they reshape a column that is in pieces.
+    return cells.filter(lengths > 0).rechunk().reshape((-1,)), lengths.to_numpy().astype(np.int64)
+
+
+def refuse_huge_cells(cells: pl.Series, place: Callable[[int], str]) -> None:
+    if cells.dtype == pl.String and (huge := cells.str.len_bytes() > limits.MAX_TEXT_BYTES).any():
+        raise limits.too_long(place(int(huge.arg_true()[0])), f"the cell in {quoted(cells.name)}")

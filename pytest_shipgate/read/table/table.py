@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,9 @@ from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.formats.loaded import LoadedFile, is_unnamed, reading
-from pytest_shipgate.read.table.cells import as_text, encode, looks_numeric
+from pytest_shipgate.read.table.cells import as_text, encode, holds_one_each, looks_numeric, refuse_huge_cells
+from pytest_shipgate.read.table.cells import flatten as flatten
+from pytest_shipgate.read.table.paths import paths_to_numbers
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.text import listed, quoted
 
@@ -23,14 +26,16 @@ class Table:
         self.parts, self.rows = parts, rows
         self.name = parts[0].name + (f" and {len(parts) - 1} more" if len(parts) > 1 else "")
         self.headerless = parts[0].headerless
-        self._edges = np.cumsum([0, *(part.height for part in parts)])
+        self._edges = np.cumsum([0, *(part.height for part in parts)], dtype=np.int64)
         self.height = int(self._edges[-1]) if rows is None else len(rows)
+        self.inputs: list[Path] = []  # the files, with those that held no rows
+        self.skipped: dict[str, int] = {}  # how many were not read, by reason
         self._coded: dict[str, Coded] = {}
         self._texts: dict[str, pl.Series] = {}
 
     @cached_property
     def schema(self) -> dict[str, pl.DataType]:
-        first, *others = (part.frame.collect_schema() for part in self.parts)
+        first, *others = (part.schema for part in self.parts)
         for part, schema in zip(self.parts[1:], others, strict=True):
             if odd := [column for column in set(first) ^ set(schema) if not is_unnamed(column)]:
                 raise DataError(
@@ -41,12 +46,16 @@ class Table:
 
     @property
     def left_out(self) -> Counter[str]:
-        return sum((Counter(part.left_out) for part in self.parts), Counter())
+        return sum((Counter(part.left_out) for part in self.parts), Counter(self.skipped))
 
     def take(self, rows: Ints) -> Table:
         taken = Table(self.parts, rows if self.rows is None else self.rows[rows])
         taken.schema = self.schema
         return taken
+
+    def head(self, count: int) -> Table:
+        """The first rows. Only as much of a file is read as they need."""
+        return self.take(np.arange(min(count, self.height)))
 
     def place(self, row: int) -> str:
         row = row if self.rows is None else int(self.rows[row])
@@ -63,10 +72,18 @@ class Table:
         return Coded(codes, [self.parts[index].name for index in used])
 
     def fetch(self, columns: Sequence[str]) -> list[pl.Series]:
-        frames = [_select(part, columns) for part in self.parts]
+        end = self._edges[-1] if self.rows is None else int(self.rows.max(initial=0)) + 1
+        frames = [
+            part.select(columns, None if start + part.height <= end else int(end - start))
+            for part, start in zip(self.parts, self._edges, strict=False)
+            if start < max(end, 1)
+        ]
         with reading(self.name):
             frame = frames[0] if len(frames) == 1 else _stack(frames)
-        return (frame if self.rows is None else frame[self.rows]).get_columns()
+        found = (frame if self.rows is None else frame[self.rows]).get_columns()
+        for cells in found:
+            refuse_huge_cells(cells, self.place)
+        return found
 
     def cells(self, column: str) -> pl.Series:
         return self.fetch([column])[0]
@@ -95,11 +112,25 @@ class Table:
     def is_numeric(self, column: str) -> bool:
         if self.schema[column] != pl.String:
             return self.schema[column].is_numeric()
-        return looks_numeric(_select(self.parts[0], [column], 1000).to_series())
+        return looks_numeric(self.parts[0].select([column], 1000).to_series())
+
+    def wraps_one_number(self, column: str) -> bool:
+        """Whether each cell is a list of one, which `as_numbers` takes for its item."""
+        return holds_one_each(self.head(1000).cells(column)) and holds_one_each(self.cells(column))
+
+    def paths(self) -> list[str]:
+        """Names by which the numbers inside nested cells can be asked for."""
+        nested = [column for column, dtype in self.schema.items() if dtype.is_nested()]
+        return [
+            path
+            for column in nested
+            if column not in self.parts[0].derived
+            for path in paths_to_numbers(self.parts[0], column)
+        ]
 
     def sample(self, column: str) -> pl.Series:
         """The first cells, as text."""
-        return as_text(_select(self.parts[0], [column], 1000).to_series())
+        return as_text(self.parts[0].select([column], 1000).to_series())
 
     def _plain(self, column: str) -> pl.Series:
         if self.schema[column].is_nested():
@@ -107,36 +138,21 @@ class Table:
         return self.cells(column)
 
 
-def _select(part: LoadedFile, columns: Sequence[str], rows: int | None = None) -> pl.DataFrame:
-    frame = part.frame if rows is None else part.frame.head(rows)
-    # By position, since Polars would take a name such as * or ^a$ for a pattern.
-    if isinstance(frame, pl.DataFrame):
-        return pl.DataFrame([frame.get_column(column) for column in columns])
-    with reading(part.name):
-        position = {column: index for index, column in enumerate(frame.collect_schema())}
-        return frame.select(pl.nth([position[column] for column in columns])).collect()
-
-
 def _stack(frames: list[pl.DataFrame]) -> pl.DataFrame:
     if any(frame.schema != frames[0].schema for frame in frames):
+        # A column that is blank throughout one file has the type of the others.
+        frames = [pl.DataFrame([_untyped(c) if c.null_count() == len(c) else c for c in frame]) for frame in frames]
         # Matrices of unlike widths meet as lists, so that the first odd row can be named.
         arrays = [{c: pl.List(t.inner) for c, t in f.schema.items() if isinstance(t, pl.Array)} for f in frames]
         frames = [frame.cast(lists) for frame, lists in zip(frames, arrays, strict=True)]  # type: ignore[arg-type]
     return pl.concat(frames, how="vertical_relaxed", rechunk=False)
 
 
+def _untyped(cells: pl.Series) -> pl.Series:
+    return pl.Series(cells.name, dtype=pl.Null).clear(len(cells))
+
+
 def first_alike(keys: pl.Series) -> Ints:
     """For each row, the first row with the same key."""
     rows = keys.alias("key").to_frame().with_row_index("row")
     return rows.select(pl.col("row").min().over("key")).to_series().to_numpy().astype(np.int64)
-
-
-def flatten(cells: pl.Series) -> tuple[pl.Series, Ints]:
-    """The items of a column of lists, and how many each row has."""
-    if isinstance(cells.dtype, pl.Array):
-        if not cells.null_count():
-            return cells.rechunk().reshape((-1,)), np.broadcast_to(cells.dtype.size, len(cells))
-        cells = cells.arr.to_list()
-    lengths = cells.list.len().fill_null(0)
-    # Some versions of Polars repeat items when they reshape a column that is in pieces.
-    return cells.filter(lengths > 0).rechunk().reshape((-1,)), lengths.to_numpy().astype(np.int64)

@@ -196,7 +196,7 @@ REFUSED = {
     "NaN in a matrix": (
         {"s.npy": saved(np.save, np.array([[0, 1], [np.nan, 1]])), "t.csv": "label,fold\n0,1\n1,2\n"},
         "truth: t.csv",
-        "s.npy, row 2: the score of class '0' is NaN",
+        "s.npy, index 1: the score of class '0' is NaN",
     ),
     "unequal lengths": ({"s.npy": MATRIX, "t.txt": "0\n1\n"}, "truth: t.txt", "s.npy has 3 rows and t.txt has 2"),
     "labels from 1": ({"s.npy": MATRIX, "t.txt": "1\n2\n3\n"}, "truth: t.txt", "the labels run from 1 to 3"),
@@ -211,7 +211,7 @@ REFUSED = {
         "truth: t.npy",
         "the truth has 2 columns",
     ),
-    "soft truth": ({"s.npy": MATRIX, "t.npy": saved(np.save, np.eye(3) / 2)}, "truth: t.npy", "t.npy, row 1: '0.5'"),
+    "soft truth": ({"s.npy": MATRIX, "t.npy": saved(np.save, np.eye(3) / 2)}, "truth: t.npy", "t.npy, index 0: '0.5'"),
     "id not in truth": (
         {"s.csv": BINARY, "t.csv": "id,label\na,1\nb,0\n"},
         "truth: t.csv",

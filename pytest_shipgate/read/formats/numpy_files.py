@@ -1,10 +1,12 @@
-"""Parquet, Arrow and NumPy files."""
+"""NumPy's `.npy` and `.npz` files."""
 
 from __future__ import annotations
 
-import glob
 import zipfile
 import zlib
+from collections.abc import Callable
+from functools import partial
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -13,29 +15,9 @@ from numpy.typing import NDArray
 
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
-from pytest_shipgate.read.formats.loaded import LoadedFile, by_row, column_names, frame_of
+from pytest_shipgate.read.formats.loaded import LoadedFile, appended_to, column_names, frame_of
 from pytest_shipgate.read.formats.source import Request, check_archive
 from pytest_shipgate.text import listed, quoted
-
-
-def read_parquet(request: Request) -> LoadedFile:
-    return _lazy(pl.scan_parquet(request.path, glob=False, hive_partitioning=False), request)
-
-
-def read_arrow(request: Request) -> LoadedFile:
-    return _lazy(pl.scan_ipc(glob.escape(str(request.path)), hive_partitioning=False), request)
-
-
-def read_arrow_stream(request: Request) -> LoadedFile:
-    return _lazy(pl.read_ipc_stream(request.path).lazy(), request)
-
-
-def _lazy(frame: pl.LazyFrame, request: Request) -> LoadedFile:
-    names = frame.collect_schema().names()
-    cleaned = column_names(names, request.name)
-    height = frame.select(pl.len()).collect().item()
-    frame = frame if cleaned == names else frame.rename(dict(zip(names, cleaned, strict=True)))
-    return LoadedFile(request.name, frame, height, by_row(request.name))
 
 
 def read_numpy(request: Request) -> LoadedFile:
@@ -43,7 +25,10 @@ def read_numpy(request: Request) -> LoadedFile:
         magic = file.read(6)
     if magic.startswith(b"PK"):
         return _read_npz(request)
-    array = _load(lambda: np.load(request.path, mmap_mode="r", allow_pickle=False), request.name)
+    with np.errstate(over="ignore"):  # a damaged header may state any shape
+        array = _load(lambda: np.load(request.path, mmap_mode="r", allow_pickle=False), request.name)
+    if isinstance(array, np.memmap) and array.offset + array.nbytes < request.path.stat().st_size:
+        raise appended_to(request.name, "array")
     if array.dtype.names:
         return _arrays({name: array[name] for name in array.dtype.names}, request)
     return _arrays({request.bare_column: array}, request)._replace(headerless=True)
@@ -52,9 +37,9 @@ def read_numpy(request: Request) -> LoadedFile:
 def _read_npz(request: Request) -> LoadedFile:
     check_archive(request)
     with np.load(request.path, allow_pickle=False) as archive:
-        arrays = {
-            name: _load(lambda name=name: archive[name], f"{request.name}, array {quoted(name)}") for name in archive
-        }
+        if len(set(archive.files)) < len(archive.files):
+            raise appended_to(request.name, "array of the same name")
+        arrays = {name: _load(partial(archive.get, name), f"{request.name}, array {quoted(name)}") for name in archive}
     if len(arrays) == 1 and not request.known_columns & {name.lower() for name in arrays}:
         return _arrays({request.bare_column: arrays.popitem()[1]}, request)._replace(headerless=True)
     # Arrays of another length, such as class names, are not columns. One that the config names has to be.
@@ -73,10 +58,10 @@ def _read_npz(request: Request) -> LoadedFile:
     return _arrays(columns, request)._replace(left_out=aside, stated_classes=stated)
 
 
-def _load(load: Any, place: str) -> NDArray[Any]:
+def _load(load: Callable[[], object], place: str) -> NDArray[Any]:
     try:
-        return np.asarray(load())
-    except (zipfile.BadZipFile, zlib.error, MemoryError) as error:
+        return np.asanyarray(load())
+    except (zipfile.BadZipFile, zlib.error, TokenError, SyntaxError, TypeError) as error:
         raise OSError(error) from None
     except ValueError as error:
         if "pickle" not in str(error) and "object" not in str(error).lower():
@@ -90,11 +75,12 @@ def _load(load: Any, place: str) -> NDArray[Any]:
 def _arrays(arrays: dict[str, NDArray[Any]], request: Request) -> LoadedFile:
     named = zip(column_names(list(arrays), request.name), arrays.values(), strict=True)
     frame = frame_of([array_series(name, array, request.name) for name, array in named], request.name)
-    return LoadedFile(request.name, frame, frame.height, by_row(request.name))
+    return LoadedFile(request.name, frame, frame.height, lambda row: f"{request.name}, index {row}")
 
 
 def array_series(name: str, array: NDArray[Any], place: str) -> pl.Series:
     """A vector as a column, and a matrix as a column of rows. A row-major one is not copied."""
+    limits.check_rows(len(array) if array.ndim else 0, place)
     if array.ndim == 3 and array.shape[1] == 1:
         array = array[:, 0]  # batches of one, stacked
     if array.ndim not in (1, 2) or array.dtype.kind not in "biufUSM" or 0 in array.shape[1:]:

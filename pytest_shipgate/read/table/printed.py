@@ -1,0 +1,62 @@
+"""Score lists that were printed into text cells become the same lists that JSON or Parquet would hold."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+import polars as pl
+
+from pytest_shipgate.read import limits
+from pytest_shipgate.read.formats.json_records import series_of
+from pytest_shipgate.read.formats.loaded import LoadedFile
+from pytest_shipgate.read.formats.source import ExpectedColumns
+from pytest_shipgate.read.table.cells import refuse_huge_cells
+from pytest_shipgate.read.table.literals import CALL, parse_literal, read_literals
+
+_OPENING = rf"^\s*(?:{CALL})?[\[{{]"
+_NUMBER = r"[-+]?(?:[0-9][0-9.]*(?:e[-+]?[0-9]+)?|nan|inf)"
+_PLAIN_NUMBERS = rf"^\[\s*{_NUMBER}(?:(?:,\s*{_NUMBER})*|(?:\s+{_NUMBER})*)\s*\]$"
+_HOLDS_A_SCORE = re.compile(r"[0-9]\.|[0-9]e-[0-9]")
+_PEEK = 20  # rows
+_MAX_PEEKED_COLUMNS = 200  # a wider table has a column for each class
+
+
+def with_printed_lists(file: LoadedFile, expected: ExpectedColumns) -> LoadedFile:
+    """A column that the config does not name is looked at only where the file has no score column."""
+    schema = file.schema
+    scores, text = ({name.lower() for name in names} for names in (expected.scores, expected.text))
+    named = [column for column in schema if column.lower() in scores]
+    free = [column for column in schema if column.lower() not in text] if len(schema) <= _MAX_PEEKED_COLUMNS else []
+    found = {column: dtype for column in named or free if (dtype := _printed_type(file, column, bool(named)))}
+    if named and pl.List(pl.String) in found.values():  # a printed list of classes may stand beside them
+        names = [column for column in schema if column.lower() in text]
+        found |= {column: dtype for column in names if (dtype := _printed_type(file, column, True))}
+    stored = file
+    for column, dtype in found.items():
+        file = file.with_derived(column, dtype, partial(_read_lists, stored, column))
+    return file
+
+
+def _printed_type(file: LoadedFile, column: str, is_named: bool) -> pl.DataType | None:
+    if file.schema[column] != pl.String:
+        return None
+    cells = file.select([column], _PEEK).to_series()
+    printed = cells.filter(cells.str.contains(_OPENING) & (cells.str.len_bytes() <= limits.MAX_TEXT_BYTES))
+    if printed.is_empty() or 2 * len(printed) < len(cells) - cells.null_count():
+        return None
+    first = next((cell for cell in printed if len(cell) > 2), printed[0])
+    if not is_named and not _HOLDS_A_SCORE.search(first):
+        return None
+    try:
+        return series_of(column, [parse_literal(first[:1_000_000])]).dtype
+    except ValueError:  # reading the column will say why
+        return pl.List(pl.String) if re.match(r"\s*\[\s*-?[0-9]", first) or is_named else None
+
+
+def _read_lists(file: LoadedFile, column: str) -> pl.Series:
+    cells = file.select([column]).to_series()
+    refuse_huge_cells(cells, file.locate)
+    if cells.str.contains(_PLAIN_NUMBERS).all():  # the usual case, which needs no loop
+        return cells.str.extract_all(r"[^\[\],\s]+")
+    return series_of(column, read_literals(cells, file.locate))
