@@ -92,7 +92,7 @@ def test_no_page_with_commands_is_left_out():
     with_commands = {
         page for page in PAGES if any(block.language in ("python", "console", "yaml") for block in blocks(page))
     }
-    assert with_commands == {*RUNNABLE, "docs/ci.md", "docs/recipes.md", "docs/spark.md"}
+    assert with_commands == {*RUNNABLE, "docs/ci.md", "docs/file-formats.md", "docs/recipes.md", "docs/spark.md"}
 
 
 def test_every_key_and_report_field_is_documented(project):
