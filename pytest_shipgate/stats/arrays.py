@@ -61,6 +61,13 @@ def gather(pieces: Sequence[Floats], ascending: Ints) -> Floats:
     return np.concatenate([piece[rows - start] for piece, rows, start in picked])
 
 
+def remainder(whole: Floats, taken: Floats) -> Floats:
+    """The difference, where what only rounding leaves behind is nothing."""
+    rest = whole - taken
+    rest *= rest > 1e-13 * whole
+    return rest
+
+
 def sum_by(cell: Ints, size: int, weight: Ints | None) -> Ints:
     """Total weight per cell, shaped (weightings, size). `weight` is (rows, weightings); None weighs each row 1."""
     if weight is None:
@@ -69,11 +76,11 @@ def sum_by(cell: Ints, size: int, weight: Ints | None) -> Ints:
     if len(cell):
         order, edges = grouped(cell, size)
         filled = np.flatnonzero(edges[1:] > edges[:-1])
-        totals[filled] = run_sums(weight.take(order, axis=0), edges[filled])
+        totals[filled] = _run_sums(weight.take(order, axis=0), edges[filled])
     return np.ascontiguousarray(totals.T)
 
 
-def run_sums(weight: Ints, starts: Ints) -> Ints:
+def _run_sums(weight: Ints, starts: Ints) -> Ints:
     """The totals of the rows from each start to the next. Starts ascend strictly, from 0."""
     if weight.dtype == np.uint8 and weight.shape[1] % 8 == 0:
         # Half-sample weights are 0 or 2, so eight add up side by side in one word, for 127 rows without a carry.

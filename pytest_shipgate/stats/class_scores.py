@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, gather, sum_by
+from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, gather, remainder, sum_by
 from pytest_shipgate.stats.kernel.head import Head, exceeds, guess_cuts, head_over
 from pytest_shipgate.stats.kernel.rows import Rows
 from pytest_shipgate.stats.kernel.steps import Steps, steps
 from pytest_shipgate.stats.population import Population
+
+if TYPE_CHECKING:
+    from pytest_shipgate.stats.goals import Rate
+    from pytest_shipgate.stats.kernel.walk import Walk
 
 __all__ = ["ClassScores", "Population"]
 _NONE: Ints = np.empty(0, np.intp)
@@ -41,6 +46,7 @@ class ClassScores:
         self.positive_count = int(self.positives_by_fold.sum())
         self.weighted = population.weights is not None or prevalence is not None
         self.plain = not self.weighted and not population.grouped  # so counts of rows are all the evidence there is
+        self.walks: dict[Rate, Walk] = {}  # the longest so far, which searching and verifying share
         self._cut = np.inf
         self._top: Rows | None = None
         self._steps: tuple[Rows, Steps] | None = None
@@ -80,13 +86,8 @@ class ClassScores:
 
     def label_weights(self, truth: bool) -> Floats:
         """Each group's weight of one label."""
-        population = self.population
-        weights = np.zeros(len(population.fold)) if truth else population.sample_weights.copy()
-        weights[self.positives] = population.sample_weights[self.positives] if truth else 0
-        weights[self.hidden] = 0
-        if population.groups is not None and population.grouped:
-            weights = np.bincount(population.groups, weights).astype(float, copy=False)
-        return weights * self.scale[truth]
+        weights = self._label_weights[truth]
+        return weights if self.prevalence is None else weights * self.scale[truth]
 
     @property
     def exhausted(self) -> bool:
@@ -177,13 +178,18 @@ class ClassScores:
         return float(near[near < threshold].max(initial=self.floor))
 
     @cached_property
+    def _label_weights(self) -> tuple[Floats, Floats]:
+        population = self.population
+        positive = population.weights_by_group(self.positives)
+        others = positive + population.weights_by_group(self.hidden) if len(self.hidden) else positive
+        return remainder(population.group_weights, others), positive
+
+    @cached_property
     def _unscaled(self) -> tuple[float, float]:
         if self.population.weights is None:
             return self.negative_count, self.positive_count
-        weights = self.population.sample_weights
-        known = np.ones(len(weights), bool)
-        known[self.positives] = known[self.hidden] = False
-        return float(np.einsum("i,i", weights, known)), float(weights[self.positives].sum())
+        negative, positive = self._label_weights
+        return float(negative.sum()), float(positive.sum())
 
     def guess_cut(self, wanted: int) -> float:
         """A score that probably has `wanted` rows over it."""

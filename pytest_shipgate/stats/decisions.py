@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Floats, Ints, sum_by
+from pytest_shipgate.stats.arrays import Floats, Ints, remainder, sum_by
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.effective import Sums
 from pytest_shipgate.stats.goals import RATES, Outcome, Rate
@@ -107,22 +107,20 @@ def outcome_weights(column: ClassScores, fired: Rows, parts: Parts) -> dict[Outc
     """Each part's weight in each outcome. Those that do not fire are found by subtraction, and never read."""
     population = column.population
 
-    def by_part(sample: Ints) -> Floats:
-        part = population.group_of(sample) if parts.of_sample is None else parts.of_sample[sample]
-        return np.bincount(part, population.sample_weights[sample], len(parts.weight)).astype(float, copy=False)
+    def by_part(sample: Ints, truth: bool) -> Floats:
+        if parts.of_sample is None:
+            weights = population.weights_by_group(sample)
+        else:
+            weights = np.bincount(parts.of_sample[sample], population.sample_weights[sample], len(parts.weight))
+        return weights * column.scale[truth]
 
-    def less(weight: Floats, taken: Floats) -> Floats:
-        rest = weight - taken
-        rest *= rest > 1e-13 * weight  # what rounding leaves behind is nothing
-        return rest
-
-    positive, tp, fp = map(by_part, (column.positives, fired.sample[fired.truth], fired.sample[~fired.truth]))
-    not_tn = positive + fp + by_part(column.hidden) if len(column.hidden) else positive + fp
-    fn, tn = less(positive, tp), less(parts.weight, not_tn)
-    if column.prevalence is not None:
-        for weight, label in ((tp, 1), (fn, 1), (fp, 0), (tn, 0)):
-            weight *= column.scale[label]
-    return {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+    if parts.of_sample is None:
+        positive, negative = column.label_weights(True), column.label_weights(False)
+    else:
+        positive, others = by_part(column.positives, True), np.concatenate([column.positives, column.hidden])
+        negative = remainder(parts.weight * column.scale[0], by_part(others, False))
+    tp, fp = by_part(fired.sample[fired.truth], True), by_part(fired.sample[~fired.truth], False)
+    return {"tp": tp, "fp": fp, "fn": remainder(positive, tp), "tn": remainder(negative, fp)}
 
 
 def spreads(weights: dict[Outcome, Floats], rate: Rate, parts: Parts) -> list[Spread]:

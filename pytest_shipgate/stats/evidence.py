@@ -14,7 +14,7 @@ from pytest_shipgate.stats.goals import PRECISION, Goal, Rate
 from pytest_shipgate.stats.kernel.heaviest import HeaviestRow
 from pytest_shipgate.stats.kernel.steps import steps
 from pytest_shipgate.stats.kernel.subsets import Lookahead, TooShortError
-from pytest_shipgate.stats.kernel.walk import Errors, Walk, first_rows, walk_of
+from pytest_shipgate.stats.kernel.walk import Errors, Walk, longer_walk
 from pytest_shipgate.stats.kernel.weightings import WHOLE
 
 _PLOT_HALVINGS = 15  # they give the odds of a level to a thousandth of themselves
@@ -88,8 +88,11 @@ class WalkStates(States):
         totals = np.zeros((5, len(passed)))
         if rate != PRECISION:
             totals[0], totals[2] = (WHOLE.label_sums(column, rate.highest_wins, power).sum() for power in (1, 2))
-        for total, step in zip(totals, walk.steps, strict=True):
-            total += np.append(0, (step * times[0]).cumsum())[passed]
+        edges, place = np.unique(np.append(0, passed), return_inverse=True)
+        if len(edges) > 1:
+            added = walk.steps if walk.rows.times is None else walk.steps * times
+            between = np.add.reduceat(added[:, : edges[-1]], edges[:-1], axis=1)
+            totals += np.pad(between.cumsum(axis=1), ((0, 0), (1, 0)))[:, place[1:]]
         totals[0] *= totals[0] > 1e-13 * totals[1]  # what rounding leaves behind is nothing
         self._sums = Sums(*totals)
         super().__init__(*totals[:2])
@@ -125,16 +128,17 @@ def states_at(column: ClassScores, rate: Rate, thresholds: Floats) -> States:
 
 
 def walk_states(column: ClassScores, rate: Rate, thresholds: Floats) -> WalkStates:
-    if rate.highest_wins:
-        wanted = int(np.count_nonzero(column.positive_rows().score < thresholds.max()))
-    else:
-        wanted = len(column.fired(float(thresholds.min())).score)
+    at_least = 0
     while True:
-        rows, complete = first_rows(column, rate, wanted + 50, wanted + 50)
+        if rate not in column.walks and rate.highest_wins:
+            at_least = int(np.count_nonzero(column.positive_rows().score < thresholds.max())) + 50
+        elif rate not in column.walks:
+            at_least = len(column.fired(float(thresholds.min())).score) + 50
+        walk = longer_walk(column, rate, at_least, at_least)
         try:
-            return WalkStates(column, rate, walk_of(column, rate, rows, complete), thresholds)
+            return WalkStates(column, rate, walk, thresholds)
         except TooShortError:
-            wanted = 2 * len(rows.score)
+            at_least = 2 * len(walk.weight) + 1
 
 
 def _counts_at(column: ClassScores, thresholds: Floats) -> tuple[Ints, Ints]:

@@ -11,7 +11,8 @@ from pytest_shipgate.stats.bounds import EXACT, Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.effective import Sums
 from pytest_shipgate.stats.evidence import walk_states
-from pytest_shipgate.stats.frozen.halves import BLOCK, REPLICATES, Halves
+from pytest_shipgate.stats.frozen.draws import BLOCK, REPLICATES
+from pytest_shipgate.stats.frozen.halves import Halves
 from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.kernel.calibration import Trial
 from pytest_shipgate.stats.kernel.rows import without_copies
@@ -23,8 +24,9 @@ def locked_trials(column: ClassScores, rules: Sequence[Rule], threshold: float, 
     """A trial has the threshold where it has each rule's support, and the exact test shows each rule's goal."""
     fired = column.fired(threshold)
     fp, tp = (halves.draws(column, fired.take(np.flatnonzero(fired.truth == truth))).total() for truth in (False, True))
-    fn = np.maximum(halves.draws(column, column.positive_rows()).total() - tp, 0)
-    outcomes = {"tp": tp[1:], "fp": fp[1:], "fn": fn[1:], "tn": np.maximum(halves.negative_total(column) - fp, 0)[1:]}
+    positives = halves.draws(column, column.positive_rows()).total()
+    fn, tn = np.maximum(positives - tp, 0), np.maximum(halves.negative_total(column, positives) - fp, 0)
+    outcomes = {"tp": tp[1:], "fp": fp[1:], "fn": fn[1:], "tn": tn[1:]}
     support: Floats = tp + fp
     if not column.plain:
         support = halves.draws(column, without_copies(fired, column.population))._replace(weight=None).total()

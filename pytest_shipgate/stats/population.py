@@ -42,11 +42,17 @@ class Population:
         """The counts of some samples, as `Rows` holds them."""
         return None if self.counts is None else self.counts[sample][:, None]
 
-    weight = times
-
     def group_of(self, sample: Ints) -> Ints:
         """Where no samples share a group, each is its own."""
-        return self.groups[sample] if self.groups is not None and self.grouped else sample
+        return self._narrow_groups[sample] if self.grouped else sample
+
+    def weights_by_group(self, sample: Ints) -> Floats:
+        weights = None if self.weights is None else self.sample_weights[sample]
+        return np.bincount(self.group_of(sample), weights, self.group_count).astype(float, copy=False)
+
+    @cached_property
+    def _narrow_groups(self) -> Ints:
+        return np.asarray(self.groups, np.int32)
 
     @cached_property
     def members(self) -> Ints:
@@ -55,6 +61,10 @@ class Population:
         members = np.zeros(self.group_count, np.intp)
         members[self.group_of(samples)] = samples
         return members
+
+    @cached_property
+    def group_folds(self) -> Ints:
+        return self.fold[self.members] if self.grouped else self.fold
 
     @cached_property
     def sample_weights(self) -> Floats:
@@ -73,6 +83,12 @@ class Population:
     @cached_property
     def total_weight(self) -> float:
         return float(self.rows if self.weights is None else self.sample_weights.sum())
+
+    @cached_property
+    def heaviest_by_fold(self) -> Floats:
+        heaviest = np.zeros(self.folds)
+        np.maximum.at(heaviest, self.fold, self.sample_weights)
+        return heaviest
 
     @cached_property
     def by_fold(self) -> tuple[Ints, Ints]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
-from pytest_shipgate.stats.frozen import halves, hashing, ranking
+from pytest_shipgate.stats.frozen import draws, halves, hashing, ranking
 from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal
 from pytest_shipgate.stats.kernel import band, head, rows, subsets, walk_search
 from pytest_shipgate.stats.population import Population
@@ -95,6 +95,7 @@ def narrowing(*, on):
             stack.enter_context(patch.object(walk_search, "SUBSET_CELLS", 300))
             stack.enter_context(patch.object(walk_search, "head_for", lambda *_: 1))
             stack.enter_context(patch.object(walk_search, "SPARE_POSITIVES", 0))
-            stack.enter_context(patch.object(halves, "BLOCK", 7))
+            stack.enter_context(patch.object(draws, "BLOCK", 7))
+            stack.enter_context(patch.object(draws, "_FEW", 7))
             stack.enter_context(patch.object(ranking, "RUNS", 3))
         yield

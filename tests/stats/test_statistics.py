@@ -7,7 +7,7 @@ from scipy import stats
 from pytest_shipgate.stats import paired, planning
 from pytest_shipgate.stats.bounds import Rule, log_evidence, wilson_lower, wilson_upper, z_score
 from pytest_shipgate.stats.frozen import hashing
-from pytest_shipgate.stats.frozen.halves import half_binomial
+from pytest_shipgate.stats.frozen.draws import half_binomial
 from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.portable import portable_threshold
 from tests import oracle

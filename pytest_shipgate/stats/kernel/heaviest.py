@@ -48,6 +48,9 @@ class HeaviestRow:
         fold, weights = population.fold[column.positives], population.sample_weights[column.positives]
         np.maximum.at(most[1], fold, weights)
         np.minimum.at(least[1], fold, weights)
+        varied = (most[1] > least[1]).sum() > 1 and population.sampled_by is None  # whichever fold is left out
+        if varied and column.prevalence is None and not len(column.hidden):
+            return _most_without(population.heaviest_by_fold)
         if not (erring and population.sampled_by == "label"):
             order, edges = population.by_fold
             weights = population.sample_weights.copy()

@@ -66,6 +66,14 @@ def walk_of(column: ClassScores, rate: Rate, rows: Rows, complete: bool) -> Walk
     return Walk(rows, weight, steps, Errors(place, first, level_end, lump, right[place], wrong[place]), complete)
 
 
+def longer_walk(column: ClassScores, rate: Rate, wanted: int, at_least: int) -> Walk:
+    """The walk of the whole sample, which is kept with the class."""
+    walk = column.walks.get(rate)
+    if walk is None or (len(walk.weight) < at_least and not walk.complete):
+        walk = column.walks[rate] = walk_of(column, rate, *first_rows(column, rate, wanted, at_least))
+    return walk
+
+
 def first_rows(column: ClassScores, rate: Rate, wanted: int, at_least: int) -> tuple[Rows, bool]:
     """About the first `wanted` rows of a walk, and whether they are all of it."""
     if not rate.highest_wins:

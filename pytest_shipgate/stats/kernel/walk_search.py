@@ -15,8 +15,8 @@ from pytest_shipgate.stats.kernel.heaviest import HeaviestRow
 from pytest_shipgate.stats.kernel.rows import nothing_above, sorted_tables, without_copies
 from pytest_shipgate.stats.kernel.scan import supports
 from pytest_shipgate.stats.kernel.subsets import Subsets, TooShortError
-from pytest_shipgate.stats.kernel.walk import Walk, first_rows, walk_of
-from pytest_shipgate.stats.kernel.weightings import Weightings, training
+from pytest_shipgate.stats.kernel.walk import Walk, first_rows, longer_walk, walk_of
+from pytest_shipgate.stats.kernel.weightings import WHOLE, Weightings, training
 
 SUBSET_CELLS = 1 << 22  # subsets x rows at a time, which bounds memory however many folds and weightings there are
 SPARE_POSITIVES = 200
@@ -42,10 +42,10 @@ class WalkSearch:
 
     def thresholds(self, rule: Rule) -> Floats:
         """Shaped (weightings, folds + 1), with NaN where there is none."""
+        walk = self._walk or self._lengthen(rule, 0)
         if rule.min_support not in self._ceilings:
             self._ceilings[rule.min_support] = ceilings(self._column, self._weightings, rule).ravel()
         ceiling = self._ceilings[rule.min_support]
-        walk = self._walk or self._lengthen(rule, 0)
         while True:
             try:
                 found = [self._solve(subsets, some, rule, ceiling[some]) for some, subsets in self._subsets(walk)]
@@ -58,9 +58,14 @@ class WalkSearch:
         wanted = head_for(rule.goal, len(column.positives), len(column.population.fold))
         if self._rate.highest_wins:
             wanted = int(1.5 * (1 - rule.goal.t) * len(column.positives)) + SPARE_POSITIVES
-        rows, complete = first_rows(column, self._rate, wanted, at_least)
-        self._rows_walked = len(rows.score)
-        self._walk, self._kept = walk_of(column, self._rate, self._weightings.reweigh(rows), complete), None
+        if self._weightings is WHOLE:
+            self._walk = longer_walk(column, self._rate, wanted, at_least)
+            self._rows_walked = len(self._walk.weight)
+        else:
+            rows, complete = first_rows(column, self._rate, wanted, at_least)
+            self._walk = walk_of(column, self._rate, self._weightings.reweigh(rows), complete)
+            self._rows_walked = len(rows.score)  # counted rows may be merged in the walk
+        self._kept = None
         return self._walk
 
     def _subsets(self, walk: Walk) -> Iterator[tuple[slice, Subsets]]:

@@ -24,10 +24,10 @@ class Weightings:
         """The rows that have one label."""
         return column.positives_by_fold if truth else column.negatives_by_fold
 
-    def group_sums(self, column: ClassScores, group: Ints, values: Floats) -> Floats:
+    def group_sums(self, column: ClassScores, group: Ints | slice, values: Floats) -> Floats:
         """The totals of one value for each of some groups."""
         population = column.population
-        return np.bincount(population.fold[population.members[group]], values, population.folds)[None].astype(float)
+        return np.bincount(population.group_folds[group], values, population.folds)[None].astype(float)
 
     def group_times(self, column: ClassScores, weighting: int) -> Ints | None:
         """How many times each group counts. None is once."""
@@ -38,7 +38,7 @@ class Weightings:
         if column.population.weights is None and not column.population.grouped:
             return self.counts(column, truth) * column.scale[truth] ** power
         weights = column.label_weights(truth)
-        group = np.flatnonzero(weights)
+        group = np.flatnonzero(weights) if truth else slice(None)
         return self.group_sums(column, group, weights[group] ** power)
 
 
