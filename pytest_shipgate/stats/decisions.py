@@ -109,9 +109,8 @@ def outcome_weights(column: ClassScores, fired: Rows, parts: Parts) -> dict[Outc
 
     def by_part(sample: Ints, truth: bool) -> Floats:
         if parts.of_sample is None:
-            weights = population.weights_by_group(sample)
-        else:
-            weights = np.bincount(parts.of_sample[sample], population.sample_weights[sample], len(parts.weight))
+            return population.weights_by_group(sample) * column.scale[truth]
+        weights = np.bincount(parts.of_sample[sample], population.sample_weights[sample], len(parts.weight))
         return weights * column.scale[truth]
 
     if parts.of_sample is None:

@@ -14,13 +14,11 @@ from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.kernel.count_search import CountSearch
-from pytest_shipgate.stats.kernel.head import head_for, head_size
 from pytest_shipgate.stats.kernel.rows import Rows
 from pytest_shipgate.stats.kernel.walk_search import WalkSearch
 from pytest_shipgate.stats.kernel.weightings import WHOLE, Weightings
 from pytest_shipgate.stats.tally import Outcomes, Tally
 
-__all__ = ["Calibrator", "OutOfFold", "Trial", "head_for", "head_size"]
 _CELLS = 1 << 18  # rows x weightings that are decided at a time
 
 
@@ -43,26 +41,6 @@ class OutOfFold(NamedTuple):
     refuted: bool
     held_out: Tally
     all_rows: Tally | None  # at the threshold
-
-    @property
-    def tp(self) -> int:
-        return self.all_rows.tp if self.all_rows else 0
-
-    @property
-    def fp(self) -> int:
-        return self.all_rows.fp if self.all_rows else 0
-
-    @property
-    def held_out_tp(self) -> int:
-        return self.held_out.tp
-
-    @property
-    def held_out_fp(self) -> int:
-        return self.held_out.fp
-
-    @property
-    def swing_positives(self) -> int:
-        return round((self.recall_swing or 0) * (self.held_out.tp + self.held_out.fn))
 
 
 class Calibrator:

@@ -26,10 +26,6 @@ class Rows(NamedTuple):
         times = None if self.times is None else self.times[index]
         return Rows(self.score[index], self.truth[index], self.fold[index], times, self.sample[index])
 
-    @property
-    def weight(self) -> Ints | None:
-        return self.times
-
 
 def identities(rows: Rows, group: Ints) -> Hashes:
     """Equal for rows with one group, score and label."""
