@@ -7,6 +7,8 @@ import json
 import re
 import zlib
 from base64 import b64encode
+from datetime import datetime
+from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
@@ -21,7 +23,15 @@ from pytest_shipgate.results import GateResult
 from pytest_shipgate.text import counted, printable
 
 
-def render_html(result: GateResult) -> str:
+class Run(NamedTuple):
+    """Which run a report is of."""
+
+    config: str
+    commit: str | None  # None outside a repository
+    time: datetime
+
+
+def render_html(result: GateResult, run: Run | None = None) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, finalize=_shown, trim_blocks=True, lstrip_blocks=True
     )
@@ -33,6 +43,7 @@ def render_html(result: GateResult) -> str:
     plotly, script = _inlined(get_plotlyjs()), _inlined(asset("plots.js") + asset("overview.js"))
     return environment.from_string(asset("report.html")).render(
         gate=result,
+        run=run,
         rows=rows,
         policy=_policy(plotly, script),
         style=Markup(asset("report.css")),
