@@ -3,25 +3,45 @@
 import json
 import shutil
 
+import polars as pl
 import pytest
+import yaml
 
 from tests.helpers import gate
 
-FOLDERS = "20news bsep hiv hpc-cv imagenet-top1 iris-folds log-probabilities mljar ocean pan20 pan20-excel segment"
+FOLDERS = [
+    *("20news", "bsep", "face-distances", "hiv", "hpc-cv", "imagenet-top1", "iris-folds", "log-probabilities"),
+    *("mljar", "ocean", "pan20", "pan20-excel", "segment", "verification"),
+]
+# Their expected figures take the rows of a group as independent.
+GROUPED = ("bsep", "ocean")
 
 
-@pytest.mark.parametrize("folder", FOLDERS.split())
+def part(found, expected):
+    """The fields that are expected. A report has more."""
+    return {key: part(found[key], expected[key]) for key in expected} if isinstance(expected, dict) else found
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
 def test_a_public_file_gives_its_expected_figures(project, corpus, folder):
-    result = project.run("--rootdir=.", f"--shipgate-config={corpus / folder / 'shipgate.yaml'}", "--tb=no")
+    config = corpus / folder / "shipgate.yaml"
+    if folder in GROUPED:
+        document = yaml.safe_load(config.read_text())
+        for layer in document["layers"].values():
+            layer |= {"independent_rows": True, "scores": str(corpus / folder / layer["scores"])}
+        (config := project.path / "shipgate.yaml").write_text(yaml.safe_dump(document))
+    result = project.run("--rootdir=.", f"--shipgate-config={config}", "--tb=no")
     expected = json.loads((corpus / folder / "expected.json").read_text())
-    found = {
-        layer["name"]: {
-            entry["name"]: {key: entry[key] for key in expected[layer["name"]][entry["name"]]}
-            for entry in layer["classes"]
-        }
-        for layer in result.report["layers"]
-    }
-    assert found == expected
+    found = {layer["name"]: {entry["name"]: entry for entry in layer["classes"]} for layer in result.report["layers"]}
+    assert {name: set(classes) for name, classes in found.items()} == {name: set(own) for name, own in expected.items()}
+    assert part(found, expected) == expected
+
+
+def test_missed_objects_count_against_a_detector(project, corpus):
+    result = project.run("--rootdir=.", f"--shipgate-config={corpus / 'detections/shipgate.yaml'}", "--tb=no")
+    detections = pl.read_csv(corpus / "detections/detections.csv")
+    assert sum(entry["positives"] for entry in result.classes.values()) == detections["correct"].sum() + 419
+    assert "judged detections only" not in result.text
 
 
 def test_compounds_that_recur_across_cycles_are_refused(tmp_path, corpus):

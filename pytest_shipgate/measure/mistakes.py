@@ -23,7 +23,7 @@ class Mistakes(NamedTuple):
     sample: Ints
     score: Floats
     missed: Bools  # else it is a false positive
-    suspicion: Floats  # from 0 to 1
+    suspicion: Floats  # the log odds that its score comes from the other label
     fixed_sample: Ints
     fixed_score: Floats
 
@@ -46,25 +46,27 @@ def mistakes(
 
 
 def _mistakes(scores: ClassScores, threshold: float, earlier: Ints) -> Mistakes:
-    """Classes' scores are not comparable, so a row's suspicion is how deep it lies among the other label's rows."""
     scored, positives = scores.scored(), scores.positive_rows()
     negatives = scored.take(np.flatnonzero(~scored.truth))
-    wrong, missed = (
-        negatives.take(np.flatnonzero(negatives.score >= threshold)),
-        positives.take(np.flatnonzero(positives.score < threshold)),
-    )
-    over_positives = np.sort(positives.score).searchsorted(wrong.score) / max(len(positives.score), 1)
-    under_negatives = len(negatives.score) - np.sort(negatives.score).searchsorted(missed.score, side="right")
-    sample = np.concatenate([wrong.sample, missed.sample])
+    wrong = negatives.take(np.flatnonzero(negatives.score >= threshold))
+    missed = positives.take(np.flatnonzero(positives.score < threshold))
+    sample, score = np.concatenate([wrong.sample, missed.sample]), np.concatenate([wrong.score, missed.score])
+    is_miss = np.arange(len(sample)) >= len(wrong.sample)
+    suspicion = _odds_of_positive(score, positives.score, negatives.score, scores.negative_count) * (1 - 2 * is_miss)
     fixed = np.setdiff1d(earlier, np.concatenate([sample, scores.hidden]))
     fixed_score, among = np.full(len(fixed), -np.inf), np.isin(scored.sample, fixed)
     fixed_score[fixed.searchsorted(scored.sample[among])] = scored.score[among]
-    suspicion = np.concatenate([over_positives, under_negatives / max(scores.negative_count, 1)])
-    return Mistakes(
-        sample,
-        np.concatenate([wrong.score, missed.score]),
-        np.arange(len(sample)) >= len(wrong.sample),
-        suspicion,
-        fixed,
-        fixed_score,
+    return Mistakes(sample, score, is_miss, suspicion, fixed, fixed_score)
+
+
+def _odds_of_positive(score: Floats, positives: Floats, scored_negatives: Floats, negatives: int) -> Floats:
+    """How much likelier a positive is to score this low than a negative this high, as a logarithm.
+
+    It uses ranks alone, since scores are not comparable across classes.
+    """
+    as_low = np.sort(positives).searchsorted(score, side="right")
+    as_high = np.where(
+        score > -np.inf, len(scored_negatives) - np.sort(scored_negatives).searchsorted(score), negatives
     )
+    odds: Floats = np.log((as_low + 0.5) / (len(positives) + 1)) - np.log((as_high + 0.5) / (negatives + 1))
+    return odds

@@ -18,7 +18,7 @@ from pytest_shipgate.text import counted, listed, percent, printable
 WIDTH = 100
 _NARROWEST = 10  # columns that a long name is wrapped to
 _DIGEST_OVER = 10  # failing classes; more are grouped by their reason
-_REASONS, _DIGEST_ROWS = 5, 16  # the most groups, and about how many rows they share
+_REASONS, _DIGEST_LINES = 5, 42  # the most groups, and the lines that they share; each has four beside its rows
 _FOLD_OVER = 40  # rows; in a longer table, passing classes become a count
 
 
@@ -97,7 +97,8 @@ def gate_lines(result: GateResult, verbose: bool) -> Iterator[str]:
 
 def _digest(result: GateResult) -> Iterator[str]:
     reasons = digest.reasons(result)
-    rows = max(3, _DIGEST_ROWS // len(reasons))
+    sizes = [len(reason.classes) for reason in reasons[:_REASONS]]
+    rows = max(most for most in range(3, _DIGEST_LINES) if sum(min(size, most) + 4 for size in sizes) <= _DIGEST_LINES)
     for reason in reasons[:_REASONS]:
         yield from (*wrapped(reason.title), *grid_lines(reason.grid(rows)))
         if rest := [layer.title(c) for layer, c in reason.classes[rows:]]:
