@@ -48,6 +48,8 @@ def hint_lines(options: InitOptions, problem: Problem, read: Callable[[InitOptio
     unfilled = any("" in ([value] if isinstance(value, str) else value) for value in command.keys.values())
     lines += ["", "Fill in the capitals, and run:" if unfilled else "If that is what the file holds, run:"]
     lines.append(f"  {command.command}")
+    if "" in (command.keys.get("header"), command.keys.get("truth_header")):
+        lines.append("NAMES are parted by commas, as in id,label,score. Those three names need no further option.")
     return lines + [f"{flag(key)} is one of {listed(map(typed, values), 30)}." for key, values in choices.items()]
 
 

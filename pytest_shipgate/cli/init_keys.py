@@ -11,10 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pytest_shipgate.config.keys import keys_of
-from pytest_shipgate.config.model import Layer
-from pytest_shipgate.config.source import ROLES, Source
-from pytest_shipgate.config.target import Target
+from pytest_shipgate.config.source import ROLES
 from pytest_shipgate.errors import ShipgateError
 
 Value = str | tuple[str, ...]
@@ -33,7 +30,7 @@ TARGETS = {
     "threshold": Option("a locked threshold, at which the goals are verified"),
     "min_recall": Option("the least recall (0.5, unless the goal is recall)", "SHARE"),
     "min_precision": Option("the least precision", "SHARE"),
-    "max_fpr": Option("the highest false-positive rate", "SHARE"),
+    "max_fpr": Option("the highest false-positive rate (0.5, if nothing else limits a goal for recall)", "SHARE"),
     "prevalence": Option("the share of production rows that belong to a class", "SHARE"),
 }
 _COLUMNS = {
@@ -73,8 +70,7 @@ _GROUPS = {
     "columns, where their names do not tell": {f"columns.{role}": Option(_COLUMNS[role], "COLUMN") for role in ROLES},
     "reading": _READING,
 }
-_KEYS = {*keys_of(Target), *keys_of(Source), *keys_of(Layer)}
-OPTIONS = {key: option for group in _GROUPS.values() for key, option in group.items() if key.split(".")[0] in _KEYS}
+OPTIONS = {key: option for group in _GROUPS.values() for key, option in group.items()}
 
 
 class InitOptions(NamedTuple):
@@ -127,9 +123,9 @@ def add_init_options(init: argparse.ArgumentParser) -> None:
     for title, options in _GROUPS.items():
         group = init.add_argument_group(title)
         for key, (text, takes) in options.items():
-            if key in OPTIONS and takes:
+            if takes:
                 group.add_argument(flag(key), dest=key, metavar=takes, help=text, action="append")
-            elif key in OPTIONS:
+            else:
                 group.add_argument(flag(key), dest=key, help=text, action="append_const", const="true")
 
 

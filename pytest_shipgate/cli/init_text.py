@@ -20,6 +20,7 @@ _COMMENTS = {
     "fpr": "the share of each class's negatives that may fire",
     "threshold": "locked: the goals are verified here, and nothing is searched",
     "min_recall": "without it, a class that finds almost nothing can pass",
+    "max_fpr": "without it, a class that fires on almost everything can pass",
     "min_support": "a threshold must fire on at least this many rows",
 }
 _TEMPLATE = """\
@@ -48,7 +49,10 @@ def first_targets(options: InitOptions) -> dict[str, Value]:
     typed = typed_targets(options)
     if not typed.keys() & _GOALS:
         typed = {"precision": "0.9"} | typed
-    return typed if "recall" in typed else typed | {"min_recall": typed.get("min_recall", "0.5")}
+    # Any goal alone can be met without skill: by firing on almost nothing, or for recall, on everything.
+    if "recall" not in typed:
+        return typed | {"min_recall": typed.get("min_recall", "0.5")}
+    return typed if typed.keys() & {"precision", "fpr", "min_precision", "max_fpr"} else typed | {"max_fpr": "0.5"}
 
 
 def new_config(name: str, options: InitOptions, folder: Path) -> str:

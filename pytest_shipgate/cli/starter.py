@@ -25,6 +25,7 @@ from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.layer import read_layer
 from pytest_shipgate.reports.sentences import verdict_counts
 from pytest_shipgate.reports.terminal import layer_lines, wrapped
+from pytest_shipgate.reports.warnings import layer_warnings
 from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.text import printable, quoted
 
@@ -124,7 +125,8 @@ def _command(path: Path, *flags: str) -> str:
 
 def _outlook(outcome: LayerResult) -> list[str]:
     failing = [result for result in outcome.classes if result.findings]
-    lines = [f"With these targets: {verdict_counts(GateResult([outcome]))}."]
+    lines = [line for warning in layer_warnings(outcome) for line in wrapped(f"Warning: {warning}")]
+    lines += [f"With these targets: {verdict_counts(GateResult([outcome]))}."]
     for result in failing[:10]:
         lower = f" It passes at {result.suggestion.goal.level:g}." if result.suggestion else ""
         lines += wrapped(f"{result.name} {result.findings[0].headline}.{lower}", "  ")

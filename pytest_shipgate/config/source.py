@@ -115,6 +115,7 @@ class Source(FileSettings):
         return self.folds if isinstance(self.folds, int) else 5
 
 
+_ABOUT_FILES = ("truth", "columns", "where", "sheet", "header", "truth_header", "separator")
 # Those that `calibrate` and `evaluate` take too.
 ARRAY_KEYS = ("blank_labels", "blank_scores", "unlabelled", "sampled_by", "independent_rows", "lower_is_better")
 
@@ -122,7 +123,7 @@ ARRAY_KEYS = ("blank_labels", "blank_scores", "unlabelled", "sampled_by", "indep
 def read_source(keys: dict[str, Node], folder: Path) -> Source:
     source = Source(folder, **read_keys(Source, keys))
     if not source.scores:
-        for name in ("truth", "columns", "where", "sheet", *(["folds"] if source.folds == "files" else [])):
+        for name in (*_ABOUT_FILES, *(["folds"] if source.folds == "files" else [])):
             if name in keys:
                 raise keys[name].error(f"`{name}` here is about files, and a test feeds this layer. Remove it.")
     if source.folds == "files" and "fold" in source.columns:

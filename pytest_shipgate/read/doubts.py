@@ -14,6 +14,7 @@ from pytest_shipgate.read.samples.clues import (
     are_folds,
     cuts_in_two,
     holds_classes,
+    named_as_truth,
     named_like,
     numbers_the_rows,
     plain_columns,
@@ -71,6 +72,10 @@ def _no_label_is_scored(data: Dataset, side: SampleTable, unused: list[str]) -> 
     problem = f"No label ({listed(labels, 3)}) is spelt as a scored class ({listed(names, 3)})."
     if fix := numbered_pairs(side.table, [*unused, *data.scores.columns], labels):
         return Doubt(f"{problem} {about_pairs(fix)}", [fix])
+    paths = [f"{data.scores.shown}.{name}" for name in names if named_like("score", name)]
+    if paths and data.scores.layout == "long" and "class" not in side.roles:
+        remedy = f"If the score is one of these fields, name its path with `columns: {{score: PATH}}`: {listed(paths)}."
+        return Doubt(f"{problem} {remedy}", [Fix("columns.score", paths)])
     if not labels or not are_indexes(labels, len(names)):
         return Doubt(f"{problem} Spell them alike, or name other `columns`.")
     ordered = tuple(sorted(names, key=natural_key))
@@ -111,7 +116,7 @@ def _top_confidence_as_binary(data: Dataset, sides: list[SampleTable], unused: l
     predicted = [column for column in others if named_like("prediction", column)]
     fix = Fix("columns.class", predicted or others, {"positive": None})
     if not predicted and len(sides) == 1 and label.lower() == "label":  # which may as well be the prediction
-        true = [column for column in others if named_like("truth", column)]
+        true = [column for column in others if named_as_truth(column)]
         fix = Fix("columns.label", true, {"columns.class": label if true else "", "positive": None})
     return Doubt(
         f"The score {quoted(score)} is never under {least:.2g}, and {listed(predicted or others, 3)} also "

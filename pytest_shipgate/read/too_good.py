@@ -7,7 +7,13 @@ import numpy as np
 from pytest_shipgate.config.source import PLACEHOLDER
 from pytest_shipgate.dataset import Dataset, Doubt, Excerpt
 from pytest_shipgate.errors import Fix
-from pytest_shipgate.read.samples.clues import ENOUGH_ROWS, gap, holds_classes, named_like, plain_columns
+from pytest_shipgate.read.samples.clues import (
+    ENOUGH_ROWS,
+    gap,
+    holds_classes,
+    named_as_truth,
+    plain_columns,
+)
 from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.no_label import label_candidates
 from pytest_shipgate.read.samples.sample_table import SampleTable
@@ -45,7 +51,7 @@ def _rivals(data: Dataset, side: SampleTable) -> list[str]:
 
     def is_alike(column: str) -> bool:
         both_flags = len(values) == 2 and are_flags(table.sample(column).unique())
-        return both_flags or named_like("truth", column) or holds_classes(table, column, values)
+        return both_flags or named_as_truth(column) or holds_classes(table, column, values)
 
     return list(filter(is_alike, plain_columns(table, others)))
 
@@ -53,7 +59,7 @@ def _rivals(data: Dataset, side: SampleTable) -> list[str]:
 def _placed_as_truth(data: Dataset, side: SampleTable) -> bool:
     label, scores = side.roles["label"], set(data.scores.columns)
     first = next((column for column in side.table.schema if column == label or column in scores), label)
-    return first == label or (named_like("truth", label) and label.lower() != "target")  # as submissions call theirs
+    return first == label or (named_as_truth(label) and label.lower() != "target")  # as submissions call theirs
 
 
 def _margin(data: Dataset) -> float | None:

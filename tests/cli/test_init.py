@@ -1,8 +1,11 @@
 import numpy as np
 import polars as pl
 import pytest
+import yaml
 
 from pytest_shipgate.cli import main
+from pytest_shipgate.cli.init_keys import OPTIONS
+from pytest_shipgate.config.parse import LAYER_KEYS
 from tests.conftest import drums
 
 
@@ -60,3 +63,30 @@ def test_a_red_outlook_gives_a_command_that_turns_it_green(empty, capsys):
     empty.scores((5, 1, 5))
     assert main(["init", "drums.csv"]) == 0
     assert capsys.readouterr().out.endswith("\n  pytest --shipgate-adopt\n")
+    assert empty.run("--shipgate-adopt").ret == 0
+    assert empty.run().ret == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "written"),
+    [
+        ("--recall 0.8", {"recall": 0.8, "max_fpr": 0.5}),
+        ("--recall 0.8 --min-precision 0.2", {"recall": 0.8, "min_precision": 0.2}),
+        ("--fpr 0.1 --prevalence 0.01", {"fpr": 0.1, "prevalence": 0.01, "min_recall": 0.5}),
+        ("--threshold 0.7 --recall 0.8 --fpr 0.1", {"threshold": 0.7, "recall": 0.8, "fpr": 0.1}),
+    ],
+)
+def test_init_writes_the_goal_that_it_is_given_and_no_precision(empty, options, written):
+    assert main(["init", "drums.csv", *options.split()]) == 0
+    assert yaml.safe_load(empty.read("shipgate.yaml"))["defaults"] == written | {"min_support": 20}
+    assert empty.run().ret == 0
+
+
+def test_a_score_without_skill_does_not_pass_a_first_goal_for_recall(empty):
+    empty.scores((0, 0, 0))
+    assert main(["init", "drums.csv", "--recall", "0.9"]) == 0
+    assert [entry["status"] for entry in empty.run().classes.values()] == ["fail"] * 3
+
+
+def test_each_option_is_a_key_of_the_config():
+    assert {key.partition(".")[0] for key in OPTIONS} <= set(LAYER_KEYS)

@@ -182,3 +182,10 @@ def test_the_hints_lead_to_the_right_reading_of_a_public_file(corpus, capsys, na
     found, right = read_layer(found.source), read_layer(right.source)
     assert positives_of(found) == positives_of(right)
     assert scores_of(found) == scores_of(right)
+
+
+@pytest.mark.parametrize("beside", [{"judge": "j1"}, {"seconds": 1.5}])
+def test_a_score_inside_an_object_is_offered_by_its_path(capsys, beside):
+    pl.DataFrame({"label": TRUTH, "result": [beside | {"score": score} for score in SCORE]}).write_ndjson("s.jsonl")
+    assert follow(["init", "s.jsonl"], capsys)[0] == 0
+    assert written()["score"] == "result.score"

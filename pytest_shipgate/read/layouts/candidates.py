@@ -5,9 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-import polars as pl
-from polars.datatypes import DataTypeClass
-
 from pytest_shipgate.config.source import RANK
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.samples.clues import (
@@ -86,10 +83,7 @@ def about_pairs(fix: Fix) -> str:
     return f"The numbered columns look like the top classes and their scores: read them with `columns: {{{keys}}}`."
 
 
-def score_paths(path: str, dtype: pl.DataType | DataTypeClass) -> list[str]:
-    """The paths to the fractions inside a nested column. Of a list, it is the first item's."""
-    if isinstance(dtype, pl.Struct):
-        return [found for field in dtype.fields for found in score_paths(f"{path}.{field.name}", field.dtype)]
-    if isinstance(dtype, pl.List | pl.Array):
-        return score_paths(f"{path}[0]", dtype.inner)
-    return [path] if dtype.is_float() or (dtype.is_numeric() and named_like("score", path.rpartition(".")[2])) else []
+def score_paths(table: Table, column: str) -> list[str]:
+    """The paths to numbers inside a nested column; only those named like a score, if any is."""
+    paths = [path for path in table.paths() if path.startswith((f"{column}.", f"{column}["))]
+    return [path for path in paths if named_like("score", path.rpartition(".")[2])] or paths

@@ -24,6 +24,7 @@ from pytest_shipgate.read.samples.naming import flags_as_classes, one_against_re
 from pytest_shipgate.read.samples.roles import USUAL_NAMES
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import as_numbers
+from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.text import listed, quoted
 
 
@@ -46,7 +47,7 @@ def find_layout(
         side = replace(side, roles=side.roles | {"score": column})
         if "class" in side.roles or holds_pairs(table.schema[column]):
             found = sparse_scores(side, values, settings, left_out)
-        elif table.schema[column].is_nested():
+        elif table.schema[column].is_nested() and not _is_one_score(table, column, settings):
             found = dense.matrix_scores(side, labels, settings)
         else:
             return _binary([side, *sides[1:]], free, labels, settings)
@@ -64,6 +65,11 @@ def _only_nested_column(side: SampleTable, free: list[str], labels: Sequence[str
     if len(nested) == 1 and not side.is_long:
         return nested[0]
     raise no_scores(side, free, labels)
+
+
+def _is_one_score(table: Table, column: str, settings: LayoutSettings) -> bool:
+    """A list of one is a binary file's score, unless it is named as a matrix of one class."""
+    return len(settings.class_names or ()) != 1 and table.wraps_one_number(column)
 
 
 def _binary(sides: list[SampleTable], free: list[str], labels: Labels, settings: LayoutSettings) -> Layout:

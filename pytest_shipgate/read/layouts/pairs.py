@@ -13,10 +13,9 @@ from pytest_shipgate.config.source import RANK
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.layouts.candidates import score_paths
-from pytest_shipgate.read.samples.clues import unclear_column
 from pytest_shipgate.read.samples.patterns import ranks
 from pytest_shipgate.read.samples.sample_table import SampleTable
-from pytest_shipgate.read.table.cells import MISSING, as_text
+from pytest_shipgate.read.table.cells import MISSING, as_numbers, as_text
 from pytest_shipgate.read.table.table import Table, flatten
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.text import listed, quoted
@@ -87,9 +86,21 @@ def _nested_pairs(side: SampleTable, blanks_allowed: bool, left_out: Counter[str
     keys = next((pair for pair in (("label", "score"), ("key", "value")) if set(pair) <= set(fields)), None)
     if keys is None:
         problem = f"{quoted(column)} holds neither a {{class: score}} object nor a list of {{label, score}}."
-        paths = score_paths(column, table.schema[column])
-        raise unclear_column(table.name, problem, "score", paths, ", as a column or as a path into one")
-    return _listed_pairs(table, items.struct.field(keys[0]), items.struct.field(keys[1]).alias(column), lengths)
+        raise _not_pairs(f"{table.name}: {problem}", table, column)
+    pairs = _listed_pairs(table, items.struct.field(keys[0]), items.struct.field(keys[1]).alias(column), lengths)
+    try:
+        as_numbers(pairs.cells.head(int(lengths[0])), pairs.place)
+    except DataError as error:  # the first object is a record of many things, and not of classes
+        raise _not_pairs(str(error), table, column) from None
+    return pairs
+
+
+def _not_pairs(problem: str, table: Table, column: str) -> DataError:
+    paths = score_paths(table, column)
+    remedy = f"If the score lies inside, name its path with `columns: {{score: PATH}}`: {listed(paths)}."
+    return DataError(
+        f"{problem} {remedy if paths else 'Name another column as the score.'}", Fix("columns.score", paths)
+    )
 
 
 def _parallel_pairs(table: Table, classes: pl.Series, scores: pl.Series) -> Pairs:

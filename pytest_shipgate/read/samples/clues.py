@@ -27,8 +27,17 @@ ENOUGH_ROWS = 20  # for a pattern in cells not to be chance
 
 
 def named_like(kind: str, name: str) -> bool:
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name[:200])
-    return any(re.fullmatch(_WORDS[kind], word.lower()) for word in words)
+    return any(re.fullmatch(_WORDS[kind], word) for word in _words(name))
+
+
+def named_as_truth(name: str) -> bool:
+    """As `true_label` is, and `target_region` is not."""
+    fitting = (re.fullmatch(f"{_WORDS['truth']}|labels?|class|y|ground", word) for word in _words(name))
+    return named_like("truth", name) and all(fitting)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name[:200])]
 
 
 def plain_columns(table: Table, columns: Iterable[str]) -> list[str]:

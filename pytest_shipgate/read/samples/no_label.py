@@ -14,6 +14,7 @@ from pytest_shipgate.read.formats.loaded import is_unnamed
 from pytest_shipgate.read.samples.clues import (
     are_folds,
     has_fractions,
+    named_as_truth,
     named_like,
     plain_columns,
     unclear_column,
@@ -83,7 +84,7 @@ def label_candidates(table: Table, taken: Collection[str]) -> list[str]:
     free = [c for c in table.schema if c not in taken and not is_unnamed(c) and not named_like("prediction", c)]
     free = [column for column in free if column.lower() != "score"]
     fitting = [column for column in free if _could_be_label(table, column)]
-    return [column for column in fitting if named_like("truth", column)] or fitting
+    return [column for column in fitting if named_as_truth(column)] or fitting
 
 
 def _could_be_label(table: Table, column: str) -> bool:

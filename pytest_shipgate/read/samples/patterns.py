@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Iterable
 
 from pytest_shipgate.config.source import PLACEHOLDER, RANK
 
+_LONGEST_NAME = 1000  # of a column that is searched for labels, which takes time by its length
+
 
 def fill(pattern: str, columns: Iterable[str]) -> dict[str, str]:
     """The class that each fitting column names. Letter case around it is overlooked only where nothing else fits."""
@@ -30,7 +32,7 @@ def fitting_patterns(columns: Iterable[str], labels: Collection[str], spell: Cal
     """The pattern that finds columns for most labels, and after it any serious rival. `spell` may change the case."""
     lengths = {len(label) for label in labels}
     fitted: dict[str, set[str]] = defaultdict(set)
-    for column in columns:
+    for column in (column for column in columns if len(column) <= _LONGEST_NAME):
         for length in lengths:
             for start in range(len(column) - length + 1):
                 end = start + length

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from pytest_shipgate.config.source import PLACEHOLDER, RANK
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.formats.loaded import is_unnamed
 from pytest_shipgate.read.formats.source import ExpectedColumns
 from pytest_shipgate.read.samples.clues import unclear_column
@@ -31,7 +31,8 @@ def expected_columns(settings: SampleSettings) -> ExpectedColumns:
     text = {name for role, name in settings.columns.items() if role not in ("score", "weight")}
     text |= {name for role, names in USUAL_NAMES.items() if role not in (*settings.columns, "score") for name in names}
     text |= {*settings.id_parts, *settings.where, *settings.slices}
-    return ExpectedColumns(frozenset(text), frozenset([settings.columns.get("score", "score")]))
+    weights = frozenset(name for role, name in settings.columns.items() if role == "weight")
+    return ExpectedColumns(frozenset(text), frozenset([settings.columns.get("score", "score")]), weights)
 
 
 def find_column(name: str, table: Table) -> str | None:
@@ -45,9 +46,13 @@ def find_column(name: str, table: Table) -> str | None:
 def no_such_column(name: str, key: str, tables: Iterable[Table]) -> DataError:
     tables = list(tables)
     columns = [column for table in tables for column in table.schema if not is_unnamed(column)]
+    role = key.removeprefix("columns: ")
+    # Without its key, a label or score is looked for afresh.
+    fixes = [Fix(f"columns.{role}", [None] if role in ("label", "score") else ())] if role != key else []
     return DataError(
         f"{' or '.join(table.name for table in tables)}: there is no column {quoted(name)}, which `{key}` names."
-        f"{did_you_mean(name, columns)} Use one of {listed(columns, 30)}."
+        f"{did_you_mean(name, columns)} Use one of {listed(columns, 30)}.",
+        *fixes,
     )
 
 
