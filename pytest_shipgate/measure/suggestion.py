@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from bisect import bisect_left
 
 from pytest_shipgate.checks.order import passes
 from pytest_shipgate.facts import Suggestion
@@ -19,6 +19,7 @@ _ERROR_LEVELS = [
     for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
     if (level := float(f"{step}e{power}")) <= 0.5
 ]
+_HUNDREDTHS = [hundredths / 100 for hundredths in range(101)]
 
 
 def easier_levels(goal: Goal, scores: ClassScores) -> list[float]:
@@ -27,26 +28,25 @@ def easier_levels(goal: Goal, scores: ClassScores) -> list[float]:
         return [level for level in _ERROR_LEVELS if level > goal.level]
     base_rate = scores.positive_weight / (scores.positive_weight + scores.negative_weight)
     lowest = math.floor(base_rate * 100 + 1e-9) if goal.rate == PRECISION else 0
-    return [hundredths / 100 for hundredths in range(math.ceil(round(goal.level * 100, 6)) - 1, lowest, -1)]
+    return _HUNDREDTHS[lowest + 1 : math.ceil(round(goal.level * 100, 6))][::-1]
 
 
 def suggest(result: ClassResult, calibrator: Calibrator) -> Suggestion | None:
     """It must find something, and must leave some negative alone."""
-    target = result.target
-    for level in _hopeful_levels(result, calibrator.column):
-        trial = calibrator.trial(target.rule.at(level))
+    target, levels = result.target, _hopeful_levels(result, calibrator.column)
+    for level, trial in zip(levels, calibrator.trials_at(target.rule, levels), strict=True):
         if trial.held_out.tp and trial.held_out.tn and passes(target, trial):
             return Suggestion.of(target.goal.at(level), trial.held_out)
     return None
 
 
-def _hopeful_levels(result: ClassResult, scores: ClassScores) -> Iterator[float]:
+def _hopeful_levels(result: ClassResult, scores: ClassScores) -> list[float]:
     diagnosis, goal = result.diagnosis, result.target.goal
     best = diagnosis.best if diagnosis else None
     if result.locked or (diagnosis and diagnosis.cause == "reversed"):
-        return
+        return []
     if diagnosis and (best is None or best.counts.tally.support < result.target.min_support):
-        return
-    for level in easier_levels(goal, scores):
-        if best is None or goal.rate.quoted(level) <= goal.rate.quoted(best.supports) + 1e-8:
-            yield level
+        return []
+    levels = easier_levels(goal, scores)
+    most = goal.rate.quoted(best.supports) + 1e-8 if best else math.inf
+    return levels[bisect_left(levels, True, key=lambda level: goal.rate.quoted(level) <= most) :]

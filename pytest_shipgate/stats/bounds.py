@@ -128,7 +128,7 @@ class Rule(NamedTuple):
         return refuting_bound(self.goal.rate)
 
     def at(self, level: float) -> Rule:
-        return self._replace(goal=self.goal.at(level))
+        return Rule(self.goal.at(level), *self[1:])
 
     def clears(self, right: Any, rows: Any) -> Bools:
         return self.bound.shows(right, rows, self.goal.t, self.confidence)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, gather, remainder, sum_by
-from pytest_shipgate.stats.kernel.head import Head, exceeds, guess_cuts, head_over
+from pytest_shipgate.stats.kernel.head import CutGuesser, Head, exceeds, head_over
 from pytest_shipgate.stats.kernel.rows import Rows
 from pytest_shipgate.stats.kernel.steps import Steps, steps
 from pytest_shipgate.stats.population import Population
@@ -178,6 +178,10 @@ class ClassScores:
         return float(near[near < threshold].max(initial=self.floor))
 
     @cached_property
+    def _guesser(self) -> CutGuesser:
+        return CutGuesser(self._pieces)
+
+    @cached_property
     def _label_weights(self) -> tuple[Floats, Floats]:
         population = self.population
         positive = population.weights_by_group(self.positives)
@@ -193,7 +197,7 @@ class ClassScores:
 
     def guess_cut(self, wanted: int) -> float:
         """A score that probably has `wanted` rows over it."""
-        return float(guess_cuts(self._pieces, np.array([wanted]))[0])
+        return self._guesser.cut(wanted)
 
     def _by_fold(self, sample: Ints) -> Ints:
         return sum_by(self.population.fold[sample], self.population.folds, self.population.times(sample))

@@ -93,6 +93,18 @@ def test_narrowing_and_reuse_never_change_a_large_calibration(design, rate):
             assert_equal(found, found.held_out, expected._asdict())
 
 
+@pytest.mark.parametrize("design", ["plain", "counted", "groups"])
+@every_rate
+def test_levels_that_are_tried_together_come_out_as_they_do_alone(design, rate):
+    for seed in range(6):
+        case = Case(seed, design, rate, sizes=(30, 300, 3000), prevalences=(None,))
+        case.truth &= case.rng.random(len(case.truth)) < case.pick(1, 0.05)
+        levels = [RATES[rate].quoted(t / 100) for t in range(99, 0, -7 if design == "groups" else -3)]
+        alone = [Calibrator(case.column()).trial(case.rule.at(level)) for level in levels]
+        for found, expected in zip(Calibrator(case.column()).trials_at(case.rule, levels), alone, strict=True):
+            assert_equal(found, found.held_out, expected._asdict())
+
+
 @pytest.fixture
 def reference(corpus):
     if not (path := corpus.parent / "reference.py").exists():

@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.stats.kernel.rows import Rows, tally
-from pytest_shipgate.stats.kernel.scan import Criterion, candidates, first_true, last_true, supports, training
+from pytest_shipgate.stats.kernel.scan import Criterion, counted, first_true, last_true, supports
 
 SORT_BELOW = 1500  # rows that cost less to sort than to bin
 BIN_CELLS = 12_000
@@ -41,8 +41,7 @@ def binned(rows: Rows, above: Ints) -> Bins | None:
 def band(bins: Bins, criterion: Criterion) -> tuple[Rows, Ints]:
     """The rows still in question, and the counts above them."""
     table, rule = bins.table, criterion.rule
-    tp, fired = training(table, table.sum(axis=2, keepdims=True))
-    eligible = candidates(tp, fired, rule)
+    *_, tp, fired, eligible = counted(np.empty(0), table, rule)
     # At best a bin's positives all come before its negatives.
     maybe = eligible & criterion.clears(tp[..., 1:], tp[..., 1:] + (fired - tp)[..., :-1])
     first, last = first_true(maybe), last_true(maybe)

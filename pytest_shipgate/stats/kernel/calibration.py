@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,6 @@ from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.kernel.count_search import CountSearch
-from pytest_shipgate.stats.kernel.rows import Rows
 from pytest_shipgate.stats.kernel.walk_search import WalkSearch
 from pytest_shipgate.stats.kernel.weightings import WHOLE, Weightings
 from pytest_shipgate.stats.tally import Outcomes, Tally
@@ -71,13 +70,27 @@ class Calibrator:
 
     def trials(self, rule: Rule) -> Iterator[Trial]:
         """One for each weighting. Stopping early saves some work."""
-        thresholds, held_out, swing, *_ = self._counted(rule) if self.column.plain else self._weighed(rule)
-        facts = zip(thresholds.tolist(), held_out.tolist(), swing.tolist(), self._totals, strict=True)
-        for index, (found, (fp, tp), between, (negatives, positives)) in enumerate(facts):
-            *by_fold, threshold = _optional(found)
-            outcomes = Outcomes(tp, fp, max(positives - tp, 0), max(negatives - fp, 0))
-            share = None if by_fold.count(None) == len(by_fold) else between / (positives or 1)
-            yield Trial(threshold, by_fold, share, self._refuted(rule, outcomes, by_fold, index), outcomes)
+        return (self._trial(rule, weighting, *facts) for weighting, facts in enumerate(self._cases(rule)))
+
+    def trials_at(self, rule: Rule, levels: Sequence[float]) -> Iterator[Trial]:
+        """`trial` at each of some levels, hardest first. Those of a small class are worked out many at a time."""
+        done, batch = 0, 12
+        while done < len(levels):
+            for facts in self._cases(rule.at(levels[done]), levels[done + 1 : done + batch]):
+                yield self._trial(rule.at(levels[done]), 0, *facts)
+                done += 1
+            batch *= 2
+
+    def _cases(self, rule: Rule, easier: Sequence[float] = ()) -> Iterator[tuple[list[float], list[float], float]]:
+        thresholds, held_out, swing, *_ = self._counted(rule, easier) if self.column.plain else self._weighed(rule)
+        return zip(thresholds.tolist(), held_out.tolist(), swing.tolist(), strict=True)
+
+    def _trial(self, rule: Rule, weighting: int, thresholds: list[float], held_out: list[float], swing: float) -> Trial:
+        *by_fold, threshold = _optional(thresholds)
+        (fp, tp), (negatives, positives) = held_out, self._totals[weighting]
+        outcomes = Outcomes(tp, fp, max(positives - tp, 0), max(negatives - fp, 0))
+        share = None if by_fold.count(None) == len(by_fold) else swing / (positives or 1)
+        return Trial(threshold, by_fold, share, self._refuted(rule, outcomes, by_fold, weighting), outcomes)
 
     @cached_property
     def _counts(self) -> CountSearch:
@@ -94,9 +107,9 @@ class Calibrator:
     def _plain_tally(self, fp: int, tp: int) -> Tally:
         return Tally(tp, fp, self.column.positive_count - tp, self.column.negative_count - fp, tp + fp)
 
-    def _counted(self, rule: Rule) -> tuple[Floats, Floats, Floats, Floats]:
+    def _counted(self, rule: Rule, easier: Sequence[float] = ()) -> tuple[Floats, Floats, Floats, Floats]:
         """The thresholds; the held-out fp and tp; the positives in the swing; the fp and tp at the last threshold."""
-        thresholds, own, every = self._counts.points(rule)
+        thresholds, own, every = self._counts.points(rule, easier)
         reached = np.where(thresholds == thresholds, every[:, 1], np.nan)[:, :-1]
         swing = np.fmax.reduce(reached, axis=1) - np.fmin.reduce(reached, axis=1)
         return thresholds, own.sum(axis=2), swing, every[..., -1]  # type: ignore[return-value]
@@ -130,7 +143,7 @@ class Calibrator:
             return False
         if column.plain:
             return bool(rule.refuting_bound.refutes(right, right + wrong, goal.t, rule.confidence))
-        fired: Rows = decisions.fired_out_of_fold(column, fold_thresholds)
+        fired = decisions.fired_out_of_fold(column, fold_thresholds)
         parts = decisions.whole(column.population)._replace(times=self._weightings.group_times(column, weighting))
         spread = decisions.spreads(decisions.outcome_weights(column, fired, parts), goal.rate, parts)[0]
         return spread.refutes(goal.t, rule.confidence, rule.refuting_bound)

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Ints
+from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.stats.bounds import Rule, allowed_errors
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import PRECISION, RECALL
-from pytest_shipgate.stats.kernel.band import Bins, band, binned
+from pytest_shipgate.stats.kernel.band import SORT_BELOW, Bins, band, binned
 from pytest_shipgate.stats.kernel.head import head_for
-from pytest_shipgate.stats.kernel.rows import Rows, nothing_above
-from pytest_shipgate.stats.kernel.scan import Criterion, Points, scan
+from pytest_shipgate.stats.kernel.rows import highest, nothing_above
+from pytest_shipgate.stats.kernel.scan import Counted, Criterion, Points, in_pieces, scan
 from pytest_shipgate.stats.kernel.weightings import Weightings, training
+
+_KEPT_CELLS = 1 << 21  # the largest table that is kept for further levels
+_LEVEL_CELLS = 1 << 16  # the most that several levels may fill together
 
 
 class CountSearch:
@@ -23,52 +27,76 @@ class CountSearch:
     def __init__(self, column: ClassScores, weightings: Weightings) -> None:
         self.column, self._weightings = column, weightings
         self.positives = training(weightings.counts(column, True))
-        self._top: Rows | None = None
+        self._depth = -1  # how many top rows are at hand
         self._bins: Bins | None = None
+        self._kept: tuple[Rule, list[Counted]] | None = None
 
     @cached_property
     def negatives(self) -> Ints:
         return training(self._weightings.counts(self.column, False))
 
-    def points(self, rule: Rule) -> Points:
-        criterion, column = self._criterion(rule), self.column
-        wanted, at_least = head_for(rule.goal, len(column.positives), len(column.population.fold)), 0
+    def points(self, rule: Rule, easier: Sequence[float] = ()) -> Points:
+        """Under one weighting, as many of some `easier` levels as cost little come along, each as a further case."""
+        wanted = head_for(rule.goal, len(self.column.positives), len(self.column.population.fold))
+        if self._depth < 0:
+            self._read(wanted, 0)
+        if easier and not self._complete and self._depth < 2 * wanted < SORT_BELOW // 2:
+            self._read(wanted, 2 * wanted)  # or the easier levels would be worked out in vain
         while True:
-            top = column.top(wanted, at_least)
-            points, counts = self._solve(top, criterion)
-            if column.exhausted or not self._could_change_lower(points, counts, criterion):
+            along = 0 if self._bins else _LEVEL_CELLS // (self._nothing.size * (self._depth + 1))
+            criterion = self._criterion(rule, easier[:along])
+            points, counts = self._solve(criterion)
+            if self._complete or not (unsettled := self._could_change_lower(points, counts, criterion)).any():
                 return points
-            at_least = max(wanted, 2 * len(top.score) + 1)
+            if easier and (settled := unsettled.argmax()):
+                return Points(points.threshold[:settled], points.own[:settled], points.every[:settled])
+            self._read(wanted, max(wanted, 2 * self._depth + 1))
 
-    def _criterion(self, rule: Rule) -> Criterion:
-        if rule.goal.rate == PRECISION:
-            return Criterion(rule)
+    def _read(self, wanted: int, at_least: int) -> None:
+        rows = top = self.column.top(wanted, at_least)
+        # Reading a few more rows than needed costs little, but not 64 times over.
+        enough = max(int(1.2 * wanted) + 30, at_least)
+        if (len(top.score) - 1.5 * enough) * self._weightings.size > 1000:
+            rows = highest(top, enough)
+        self._depth, self._complete = len(rows.score), self.column.exhausted and len(rows.score) == len(top.score)
+        self._rows = self._weightings.reweigh(rows)
+        self._nothing = nothing_above(self._rows, self.column.population.folds)
+        self._bins, self._kept = binned(self._rows, self._nothing), None
+
+    def _criterion(self, rule: Rule, easier: Sequence[float]) -> Criterion:
+        rate, cases = rule.goal.rate, self._weightings.size + len(easier)
+        shares = [rule.goal.t, *map(rate.quoted, easier)]
+        t = np.array(shares)[:, None, None] if easier else rule.goal.t
+        if rate == PRECISION:
+            return Criterion(rule, cases, t)
         # The rows that a recall or a false-positive rate is a share of do not depend on the threshold.
-        rows = self.positives if rule.goal.rate == RECALL else self.negatives
-        allowed = np.array([allowed_errors(n, rule.goal.t, rule.confidence) for n in rows.ravel().tolist()])
-        allowed = allowed.reshape(*rows.shape, 1)
-        if rule.goal.rate == RECALL:
-            return Criterion(rule, fewest_tp=rows[..., None] - allowed)
-        return Criterion(rule, most_fp=allowed)
+        rows = self.positives if rate == RECALL else self.negatives
+        each = [allowed_errors(n, share, rule.confidence) for share in shares for n in rows.ravel().tolist()]
+        allowed = np.array(each).reshape(cases, -1, 1)
+        if rate == RECALL:
+            return Criterion(rule, cases, t, fewest_tp=rows[..., None] - allowed)
+        return Criterion(rule, cases, t, most_fp=allowed)
 
-    def _solve(self, top: Rows, criterion: Criterion) -> tuple[Points, Ints]:
-        if top is not self._top:
-            self._top = top
-            self._rows = self._weightings.reweigh(top)
-            self._nothing = nothing_above(self._rows, self.column.population.folds)
-            self._bins = binned(self._rows, self._nothing)
+    def _solve(self, criterion: Criterion) -> tuple[Points, Ints]:
         if self._bins is None:
-            return scan(self._rows, self._nothing, criterion)
+            return scan(self._pieces(criterion.rule), self._nothing, criterion)
         bins: Bins | None = self._bins
         while bins is not None:
             rows, above = band(bins, criterion)
             bins = binned(rows, above) if len(rows.score) < 0.8 * len(bins.rows.score) else None
-        return scan(rows, above, criterion)[0], self._bins.table[..., -1]
+        return scan(in_pieces(rows, above, criterion.rule), above, criterion)[0], self._bins.table[..., -1]
 
-    def _could_change_lower(self, points: Points, counts: Ints, criterion: Criterion) -> bool:
-        """At best, every remaining positive comes next and no negative does."""
+    def _pieces(self, rule: Rule) -> Iterable[Counted]:
+        if self._nothing.size * self._depth > _KEPT_CELLS:
+            return in_pieces(self._rows, self._nothing, rule)
+        if self._kept is None or self._kept[0] != rule.at(0):
+            self._kept = rule.at(0), list(in_pieces(self._rows, self._nothing, rule))
+        return self._kept[1]
+
+    def _could_change_lower(self, points: Points, counts: Ints, criterion: Criterion) -> Bools:
+        """For each case. At best, every remaining positive comes next and no negative does."""
         errors = counts[:, 0].sum(axis=1, keepdims=True) - counts[:, 0]
         could = criterion.clears(self.positives[..., None], (self.positives + errors)[..., None])[..., 0]
         if criterion.rule.goal.rate.highest_wins:
             could &= np.isnan(points.threshold)
-        return bool(could.any())
+        return np.asarray(could.any(axis=1))

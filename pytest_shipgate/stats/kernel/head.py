@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,25 +35,38 @@ def head_size(positives: int, precision: float) -> int:
     return int(positives / precision) + 2
 
 
-def guess_cuts(pieces: Sequence[Floats], wanted: Ints) -> Floats:
-    """For each column, a score that probably has `wanted` rows over it. A wrong guess costs only time."""
-    size, dtype = sum(map(len, pieces)), pieces[0].dtype
-    if size < WHOLE_BELOW:
-        return np.full(len(wanted), -np.inf, dtype)
-    drawn = max(1, min(4096, size // 24))
+class CutGuesser:
+    """For each column, a score that probably has so many rows over it. A wrong guess costs only time."""
+
+    def __init__(self, pieces: Sequence[Floats]) -> None:
+        """Each piece is a stretch of one column, or of a matrix of them."""
+        self._size = sum(map(len, pieces))
+        if self._size >= WHOLE_BELOW:
+            picks = _picks(self._size)
+            self._sample = gather(pieces, picks).reshape(len(picks), -1).T.copy()
+            self._sample.sort(axis=1)
+
+    def cut(self, wanted: int, column: int = 0) -> float:
+        if self._size < WHOLE_BELOW:
+            return -math.inf
+        sample = self._sample[column]
+        expected = min(wanted, self._size) * (len(sample) / self._size)
+        rank = int(expected + 3 * math.sqrt(expected) + 3)
+        if rank >= len(sample):
+            return -math.inf
+        score = sample[-rank]
+        # A tie at the cut comes along unless it is huge, as the zeros of a sparse scorer are.
+        if 4 * rank < len(sample) and sample[-4 * rank - 1] == score:
+            return float(score)
+        return (
+            float(np.nextafter(score, sample.dtype.type(-np.inf))) if score > np.finfo(sample.dtype).min else -math.inf
+        )
+
+
+@lru_cache(maxsize=16)
+def _picks(size: int) -> Ints:
     # Golden-ratio steps do not fall in with a file that cycles through its classes.
-    picks = np.sort((np.arange(drawn) * 0.6180339887498949 % 1 * size).astype(np.intp))
-    sample = gather(pieces, picks).reshape(drawn, -1).T.copy()
-    sample.sort(axis=1)
-    expected = np.minimum(wanted, size) * (drawn / size)
-    rank = (expected + 3 * np.sqrt(expected) + 3).astype(np.intp)
-    score = sample[np.arange(len(wanted)), np.maximum(drawn - rank, 0)]
-    # A tie at the cut comes along unless it is huge, as the zeros of a sparse scorer are.
-    huge = (sample >= score[:, None]).sum(axis=1) > 4 * rank
-    with np.errstate(over="ignore"):
-        cuts: Floats = np.where(huge, score, np.nextafter(score, np.array(-np.inf, dtype)))
-    cuts[rank >= drawn] = -np.inf
-    return cuts
+    return np.sort((np.arange(max(1, min(4096, size // 24))) * 0.6180339887498949 % 1 * size).astype(np.intp))
 
 
 def exceeds(score: Floats, cut: float) -> Bools:
@@ -77,10 +92,11 @@ def first_heads(columns: Sequence[Pieces] | Floats, wanted: Ints) -> Sequence[He
         return [None] * len(columns)
     matrix = columns.T
     size, width = matrix.shape
-    cuts = guess_cuts([matrix], wanted)
     # Heads that are most of the matrix would only copy it.
     if size < WHOLE_BELOW or np.minimum(wanted, size).sum() > matrix.size // 3:
         return [None] * width
+    guesser = CutGuesser([matrix])
+    cuts = np.array([guesser.cut(rows, column) for column, rows in enumerate(wanted.tolist())], matrix.dtype)
     step = max(1, BLOCK_CELLS // width)
     tiled = np.tile(cuts, min(step, size))
 

@@ -27,6 +27,13 @@ class Rows(NamedTuple):
         return Rows(self.score[index], self.truth[index], self.fold[index], times, self.sample[index])
 
 
+def highest(rows: Rows, count: int) -> Rows:
+    """So many of the highest rows, and those that tie with them."""
+    if len(rows.score) <= count:
+        return rows
+    return rows.take((rows.score >= np.partition(rows.score, -count)[-count]).nonzero()[0])
+
+
 def identities(rows: Rows, group: Ints) -> Hashes:
     """Equal for rows with one group, score and label."""
     return splitmix64(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,17 +14,22 @@ from pytest_shipgate.stats.kernel.rows import Rows, sorted_tables
 
 
 class Points(NamedTuple):
-    """Indexed by weighting, and last by the fold left out. The final entry leaves out nothing."""
+    """Indexed by case, and last by the fold left out. The final entry leaves out nothing.
+
+    The cases are the weightings, or several levels of the goal under one weighting.
+    """
 
     threshold: Floats  # NaN where there is none
-    own: Ints  # (weightings, fp or tp, folds + 1): the left-out fold's rows that fire
+    own: Ints  # (cases, fp or tp, folds + 1): the left-out fold's rows that fire
     every: Ints  # the same over all rows
 
 
 class Criterion(NamedTuple):
-    """A rule, as a test of the counts that fire. The limits are shaped (weightings, folds + 1, 1)."""
+    """A rule, as a test of the counts that fire. Its arrays broadcast to (cases, folds + 1, 1)."""
 
     rule: Rule
+    cases: int
+    t: float | Floats
     fewest_tp: Ints | None = None
     most_fp: Ints | None = None
 
@@ -32,7 +38,18 @@ class Criterion(NamedTuple):
             return tp >= self.fewest_tp
         if self.most_fp is not None:
             return fired - tp <= self.most_fp
-        return self.rule.clears(tp, fired)
+        return self.rule.bound.shows(tp, fired, self.t, self.rule.confidence)
+
+
+class Counted(NamedTuple):
+    """Running counts down some scores, with all that the scan needs and that does not depend on the goal's level."""
+
+    scores: Floats
+    table: Ints  # as `tally` gives it
+    total: Ints  # over the folds
+    tp: Ints  # of the other folds
+    fired: Ints
+    candidates: Bools
 
 
 @lru_cache(maxsize=64)
@@ -41,16 +58,21 @@ def supports(min_support: int, folds: int) -> Ints:
     return np.array([max(1, -(-min_support * (folds - 1) // folds))] * folds + [min_support])[:, None]
 
 
-def training(table: Ints, total: Ints) -> tuple[Ints, Ints]:
-    """Right and fired rows of the other folds, by subtraction."""
-    rest = total - table
-    return rest[:, 1], rest[:, 0] + rest[:, 1]
+def counted(scores: Floats, table: Ints, rule: Rule) -> Counted:
+    total = table.sum(axis=2, keepdims=True)
+    tp = total[:, 1] - table[:, 1]
+    fired = total[:, 0] - table[:, 0]
+    fired += tp
+    return Counted(scores, table, total, tp, fired, _candidates(tp, fired, rule))
 
 
-def candidates(tp: Ints, fired: Ints, rule: Rule) -> Bools:
+def in_pieces(rows: Rows, above: Ints, rule: Rule) -> Iterator[Counted]:
+    return (counted(scores, table, rule) for scores, table in sorted_tables(rows, above))
+
+
+def _candidates(tp: Ints, fired: Ints, rule: Rule) -> Bools:
     """Levels that hold a score which may be chosen, whatever its errors."""
-    support = supports(rule.min_support, tp.shape[1] - 1)
-    enough = fired >= support
+    enough = fired >= supports(rule.min_support, tp.shape[1] - 1)
     if rule.goal.rate.highest_wins:
         return enough[..., 1:] & (tp[..., 1:] > tp[..., :-1])
     if rule.trim:
@@ -71,22 +93,22 @@ def first_true(mask: Bools) -> Ints:
     return place
 
 
-def scan(rows: Rows, above: Ints, criterion: Criterion) -> tuple[Points, Ints]:
-    """The winning scores among `rows`, and the counts with all of them fired."""
+def scan(pieces: Iterable[Counted], above: Ints, criterion: Criterion) -> tuple[Points, Ints]:
+    """The winning scores among the pieces, and the counts with all of their rows fired."""
     weightings, _, sets = above.shape
-    points = Points(np.full((weightings, sets), np.nan), np.zeros(above.shape, int), np.zeros(above.shape, int))
-    for scores, table in sorted_tables(rows, above):
-        total = table.sum(axis=2, keepdims=True)
-        tp, fired = training(table, total)
-        qualifies = candidates(tp, fired, criterion.rule) & criterion.clears(tp, fired)[..., 1:]
+    shape = criterion.cases, 2, sets
+    points = Points(np.full(shape[::2], np.nan), np.zeros(shape, int), np.zeros(shape, int))
+    for scores, table, total, tp, fired, candidates in pieces:
+        qualifies = candidates & criterion.clears(tp, fired)[..., 1:]
         if criterion.rule.goal.rate.highest_wins:
             level = first_true(qualifies) * np.isnan(points.threshold)
         else:
             level = last_true(qualifies)
-        weighting, fold = level.nonzero()
-        level = level[weighting, fold]
-        points.threshold[weighting, fold] = scores[level - 1] + 0.0  # -0.0 ties with 0.0, in any row order
-        points.own[weighting, :, fold] = table[weighting, :, fold, level]
-        points.every[weighting, :, fold] = total[weighting, :, 0, level]
+        case, fold = level.nonzero()
+        if len(case):
+            level, weighting = level[case, fold], case % weightings
+            points.threshold[case, fold] = scores[level - 1] + 0.0  # -0.0 ties with 0.0, in any row order
+            points.own[case, :, fold] = table[weighting, :, fold, level]
+            points.every[case, :, fold] = total[weighting, :, 0, level]
         above = table[..., -1]
     return points, above

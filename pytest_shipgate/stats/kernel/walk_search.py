@@ -12,7 +12,7 @@ from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import PRECISION, Rate
 from pytest_shipgate.stats.kernel.head import head_for
 from pytest_shipgate.stats.kernel.heaviest import HeaviestRow
-from pytest_shipgate.stats.kernel.rows import nothing_above, sorted_tables, without_copies
+from pytest_shipgate.stats.kernel.rows import highest, nothing_above, sorted_tables, without_copies
 from pytest_shipgate.stats.kernel.scan import supports
 from pytest_shipgate.stats.kernel.subsets import Subsets, TooShortError
 from pytest_shipgate.stats.kernel.walk import Walk, first_rows, longer_walk, walk_of
@@ -122,9 +122,8 @@ def ceilings(column: ClassScores, weightings: Weightings, rule: Rule) -> Floats:
     population = column.population
     support, wanted = supports(rule.min_support, population.folds), 8 * rule.min_support
     while True:
-        rows = top = column.top(wanted, at_least=wanted)
-        if len(rows.score) > wanted:
-            rows = rows.take(np.flatnonzero(rows.score >= np.partition(rows.score, -wanted)[-wanted]))
+        top = column.top(wanted, at_least=wanted)
+        rows = highest(top, wanted)
         complete = column.exhausted and len(rows.score) == len(top.score)
         wanted = 4 * len(rows.score)
         rows = weightings.reweigh(without_copies(rows, population))
