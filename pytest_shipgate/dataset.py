@@ -39,9 +39,18 @@ class Coded(NamedTuple):
 class Truth:
     """Pairs of a sample and a class that it belongs to."""
 
-    def __init__(self, labels: Coded, sample: Ints | None = None, hidden: Mapping[str, Ints] | None = None) -> None:
-        """`sample` ascends. Without it, each sample has exactly one label."""
-        self._hidden = hidden or {}
+    def __init__(
+        self,
+        labels: Coded,
+        sample: Ints | None = None,
+        hidden: Mapping[str, Ints] | None = None,
+        judged: Truth | None = None,
+    ) -> None:
+        """`sample` ascends. Without it, each sample has exactly one label.
+
+        Where only predictions were marked right or wrong, `judged` has the pairs that were.
+        """
+        self._hidden, self._judged = hidden or {}, judged
         self.names, self._codes, self._sample = labels.values, labels.codes, sample
         self._index = {name: code for code, name in enumerate(self.names)}
         self._by_class = split(*grouped(self._codes, len(self.names))) if len(self.names) > 2 else None
@@ -55,6 +64,14 @@ class Truth:
     def hidden(self, name: str) -> Ints:
         """The samples, ascending, whose label for this class alone is not known. They count neither way for it."""
         return self._hidden.get(name, np.empty(0, np.int64))
+
+    def unjudged(self, name: str, samples: int) -> Ints:
+        """The hidden samples, and those that are judged for other classes only: they are no negatives of this one."""
+        if self._judged is None:
+            return self.hidden(name)
+        unjudged = np.ones(samples, bool)
+        unjudged[self._judged.positives(name)] = False
+        return np.flatnonzero(unjudged)
 
     def classes_of(self, samples: Ints) -> tuple[Ints, Ints]:
         """Pairs of an index into `samples` and an index into `names`."""

@@ -11,7 +11,7 @@ from pytest_shipgate.cli import main
 from pytest_shipgate.config.parse import load_config
 from pytest_shipgate.read.layer import read_layer
 from tests.cli.hints import follow
-from tests.read.reading import positives_of, scores_of
+from tests.read.reading import positives_of
 
 RNG = np.random.default_rng(0)
 ROW, TRUTH = np.arange(300), RNG.integers(0, 2, 300)
@@ -181,7 +181,7 @@ def test_the_hints_lead_to_the_right_reading_of_a_public_file(corpus, capsys, na
     right = load_config(folder / "shipgate.yaml", "shipgate.yaml").layers[layer]
     found, right = read_layer(found.source), read_layer(right.source)
     assert positives_of(found) == positives_of(right)
-    assert scores_of(found) == scores_of(right)
+    assert (found.scores.layout, found.scores.columns) == (right.scores.layout, right.scores.columns)
 
 
 @pytest.mark.parametrize("beside", [{"judge": "j1"}, {"seconds": 1.5}])

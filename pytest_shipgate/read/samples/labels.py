@@ -29,6 +29,7 @@ class Labels(NamedTuple):
     place: Callable[[int], str]  # of a sample
     hidden: Mapping[str, Ints] = {}  # by class, the samples whose label for it is not known
     width: int | None = None  # of a multi-hot matrix, whose classes are its column numbers
+    judged: tuple[Coded, Ints] | None = None  # with `correct`: the class and sample of each row, right or wrong
 
     def place_of(self, value: str) -> str:
         pair = self.coded.first(value)
@@ -40,7 +41,8 @@ class Labels(NamedTuple):
         for old, samples in self.hidden.items():
             new = renaming[old]
             hidden[new] = np.union1d(hidden[new], samples) if new in hidden else samples
-        return self._replace(coded=self.coded.renamed(renaming.values()), hidden=hidden)
+        judged = self.judged and (self.judged[0].renamed(renaming.values()), self.judged[1])
+        return self._replace(coded=self.coded.renamed(renaming.values()), hidden=hidden, judged=judged)
 
     def truth(self) -> Truth:
         if self.sample is None:
@@ -49,7 +51,8 @@ class Labels(NamedTuple):
         sample, codes = np.divmod(np.unique(self.sample.astype(np.int64) * size + self.coded.codes), size)
         truth = Truth(Coded(codes, self.coded.values), sample)
         hidden = {name: np.setdiff1d(samples, truth.positives(name)) for name, samples in self.hidden.items()}
-        return Truth(Coded(codes, self.coded.values), sample, hidden) if hidden else truth
+        judged = self.judged and Truth(*self.judged)
+        return Truth(Coded(codes, self.coded.values), sample, hidden, judged) if hidden or judged else truth
 
 
 def read_labels(side: SampleTable, settings: SampleSettings, binary: bool) -> Labels:
@@ -176,4 +179,6 @@ def _from_correct(side: SampleTable, settings: SampleSettings) -> Labels:
         by_class = zip(classes.values, split(sample[unknown][order], edges), strict=True)
         hidden = {name: np.unique(samples) for name, samples in by_class if len(samples)}
     coded = Coded(classes.codes[right], classes.values)
-    return Labels(coded, sample[right], _any_row(side, blank), ~_any_row(side, ~unknown), side.by_sample.place, hidden)
+    judged = Coded(classes.codes[~unknown], classes.values), sample[~unknown]
+    blank, unknown = _any_row(side, blank), ~_any_row(side, ~unknown)
+    return Labels(coded, sample[right], blank, unknown, side.by_sample.place, hidden, judged=judged)

@@ -61,3 +61,10 @@ def test_a_marker_beside_flags_leaves_a_binary_file():
 
 def test_a_file_with_nothing_labelled_is_refused():
     assert "every row has an `unlabelled` value" in refusal("label,score\n?,0.9\n?,0.1\n", "unlabelled: ['?']")
+
+
+def test_a_row_judged_for_one_class_is_no_negative_of_another():
+    text = "guess,ok,score,fold\n0,1,0.9,1\n1,0,0.8,1\n0,0,0.7,2\n"
+    truth = read(text, "columns: {class: guess, correct: ok}, class_names: [x, y]").truth
+    assert truth.unjudged("x", 3).tolist() == [1]
+    assert truth.unjudged("y", 3).tolist() == [0, 2]
