@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Collection
+from copy import deepcopy
+from typing import NamedTuple, TypeVar
 
 from pytest_shipgate.baseline.git import Commit, Repository
-from pytest_shipgate.baseline.store import parse_baseline
+from pytest_shipgate.baseline.store import Baseline, parse_baseline
 from pytest_shipgate.config.model import Config
+from pytest_shipgate.config.parse import parse_config
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import real
 from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
+T = TypeVar("T")
+_Layers = dict[str, dict[str, dict[Commit, Snapshot]]]
+
 
 class History(NamedTuple):
     commits: list[Commit]  # oldest first
-    layers: dict[str, dict[str, dict[Commit, Snapshot]]]
+    layers: _Layers
     notes: list[str]
 
 
@@ -32,11 +38,14 @@ def read_history(config: Config, layer: str | None, name: str | None) -> History
             history.notes.append(str(error))
             continue
         history.commits.append(commit)
+        if history.layers and _has_new_names(baseline, history.layers):
+            # `renamed_from` may have been added later, or removed since.
+            for settings in (*_config_at(repository, commit, config), config):
+                _carry_over(history.layers, baseline, settings)
         for layer_name, classes in baseline.items():
             for class_name, snapshot in classes.items():
-                history.layers.setdefault(layer_name, {}).setdefault(class_name, {})[commit] = snapshot._replace(
-                    tracked={}
-                )
+                series = history.layers.setdefault(layer_name, {}).setdefault(class_name, {})
+                series[commit] = snapshot._replace(tracked={})
     if not history.commits:
         raise ConfigError(f"No commit has a readable {config.baseline}. Run `pytest --shipgate-update` and commit it.")
     if repository.is_shallow():
@@ -49,6 +58,31 @@ def read_history(config: Config, layer: str | None, name: str | None) -> History
     if name is not None and name not in classes_seen:
         raise _unknown("class", name, list(classes_seen))
     return history._replace(layers={layer: classes_seen if name is None else {name: classes_seen[name]}})
+
+
+def _has_new_names(baseline: Baseline, layers: _Layers) -> bool:
+    return any(name not in layers.get(layer, {}) for layer, classes in baseline.items() for name in classes)
+
+
+def _config_at(repository: Repository, commit: Commit, today: Config) -> list[Config]:
+    """Empty where that commit has no config that can be read."""
+    try:
+        return [parse_config(repository.read(commit.id, today.path) or b"", today.path, today.file)]
+    except ConfigError:
+        return []
+
+
+def _carry_over(layers: _Layers, baseline: Baseline, config: Config) -> None:
+    """Gives each name that is new in this baseline the history of the one that it was renamed from."""
+    for layer in (layer for layer in config.layers.values() if layer.name in baseline):
+        _rename(layers, layer.renamed_from, layer.name, baseline)
+        for name, settings in layer.classes.items():
+            _rename(layers.get(layer.name, {}), settings.renamed_from, name, baseline[layer.name])
+
+
+def _rename(histories: dict[str, T], old: str | None, new: str, present: Collection[str]) -> None:
+    if old is not None and old in histories and new in present and new not in histories:
+        histories[new] = deepcopy(histories[old]) if old in present else histories.pop(old)
 
 
 def _unknown(kind: str, name: str, known: list[str]) -> ConfigError:

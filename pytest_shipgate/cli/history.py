@@ -10,7 +10,8 @@ from pytest_shipgate.reports.json_report import dump
 from pytest_shipgate.reports.tables import Grid
 from pytest_shipgate.reports.terminal import grid_lines, wrapped
 from pytest_shipgate.snapshots import Snapshot
-from pytest_shipgate.text import counted, figure, percent
+from pytest_shipgate.text import counted, percent
+from pytest_shipgate.threshold import safe
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SPARK_COMMITS = 16
@@ -26,7 +27,7 @@ def _figures(snapshot: Snapshot | None) -> dict[str, Any]:
 
 def _shown(snapshot: Snapshot | None) -> tuple[str, str, str]:
     recall, precision, threshold = _figures(snapshot).values()
-    return percent(recall), percent(precision), figure(threshold)
+    return percent(recall), percent(precision), safe(threshold)
 
 
 def sparkline(values: Sequence[float | None], least_span: float) -> str:
@@ -43,10 +44,12 @@ def history_lines(history: History) -> Iterator[str]:
     recent = history.commits[-_SPARK_COMMITS:]
     for layer, classes in history.layers.items():
         rows: list[tuple[str, ...]] = []
+        width = max(6, *(len(_shown(snapshots.get(recent[-1]))[2]) for snapshots in classes.values()))
         for name, snapshots in classes.items():
             series = zip(*(_figures(snapshots.get(commit)).values() for commit in recent), strict=True)
             lines = map(sparkline, series, (0.02, 0.02, 0.0))
-            latest = _shown(snapshots.get(recent[-1]))
+            recall, precision, threshold = _shown(snapshots.get(recent[-1]))
+            latest = (recall, precision, threshold.rjust(width))
             rows.append((name, *(f"{line} {last:>6}" for line, last in zip(lines, latest, strict=True))))
         yield from wrapped(f"{layer}: the last {counted(len(recent), 'commit')} of the baseline, oldest on the left")
         yield from (*grid_lines(Grid("", ("class", "recall", "precision", "threshold"), rows)), "")

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from pytest_shipgate.files import real
+from pytest_shipgate.runner.cases import Case, node_name
 from pytest_shipgate.runner.ledger import FED
-from pytest_shipgate.runner.nodes import Case, GateFile, GateItem, node_name
+from pytest_shipgate.runner.nodes import GateFile, GateItem
 from pytest_shipgate.runner.options import Options
 
 

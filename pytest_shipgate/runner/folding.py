@@ -14,7 +14,6 @@ from typing import Any
 import pytest
 
 from pytest_shipgate.runner.collection import Collection
-from pytest_shipgate.runner.nodes import node_name
 
 _FEW = 4  # so many failures are all shown whole
 _ROOM = 26  # lines for the first of more than that
@@ -71,15 +70,13 @@ class Folding:
             return failed
         selectors = [names for names in self._collection.typed_selectors() if names]
         cases = {(case.layer, case.name): case for case in self._collection.cases}
-        foldable = []
-        for report in failed:
-            if judged := getattr(report, "shipgate_judged", None):
-                names = [node_name(name) for name in judged if name is not None]
-                if not any(names[: len(selector)] == selector[: len(names)] for selector in selectors):
-                    foldable.append(report)
-        foldable.sort(key=lambda report: -cases[tuple(report.shipgate_judged)].urgency)
-        shown = how_many_whole([cases[tuple(report.shipgate_judged)].failure for report in foldable])
-        hidden = {id(report) for report in foldable[shown:]}
+        ours = [
+            (report, cases[tuple(report.shipgate_judged)]) for report in failed if hasattr(report, "shipgate_judged")
+        ]
+        foldable = [(report, case) for report, case in ours if not any(map(case.is_under, selectors))]
+        foldable.sort(key=lambda pair: -pair[1].urgency)
+        shown = how_many_whole([case.failure for _, case in foldable])
+        hidden = {id(report) for report, _ in foldable[shown:]}
         return [report for report in failed if id(report) not in hidden]
 
     def _instead(self, report: Any, longrepr: object) -> Any:

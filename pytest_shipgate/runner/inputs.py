@@ -38,7 +38,7 @@ def stamps(layer: Layer) -> list[tuple[Path, int, int]]:
 def is_input(path: Path, gate: Config) -> bool:
     """Whether the gate reads this path, or would as soon as it existed."""
     layers = gate.layers.values()
-    if any(_covers(name, gate.path.parent, path) for layer in layers for name in _names(layer)):
+    if any(_covers(name, gate.path.parent, path) for layer in layers for name in [*_names(layer), *layer.model]):
         return True
     return path.exists() and any(map(path.samefile, (gate.path, *(file for layer in layers for file in _files(layer)))))
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_shipgate.results import GateResult, LayerResult
-from pytest_shipgate.runner.nodes import node_name
+from pytest_shipgate.runner.cases import WHOLE, WHOLE_NODE, Case
 
 FED = pytest.StashKey[list[LayerResult]]()  # on an item, until a report carries it off
 FED_TWICE = "It was fed more than once. Call `shipgate.check` once for each layer."
@@ -51,16 +51,11 @@ class Ledger:
             )
         if layer.error:
             return replace(layer, unreached=(layer.name, None) not in self._judged)
-        return replace(
-            layer,
-            classes=[result for result in layer.classes if (layer.name, result.name) in self._judged],
-            not_judged=[result.name for result in layer.classes if (layer.name, result.name) not in self._judged],
-        )
+        not_judged = [result.name for result in layer.classes if (layer.name, result.name) not in self._judged]
+        if layer.findings and (layer.name, WHOLE) not in self._judged:
+            layer, not_judged = replace(layer, findings=[], waiver=None), [WHOLE_NODE, *not_judged]
+        judged = [result for result in layer.classes if (layer.name, result.name) in self._judged]
+        return replace(layer, classes=judged, not_judged=not_judged)
 
-    def covers(self, selectors: list[list[str]]) -> bool:
-        """Whether every class under these node ids was judged."""
-        return all(
-            (layer.name, result.name) in self._judged
-            for layer, result in self.promised.classes()
-            if any([node_name(layer.name), node_name(result.name)][: len(names)] == names for names in selectors)
-        )
+    def has_judged(self, cases: list[Case]) -> bool:
+        return all((case.layer, case.name) in self._judged for case in cases)

@@ -2,88 +2,15 @@
 
 from __future__ import annotations
 
-import re
-import sys
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
-from urllib.parse import quote
+from typing import Any
 
 import pytest
 
-from pytest_shipgate.results import ClassResult, GateResult, LayerResult
-from pytest_shipgate.text import CONTROL, printable
-
-
-class Case(NamedTuple):
-    """One test, already decided. It holds only what JSON can carry to an xdist worker."""
-
-    layer: str
-    name: str | None  # None for a layer that cannot be read
-    line: int
-    failure: str
-    waived: str
-    figures: dict[str, Any]
-    urgency: int  # of many failures, the highest are shown whole
-
-
-def cases_of(result: GateResult, with_figures: bool) -> list[Case]:
-    cases = [
-        Case(layer.name, None, layer.line, layer_failure(layer), "", {}, 2) for layer in result.layers if layer.error
-    ]
-    for layer, one in result.classes():
-        failure = layer.message(one) if one.findings else ""
-        figures = figures_of(one) if with_figures else {}
-        cases.append(Case(layer.name, one.name, one.line, failure, waived_reason(layer, one), figures, urgency_of(one)))
-    return cases
-
-
-def urgency_of(result: ClassResult) -> int:
-    """What changed comes before what was always so."""
-    return int("regression" in result.failed or (result.change is not None and result.change.state == "dropped"))
-
-
-def layer_failure(layer: LayerResult) -> str:
-    return printable(f"{layer.name} cannot be judged: {layer.error} ({layer.file}:{layer.line})")
-
-
-def waived_reason(layer: LayerResult, result: ClassResult) -> str:
-    if result.waiver is None:
-        return ""
-    return printable(f"waived: {result.waiver.reason}; {layer.title(result)} {result.findings[0].headline}")
-
-
-def figures_of(result: ClassResult) -> dict[str, Any]:
-    counts = result.held_out
-    return {
-        "status": result.status,
-        "target": result.target.goal.level,
-        "positives": result.positives,
-        "threshold": result.threshold,
-        "precision": counts.precision,
-        "recall": counts.recall,
-        "tp": counts.tp,
-        "fp": counts.fp,
-        "fn": counts.fn,
-        "swing": result.swing,
-        "recall_swing": result.recall_swing,
-    }
-
-
-def named_figures(layer: LayerResult) -> list[tuple[str, object]]:
-    """For a place that several classes share."""
-    pairs: list[tuple[str, object]] = []
-    for result in layer.classes:
-        title = layer.title(result)
-        pairs += [(f"{title}: {key}", "" if value is None else value) for key, value in figures_of(result).items()]
-    return pairs
-
-
-def node_name(name: str) -> str:
-    """pytest cannot select a name that holds `::` or `[`, nor run one that an environment variable cannot hold."""
-    foreign = "" if sys.getfilesystemencoding() == "utf-8" else r"\x80-\U0010ffff"
-    return re.sub(rf"[%:\[\]{CONTROL}{foreign}]", lambda match: quote(match[0], errors="surrogatepass"), name)
+from pytest_shipgate.runner.cases import WHOLE_NODE, Case, node_name
+from pytest_shipgate.text import printable
 
 
 class GateFile(pytest.File):
@@ -116,7 +43,7 @@ class GateItem(pytest.Item):
     def __init__(self, *, case: Case, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.case, self.judged = case, False
-        self.user_properties += [(key, "" if value is None else value) for key, value in case.figures.items()]
+        self.user_properties += case.figures.items()
         if case.waived:
             self.add_marker(pytest.mark.xfail(reason=case.waived, raises=pytest.fail.Exception, strict=False))
 
@@ -132,5 +59,5 @@ class GateItem(pytest.Item):
         return super().repr_failure(excinfo, style)
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        names = [self.case.layer] if self.case.name is None else [self.case.layer, self.case.name]
+        names = [self.case.layer] if self.case.name is None else [self.case.layer, self.case.name or WHOLE_NODE]
         return self.path, self.case.line - 1, printable(" / ".join(names))

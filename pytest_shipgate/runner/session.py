@@ -13,13 +13,13 @@ from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.reports.sentences import verdict_counts
 from pytest_shipgate.reports.terminal import wrapped
 from pytest_shipgate.results import GateResult
+from pytest_shipgate.runner.cases import Case, cases_of, named_figures
 from pytest_shipgate.runner.collection import Collection
 from pytest_shipgate.runner.folding import Folding
 from pytest_shipgate.runner.isolation import KilledError
 from pytest_shipgate.runner.judging import Judging
 from pytest_shipgate.runner.junit import figures_go_on_suite
 from pytest_shipgate.runner.ledger import Ledger
-from pytest_shipgate.runner.nodes import Case, cases_of, named_figures
 from pytest_shipgate.runner.options import GATED, Options
 from pytest_shipgate.runner.outputs import Outputs
 from pytest_shipgate.runner.section import write_section
@@ -103,7 +103,8 @@ class Controller:
     def _finish(self, session: pytest.Session) -> None:
         self.result = result = self.ledger.settle(self.judging.outdated())
         selectors = self.collection.typed_selectors()
-        meant = self.options.partial or (bool(selectors) and self.ledger.covers(selectors))
+        named = [case for case in self.collection.cases if any(map(case.is_under, selectors))]
+        meant = self.options.partial or (bool(named) and self.ledger.has_judged(named))
         self.excused = result.verdict == "incomplete" and meant and bool(result.tally)
         if figures_go_on_suite(self.config):
             self.outcome.properties = [pair for layer in result.layers for pair in named_figures(layer)]

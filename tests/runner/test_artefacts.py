@@ -161,3 +161,9 @@ def test_a_file_on_another_drive_keeps_its_whole_path(monkeypatch):
         patch.setattr(os.path, "relpath", lambda *_: ntpath.relpath("D:/data/scores.csv", "C:/project"))
         name = relative_name(path, Path("/project"))
     assert name == path.as_posix()
+
+
+def test_a_report_never_replaces_the_model(project):
+    project.write("model/weights.bin", "weights")
+    project.configure("model: model")
+    assert "is also an input" in project.run("--shipgate-report=policy:model/policy.json").text

@@ -1,0 +1,53 @@
+"""`history` across renames and formats."""
+
+import json
+import shutil
+
+import pytest
+
+from pytest_shipgate.cli import main
+from tests.baseline.test_baseline import BAD, GOOD, TOP
+from tests.conftest import CONFIG, ROOT
+
+
+def history(capsys):
+    capsys.readouterr()
+    assert main(["history", "--json"]) == 0
+    return json.loads(capsys.readouterr().out)["layers"]
+
+
+def record(project, config, scores, names):
+    project.write("shipgate.yaml", TOP + config)
+    project.scores(scores, size=3000, names=names)
+    classes = project.run("--shipgate-update").classes
+    project.commit()
+    return classes[names[1]]["recall"]
+
+
+@pytest.mark.parametrize("key", ["kept", "removed since", "added later"])
+def test_it_follows_a_renamed_class_and_layer(project, capsys, key):
+    plain = CONFIG.replace("drums:", "kit:")
+    renamed = plain + "    renamed_from: drums\n    classes: {side: {renamed_from: snare}}\n"
+    recalls = [
+        record(project, CONFIG, GOOD, ("kick", "snare", "hat")),
+        record(project, plain if key == "added later" else renamed, BAD, ("kick", "side", "hat")),
+        record(project, plain if key == "removed since" else renamed, GOOD, ("kick", "side", "hat")),
+    ]
+    layers = history(capsys)
+    assert list(layers) == ["kit"]
+    assert set(layers["kit"]) == {"kick", "side", "hat"}
+    assert [point["recall"] for point in layers["kit"]["side"]] == recalls
+
+
+def test_it_spans_formats_1_and_2(project, capsys):
+    shutil.copytree(ROOT / "tests/format_1", project.path, dirs_exist_ok=True)
+    project.commit()
+    stored = json.loads(project.read("baseline.json"))["layers"]
+    project.run("--shipgate-update")
+    project.commit()
+    assert json.loads(project.read("baseline.json"))["format"] == 2
+    layers = history(capsys)
+    for layer, classes in stored.items():
+        for name, entry in classes.items():
+            assert len(layers[layer][name]) == 2
+            assert layers[layer][name][0]["threshold"] == entry["threshold"]

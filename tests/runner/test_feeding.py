@@ -1,0 +1,110 @@
+"""Whatever feeds a layer, a test or a file, its figures are the same."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.conftest import drums
+from tests.helpers import figures
+
+CASCADE = """
+    defaults: {{precision: 0.8}}
+    layers:
+      fine: {{scores: {fine}, after: {{layer: coarse, class: kick}}}}
+      coarse: {{scores: {coarse}}}
+"""
+FEED = """
+import polars as pl
+
+def feed(shipgate, name):
+    rows = pl.read_csv(f"{name}.csv")
+    scores = rows.select("^p_.*$").rename(lambda column: column[2:])
+    shipgate.check(name, rows["label"], scores, ids=rows["id"], folds=rows["fold"])
+
+def test_layers(shipgate):
+"""
+
+
+@pytest.fixture
+def cascade(project):
+    coarse = drums((2.5, 3, 3), size=3000)
+    coarse.write_csv(project.path / "coarse.csv")
+    label = np.where(coarse["label"] == "kick", np.resize(["soft", "hard"], 3000), "other")
+    noise = np.random.default_rng(1).normal(size=(2, 3000))
+    scores = {f"p_{name}": (noise[i] + 4 * (label == name)).round(4) for i, name in enumerate(("soft", "hard"))}
+    pl.DataFrame({"id": coarse["id"], "fold": coarse["fold"], "label": label} | scores).write_csv("fine.csv")
+    return project
+
+
+def feed(project, *names):
+    sources = {name: "fixture" if name in names else f"{name}.csv" for name in ("coarse", "fine")}
+    project.write("shipgate.yaml", CASCADE.format(**sources))
+    project.write("test_feed.py", FEED + "".join(f"    feed(shipgate, {name!r})\n" for name in names) + "    pass\n")
+
+
+@pytest.mark.parametrize(("fed", "flags"), [(["fine"], ()), (["fine"], ("-n", "2")), (["coarse", "fine"], ())])
+def test_a_fed_cascade_has_the_figures_of_its_files(cascade, fed, flags):
+    feed(cascade)
+    expected = cascade.run()
+    assert expected.classes["soft"]["held_out"]["fn"] > 10  # lost upstream
+    feed(cascade, *fed)
+    result = cascade.run(*flags)
+    assert result.ret == 0
+    assert list(map(figures, result.report["layers"])) == list(map(figures, expected.report["layers"]))
+
+
+def test_a_cascade_is_followed_without_the_gate_too(cascade):
+    feed(cascade, "fine")
+    cascade.pytester.runpytest_inprocess().assert_outcomes(passed=1)
+    (cascade.path / "coarse.csv").unlink()
+    assert "which cannot be judged" in str(cascade.pytester.runpytest_inprocess().stdout)
+
+
+def test_a_layer_fed_before_its_upstream_says_so(cascade):
+    feed(cascade, "fine", "coarse")
+    result = cascade.run()
+    assert result.ret == 1
+    assert "Feed it first" in result.text
+
+
+@pytest.mark.parametrize(
+    ("columns", "keys", "arguments"),
+    [
+        ("{prediction: guess}", "precision: 0.9", "predictions=rows['guess']"),
+        ("{score: 'p_{class}', weight: w}", "recall: 0.9", "rows[:, 3:6].to_numpy(), classes=NAMES, weights=rows['w']"),
+    ],
+)
+def test_hard_labels_and_weights_may_be_fed(project, columns, keys, arguments):
+    frame = drums()
+    guess = np.array(["kick", "snare", "hat"])[frame[:, 3:].to_numpy().argmax(axis=1)]
+    frame.with_columns(guess=guess, w=np.resize([1.0, 2.5], 900)).write_csv("drums.csv")
+    project.write("shipgate.yaml", f"""
+        defaults: {{{keys}}}
+        layers:
+          file: {{scores: drums.csv, columns: {columns}}}
+          fed: {{scores: fixture}}
+    """)  # fmt: skip
+    project.write("test_feed.py", f"""
+        import polars as pl
+
+        NAMES = ["kick", "snare", "hat"]
+
+        def test_layer(shipgate):
+            rows = pl.read_csv("drums.csv")
+            shipgate.check("fed", rows["label"], {arguments}, ids=rows["id"], folds=rows["fold"])
+    """)  # fmt: skip
+    from_file, from_test = project.run("-n", "2").report["layers"]
+    assert figures(from_test) == figures(from_file)
+
+
+def test_junit_has_the_goal_and_its_level(project):
+    project.configure("classes: {kick: {fpr: 0.05}}")
+    kick = project.run("--junitxml=junit.xml").classes["kick"]
+    case = ElementTree.parse(project.path / "junit.xml").find(".//testcase[@name='kick']")
+    found = {entry.get("name"): entry.get("value") for entry in case.iter("property")}
+    assert found["goal"] == "fpr"
+    assert found["target"] == "0.05"
+    assert float(found["fpr"]) == kick["fpr"]
+    assert int(found["tn"]) == kick["held_out"]["tn"]

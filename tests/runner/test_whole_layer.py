@@ -1,0 +1,64 @@
+"""A layer that drops as a whole, while none of its classes does, is a test of its own."""
+
+import pytest
+
+from tests.conftest import CONFIG
+
+NAMES = [f"c{index}" for index in range(20)]
+NODE = "shipgate.yaml::drums::(layer)"
+LAX = "defaults: {max_recall_swing: none}\nbaseline: base.json\n" + CONFIG.replace("0.9", "0.6")
+FED = f"""
+    import polars as pl
+
+    def test_drums(shipgate):
+        table = pl.read_csv("drums.csv")
+        shipgate.check("drums", table["label"], table[:, 3:].to_numpy(), classes={NAMES}, ids=table["id"])
+"""
+WAIVER = "    waive: {reason: a smaller model, checks: [regression]}\n"
+
+
+def drop(project, config):
+    project.write("shipgate.yaml", config)
+    project.scores([3.0] * 20, size=3000, names=NAMES)
+    assert project.run("--shipgate-update").ret == 0
+    project.scores([2.75] * 20, size=3000, names=NAMES, seed=1)
+
+
+@pytest.mark.parametrize("flags", [(), ("-n", "2")])
+def test_it_fails_as_one_more_test(project, flags):
+    drop(project, LAX)
+    result = project.run(*flags)
+    result.assert_outcomes(passed=20, failed=1)
+    assert f"FAILED {NODE}" in result.text
+    assert result.report["verdict"] == "fail"
+
+
+def test_it_can_be_selected_and_cannot_be_deselected_unseen(project):
+    drop(project, LAX)
+    project.run(NODE).assert_outcomes(failed=1)
+    without = project.run("--deselect", NODE)
+    assert without.ret == 1
+    assert without.report["layers"][0]["not_judged"] == ["(layer)"]
+    assert project.run("shipgate.yaml::drums", "--deselect", NODE).ret == 1
+    assert project.run("shipgate.yaml::drums::c0").ret == 0
+
+
+def test_the_layers_waiver_makes_it_an_xfail(project):
+    drop(project, LAX)
+    project.write("shipgate.yaml", LAX + WAIVER)
+    result = project.run()
+    result.assert_outcomes(passed=20, xfailed=1)
+    assert result.ret == 0
+
+
+def test_it_fails_the_test_that_feeds_it(project):
+    project.write("test_drums.py", FED)
+    drop(project, LAX.replace("drums.csv", "fixture"))
+    project.run().assert_outcomes(failed=1)
+    project.write("shipgate.yaml", LAX.replace("drums.csv", "fixture") + WAIVER)
+    project.run().assert_outcomes(xfailed=1)
+
+
+def test_a_class_of_that_name_has_another_node_id(project):
+    project.scores(names=("(layer)", "snare", "hat"))
+    assert list(project.run("shipgate.yaml::drums::%28layer%29").classes) == ["(layer)"]
