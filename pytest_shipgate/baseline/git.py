@@ -26,6 +26,14 @@ class Commit(NamedTuple):
     path: str  # of the file at that commit
 
 
+def describe_checkout(folder: Path) -> str | None:
+    """Which commit the folder is at, in words. None without git, a repository or a commit."""
+    try:
+        return Repository(folder).head()
+    except ConfigError:
+        return None
+
+
 class Repository:
     def __init__(self, folder: Path) -> None:
         self.root = folder
@@ -89,6 +97,11 @@ class Repository:
         """The commit's files that the working tree no longer has."""
         names = self._output("diff-index", "-z", "--name-only", "--diff-filter=D", commit, "--").split(b"\0")
         return [self.root / os.fsdecode(name) for name in names if name]
+
+    def head(self) -> str:
+        commit = self._output("rev-parse", "--short", "HEAD").decode().strip()
+        changed = self._output("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
+        return f"{commit} with uncommitted changes" if changed else commit
 
     def tracks(self, path: Path) -> bool:
         return bool(self._output("ls-files", "--", self._relative(path)))

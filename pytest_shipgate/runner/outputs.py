@@ -6,9 +6,11 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime, timezone
 from importlib.util import find_spec
 from pathlib import Path
 
+from pytest_shipgate.baseline.git import describe_checkout
 from pytest_shipgate.baseline.store import baseline_of, dump_baseline
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.errors import ConfigError
@@ -100,9 +102,9 @@ def _render(kind: str, result: GateResult, gate: Config) -> str:
     from pytest_shipgate.reports import json_report, markdown, policy_file
 
     if kind == "html":
-        from pytest_shipgate.reports.html import render_html
+        from pytest_shipgate.reports.html import Run, render_html
 
-        return render_html(result)
+        return render_html(result, Run(gate.file, describe_checkout(gate.path.parent), datetime.now(timezone.utc)))
     if kind == "policy":
         return policy_file.render_policy(result, gate.path)
     return json_report.render_json(result) if kind == "json" else markdown.render_markdown(result)

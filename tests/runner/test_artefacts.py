@@ -167,3 +167,13 @@ def test_a_report_never_replaces_the_model(project):
     project.write("model/weights.bin", "weights")
     project.configure("model: model")
     assert "is also an input" in project.run("--shipgate-report=policy:model/policy.json").text
+
+
+def test_the_html_report_names_its_commit(project):
+    assert project.run("--shipgate-report=html:gate.html").ret == 0  # outside git
+    (project.path / "gate.html").unlink()
+    project.commit()
+    commit = project.git("rev-parse", "--short", "HEAD").strip()
+    project.configure("min_recall: 0.1")
+    project.run("--shipgate-report=html:gate.html")
+    assert f"{commit} with uncommitted changes" in project.read("gate.html")

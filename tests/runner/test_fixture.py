@@ -38,7 +38,9 @@ def test_api_fixture_and_plugin_give_identical_figures(fed, flags):
     )
     many = evaluate(frame["label"], frame[:, 3:], classes=["kick", "snare", "hat"], ids=frame["id"], precision=0.9)
     from_api = [
-        {key: getattr(one, key) for key in FIGURES} | {"held_out": one.held_out._asdict()} for one in many.values()
+        {key: getattr(one, key) for key in FIGURES}
+        | {"held_out": {name: getattr(one.held_out, name) for name in ("tp", "fp", "fn", "tn")}}
+        for one in many.values()
     ]
     assert from_fixture == from_file == from_api
     stored = json.loads(fed.read("base.json"))["layers"]

@@ -331,7 +331,7 @@ def test_the_json_report_is_strict(project):
     report = json.loads(project.read("out/report.json"), parse_constant=pytest.fail)
     cowbell = report["layers"][0]["classes"][-1]
     assert (cowbell["threshold"], cowbell["precision"], cowbell["recall"]) == (None, None, None)
-    assert (cowbell["fold_thresholds"], cowbell["held_out"]) == ([None] * 5, {"tp": 0, "fp": 0, "fn": 0})
+    assert (cowbell["fold_thresholds"], cowbell["held_out"]) == ([None] * 5, {"tp": 0, "fp": 0, "fn": 0, "tn": 900})
 
 
 @pytest.mark.parametrize(
