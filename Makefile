@@ -23,8 +23,13 @@ bench: .venv/test.ready
 validity: .venv/test.ready
 	$(PIP) "mapie>=1.6"
 	$(BIN)/python -m benchmarks.validity
+	$(BIN)/python -m benchmarks.designs
+	$(BIN)/python -m benchmarks.goals
+	$(BIN)/python -m benchmarks.slices
 	$(BIN)/python -m benchmarks.advice
 	$(BIN)/python -m benchmarks.regression
+	$(BIN)/python -m benchmarks.headroom
+	$(BIN)/python -m benchmarks.serving
 
 # Needs Java 17 or later.
 test-spark: .venv/test.ready

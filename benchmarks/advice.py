@@ -1,7 +1,8 @@
-"""Whether a diagnosis can be followed, and a slice's verdict trusted. Run `python -m benchmarks.advice`."""
+"""Whether a diagnosis can be followed. Run `python -m benchmarks.advice`."""
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
@@ -10,19 +11,9 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.shapes import (
-    TARGET,
-    Shape,
-    binormal,
-    knn_votes,
-    label_noise,
-    layer_labels,
-    layer_scores,
-    markdown,
-    perfect,
-    rate,
-)
-from pytest_shipgate import calibrate, evaluate
+from benchmarks.shapes import TARGET, Shape, binormal, knn_votes, label_noise, perfect
+from benchmarks.tables import markdown, rate, rate_of, show
+from pytest_shipgate import calibrate
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.planning import predictions_needed
@@ -37,9 +28,9 @@ GOOD = {
     "weaker binormal": partial(binormal, 2.5),
 }
 SIZES = (3, 10, 20, 40, 100)
-RUNS, SUGGESTION_RUNS, SLICE_RUNS = 400, 40, 500
+GOAL_SIZES = (10, 40, 100)
+RUNS, SUGGESTION_RUNS, GOAL_RUNS = 100, 10, 100
 FEWEST_SHOWN = 30  # diagnoses; a rate from fewer says little
-SLICE_CLASSES, SLICE_RECALL, SLICE_SPOILED = 5, 0.8, 0.25
 
 
 def follow_suggestions(shape: Shape, positives: int, method: str, runs: int) -> Iterator[bool]:
@@ -64,23 +55,6 @@ def follow_sizes(shape: Shape, positives: int, method: str, runs: int) -> Counte
             tally["added"] += judge(*map(np.concatenate, zip(sample, shape.draw(rng, more), strict=True))).passed
             tally["new"] += judge(*shape.draw(rng, positives + more)).passed
     return tally
-
-
-def slice_alarms(positives: int, slices: int, runs: int, planted: bool) -> int:
-    """Runs in which `slices` fails any class or, with a planted fault, names the class and slice that have it."""
-    rng, alarms = np.random.default_rng([SEED, positives, slices]), 0
-    for _ in range(runs):
-        labels = layer_labels(rng, SLICE_CLASSES, positives)
-        scores = layer_scores(labels, rng.normal(size=(len(labels), SLICE_CLASSES)), [SLICE_RECALL] * SLICE_CLASSES)
-        region = rng.integers(slices, size=len(labels))
-        if planted:  # rows that look like class 0 and are not
-            labels[(labels == 0) & (region == 0) & (rng.random(len(labels)) < SLICE_SPOILED)] = 1
-        result = evaluate(labels, scores, precision=TARGET, classes=range(SLICE_CLASSES), slices={"region": region})
-        if planted:
-            alarms += "slices" in result["0"].failed and "'region' is '0'," in result["0"].message
-        else:
-            alarms += any("slices" in found.failed for found in result.values())
-    return alarms
 
 
 def fewest_positives(precision: float, method: str) -> int:
@@ -132,18 +106,40 @@ def _size_rows(method: str) -> list[list[str]]:
     return [[f"`{method}`", *row] for row in rows]
 
 
-def _slice_row(positives: int, slices: int) -> list[str]:
-    alarms = (slice_alarms(positives, slices, SLICE_RUNS, planted) for planted in (False, True))
-    return [f"{positives:,}", str(slices), *(rate(hits, SLICE_RUNS) for hits in alarms)]
+def follow_more(shape: Shape, positives: int, keys: dict[str, float], runs: int) -> list[bool]:
+    """For each class that is asked for more labels, whether it passes with them. Other rows come in proportion."""
+    rng, passed = np.random.default_rng([SEED, positives]), []
+    for _ in range(runs):
+        sample = shape.draw(rng, positives)
+        diagnosis = calibrate(*sample, **keys).diagnosis
+        if diagnosis and diagnosis.more:
+            more, kind = diagnosis.more
+            odds = 1 if kind == "positives" else shape.prevalence / (1 - shape.prevalence)
+            added = shape.draw(rng, math.ceil(more * odds))
+            passed.append(calibrate(*map(np.concatenate, zip(sample, added, strict=True)), **keys).passed)
+    return passed
+
+
+def _goal_rows() -> Iterator[list[str]]:
+    shape = binormal()
+    goals = {
+        "`recall: 0.95`": {"recall": 0.95},
+        "`fpr: 0.01`": {"fpr": 0.01},
+        "locked, `recall: 0.9`": {"recall": 0.9, "threshold": shape.threshold_for("recall", 0.95)},
+        "locked, `fpr: 0.02`": {"fpr": 0.02, "threshold": shape.threshold_for("fpr", 0.01)},
+        "locked, `precision: 0.9`": {"precision": 0.9, "threshold": shape.threshold_for("precision", 0.95)},
+    }
+    for name, keys in goals.items():
+        found = (follow_more(shape, size, keys, GOAL_RUNS) for size in GOAL_SIZES)
+        yield [name, *(rate_of(passed) if len(passed) >= FEWEST_SHOWN else "-" for passed in found)]
 
 
 def main() -> None:
     print(labels_table())
-    print("\n" + markdown(["method", "targets suggested", "passed"], [_suggestion_row(method) for method in METHODS]))
-    print("\nPassing at the suggested size, %, by the positives at first\n")
-    print(markdown(["method", "model", *map(str, SIZES)], [row for method in METHODS for row in _size_rows(method)]))
-    rows = [_slice_row(positives, slices) for positives, slices in product((300, 1000, 5000), (4, 20))]
-    print("\n" + markdown(["positives", "slices", "random slices fail, %", "planted slice caught, %"], rows))
+    show("Suggested targets", ["method", "targets suggested", "passed"], map(_suggestion_row, METHODS))
+    rows = (row for method in METHODS for row in _size_rows(method))
+    show("Passing at the suggested size, %, by the positives at first", ["method", "model", *map(str, SIZES)], rows)
+    show("The same for other goals", ["goal", *map(str, GOAL_SIZES)], _goal_rows())
 
 
 if __name__ == "__main__":

@@ -9,10 +9,10 @@ from tabulate import tabulate
 
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.config.parse import parse_config
-from pytest_shipgate.facts import Snapshot
 from pytest_shipgate.gate import run_gate
 from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.stats.paired import standard_error
+from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.stats.paired import difference
 
 ROWS, POSITIVES, SEPARATION, CORRELATION = 1_000_000, 50_000, 3, 0.9
 
@@ -26,7 +26,9 @@ def snapshot(noise: np.ndarray, grid: int | None, folder: Path) -> tuple[Snapsho
         frame, columns = floored.group_by(pl.all()).len(), "count: len"
     frame.write_parquet(folder / "s.parquet")
     text = f"layers: {{model: {{scores: s.parquet, precision: 0.9, columns: {{{columns}}}}}}}"
-    result = run_gate(parse_config(text.encode(), folder / "gate.yaml", "gate.yaml"), Reference({}), ReportNeeds())
+    result = run_gate(
+        parse_config(text.encode(), folder / "gate.yaml", "gate.yaml"), Reference({}), ReportNeeds(advice=False)
+    )
     return result.layers[0].classes[0].snapshot, frame.height
 
 
@@ -37,7 +39,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for grid in (None, 1024, 64):
             (before, rows), (after, _) = (snapshot(noise, grid, Path(scratch)) for noise in (first, second))
-            noise = standard_error(before.replicates, after.replicates)
+            noise = difference(before.tracked["ranking"], after.tracked["ranking"]).noise
             name = f"counts, grid of {grid:,}" if grid else "raw rows"
             table.append((name, f"{rows:,}", f"{before.held_out.recall:.2%}", f"{noise * 100:.2f}"))
     print(

@@ -2,109 +2,137 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
-from statistics import median
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
+from scipy.special import expit
 
-from benchmarks.shapes import TARGET, layer_labels, layer_scores, markdown, rate
+from benchmarks.layers import RECALL, Rows, Setting, baseline, operating_point, scored
+from benchmarks.shapes import TARGET
+from benchmarks.tables import rate, show
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.baseline.store import baseline_of
-from pytest_shipgate.config.model import Layer, Target
-from pytest_shipgate.facts import Change
-from pytest_shipgate.gate import judge_layer
-from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.progress import Progress
-from pytest_shipgate.read.arrays import Arrays, read_arrays
-from pytest_shipgate.results import GateResult, LayerResult
-from pytest_shipgate.stats.arrays import Floats, Ints
+from pytest_shipgate.results import LayerResult
+from pytest_shipgate.stats.arrays import Bools, Floats
 
 SEED = 2
-CLASSES = 20
-RECALL, DROP = 0.8, 0.1
-CORRELATION = 0.9
+RETRAINS = 5  # on one set of rows; each is the baseline of the next
 TOLERANCE = 0.02
-# Positives per class, to the runs of the equal models and of each other case. Rare alarms need the most runs.
-RUNS = {50: (200, 100), 100: (200, 100), 300: (600, 150), 1000: (600, 250)}
+THRESHOLD = float(operating_point(RECALL))
 
-_LAYER = Layer("simulated", Target(TARGET))
-
-Comparison = list[Change]  # one per class; the first is the class that drops
+Harm = Callable[[Rows, Floats], Floats]  # a worse model's scores, from its noise
 
 
-def judge(labels: Ints, scores: Floats, folds: Ints, reference: Reference) -> LayerResult:
-    data = read_arrays(Arrays(labels, scores, list(range(scores.shape[1])), folds), _LAYER.source)
-    return judge_layer(_LAYER, data, reference, ReportNeeds(), Progress())
+def one_class_loses(points: int) -> Harm:
+    return lambda rows, noise: scored(rows, noise, RECALL - points / 100 * (np.arange(noise.shape[1]) == 0))
 
 
-def compare(rng: np.random.Generator, positives: int, cases: list[str]) -> Iterator[tuple[str, Comparison]]:
-    """Record one baseline, and judge a candidate of each case against it."""
-    labels = layer_labels(rng, CLASSES, positives)
-    folds = np.arange(len(labels)) % 5
-    noise, fresh = rng.normal(size=(2, len(labels), CLASSES))
-    related = CORRELATION * noise + math.sqrt(1 - CORRELATION**2) * fresh
-    recalls = [RECALL] * CLASSES
-    scores = layer_scores(labels, noise, recalls)
-    reference = Reference(baseline_of(GateResult([judge(labels, scores, folds, Reference({}, updating=True))])))
-    candidates = {
-        "equal": (layer_scores(labels, related, recalls), folds),
-        "reshuffled": (scores, rng.permutation(folds)),
-        "drop": (layer_scores(labels, related, [RECALL - DROP, *recalls[1:]]), folds),
-    }
-    for case in cases:
-        changes = {result.name: result.change for result in judge(labels, *candidates[case], reference).classes}
-        yield case, [change for index in range(CLASSES) if (change := changes[str(index)])]
+def every_class_loses(points: int) -> Harm:
+    return lambda rows, noise: scored(rows, noise, RECALL - points / 100)
 
 
-def simulate(positives: int, runs: dict[str, int]) -> dict[str, list[Comparison]]:
-    found: dict[str, list[Comparison]] = {case: [] for case in runs}
-    for run in range(max(runs.values())):
-        rng = np.random.default_rng([SEED, positives, run])
-        for case, comparison in compare(rng, positives, [case for case in runs if run < runs[case]]):
-            found[case].append(comparison)
+def near_the_threshold(rows: Rows, noise: Floats) -> Floats:
+    """The 10% of one class's positives that lay just over its threshold now lie just under it."""
+    scores = scored(rows, noise)
+    first = scores[:, 0]
+    first[rows.truth[:, 0] & (first >= THRESHOLD) & (first < THRESHOLD + 0.317)] -= 0.317
+    return scores
+
+
+def under_the_threshold(rows: Rows, noise: Floats) -> Floats:
+    """One class's positives that were missed anyway fall further, which costs no recall."""
+    scores = scored(rows, noise)
+    scores[rows.truth[:, 0] & (scores[:, 0] < THRESHOLD), 0] -= 2
+    return scores
+
+
+def five_votes(scores: Floats, truth: Bools, rng: Generator) -> Floats:
+    return rng.binomial(5, expit(3.5 * (scores - THRESHOLD))) / 5
+
+
+def errors_at_the_top(scores: Floats, truth: Bools, rng: Generator) -> Floats:
+    """Each model gives the top score to other negatives, one for every 50 positives."""
+    return np.where(~truth & (rng.random(scores.shape) < 0.02 / 19), 10.0, scores)
+
+
+def top_class(scores: Floats, truth: Bools, rng: Generator) -> Floats:
+    return scores.argmax(axis=1)
+
+
+def retrains(setting: Setting, harms: Mapping[str, Harm], runs: int, harmed: int) -> Iterator[tuple[str, LayerResult]]:
+    """`runs` equally good candidates. Beside the first `harmed` of them stands a worse one of each kind."""
+    for run in range(runs):
+        if run % RETRAINS == 0:
+            rng = np.random.default_rng([SEED, setting.positives, run])
+            rows = setting.rows(rng)
+            noise = setting.noise(rng, rows)
+            before = setting.judge(rng, rows, scored(rows, noise), Reference({}, updating=True))
+        noise, reference = setting.retrained(rng, rows, noise), baseline(before)
+        before = setting.judge(rng, rows, scored(rows, noise), reference)
+        yield "equal", before
+        for name, harm in harms.items() if run < harmed else ():
+            yield name, setting.judge(rng, rows, harm(rows, noise), reference)
+
+
+def simulate(setting: Setting, harms: Mapping[str, Harm], runs: int, harmed: int) -> dict[str, Counter[str]]:
+    """For each kind of candidate, the runs in which `any` test alarms, the `layer`'s, or that of the `first` class."""
+    found = {name: Counter[str]() for name in ("equal", *harms)}
+    for name, result in retrains(setting, harms, runs, harmed):
+        dropped = [c.name for c in result.classes if c.dropped]
+        whole = result.change is not None and result.change.state == "dropped"
+        fixed = any(round((c.change.drop or 0) - TOLERANCE, 12) > 0 for c in result.classes if c.change)
+        found[name].update(
+            any=int(bool(dropped) or whole), layer=int(whole), first=int("0" in dropped), fixed=int(fixed)
+        )
     return found
 
 
-def alarms(comparisons: list[Comparison]) -> int:
-    return sum(any(change.state == "dropped" for change in changes) for changes in comparisons)
+def _size_row(positives: int, runs: int = 300, harmed: int = 100) -> list[str]:
+    harms = {"ten": one_class_loses(10), "twenty": one_class_loses(20), "all": every_class_loses(3)}
+    found = simulate(Setting(positives), harms, runs, harmed)
+    alarms = [rate(found["equal"][test], runs) for test in ("any", "layer", "fixed")]
+    caught = [rate(found[harm][test], harmed) for harm, test in zip(harms, ("first", "first", "any"), strict=True)]
+    return [f"{positives:,}", *alarms, *caught]
 
 
-def caught(comparisons: list[Comparison]) -> int:
-    return sum(changes[0].state == "dropped" for changes in comparisons)
+def _row(name: str, setting: Setting, runs: int = 100, harmed: int = 50) -> list[str]:
+    found = simulate(setting, {"ten": one_class_loses(10)}, runs, harmed)
+    return [name, str(runs), rate(found["equal"]["any"], runs), rate(found["ten"]["first"], harmed)]
 
 
-def _over_tolerance(change: Change) -> bool:
-    return round((change.drop or 0) - TOLERANCE, 12) > 0
+def _other_rows() -> Iterator[list[str]]:
+    plain = Setting(300)
+    settings = {
+        "cases of 4 rows, correlated 0.5": replace(plain, groups=1500, one_label=True),
+        "weights of 1 and 5": replace(plain, weighted=True),
+        "`method: strict`": replace(plain, keys={"precision": TARGET, "method": "strict"}),
+        "`recall: 0.8`": replace(plain, keys={"recall": RECALL}),
+        "`fpr: 0.005`": replace(plain, keys={"fpr": 0.005}),
+        "a locked threshold": replace(plain, keys={"recall": 0.6, "threshold": THRESHOLD}),
+        "hard labels": replace(plain, keys={"recall": 0.6}, output=top_class, hard_labels=True),
+        "models correlated 0.5": replace(plain, correlation=0.5),
+        "scores from five votes": replace(plain, output=five_votes),
+        "20 groups, correlated 0.1": replace(plain, groups=20, shared=0.1),
+        "errors that come and go at the top": replace(plain, output=errors_at_the_top),
+    }
+    for positives in (50, 1000):
+        yield _row(f"200 classes of {positives:,} positives", Setting(positives, 200), harmed=0)
+    yield from (_row(name, setting) for name, setting in settings.items())
 
 
-def _alarm_row(name: str, positives: int, comparisons: list[Comparison]) -> list[str]:
-    runs, over = len(comparisons), [list(map(_over_tolerance, changes)) for changes in comparisons]
-    rates = rate(alarms(comparisons), runs), rate(sum(map(any, over)), runs), rate(sum(map(sum, over)), runs * CLASSES)
-    return [name, f"{positives:,}", str(runs), *rates]
-
-
-def _power_row(positives: int, comparisons: list[Comparison]) -> list[str]:
-    runs, changes = len(comparisons), [changes[0] for changes in comparisons]
-    return [
-        f"{positives:,}",
-        str(runs),
-        rate(caught(comparisons), runs),
-        rate(sum(map(_over_tolerance, changes)), runs),
-        f"{100 * median(change.detectable or 0 for change in changes):.1f}",
-    ]
+def _local_rows(runs: int = 50) -> Iterator[list[str]]:
+    harms = {"just over the threshold": near_the_threshold, "under the threshold": under_the_threshold}
+    found = simulate(Setting(300), harms, runs, runs)
+    yield from ([name, rate(found[name]["first"], runs)] for name in harms)
 
 
 def main() -> None:
-    found = {
-        positives: simulate(positives, {"equal": many, "reshuffled": few, "drop": few})
-        for positives, (many, few) in RUNS.items()
-    }
-    names = {"equal": "equally good model", "reshuffled": "same scores, new folds"}
-    header = ["candidate", "positives", "runs", "`regression` alarms, %", "2-point tolerance, %", "same, per class, %"]
-    print(markdown(header, [_alarm_row(names[case], size, found[size][case]) for case in names for size in RUNS]))
-    header = ["positives", "runs", "`regression` catches, %", "2-point tolerance, %", "median detectable drop, points"]
-    print("\n" + markdown(header, [_power_row(size, found[size]["drop"]) for size in RUNS]))
+    header = ["false alarms", "of the layer", "2-point tolerance", "one loses 10", "one loses 20", "each loses 3"]
+    show("20 classes, % of runs", ["positives", *header], map(_size_row, (50, 100, 300, 1000)))
+    show("Other layers, % of runs", ["layer", "runs", "false alarms", "one loses 10"], _other_rows())
+    show("Harm in one place, % of runs", ["positives that fall", "alarms"], _local_rows())
 
 
 if __name__ == "__main__":

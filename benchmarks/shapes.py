@@ -24,11 +24,23 @@ class Shape:
 
     def draw(self, rng: np.random.Generator, positives: int) -> tuple[Bools, Floats]:
         """Independent rows, labelled until this many are positive."""
-        negatives = rng.negative_binomial(positives, self._tp[0] / (self._tp[0] + self._fp[0]))
+        negatives = rng.negative_binomial(positives, self.prevalence)
         sizes = zip(self._cumulative, (positives, negatives), strict=True)
         level = np.concatenate([shares[:-1].searchsorted(np.sort(rng.random(size))) for shares, size in sizes])
         order = rng.permutation(len(level))
         return order < positives, self.score[level[order]]
+
+    def scores(self, truth: Bools, quantile: Floats) -> Floats:
+        """Each row's score, from its place among the rows of its label."""
+        positive, negative = (shares[:-1].searchsorted(quantile) for shares in self._cumulative)
+        return self.score[np.where(truth, positive, negative)]
+
+    @property
+    def prevalence(self) -> float:
+        return float(self._tp[0] / (self._tp[0] + self._fp[0]))
+
+    def at_prevalence(self, share: float) -> Shape:
+        return Shape(self.score, self.positive * share / self._tp[0], self.negative * (1 - share) / self._fp[0])
 
     def precision(self, threshold: float, negatives: float = 1.0) -> float:
         """`negatives` scales how many of them there are per positive."""
@@ -37,6 +49,27 @@ class Shape:
 
     def recall(self, threshold: float) -> float:
         return float(self._tp[self.score.searchsorted(threshold)] / self._tp[0])
+
+    def fpr(self, threshold: float) -> float:
+        return float(self._fp[self.score.searchsorted(threshold)] / self._fp[0])
+
+    def rate(self, key: str, threshold: float) -> float:
+        return {"precision": self.precision, "recall": self.recall, "fpr": self.fpr}[key](threshold)
+
+    def misses(self, key: str, level: float, threshold: float | None) -> bool:
+        """Whether there is a threshold, and its true rate is on the wrong side of the level."""
+        if threshold is None:
+            return False
+        return self.rate(key, threshold) > level if key == "fpr" else self.rate(key, threshold) < level
+
+    def threshold_for(self, key: str, level: float) -> float:
+        """The one whose true rate is nearest to the level."""
+        rates = {
+            "precision": self._tp / (self._tp + self._fp),
+            "recall": self._tp / self._tp[0],
+            "fpr": self._fp / self._fp[0],
+        }
+        return float(self.score[np.abs(rates[key] - level).argmin()])
 
     @property
     def best_recall(self) -> float:
@@ -64,6 +97,13 @@ def label_noise() -> Shape:
     base = binormal()
     moved = 0.2 * base.positive * (base.positive.cumsum() > 0.9 * PREVALENCE)
     return Shape(base.score, base.positive - moved, base.negative + moved)
+
+
+def heavy_tails() -> Shape:
+    """Two Student's t distributions with 3 degrees, 5 apart, so that some negatives outscore nearly every positive."""
+    x = np.linspace(-15, 20, _LEVELS)
+    positive, negative = (1 + (x - 5) ** 2 / 3) ** -2, (1 + x**2 / 3) ** -2
+    return Shape(np.linspace(0, 1, _LEVELS), positive, negative).at_prevalence(PREVALENCE)
 
 
 def flat() -> Shape:
@@ -95,15 +135,3 @@ def layer_scores(labels: Ints, noise: Floats, recalls: list[float]) -> Floats:
     scores = noise.copy()
     scores[np.arange(len(labels)), labels] += separations[labels]
     return scores
-
-
-def rate(hits: int, runs: int) -> str:
-    """A percentage and its standard error. Half a run is added to each side, so that 0 of n is not shown as certain."""
-    if not runs:
-        return "-"
-    share = (hits + 0.5) / (runs + 1)
-    return f"{100 * hits / runs:.1f} ± {100 * math.sqrt(share * (1 - share) / runs):.1f}"
-
-
-def markdown(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.shapes import TARGET, Shape, binormal, flat, knn_votes, label_noise, markdown, rate
+from benchmarks.shapes import TARGET, Shape, binormal, flat, knn_votes, label_noise
+from benchmarks.tables import markdown, rate
 from pytest_shipgate import calibrate
 from pytest_shipgate.stats.arrays import Bools, Floats
 
@@ -70,23 +71,25 @@ MAPIE: dict[str, tuple[str, Callable[[Shape], Floats]]] = {
 }
 
 
-def simulate_mapie(shape: Shape, positives: int, fwer_method: str, grid: Floats) -> list[Outcome]:
+def mapie_threshold(truth: Bools, score: Floats, risk: str, level: float, fwer: str, grid: Floats) -> float | None:
     from mapie.risk_control import BinaryClassificationController
 
-    outcomes = []
-    for truth, score in samples(shape, positives, MAPIE_RUNS):
-        controller = BinaryClassificationController(
-            lambda scores: np.column_stack([1 - scores, scores]),
-            "precision",
-            TARGET,
-            confidence_level=0.95,
-            list_predict_params=grid,
-            fwer_method=fwer_method,
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # it warns whenever no threshold qualifies
-            outcomes.append(outcome(shape, controller.calibrate(score, truth).best_predict_param))
-    return outcomes
+    controller = BinaryClassificationController(
+        lambda scores: np.column_stack([1 - scores, scores]),
+        risk,
+        level,
+        confidence_level=0.95,
+        list_predict_params=grid,
+        fwer_method=fwer,
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # it warns whenever no threshold qualifies
+        return controller.calibrate(score, truth).best_predict_param
+
+
+def simulate_mapie(shape: Shape, positives: int, fwer: str, grid: Floats) -> list[Outcome]:
+    drawn = samples(shape, positives, MAPIE_RUNS)
+    return [outcome(shape, mapie_threshold(*sample, "precision", TARGET, fwer, grid)) for sample in drawn]
 
 
 def misuse(settings: dict[str, Any]) -> dict[str, int]:
@@ -96,7 +99,7 @@ def misuse(settings: dict[str, Any]) -> dict[str, int]:
     for _ in range(MISUSE_RUNS):
         truth, score = shape.draw(rng, 30)
         groups = np.arange(len(truth)).repeat(10)
-        repeated = calibrate(truth[groups], score[groups], precision=TARGET, groups=groups, **settings)
+        repeated = calibrate(truth[groups], score[groups], precision=TARGET, **settings)
         models = [calibrate(*shape.draw(rng, 300), precision=TARGET, **settings) for _ in range(10)]
         best = max(models, key=lambda result: result.held_out.tp)
         for case, result, negatives in zip(short, (repeated, models[0], best), (1, 2, 1), strict=True):

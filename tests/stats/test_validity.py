@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from benchmarks import advice, regression, shapes, validity
+from benchmarks import advice, designs, files, goals, headroom, layers, regression, serving, shapes, slices, validity
 from pytest_shipgate import calibrate
 
 
@@ -73,17 +73,86 @@ def test_four_in_five_good_classes_pass_with_the_labels_that_the_diagnosis_asks_
 
 
 def test_random_slices_of_a_good_model_fail_at_most_one_run_in_twenty():
-    assert advice.slice_alarms(1000, 20, 100, planted=False) <= 5
+    assert slices.slice_alarms(1000, 20, 100, planted=False) <= 5
 
 
 def test_a_planted_bad_slice_is_caught_and_named():
-    assert advice.slice_alarms(1000, 4, 20, planted=True) >= 19
+    assert slices.slice_alarms(1000, 4, 20, planted=True) >= 19
+
+
+def test_a_deaf_site_is_the_one_that_fails():
+    assert list(slices.failing_sites(10, 30, 0.92, 0, 5)) == [["0"]] * 5
+
+
+def test_many_small_sites_at_their_floor_seldom_fail():
+    assert sum(map(bool, slices.failing_sites(10, 100, slices.FLOOR, slices.FLOOR, 40))) <= at_most(0.05, 40)
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        files.grouped(shapes.heavy_tails(), files.about(100_000, 4), 0.8, one_label=True),
+        files.wrong_groups(shapes.binormal(), 100_000, 4, 0.02),
+        files.sampled_negatives(shapes.binormal(), 100_000, 5),
+        files.sampled(files.independent(shapes.binormal(), 100_000), files.rising_with_score),
+    ],
+)
+def test_a_large_file_of_a_design_has_the_precision_that_its_shape_claims(design):
+    truth, score, keys = design.draw(np.random.default_rng(0))
+    threshold = design.shape.threshold_for("recall", 0.8)
+    fired = keys.get("weights", 1) * (score >= threshold)
+    assert np.average(truth, weights=fired) == pytest.approx(design.shape.precision(threshold), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        files.grouped(shapes.binormal(), files.equal(500, 10), 1, one_label=True),
+        files.sampled_negatives(shapes.binormal(), 1000, 10),
+        files.shifted(shapes.binormal(), 1000, 1000, 0.05),
+    ],
+    ids=["copies", "sampled negatives", "prevalence"],
+)
+def test_a_file_unlike_production_falls_short_often_unless_its_design_is_declared(design):
+    runs = 30
+    declared, plain = (sum(o.short for o in designs.simulate(design, runs, "wilson", told)) for told in (True, False))
+    assert declared <= at_most(0.06, runs) < plain
+
+
+@pytest.mark.parametrize("key", goals.LEVELS)
+def test_a_locked_threshold_that_barely_misses_its_goal_seldom_passes(key):
+    passed = goals.locked(files.independent(shapes.binormal(), 300), key, goals.BARELY_WORSE, 40)
+    assert sum(passed) <= at_most(0.05, 40)
+
+
+@pytest.mark.parametrize("key", goals.LEVELS)
+def test_hard_labels_with_half_the_errors_allowed_pass(key):
+    assert all(goals.locked(files.independent(shapes.binormal(), 1000), key, goals.CLEARLY_BETTER, 5, hard_labels=True))
+
+
+def test_a_retrained_layer_has_the_recall_asked_for_at_the_target():
+    rng, setting = np.random.default_rng(0), layers.Setting(5000, groups=25_000, one_label=True)
+    rows = setting.rows(rng)
+    fired = layers.scored(rows, setting.retrained(rng, rows, setting.noise(rng, rows))) >= regression.THRESHOLD
+    assert fired[rows.truth].mean() == pytest.approx(layers.RECALL, abs=0.01)
+    assert rows.truth[fired].mean() == pytest.approx(shapes.TARGET, abs=0.01)
 
 
 def test_regression_ignores_an_equally_good_model_and_catches_a_ten_point_drop():
-    found = regression.simulate(1000, {"equal": 8, "drop": 8})
-    assert regression.alarms(found["equal"]) <= at_most(0.02, 8)
-    assert regression.caught(found["drop"]) >= 6
+    found = regression.simulate(layers.Setting(300), {"drop": regression.one_class_loses(10)}, 10, 10)
+    assert found["equal"]["any"] <= at_most(0.03, 10)
+    assert found["drop"]["first"] >= 6
+
+
+def test_fragile_passes_fail_on_retrains_more_often_than_steady_ones_or_targets_with_headroom():
+    red = {kind: np.mean(found) for (kind, _), found in headroom.red_on_retrains((0.99,), 3).items()}
+    assert red["fragile pass"] > 2 * max(red["steady pass"], red["target with headroom"])
+
+
+def test_the_served_cascade_is_skipped_without_its_data(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("SHIPGATE_CORPUS", str(tmp_path))
+    serving.main()
+    assert "Skipped" in capsys.readouterr().out
 
 
 def test_the_docs_give_the_label_counts_that_the_product_does():
