@@ -34,7 +34,7 @@ def slice_alarms(positives: int, slices: int, runs: int, planted: bool) -> int:
             labels[(labels == 0) & (region == 0) & (rng.random(len(labels)) < SLICE_SPOILED)] = 1
         result = evaluate(labels, scores, precision=TARGET, classes=range(SLICE_CLASSES), slices={"region": region})
         if planted:
-            alarms += "slices" in result["0"].failed and "'region' is '0'," in result["0"].message
+            alarms += "slices" in result["0"].failed and "'region' is '0':" in result["0"].message
         else:
             alarms += any("slices" in found.failed for found in result.values())
     return alarms
