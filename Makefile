@@ -8,6 +8,7 @@ PIP := $(BIN)/python -m pip install --quiet
 
 demo: .venv/base.ready
 	$(BIN)/pytest --shipgate shipgate.yaml
+	$(BIN)/pytest --shipgate-config=examples/cascade.yaml examples/cascade.yaml
 
 test: .venv/test.ready
 	$(BIN)/pytest

@@ -14,6 +14,8 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
+LOOPED = (0, 6, 8, 9)
+
 
 def cross_validated(model, features, labels, method: str) -> tuple[np.ndarray, np.ndarray]:
     splits = list(StratifiedKFold(5, shuffle=True, random_state=0).split(features, labels))
@@ -32,6 +34,22 @@ def digits() -> pl.DataFrame:
     return pl.DataFrame(columns | {f"p_{digit}": scores[:, digit] for digit in range(10)})
 
 
+def cascade() -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A router that tells digits with a loop from the others, and a model that has learnt only those with one."""
+    features, labels = load_digits(return_X_y=True)
+    looped = np.isin(labels, LOOPED)
+    model = KNeighborsClassifier(15, weights="distance", algorithm="kd_tree")
+    shape, fold = cross_validated(model, features, looped, "predict_proba")
+    which = np.empty((len(labels), len(LOOPED)))
+    for number in np.unique(fold):
+        model.fit(features[looped & (fold != number)], labels[looped & (fold != number)])
+        which[fold == number] = model.predict_proba(features[fold == number]).round(6)
+    keys = {"id": [f"digit-{row:04}" for row in range(len(labels))], "fold": fold}
+    router = keys | {"label": np.where(looped, "loop", "open"), "p_loop": shape[:, 1], "p_open": shape[:, 0]}
+    loops = keys | {"label": labels} | {f"p_{digit}": which[:, index] for index, digit in enumerate(LOOPED)}
+    return pl.DataFrame(router), pl.DataFrame(loops)
+
+
 def iris() -> pl.DataFrame:
     """Signed margins for virginica against versicolor, with the four measurements drowned in noise features."""
     data = load_iris()
@@ -47,3 +65,5 @@ if __name__ == "__main__":
     folder.mkdir(exist_ok=True)
     digits().write_csv(folder / "digits.csv")
     iris().write_csv(folder / "iris.csv")
+    for name, frame in zip(("shapes.csv", "loops.csv"), cascade(), strict=True):
+        frame.write_csv(folder / name)

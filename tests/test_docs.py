@@ -1,5 +1,7 @@
 """The manual's commands and configs, run as a reader would."""
 
+import doctest
+import importlib
 import re
 import shlex
 import shutil
@@ -18,13 +20,8 @@ from tests.conftest import ROOT
 from tests.pages import blocks, sections
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
-RUNNABLE = [
-    "README.md",
-    *(
-        f"docs/{name}.md"
-        for name in ("quick-start", "configuration", "score-files", "regression", "python-api", "precision-and-recall")
-    ),
-]
+GUIDES = ("quick-start", "precision-and-recall", "goals", "production-data", "failures", "regression", "production")
+RUNNABLE = ["README.md", *(f"docs/{name}.md" for name in (*GUIDES, "configuration", "score-files", "python-api"))]
 
 
 @pytest.fixture
@@ -83,6 +80,13 @@ def test_a_page_works_as_written(reader, capsys, page):
     follow(reader, capsys, page, blocks(page))
 
 
+@pytest.mark.parametrize("module", ["calls", "evaluation"])
+def test_the_examples_in_docstrings_hold(module):
+    results = doctest.testmod(importlib.import_module(f"pytest_shipgate.api.{module}"))
+    assert results.attempted
+    assert not results.failed
+
+
 @pytest.mark.parametrize("heading", sections("docs/recipes.md"))
 def test_a_recipe_works_when_pasted_alone(reader, capsys, heading):
     follow(reader, capsys, "docs/recipes.md", sections("docs/recipes.md")[heading])
@@ -117,7 +121,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_example_scores_come_from_their_script(tmp_path):
     subprocess.run([sys.executable, ROOT / "examples/make_scores.py", tmp_path], check=True)
-    for name in ("digits.csv", "iris.csv"):
+    for name in ("digits.csv", "iris.csv", "shapes.csv", "loops.csv"):
         made, kept = (pl.read_csv(folder / name) for folder in (tmp_path, ROOT / "examples/scores"))
         assert made.select("label", "fold").equals(kept.select("label", "fold"))
         # Neighbours at equal distances, and the solver's last digits, may differ between versions.
