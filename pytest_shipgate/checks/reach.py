@@ -12,7 +12,7 @@ from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
     diagnosis = result.diagnosis
     assert diagnosis is not None
-    if result.positives and not result.negatives:
+    if diagnosis.no_negatives:
         detail = "Every row is a positive, so any threshold is always right, and the scores are not tested."
         return Explanation("has no negatives", (detail,), "Add rows that do not belong to the class")
     if diagnosis.cause in ("reversed", "swapped"):

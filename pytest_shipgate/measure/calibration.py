@@ -8,6 +8,8 @@ import numpy as np
 
 from pytest_shipgate.checks.order import passes
 from pytest_shipgate.config.model import ClassConfig
+from pytest_shipgate.config.target import Target
+from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.facts import Counts, Verified
 from pytest_shipgate.results import ClassResult
 from pytest_shipgate.stats.advice import labels_to_show
@@ -15,9 +17,17 @@ from pytest_shipgate.stats.bounds import EXACT
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.decisions import tally_at
 from pytest_shipgate.stats.evidence import effective_rows, verify
-from pytest_shipgate.stats.goals import Goal
+from pytest_shipgate.stats.goals import FPR, Goal
 from pytest_shipgate.stats.kernel.calibration import Calibrator, Trial
 from pytest_shipgate.stats.tally import Tally
+
+
+def lacks_negatives(scores: ClassScores, target: Target, data: Dataset) -> bool:
+    """A class whose judged detections are all right, beside others, shows its precision. It shows nothing else."""
+    only_precision = FPR not in target.rates and target.prevalence is None
+    if "correct" in data.roles and only_precision:
+        return scores.positive_count == scores.population.rows
+    return not scores.negative_count
 
 
 def untestable(name: str, settings: ClassConfig, scores: ClassScores) -> ClassResult:

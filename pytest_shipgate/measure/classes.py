@@ -76,9 +76,16 @@ def scores_in(
 
     def maker(index: int, name: str) -> Callable[[], ClassScores]:
         sample = None if batch.samples is None else batch.samples[index]
-        prevalence, hidden = layer.settings(name).target.prevalence, data.truth.hidden(name)
+        prevalence = layer.settings(name).target.prevalence
         return lambda: ClassScores(
-            batch.scores[index], sample, positives[name], population, floor, heads[index], prevalence, hidden
+            batch.scores[index],
+            sample,
+            positives[name],
+            population,
+            floor,
+            heads[index],
+            prevalence,
+            data.truth.unjudged(name, len(population.fold)),
         )
 
     return ((name, maker(index, name)) for index, name in enumerate(batch.names) if name in positives)

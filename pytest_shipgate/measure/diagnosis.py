@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.facts import BestPoint, Counts, Diagnosis, FalsePositives
-from pytest_shipgate.measure.calibration import sampling_is_unknown
+from pytest_shipgate.measure.calibration import lacks_negatives, sampling_is_unknown
 from pytest_shipgate.results import ClassResult
 from pytest_shipgate.stats.advice import more_labels
 from pytest_shipgate.stats.best import best_point
@@ -29,8 +29,8 @@ def diagnosed(result: ClassResult, scores: ClassScores, data: Dataset) -> ClassR
         return result
     if not scores.positive_count:
         return replace(result, diagnosis=Diagnosis("no_positives"))
-    if not scores.negative_count:
-        return replace(result, diagnosis=Diagnosis("labels"))
+    if lacks_negatives(scores, target, data):
+        return replace(result, diagnosis=Diagnosis("labels", no_negatives=True))
     if not data.hard_labels and not len(scores.top(1, at_least=1).score) and not len(scores.scored().score):
         return replace(result, diagnosis=Diagnosis("no_scores"))
     result = _at_locked(result) if result.locked else _searched(result, scores)

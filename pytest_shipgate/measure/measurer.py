@@ -11,7 +11,7 @@ from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.facts import Shipped
 from pytest_shipgate.measure import headroom
-from pytest_shipgate.measure.calibration import calibrated, counts_at, untestable, verified
+from pytest_shipgate.measure.calibration import calibrated, counts_at, lacks_negatives, untestable, verified
 from pytest_shipgate.measure.coverage import CoverageCounter
 from pytest_shipgate.measure.diagnosis import diagnosed, false_positives
 from pytest_shipgate.measure.picture import picture
@@ -94,7 +94,7 @@ class Measurer:
 
     def decided(self, name: str, calibrator: Calibrator) -> ClassResult:
         settings, scores = self._layer.settings(name), calibrator.column
-        if not (scores.positive_count and scores.negative_count):
+        if not scores.positive_count or lacks_negatives(scores, settings.target, self._data):
             return untestable(name, settings, scores)
         if self._data.hard_labels:
             return verified(name, settings, scores, _HARD_LABEL)

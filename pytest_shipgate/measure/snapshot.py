@@ -46,13 +46,13 @@ class Snapshots:
     def take(self, result: ClassResult, scores: ClassScores) -> Snapshot:
         threshold = None if result.threshold is None else flipped(result.threshold, self._data.lower_is_better)
         settings = recorded(result.target, "baseline") | self._shared
-        rows, tracked = self._fingerprint(scores), self._tracked(result, scores)
+        rows, tracked = self._fingerprint(result.name, scores), self._tracked(result, scores)
         return Snapshot(_as_stored(result.held_out), threshold, settings, rows, tracked, self._version)
 
-    def _fingerprint(self, scores: ClassScores) -> str:
-        bits = self._halves.bits
+    def _fingerprint(self, name: str, scores: ClassScores) -> str:
+        bits, hidden = self._halves.bits, self._data.truth.hidden(name)
         positives = scores.positive_count if self._counted else int(bits[scores.positives].sum())
-        rows = self._all_rows - (len(scores.hidden) if self._counted else int(bits[scores.hidden].sum()))
+        rows = self._all_rows - (len(hidden) if self._counted else int(bits[hidden].sum()))
         return f"{(rows + 0x9E3779B97F4A7C15 * positives) % (1 << 64):016x}"
 
     def _tracked(self, result: ClassResult, scores: ClassScores) -> dict[Measure, Replicated]:

@@ -112,6 +112,12 @@ def change_grid(results: list[ClassResult]) -> Grid:
     return Grid(caption, tuple(rows[0]) if rows else (), [tuple(row.values()) for row in rows], words=2)
 
 
+def _state_cell(change: Change) -> str:
+    if change.state != "same" or not change.size:
+        return _STATES.get(change.state, change.state)
+    return "within margin" if change.limits and abs(change.size) <= change.limits.regression_margin else "within noise"
+
+
 def _change_cells(result: ClassResult, change: Change, ranked: bool) -> dict[str, str]:
     def shown(snapshot: Snapshot | None) -> str:
         return percent(snapshot.held_out.rate(change.figure) if snapshot and snapshot.threshold is not None else None)
@@ -121,7 +127,7 @@ def _change_cells(result: ClassResult, change: Change, ranked: bool) -> dict[str
 
     return {
         "class": result.name,
-        "change": _STATES.get(change.state, change.state),
+        "change": _state_cell(change),
         "before": shown(change.before),
         "now": shown(change.now),
         "points": gain(change.drop),

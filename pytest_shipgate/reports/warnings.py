@@ -8,7 +8,7 @@ from pytest_shipgate.text import listed
 
 def layer_warnings(layer: LayerResult) -> list[str]:
     warnings = list(layer.doubts)
-    if names := [result.name for result in layer.classes if result.fires_on_every_row]:
+    if names := [result.name for result in layer.classes if result.fires_on_every_row and result.negatives]:
         warnings.append(
             f"The threshold of {listed(names)} fires on every row, so it tests nothing: a model without any skill "
             "would meet this goal too. Raise the goal, or add a limit that such a model fails."

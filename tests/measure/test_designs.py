@@ -2,12 +2,14 @@
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 import pytest
 from sklearn.metrics import precision_recall_curve, precision_score
 
 from pytest_shipgate import calibrate
 from tests.checks.test_causes import bells
 from tests.conftest import drums
+from tests.helpers import by_name, figures, gate
 
 
 def copies():
@@ -88,3 +90,21 @@ def test_a_detector_that_finds_fewer_objects_has_not_improved(project):
     assert run.classes["owl"]["regression"]["drop"] < -0.05
     assert run.classes["owl"]["regression"]["state"] == "same"
     assert "finds fewer objects" in run.text
+
+
+def test_the_judged_rows_of_other_classes_are_no_true_negatives(tmp_path):
+    frame = drums((3, 3, 3))
+    frame.write_csv(tmp_path / "wide.csv")
+    pairs = frame.unpivot(cs.starts_with("p_"), index=["label", "fold"], variable_name="class", value_name="score")
+    pairs = pairs.with_columns(pl.col("class").str.slice(2)).with_columns(correct=pl.col("class") == pl.col("label"))
+    pairs.drop("label").write_csv(tmp_path / "long.csv")
+    long = gate(tmp_path, "scores: long.csv\ncolumns: {class: class, correct: correct}\nfpr: 0.05")
+    assert figures(long) == figures(gate(tmp_path, "scores: wide.csv\nfpr: 0.05"))
+
+
+@pytest.mark.parametrize(("keys", "failed"), [("", []), ("max_fpr: 0.1", ["reach"]), ("prevalence: 0.1", ["reach"])])
+def test_detections_that_are_all_right_show_only_their_precision(tmp_path, keys, failed):
+    rows = {"class": ["owl", "wren"] * 100, "correct": [True, True, True, False] * 50, "score": 0.9}
+    pl.DataFrame(rows).write_csv(tmp_path / "s.csv")
+    found = by_name(gate(tmp_path, f"scores: s.csv\ncolumns: {{class: class, correct: correct}}\n{keys}"))
+    assert found["owl"]["failed"] == failed
