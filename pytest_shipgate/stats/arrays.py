@@ -16,6 +16,8 @@ Bools = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
 Pieces = Floats | list[Floats]  # a column whole, or in the parts that its reader made: joining them costs a copy
 
+_BLOCK = 1 << 16  # rows that are totalled at a time, which spares copies of them all
+
 T = TypeVar("T")
 U = TypeVar("U")
 
@@ -70,13 +72,19 @@ def remainder(whole: Floats, taken: Floats) -> Floats:
 
 def sum_by(cell: Ints, size: int, weight: Ints | None) -> Ints:
     """Total weight per cell, shaped (weightings, size). `weight` is (rows, weightings); None weighs each row 1."""
+    if weight is None and cell.itemsize == 1 and size <= 10 and len(cell) > 10_000:  # a pass for each is faster
+        return np.array([[np.count_nonzero(cell == code) for code in range(size)]])
+    step = max(_BLOCK, 16 * size)
     if weight is None:
-        return np.bincount(cell, minlength=size)[None]
+        counts = np.bincount(cell[:step], minlength=size)
+        for start in range(step, len(cell), step):
+            counts += np.bincount(cell[start : start + step], minlength=size)
+        return counts[None]
     totals = np.zeros((size, weight.shape[1]), np.int64)
-    if len(cell):
-        order, edges = grouped(cell, size)
+    for start in range(0, len(cell), step):
+        order, edges = grouped(cell[start : start + step], size)
         filled = np.flatnonzero(edges[1:] > edges[:-1])
-        totals[filled] = _run_sums(weight.take(order, axis=0), edges[filled])
+        totals[filled] += _run_sums(weight[start : start + step].take(order, axis=0), edges[filled])
     return np.ascontiguousarray(totals.T)
 
 

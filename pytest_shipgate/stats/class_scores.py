@@ -173,9 +173,9 @@ class ClassScores:
     def next_below(self, threshold: float) -> float:
         """The highest score between the floor and a threshold, else the floor."""
         near = self.top(1).score
-        while not (near < threshold).any() and not self.exhausted:
+        while not len(under := (near < threshold).nonzero()[0]) and not self.exhausted:
             near = self.top(1, at_least=len(near) + 1).score
-        return float(near[near < threshold].max(initial=self.floor))
+        return float(near[under].max(initial=self.floor))
 
     @cached_property
     def _guesser(self) -> CutGuesser:

@@ -57,6 +57,20 @@ def tally_out_of_fold(column: ClassScores, fold_thresholds: Sequence[float | Non
     return _tally(column, fired_out_of_fold(column, fold_thresholds))
 
 
+def tally_calibration(
+    column: ClassScores, fold_thresholds: Sequence[float | None], threshold: float | None
+) -> tuple[Tally, Tally, float]:
+    """Out of fold; at the threshold; and the weight of the positives that lie among the fold thresholds."""
+    *by_fold, on_all = (np.inf if value is None else value for value in (*fold_thresholds, threshold))
+    rows = column.fired(min(*by_fold, on_all))
+    copies = _copies(rows, column.population) > 0
+    held_out = _tally(column, rows.take(np.flatnonzero(rows.score >= np.array(by_fold)[rows.fold])), copies)
+    all_rows = _tally(column, rows.take(np.flatnonzero(rows.score >= on_all)), copies)
+    highest = max((value for value in by_fold if value < np.inf), default=-np.inf)
+    swing = rows.take(np.flatnonzero(rows.truth & (rows.score >= min(by_fold)) & (rows.score < highest)))
+    return held_out, all_rows, float((column.weights(swing) * (1 if swing.times is None else swing.times[:, 0])).sum())
+
+
 def tally_slices(column: ClassScores, fold_thresholds: Sequence[float | None], slicing: Slicing) -> list[Tally]:
     """One for each value, in order of their codes. For one locked threshold, repeat it for each fold."""
     fired, codes, size = fired_out_of_fold(column, fold_thresholds), slicing.codes, slicing.size
@@ -80,15 +94,23 @@ def fired_out_of_fold(column: ClassScores, fold_thresholds: Sequence[float | Non
     return rows.take(np.flatnonzero(rows.score >= thresholds[rows.fold]))
 
 
-def _tally(column: ClassScores, fired: Rows) -> Tally:
-    population = column.population
+def _tally(column: ClassScores, fired: Rows, copies: bool = True) -> Tally:
+    """Without `copies`, the rows are known to have none."""
     fp, tp = sum_by(fired.truth.view(np.uint8), 2, fired.times)[0].tolist()
-    support = tp + fp
-    if population.grouped and support:
-        keys = np.sort(identities(fired, population.group_of(fired.sample)))
-        support = 1 + int(np.count_nonzero(keys[1:] != keys[:-1]))
+    support = tp + fp - (_copies(fired, column.population) if copies else 0)
     tally = Tally(tp, fp, column.positive_count - tp, column.negative_count - fp, support)
-    return tally if column.plain else _weighed([tally], column, fired, whole(population))[0]
+    return tally if column.plain else _weighed([tally], column, fired, whole(column.population))[0]
+
+
+def _copies(rows: Rows, population: Population) -> int:
+    """How many rows repeat the group, score and label of another."""
+    if not population.grouped:
+        return 0
+    score = np.sort(rows.score)
+    if not (score[1:] == score[:-1]).any():
+        return 0
+    keys = np.sort(identities(rows, population.group_of(rows.sample)))
+    return int(np.count_nonzero(keys[1:] == keys[:-1]))
 
 
 def _weighed(tallies: list[Tally], column: ClassScores, fired: Rows, parts: Parts) -> list[Tally]:

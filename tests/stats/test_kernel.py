@@ -102,9 +102,10 @@ def test_the_next_lower_score_is_found_under_any_head(data, floor, threshold):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_one_pass_over_a_matrix_finds_each_columns_head(dtype):
+@pytest.mark.parametrize("wanted", [900, 2500])
+def test_one_pass_over_a_matrix_finds_each_columns_head(dtype, wanted):
     matrix = np.random.default_rng(0).normal(size=(70_000, 40)).round(2).astype(dtype)
-    for index, found in enumerate(head.first_heads(matrix.T, np.full(40, 900))):
+    for index, found in enumerate(head.first_heads(matrix.T, np.full(40, wanted))):
         expected = np.flatnonzero(matrix[:, index].astype(float) > found.cut)
         assert 0 < len(expected) < 5000
         assert found.entry.tolist() == expected.tolist()

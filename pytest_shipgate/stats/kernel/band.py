@@ -13,6 +13,7 @@ from pytest_shipgate.stats.kernel.scan import Criterion, counted, first_true, la
 
 SORT_BELOW = 1500  # rows that cost less to sort than to bin
 BIN_CELLS = 12_000
+_BLOCK = 1 << 15  # rows that stay in the cache
 
 
 class Bins(NamedTuple):
@@ -31,9 +32,11 @@ def binned(rows: Rows, above: Ints) -> Bins | None:
     if not 0 < width < math.inf or math.isinf(bins / width):
         return None
     # Each step is monotone under rounding, so bins keep the order of scores and never part a tie.
-    position = highest - rows.score
-    position *= (bins - 1) / width
-    level = position.astype(np.int16)
+    level = np.empty(len(rows.score), np.int16)
+    for start in range(0, len(level), _BLOCK):
+        position = highest - rows.score[start : start + _BLOCK]
+        position *= (bins - 1) / width
+        level[start : start + _BLOCK] = position
     level += 1
     return Bins(rows, level, tally(rows, level, bins, above))
 

@@ -57,10 +57,10 @@ class Calibrator:
             all_rows, tally = self._plain_tally(*at_threshold[0].tolist()), self._plain_tally(*held_out[0].tolist())
             *by_fold, threshold = _optional(thresholds[0].tolist())
         else:
-            thresholds, _, swing = self._weighed(rule)
+            thresholds = self._walk(rule.goal.rate).thresholds(rule)
             *by_fold, threshold = _optional(thresholds[0].tolist())
-            tally = decisions.tally_out_of_fold(column, by_fold)
-            all_rows = tally if threshold is None else decisions.tally_at(column, threshold)
+            tally, all_rows, between = decisions.tally_calibration(column, by_fold, threshold)
+            swing = np.array([between])
         share = None if by_fold.count(None) == len(by_fold) else float(swing[0]) / (column.positive_weight or 1)
         refuted = tally.refutes(rule.goal, rule.confidence)
         return OutOfFold(threshold, by_fold, share, refuted, tally, None if threshold is None else all_rows)
@@ -104,6 +104,11 @@ class Calibrator:
         totals = [self._weightings.label_sums(self.column, truth).sum(axis=1) for truth in (False, True)]
         return np.transpose(totals).tolist()  # type: ignore[no-any-return]
 
+    def _walk(self, rate: Rate) -> WalkSearch:
+        if rate not in self._walks:
+            self._walks[rate] = WalkSearch(self.column, rate, self._weightings)
+        return self._walks[rate]
+
     def _plain_tally(self, fp: int, tp: int) -> Tally:
         return Tally(tp, fp, self.column.positive_count - tp, self.column.negative_count - fp, tp + fp)
 
@@ -116,10 +121,7 @@ class Calibrator:
 
     def _weighed(self, rule: Rule) -> tuple[Floats, Floats, Floats]:
         """As `_counted`, in weights."""
-        rate, column = rule.goal.rate, self.column
-        if rate not in self._walks:
-            self._walks[rate] = WalkSearch(column, rate, self._weightings)
-        thresholds = self._walks[rate].thresholds(rule)
+        column, thresholds = self.column, self._walk(rule.goal.rate).thresholds(rule)
         by_fold = thresholds[:, :-1]
         held_out, swing = np.zeros((len(by_fold), 2)), np.zeros(len(by_fold))
         if np.isnan(by_fold).all():

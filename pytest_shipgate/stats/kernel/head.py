@@ -100,9 +100,14 @@ def first_heads(columns: Sequence[Pieces] | Floats, wanted: Ints) -> Sequence[He
     step = max(1, BLOCK_CELLS // width)
     tiled = np.tile(cuts, min(step, size))
 
+    # NumPy finds true values twice as fast once over a tenth are true, so a few more are added and then dropped.
+    padding = len(tiled) // 11 if 0.03 < wanted.sum() / matrix.size < 0.1 else 0
+
     def search(start: int) -> tuple[Ints, Ints, Floats]:
         block = matrix[start : start + step].ravel()
-        found = (block > tiled[: len(block)]).nonzero()[0]
+        over = np.ones(len(block) + padding, bool)
+        np.greater(block, tiled[: len(block)], out=over[: len(block)])
+        found = over.nonzero()[0][: -padding or None]
         row = found // width
         return row + start, found - row * width, block[found]
 

@@ -59,11 +59,12 @@ def tally(rows: Rows, level: Ints, levels: int, above: Ints) -> Ints:
     leaving it out calibrates on all rows.
     """
     weightings, _, folds = above.shape
-    cell = np.multiply(rows.truth, folds, dtype=np.intp)
-    cell += rows.fold
+    cells = 2 * folds * (levels + 1)
+    cell = np.multiply(rows.truth, folds, dtype=np.int16 if cells < 1 << 15 else np.intp)
+    np.add(cell, rows.fold, out=cell, casting="unsafe")
     cell *= levels + 1
     cell += level
-    table = sum_by(cell, 2 * folds * (levels + 1), rows.times).reshape(weightings, 2, folds, levels + 1)
+    table = sum_by(cell, cells, rows.times).reshape(weightings, 2, folds, levels + 1)
     table[..., 0] = above
     return table.cumsum(axis=-1, out=table)
 
