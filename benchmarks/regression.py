@@ -114,12 +114,13 @@ def _other_rows() -> Iterator[list[str]]:
         "hard labels": replace(plain, keys={"recall": 0.6}, output=top_class, hard_labels=True),
         "models correlated 0.5": replace(plain, correlation=0.5),
         "scores from five votes": replace(plain, output=five_votes),
-        "20 groups, correlated 0.1": replace(plain, groups=20, shared=0.1),
         "errors that come and go at the top": replace(plain, output=errors_at_the_top),
     }
-    for positives in (50, 1000):
-        yield _row(f"200 classes of {positives:,} positives", Setting(positives, 200), harmed=0)
     yield from (_row(name, setting) for name, setting in settings.items())
+    # These take ten times as long a run.
+    yield _row("200 classes of 50 positives", Setting(50, 200), harmed=0)
+    yield _row("200 classes of 1,000 positives", Setting(1000, 200), runs=50, harmed=0)
+    yield _row("20 groups, correlated 0.1", replace(plain, groups=20, shared=0.1), runs=25, harmed=25)
 
 
 def _local_rows(runs: int = 50) -> Iterator[list[str]]:
