@@ -32,7 +32,7 @@ class Case(NamedTuple):
 
     def is_under(self, selector: list[str]) -> bool:
         """Naming a class of an unreadable layer names that layer's one test."""
-        return all(ours == theirs for ours, theirs in zip(self.path, selector, strict=False))
+        return not selector or all(ours == theirs for ours, theirs in zip(self.path, selector, strict=False))
 
 
 def cases_of(result: GateResult, with_figures: bool) -> list[Case]:
