@@ -11,7 +11,8 @@ from benchmarks.layers import NO_ADVICE
 from benchmarks.shapes import TARGET, binormal, layer_labels, layer_scores
 from benchmarks.tables import rate, show
 from pytest_shipgate import evaluate
-from pytest_shipgate.config.model import Layer, Target
+from pytest_shipgate.config.model import Layer
+from pytest_shipgate.config.target import Target
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.arrays import Arrays, read_arrays

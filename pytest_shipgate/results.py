@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from pytest_shipgate import policy
-from pytest_shipgate.config.model import CHECK_NAMES, After, CheckName, Waiver
+from pytest_shipgate.config.model import After
 from pytest_shipgate.config.target import Target
+from pytest_shipgate.config.waiver import CHECK_NAMES, CheckName, Waiver
 from pytest_shipgate.facts import (
     Cell,
     Counts,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from functools import cached_property
 
 from pytest_shipgate.text import DASH
 
@@ -20,6 +21,14 @@ class Threshold(float):
         self.neighbour, self.lower_is_better = value if neighbour is None else neighbour, lower_is_better
         return self
 
+    @classmethod
+    def stored(cls, value: float, shortest: float) -> Threshold:
+        """As a baseline keeps it, without the rows."""
+        self = cls(value)
+        self.shortest = shortest
+        return self
+
+    @cached_property
     def shortest(self) -> float:
         """It is rounded toward its neighbour, and stops short of it also for a service that works in float32."""
         side = -1 if self.lower_is_better else 1
@@ -35,11 +44,14 @@ def _single(value: float) -> float:
     return float(struct.unpack("f", struct.pack("f", value))[0]) if 1e-37 < abs(value) < 1e38 else value
 
 
+def shortened(threshold: float) -> float:
+    """A plain float has no known neighbour, and keeps all its digits."""
+    return threshold.shortest if isinstance(threshold, Threshold) else threshold
+
+
 def safe(threshold: float | None) -> str:
-    """Text that is safe to copy into a service. A plain float has no known neighbour, and keeps all its digits."""
-    if threshold is None:
-        return DASH
-    return repr(threshold.shortest() if isinstance(threshold, Threshold) else threshold).removesuffix(".0")
+    """Text that is safe to copy into a service."""
+    return DASH if threshold is None else repr(shortened(threshold)).removesuffix(".0")
 
 
 def fires_at(threshold: float) -> str:

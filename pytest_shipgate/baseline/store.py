@@ -15,6 +15,7 @@ from pytest_shipgate.stats.frozen.ranking import Replicated
 from pytest_shipgate.stats.goals import RATES
 from pytest_shipgate.stats.tally import Outcomes, Tally
 from pytest_shipgate.text import natural_key, quoted
+from pytest_shipgate.threshold import Threshold, shortened
 
 FORMAT = 2
 REWRITE = "Restore it from git, or write it again with `pytest --shipgate-update`."
@@ -43,7 +44,8 @@ def _entry(snapshot: Snapshot) -> dict[str, Any]:
     counts = snapshot.held_out
     entry: dict[str, Any] = {"behind": True} if snapshot.behind else {}
     entry |= {"recall": _rounded(counts.recall), "precision": _rounded(counts.precision)}
-    entry |= {"threshold": snapshot.threshold, "held_out": {name: getattr(counts, name) for name in _OUTCOMES}}
+    entry |= {"threshold": snapshot.threshold, "shown_as": snapshot.threshold and shortened(snapshot.threshold)}
+    entry["held_out"] = {name: getattr(counts, name) for name in _OUTCOMES}
     if weights := counts.tally.weights:
         entry["weights"] = {name: getattr(weights, name) for name in _OUTCOMES}
     return entry | {
@@ -100,11 +102,12 @@ def _snapshot(entry: Any, version: int, origin: Origin | None) -> Snapshot:
     if version > 1:
         pairs = zip(entry["tracked"].items(), entry["replicates"], strict=True)
         tracked = {name: Replicated(value, tuple(replicates)) for (name, value), replicates in pairs}
+    threshold, shown_as = entry["threshold"], entry.get("shown_as", entry["threshold"])
     settings, behind = entry["settings"], entry.get("behind", False)
     sound = (
         all(type(count) is int and 0 <= count < 1 << 63 for count in (tp, fp, fn, tn))
         and all(is_number(weight) and weight >= 0 for weight in weights or ())
-        and (entry["threshold"] is None or is_number(entry["threshold"]))
+        and (threshold is None or (is_number(threshold) and is_number(shown_as)))
         and any(is_number(settings.get(name)) for name in RATES)
         and re.fullmatch("[0-9a-f]{16}", entry["rows"])
         and isinstance(behind, bool)
@@ -114,7 +117,8 @@ def _snapshot(entry: Any, version: int, origin: Origin | None) -> Snapshot:
     )
     if not sound:
         raise ValueError
-    return Snapshot(counts, entry["threshold"], settings, entry["rows"], tracked, version, behind, origin)
+    threshold = None if threshold is None else Threshold.stored(threshold, shown_as)
+    return Snapshot(counts, threshold, settings, entry["rows"], tracked, version, behind, origin)
 
 
 def _is_sound(tracked: Replicated) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pytest_shipgate.config.model import CheckName
 from pytest_shipgate.config.target import Target
+from pytest_shipgate.config.waiver import CheckName
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.stats.kernel.calibration import Trial
 

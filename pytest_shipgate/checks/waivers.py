@@ -7,7 +7,8 @@ from dataclasses import replace
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.checks.order import CALIBRATION_CHECKS
 from pytest_shipgate.config.changes import same_waiver
-from pytest_shipgate.config.model import Layer, Waiver
+from pytest_shipgate.config.model import Layer
+from pytest_shipgate.config.waiver import Waiver
 from pytest_shipgate.results import ClassResult, Finding, LayerResult
 
 BEHIND = Waiver("it is behind its target, and may not get worse", checks=tuple(c.name for c in CALIBRATION_CHECKS))

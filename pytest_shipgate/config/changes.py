@@ -7,8 +7,9 @@ from datetime import date
 from typing import Any
 
 from pytest_shipgate.config.keys import keys_of, reads_other_data, shown
-from pytest_shipgate.config.model import CHECK_NAMES, CheckName, Config, Layer, Waiver
+from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.config.target import LIMIT_KEYS, Target
+from pytest_shipgate.config.waiver import CHECK_NAMES, CheckName, Waiver
 
 
 def same_waiver(old: Waiver | None, new: Waiver, check: CheckName) -> bool:

@@ -4,38 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from pytest_shipgate.config import values
 from pytest_shipgate.config.document import Node
 from pytest_shipgate.config.keys import key, names, never, scalar, when_changed, when_replaced
-from pytest_shipgate.config.source import PLACEHOLDER as PLACEHOLDER
-from pytest_shipgate.config.source import ROLES as ROLES
-from pytest_shipgate.config.source import Source as Source
-from pytest_shipgate.config.target import Target as Target
-from pytest_shipgate.config.values import MAX_FOLDS as MAX_FOLDS
+from pytest_shipgate.config.source import Source
+from pytest_shipgate.config.target import Target
+from pytest_shipgate.config.waiver import Waiver
 from pytest_shipgate.stats.goals import Goal
-
-CheckName = Literal[
-    "reach", "folds", "held_out", "swing", "recall", "precision", "fpr", "shipped", "slices", "regression", "stale"
-]
-CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
-
-
-class Waiver(NamedTuple):
-    reason: str
-    until: date | None = None
-    checks: tuple[str, ...] | None = None  # None: all of them
-
-    @property
-    def expired(self) -> bool:
-        return self.until is not None and self.until < date.today()
-
-    def covers(self, check: CheckName) -> bool:
-        return self.checks is None or check in self.checks
 
 
 class ClassConfig(NamedTuple):
@@ -61,18 +40,6 @@ def _after(node: Node) -> After:
     if len(keys) < 2:
         raise node.error("`after` names a layer and its class. Write `after: {layer: router, class: banking}`.")
     return After(keys["layer"].name(), keys["class"].name())
-
-
-def read_waiver(node: Node) -> Waiver:
-    keys = node.mapping(("reason", "until", "checks")) if isinstance(node.value, dict) else {}
-    if "reason" not in keys or keys["reason"].null or not keys["reason"].text().strip():
-        raise node.error("a waiver needs its reason. Write `waive: {reason: why this may fail for now}`.")
-    checks = None
-    if "checks" in keys:
-        checks = tuple(item.parsed(values.choice(*CHECK_NAMES)) for item in keys["checks"].items())
-    if checks == ():
-        raise keys["checks"].error("`checks` is empty. List the checks to waive, or remove the key to waive all.")
-    return Waiver(keys["reason"].text().strip(), keys["until"].parsed(values.day) if "until" in keys else None, checks)
 
 
 def _paths(node: Node) -> tuple[str, ...]:

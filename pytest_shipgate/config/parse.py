@@ -7,9 +7,10 @@ from pathlib import Path
 from pytest_shipgate.config import values
 from pytest_shipgate.config.document import MAX_BYTES, Node, read_document
 from pytest_shipgate.config.keys import keys_of, read_keys
-from pytest_shipgate.config.model import ClassConfig, Config, Layer, read_waiver
+from pytest_shipgate.config.model import ClassConfig, Config, Layer
 from pytest_shipgate.config.source import Source, read_source
 from pytest_shipgate.config.target import LIMIT_KEYS, Target, goal_problem, limits_of, read_target
+from pytest_shipgate.config.waiver import read_waiver
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.stats.goals import RATES, Goal
 from pytest_shipgate.text import did_you_mean, listed, quoted

@@ -40,9 +40,11 @@ def in_user_units(result: ClassResult, scores: ClassScores, lower_is_better: boo
     if errors:
         top = [(name, flipped(score, lower_is_better), true) for name, score, true in errors.top]
         errors = errors._replace(threshold=shown(errors.threshold), top=top)
+    threshold = optional(result.threshold)
     return replace(
         result,
-        threshold=optional(result.threshold),
+        threshold=threshold,
+        snapshot=result.snapshot and result.snapshot._replace(threshold=threshold),
         fold_thresholds=[optional(value) for value in result.fold_thresholds],
         portable_threshold=None if portable is None else flipped(portable, lower_is_better),
         diagnosis=diagnosis,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pytest_shipgate.config.model import CheckName
+from pytest_shipgate.config.waiver import CheckName
 from pytest_shipgate.phrases import share_of
 from pytest_shipgate.reports.tables import Grid, rates_shown
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from pytest_shipgate import calibrate, evaluate
-from pytest_shipgate.config.model import Target
+from pytest_shipgate.config.target import Target
 from pytest_shipgate.facts import Counts
 from pytest_shipgate.measure.picture import picture
 from pytest_shipgate.reports.html import render_html
