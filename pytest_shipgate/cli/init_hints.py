@@ -74,9 +74,11 @@ class _Search:
         self, fix: Fix, options: InitOptions, problems: tuple[Problem, ...], chosen: frozenset[str]
     ) -> list[Trail]:
         trails = []
+        # Among many, the user must pick anyway, and two are enough to find the keys that come next.
+        tried = _MAX_CANDIDATES if len(fix.candidates) <= _MAX_CANDIDATES else 2
         for rank, value in enumerate(fix.candidates or [""]):
             changed = options.changed({fix.key: value, **fix.along})
-            if value == "" or "" in fix.along.values() or rank >= _MAX_CANDIDATES or self.trials >= _MAX_TRIALS:
+            if value == "" or "" in fix.along.values() or rank >= tried or self.trials >= _MAX_TRIALS:
                 trails.append(Trail(changed, problems, "untried"))
             else:
                 trails += self._try(changed, problems, chosen | {fix.key})

@@ -75,6 +75,12 @@ def _about_labels(data: Dataset, labels: Labels, source: Source) -> list[str]:
         notes.append(f"No label is {quoted(source.positive)}; they are {listed(labels.coded.values)}.{hint}")
     elif source.positive is not None:
         name = scores.names[0]
-        if doubtful := [v for v in labels.coded.values if v != name and (v.lower() == name.lower() or is_missing(v))]:
+        if doubtful := [v for v in labels.coded.values if v != name and _may_be_meant(v, name, labels.coded.values)]:
             notes.append(f"Every label but {quoted(name)} counts as negative, {listed(doubtful)} too.")
     return notes
+
+
+def _may_be_meant(label: str, positive: str, labels: list[str]) -> bool:
+    """Another spelling of the positive label, a blank, or a higher grade, as of relevance."""
+    graded = len(labels) <= 5 and set(labels) <= set("01234") and "0" < positive < label
+    return graded or label.lower() == positive.lower() or is_missing(label)

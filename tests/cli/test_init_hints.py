@@ -48,6 +48,10 @@ FILES = {
         {"a": CUT, "b": TRUTH, "value": SCORE},
         {"label": "b", "score": "value"},
     ),
+    "a pipeline's label in capitals": (
+        {"gold": WORDS[TRUTH], "label": np.char.upper(WORDS[CUT]), "score": TOP},
+        {"label": "gold", "class": "label", "score": "score"},
+    ),
     "top-1 in words": (
         {"y": WORDS[TRUTH], "predicted": WORDS[CUT], "confidence": TOP},
         {"label": "y", "class": "predicted", "score": "confidence"},
@@ -107,6 +111,14 @@ QUESTIONS = {
     "a submission from a sure model": ({"score": 0.1 * SCORE + 0.9 * CUT, "label": CUT}, "--truth FILE"),
     "two columns of classes": ({"Left": TRUTH, "Label": CUT, "Score": TOP}, "--label COLUMN --class COLUMN"),
     "no score but a row number": ({"n": ROW, "label": np.sort(TRUTH)}, "--score COLUMN"),
+    "each setting of a tuning run": (
+        {"id": [f"Fold{n % 5}" for n in ROW], ".config": ROW // 150, "label": TRUTH, "score": SCORE},
+        "--where COLUMN=VALUE --fold id --id none",
+    ),
+    "repeated cross-validation": (
+        {"id": [f"Repeat{n // 150}" for n in ROW], "label": TRUTH, "score": SCORE},
+        "--where COLUMN=VALUE --id none",
+    ),
     "stacked models": (
         {"id": ROW % 150, "model": ROW // 150 + 7, "label": TRUTH[ROW % 150], "score": SCORE},
         "--where COLUMN=VALUE",
@@ -189,3 +201,19 @@ def test_a_score_inside_an_object_is_offered_by_its_path(capsys, beside):
     pl.DataFrame({"label": TRUTH, "result": [beside | {"score": score} for score in SCORE]}).write_ndjson("s.jsonl")
     assert follow(["init", "s.jsonl"], capsys)[0] == 0
     assert written()["score"] == "result.score"
+
+
+def test_two_columns_that_pandas_headed_0_are_read(capsys):
+    pl.DataFrame({"0": SCORE}).write_csv("s.csv")
+    pl.DataFrame({"0": TRUTH}).write_csv("t.csv")
+    code, said = follow(["init", "s.csv", "--truth", "t.csv"], capsys)
+    assert code == 0, said
+    assert "300 rows" in said
+
+
+def test_predictions_for_samples_that_a_list_of_positives_lacks_are_not_skipped(capsys):
+    pl.DataFrame({"id": ROW, "guess": WORDS[ROW % 2], "score": SCORE}).write_csv("s.csv")
+    pl.DataFrame({"id": ROW, "label": WORDS[ROW % 2]}).filter(TRUTH == 1).write_csv("t.csv")
+    code, said = follow(["init", "s.csv", "--truth", "t.csv", "--class", "guess"], capsys)
+    assert code == 1
+    assert "If they belong to no class" in said

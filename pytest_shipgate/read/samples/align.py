@@ -43,6 +43,13 @@ def align(sides: list[SampleTable], settings: SampleSettings, left_out: Counter[
     if not labelled.all():
         if settings.blank_labels != "skip":
             remedy = "Label them, or set `blank_labels: skip` to leave them out."
+            if scores.is_long:  # whose truth may list only what is present, so that skipping would hide errors
+                raise _missing(
+                    scores,
+                    truth,
+                    ~labelled,
+                    f"{remedy} If they belong to no class, label them `none`, and `ignore` it.",
+                )
             raise _missing(scores, truth, ~labelled, remedy, Fix("blank_labels", ["skip"]))
         kept = scores.keep(labelled)
         left_out["rows that the truth file lacks"] += scores.table.height - kept.table.height
@@ -109,7 +116,7 @@ def _check_lengths(scores: SampleTable, truth: SampleTable) -> None:
 def _check_order(scores: SampleTable, truth: SampleTable) -> None:
     """Rows are paired by position, so the same unique values in another order are a sign that they should not be."""
     for columns, ours, theirs in _possible_keys(scores, truth):
-        if (ours != theirs).any() and (ours.sort() == theirs.sort()).all():
+        if (ours != theirs).any():
             raise scores.by_sample.error(
                 (ours != theirs).arg_true()[0],
                 f"{truth.table.name} has the values of {listed(columns)} in another order, and no id joins the "
@@ -123,8 +130,11 @@ def _possible_keys(scores: SampleTable, truth: SampleTable) -> Iterator[tuple[li
     theirs = dict(_unique_columns(truth))
     for column, ours in _unique_columns(scores) if theirs else ():
         for other, values in theirs.items():
-            yield [column if truth.id_columns else other], ours, values
-    if shared := _shared_key(scores, truth):
+            if (ours != values).any() and (ours.sort() == values.sort()).all():
+                yield [column if truth.id_columns else other], ours, values
+    shared = _shared_key(scores, truth)
+    # A lone column of numbers may be an index that only one file reset.
+    if len(shared) > 1 or (shared and not scores.table.is_numeric(shared[0])):
         yield shared, joined(scores.by_sample, shared), joined(truth.by_sample, shared)
 
 

@@ -20,6 +20,7 @@ _WORDS = {
     "prediction": r"pred\w*|y?hat|ypred|guess\w*|top|argmax|output|inferred|scored|verdict|detected",
     "truth": r"true|truth|gold|gt|actual|observed|obs|expected|reference|outcome|target",
     "correct": r"correct|right|tp|hit|matched|ok",
+    "variant": r"config|model|repeat|rep|seed",
     "weight": r"\w*weights?|wt|wgt|w|ipw|iptw",
     "fold": r"k?fold|resample",
 }
@@ -60,9 +61,9 @@ def numbers_the_rows(table: Table, column: str) -> bool:
 
 
 def holds_classes(table: Table, column: str, labels: Collection[str]) -> bool:
-    """Whether nearly all its first cells are labels."""
-    cells = table.sample(column)
-    return 10 * cells.is_in(list(labels)).sum() >= 9 * len(cells) and varies(table, column)
+    """Whether nearly all its first cells are labels, in any letter case."""
+    cells = table.sample(column).str.to_lowercase()
+    return 10 * cells.is_in([label.lower() for label in labels]).sum() >= 9 * len(cells) and varies(table, column)
 
 
 def varies(table: Table, column: str) -> bool:

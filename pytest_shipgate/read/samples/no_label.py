@@ -29,7 +29,9 @@ from pytest_shipgate.text import quoted
 LABEL_NAMES = ("label", "y_true", "truth", "target")
 
 
-def no_label(table: Table, roles: Roles, alone: bool) -> DataError:
+def no_label(tables: list[Table], roles: Roles) -> DataError:
+    """`tables` are the score table, then any truth table."""
+    table, alone = tables[-1], len(tables) == 1
     if table.headerless:
         return DataError(
             f"{table.name}: it has no header, so it is read as a matrix of scores, and the true classes are missing. "
@@ -37,6 +39,8 @@ def no_label(table: Table, roles: Roles, alone: bool) -> DataError:
             Fix("header" if _has_whole_column(table) else "truth"),
         )
     candidates = label_candidates(table, roles.values())
+    # What both files have is more likely what joins them.
+    candidates = [column for column in candidates if column not in tables[0].schema] or candidates
     other_way = ", or name a separate `truth` file" if alone else ""
     problem = f"no column is called {', '.join(LABEL_NAMES)}, so the true class is unknown."
     if alone and (fix := _judged_detections(table, roles, candidates)):

@@ -25,7 +25,13 @@ def repeated_id(side: SampleTable, owner: Ints, first: Ints, truth: SampleTable)
 
 def _remedy(side: SampleTable, truth: SampleTable) -> tuple[str, Fix]:
     table, column = side.table, side.id_columns[0]
-    if side.size <= 5 * _FEW and are_folds(column, side.ids().to_list()):
+    names = side.ids().to_list() if side.size <= 5 * _FEW else []
+    if names and all(named_like("variant", name) for name in names):
+        return _one_variant(side, column, {"columns.id": "none"})
+    if are_folds(column, names):
+        for other in plain_columns(table, table.schema):
+            if named_like("variant", other) and 1 < table.texts(other).n_unique() <= 5 * _FEW:
+                return _one_variant(side, other, {})
         remedy = f"These look like folds: say so with `columns: {{fold: {quoted(column)}, id: none}}`."
         return remedy, Fix("columns.fold", [column], {"columns.id": "none"})
     taken = {*side.id_columns, *side.roles.values()}
@@ -52,3 +58,10 @@ def _remedy(side: SampleTable, truth: SampleTable) -> tuple[str, Fix]:
     if side.size <= _FEW:
         return remedy, Fix("columns.fold", (), {"columns.id": "none"})
     return remedy, Fix("columns.group", [column], {"columns.id": "none"})
+
+
+def _one_variant(side: SampleTable, column: str, along: dict[str, str]) -> tuple[str, Fix]:
+    """Tuning and repeated cross-validation score each sample many times, and only one of them may count."""
+    values = side.table.texts(column).unique().sort()
+    remedy = f"The samples seem to be scored once for each {quoted(column)}: pick one with `where`."
+    return remedy, Fix("where", [f"{column}={value}" for value in values], along)

@@ -61,8 +61,10 @@ def find_roles(tables: list[Table], settings: SampleSettings) -> list[SampleTabl
     found = _named_roles(tables, settings)
     if "label" not in settings.columns and "correct" not in settings.columns:
         _take_usual("label", tables[-1], found[-1], ())
+        if len(tables) == 2 and list(tables[1].schema) == ["0"]:  # as pandas heads a column without a name
+            found[1]["label"] = "0"
         if "label" not in found[-1]:
-            raise no_label(tables[-1], found[-1], alone=len(tables) == 1)
+            raise no_label(tables, found[-1])
     labels = () if "class" in found[0] else _plain_labels(tables[-1], found[-1].get("label"), settings)
     settled = {"score": "prediction" in found[0], "fold": settings.folds == "files", "id": bool(settings.id_parts)}
     for role in ("score", "fold", "id"):

@@ -118,3 +118,7 @@ def test_recall_is_among_judged_detections_until_the_misses_are_listed(missed, j
 def test_an_index_that_one_file_reset_does_not_stop_a_join_by_position():
     data = read("row,score\n0,0.9\n1,0.1\n", "", "row,label,fold\n1,1,1\n7,0,2\n")
     assert positives_of(data) == {"positive": [0]}
+
+
+def test_files_that_share_only_some_ids_are_not_paired_by_position():
+    assert "columns: {id: ['query', 'doc']}" in refusal(RUN.replace("2,b", "2,c"), "", JUDGED)

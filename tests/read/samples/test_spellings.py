@@ -67,3 +67,8 @@ def test_class_names_that_are_the_labels_give_only_the_order_of_the_columns():
     data = read(pl.DataFrame(rows), "class_names: [0, 2, 1]", suffix="jsonl")
     assert positives_of(data) == {"0": [0], "2": [2], "1": [1]}
     assert scores_of(data)["1"] == [0.7] * 3
+
+
+def test_a_higher_grade_that_counts_as_negative_is_pointed_out():
+    data = read("label,score,fold\n0,0.1,1\n1,0.5,2\n2,0.9,2\n", "positive: 1")
+    assert data.notes == ["Every label but '1' counts as negative, '2' too."]
