@@ -26,13 +26,15 @@ _CLEAR_GAP = 0.05  # of the range of the scores
 
 def prediction_as_truth(data: Dataset, sides: list[SampleTable]) -> Doubt | None:
     side = sides[-1]
-    if "label" not in side.roles or (margin := _margin(data)) is None:
+    if "label" not in side.roles or (found := _margin(data)) is None:
         return None
+    margin, seen = found
+    extent = "" if seen == len(data.samples.population.fold) else f" on the first {seen:,} rows"
     label, rivals = side.roles["label"], _rivals(data, side)
     fixes = [Fix("columns.label", rivals), Fix("truth")]
     return Doubt(
-        f"The label {quoted(label)} follows exactly from {quoted(data.scores.shown)}, so it may be the model's own "
-        "prediction, which passes any target. Unless the model is perfect, name the true class with "
+        f"The label {quoted(label)} follows exactly from {quoted(data.scores.shown)}{extent}, so it may be the "
+        "model's own prediction, which passes any target. Unless the model is perfect, name the true class with "
         "`columns: {label: NAME}` or a `truth` file.",
         fixes if rivals else fixes[::-1],
         settled_by=["columns.label", "truth"],
@@ -62,10 +64,10 @@ def _placed_as_truth(data: Dataset, side: SampleTable) -> bool:
     return first == label or (named_as_truth(label) and label.lower() != "target")  # as submissions call theirs
 
 
-def _margin(data: Dataset) -> float | None:
+def _margin(data: Dataset) -> tuple[float, int] | None:
     """By what share of the scores' range a threshold for each class, or each row's top score, gives the labels.
 
-    None where neither does. The first error ends the search, so a large file is hardly read.
+    And on how many samples. None where neither does. The first error ends the search, so little is read.
     """
     samples, classes = len(data.samples.population.fold), len(data.scores.names)
     width = max(min(classes, 8) if data.scores.layout == "long" or data.hard_labels else classes, 1)
@@ -73,20 +75,22 @@ def _margin(data: Dataset) -> float | None:
     while True:
         size = min(size, samples)
         first = data.scores.excerpt(size)
-        first = first.only(first.score > -np.inf)
+        if not (scored := first.score > -np.inf).all():
+            first = first.only(scored)
         true = are_true(data, first)
         owner, labels = data.truth.classes_of(np.arange(size))
         positives = int((_scored_as(data)[labels] >= 0).sum())
-        gaps = [gap(first.code, classes, first.score, true)]
-        if data.scores.layout != "binary" and len(np.unique(owner)) == size == positives:
-            gaps.append(gap(first.sample, size, first.score, true))
+        one_each = data.scores.layout != "binary" and len(np.unique(owner)) == size == positives
+        gaps = [gap(first.sample, size, first.score, true)] if one_each else []
+        if classes <= 2 or not one_each:  # one of many classes is picked by rank, and not by thresholds
+            gaps.append(gap(first.code, classes, first.score, true))
         margin = max((found for found in gaps if found is not None), default=None)
         if margin is None or true.sum() < positives:
             return None
         if size == samples or size * width >= LAST_LOOK:
             enough = size >= ENOUGH_ROWS and min(positives, size * classes - positives) >= ENOUGH_ROWS // 4
-            return margin / (float(np.ptp(first.score)) or 1) if enough else None
-        size = min(16 * size, LAST_LOOK // width + 1)
+            return (margin / (float(np.ptp(first.score)) or 1), size) if enough else None
+        size = min(4 * size, LAST_LOOK // width + 1)
 
 
 def _scored_as(data: Dataset) -> Ints:

@@ -93,9 +93,10 @@ def gap(group: Ints, groups: int, score: Floats, high: Bools) -> float | None:
     lowest, highest = np.full(groups, np.inf), np.full(groups, -np.inf)
     np.minimum.at(lowest, group[high], score[high])
     np.maximum.at(highest, group[~high], score[~high])
+    if (least := float((lowest - highest).min(initial=np.inf))) != 0:
+        return least if least > 0 else None
     meeting = (lowest == highest)[group] & (score == lowest[group])
-    least = float((lowest - highest).min(initial=np.inf))
-    return least if least >= 0 and 25 * meeting.sum() <= len(score) else None
+    return least if 25 * meeting.sum() <= len(score) else None
 
 
 def unclear_column(place: str, problem: str, role: str, candidates: Iterable[str], other_way: str = "") -> DataError:
