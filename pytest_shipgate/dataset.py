@@ -65,13 +65,9 @@ class Truth:
         """The samples, ascending, whose label for this class alone is not known. They count neither way for it."""
         return self._hidden.get(name, np.empty(0, np.int64))
 
-    def unjudged(self, name: str, samples: int) -> Ints:
-        """The hidden samples, and those that are judged for other classes only: they are no negatives of this one."""
-        if self._judged is None:
-            return self.hidden(name)
-        unjudged = np.ones(samples, bool)
-        unjudged[self._judged.positives(name)] = False
-        return np.flatnonzero(unjudged)
+    def judged(self, name: str) -> Ints | None:
+        """The samples, ascending, that are judged for this class, where the others are no negatives of it."""
+        return None if self._judged is None else self._judged.positives(name)
 
     def classes_of(self, samples: Ints) -> tuple[Ints, Ints]:
         """Pairs of an index into `samples` and an index into `names`."""

@@ -85,7 +85,8 @@ def scores_in(
             floor,
             heads[index],
             prevalence,
-            data.truth.unjudged(name, len(population.fold)),
+            data.truth.hidden(name),
+            data.truth.judged(name),
         )
 
     return ((name, maker(index, name)) for index, name in enumerate(batch.names) if name in positives)

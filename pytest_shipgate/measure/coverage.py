@@ -20,7 +20,7 @@ class CoverageCounter:
         self._partly_hidden: dict[str, float] = {}
 
     def add(self, name: str, scores: ClassScores, threshold: float) -> None:
-        if len(scores.hidden):  # it fires on those rows too, so it is looked at again
+        if scores.known is not None:  # it fires on those rows too, so it is looked at again
             self._partly_hidden[name] = threshold
         else:
             self._count(scores.fired(threshold).sample)

@@ -32,17 +32,23 @@ class ClassScores:
         head: Head | None = None,
         prevalence: float | None = None,
         hidden: Ints | None = None,
+        known: Ints | None = None,
     ) -> None:
         """`sample` says whose each score is, when not every sample has one. `positives` are samples, ascending.
 
-        `hidden` samples have no known truth for this class, and do not exist for it. A `prevalence` takes effect
-        only where there are both positives and negatives.
+        `hidden` samples have no known truth for this class, and do not exist for it. Where they are most of the
+        layer, give the others as `known` instead, ascending. A `prevalence` takes effect only with both labels.
         """
         self._pieces = score if isinstance(score, list) else [score]
         self.sample, self.population, self.floor, self.prevalence = sample, population, floor, prevalence
-        self.hidden = _NONE if hidden is None else np.unique(hidden)
-        self.positives = positives[~self._among(self.hidden, positives)] if len(self.hidden) else positives
-        self.positives_by_fold = self._by_fold(self.positives)
+        if known is None and hidden is not None and len(hidden):
+            known = np.delete(np.arange(len(population.fold)), hidden)
+        self.known = known
+        self.own = population if known is None else population.among(known)  # the samples that exist for this class
+        self.positives = positives if known is None else positives[self._among(known, positives)]
+        self.positives_by_fold = sum_by(
+            population.fold[self.positives], population.folds, population.times(self.positives)
+        )
         self.positive_count = int(self.positives_by_fold.sum())
         self.weighted = population.weights is not None or prevalence is not None
         self.plain = not self.weighted and not population.grouped  # so counts of rows are all the evidence there is
@@ -55,12 +61,19 @@ class ClassScores:
 
     @cached_property
     def negatives_by_fold(self) -> Ints:
-        return self.population.rows_by_fold - self.positives_by_fold - self._by_fold(self.hidden)
+        return self.own.rows_by_fold - self.positives_by_fold
+
+    @property
+    def hidden(self) -> Ints:
+        return _NONE if self.known is None else np.delete(np.arange(len(self.population.fold)), self.known)
+
+    def local(self, sample: Ints) -> Ints:
+        """Samples as `own` numbers them."""
+        return sample if self.known is None else self.known.searchsorted(sample)
 
     @property
     def negative_count(self) -> int:
-        hidden = int(self._by_fold(self.hidden).sum()) if len(self.hidden) else 0
-        return self.population.rows - self.positive_count - hidden
+        return self.own.rows - self.positive_count
 
     @property
     def positive_weight(self) -> float:
@@ -85,7 +98,7 @@ class ClassScores:
         return weights if self.prevalence is None else weights * np.where(rows.truth, self.scale[1], self.scale[0])
 
     def label_weights(self, truth: bool) -> Floats:
-        """Each group's weight of one label."""
+        """The weight of one label in each group of `own`."""
         weights = self._label_weights[truth]
         return weights if self.prevalence is None else weights * self.scale[truth]
 
@@ -137,7 +150,7 @@ class ClassScores:
 
     def everything(self) -> Rows:
         """Every row, the unscored ones at -inf."""
-        return self._rows_of(np.delete(np.arange(len(self.population.fold)), self.hidden), self.all_scores())
+        return self._rows_of(np.arange(len(self.own.fold)) if self.known is None else self.known, self.all_scores())
 
     def positive_rows(self) -> Rows:
         """Every positive, the unscored ones at -inf."""
@@ -155,8 +168,9 @@ class ClassScores:
         if self._top is not None and cut >= self._cut:
             return self._top.take(np.flatnonzero((self._top.score > cut) & ~self._top.truth))
         over = np.concatenate([exceeds(piece, cut) for piece in self._pieces])
-        for sample in (self.positives, self.hidden):
-            over[sample if self.sample is None else self._among(sample, self.sample)] = False
+        over[self.positives if self.sample is None else self._among(self.positives, self.sample)] = False
+        if self.known is not None:
+            over &= self._among(self.known, np.arange(len(over)) if self.sample is None else self.sample)
         entry = np.flatnonzero(over)
         sample, population = entry if self.sample is None else self.sample[entry], self.population
         score = gather(self._pieces, entry).astype(float, copy=False)
@@ -165,10 +179,12 @@ class ClassScores:
     def all_scores(self) -> Floats:
         """A copy of the scores of the samples that are not hidden, in order."""
         score = np.concatenate(self._pieces, dtype=float)
-        if self.sample is not None:
-            given, score = score, np.full(len(self.population.fold), -np.inf)
-            score[self.sample] = given
-        return np.delete(score, self.hidden) if len(self.hidden) else score
+        if self.sample is None:
+            return score if self.known is None else score[self.known]
+        kept = slice(None) if self.known is None else self._among(self.known, self.sample)
+        every = np.full(len(self.own.fold), -np.inf)
+        every[self.local(self.sample[kept])] = score[kept]
+        return every
 
     def next_below(self, threshold: float) -> float:
         """The highest score between the floor and a threshold, else the floor."""
@@ -183,10 +199,8 @@ class ClassScores:
 
     @cached_property
     def _label_weights(self) -> tuple[Floats, Floats]:
-        population = self.population
-        positive = population.weights_by_group(self.positives)
-        others = positive + population.weights_by_group(self.hidden) if len(self.hidden) else positive
-        return remainder(population.group_weights, others), positive
+        positive = self.own.weights_by_group(self.local(self.positives))
+        return remainder(self.own.group_weights, positive), positive
 
     @cached_property
     def _unscaled(self) -> tuple[float, float]:
@@ -199,13 +213,10 @@ class ClassScores:
         """A score that probably has `wanted` rows over it."""
         return self._guesser.cut(wanted)
 
-    def _by_fold(self, sample: Ints) -> Ints:
-        return sum_by(self.population.fold[sample], self.population.folds, self.population.times(sample))
-
     def _rows(self, head: Head) -> Rows:
         sample, score = head.entry if self.sample is None else self.sample[head.entry], head.score
-        if len(self.hidden):
-            known = ~self._among(self.hidden, sample)
+        if self.known is not None:
+            known = self._among(self.known, sample)
             sample, score = sample[known], score[known]
         return self._rows_of(sample, score.astype(np.float64, copy=False))
 
@@ -215,7 +226,7 @@ class ClassScores:
 
     def _among(self, ascending: Ints, sample: Ints) -> Bools:
         size = len(self.population.fold)
-        if len(ascending) and len(sample) * 1000 < size:
+        if len(ascending) and len(sample) * 300 < size:
             found: Bools = ascending.take(ascending.searchsorted(sample), mode="clip") == sample
             return found
         mask = np.zeros(size, bool)

@@ -20,7 +20,7 @@ from pytest_shipgate.stats.tally import Outcomes, Spread, Tally
 class Parts(NamedTuple):
     """The groups, cut where they cross from one slice to another, in order of their slice."""
 
-    of_sample: Ints | None  # None where they are the population's own groups
+    of_sample: Ints | None  # None where they are a class's own groups
     weight: Floats
     times: Ints | None
     starts: Ints  # of each slice
@@ -36,7 +36,12 @@ class Slicing:
     def __init__(self, population: Population, codes: Ints, size: int) -> None:
         """Each code under `size` occurs."""
         self.population, self.codes, self.size = population, codes, size
-        self.rows: Ints = sum_by(codes, size, population.times(slice(None)))[0]
+        self.rows = self.count(slice(None))
+
+    def count(self, sample: Ints | slice) -> Ints:
+        """The rows of some samples, by their value."""
+        rows: Ints = sum_by(self.codes[sample], self.size, self.population.times(sample))[0]
+        return rows
 
     @cached_property
     def parts(self) -> Parts:
@@ -75,14 +80,13 @@ def tally_slices(column: ClassScores, fold_thresholds: Sequence[float | None], s
     """One for each value, in order of their codes. For one locked threshold, repeat it for each fold."""
     fired, codes, size = fired_out_of_fold(column, fold_thresholds), slicing.codes, slicing.size
     fp, tp = sum_by(fired.truth * size + codes[fired.sample], 2 * size, fired.times).reshape(2, size)
-    positives, hidden = (
-        sum_by(codes[sample], size, column.population.times(sample))[0] for sample in (column.positives, column.hidden)
-    )
+    positives = slicing.count(column.positives)
+    rows = slicing.rows if column.known is None else slicing.count(column.known)
     support = tp + fp
     if column.population.grouped and slicing.parts.of_sample is not None:
         _, first = np.unique(identities(fired, slicing.parts.of_sample[fired.sample]), return_index=True)
         support = np.bincount(codes[fired.sample[first]], minlength=size)
-    counts = np.array([tp, fp, positives - tp, slicing.rows - positives - hidden - fp, support])
+    counts = np.array([tp, fp, positives - tp, rows - positives - fp, support])
     tallies = [Tally(*values) for values in counts.T.tolist()]
     return tallies if column.plain else _weighed(tallies, column, fired, slicing.parts)
 
@@ -99,7 +103,7 @@ def _tally(column: ClassScores, fired: Rows, copies: bool = True) -> Tally:
     fp, tp = sum_by(fired.truth.view(np.uint8), 2, fired.times)[0].tolist()
     support = tp + fp - (_copies(fired, column.population) if copies else 0)
     tally = Tally(tp, fp, column.positive_count - tp, column.negative_count - fp, support)
-    return tally if column.plain else _weighed([tally], column, fired, whole(column.population))[0]
+    return tally if column.plain else _weighed([tally], column, fired, whole(column.own))[0]
 
 
 def _copies(rows: Rows, population: Population) -> int:
@@ -131,7 +135,7 @@ def outcome_weights(column: ClassScores, fired: Rows, parts: Parts) -> dict[Outc
 
     def by_part(sample: Ints, truth: bool) -> Floats:
         if parts.of_sample is None:
-            return population.weights_by_group(sample) * column.scale[truth]
+            return column.own.weights_by_group(column.local(sample)) * column.scale[truth]
         weights = np.bincount(parts.of_sample[sample], population.sample_weights[sample], len(parts.weight))
         return weights * column.scale[truth]
 
@@ -147,6 +151,8 @@ def outcome_weights(column: ClassScores, fired: Rows, parts: Parts) -> dict[Outc
 def spreads(weights: dict[Outcome, Floats], rate: Rate, parts: Parts) -> list[Spread]:
     """One for each slice."""
     right, wrong = weights[rate.right], weights[rate.wrong]
+    if not len(right):
+        return [Spread(Sums(0.0, 0.0, 0.0, 0.0, 0.0), 0.0)]
     all_right, all_wrong = (right, wrong) if parts.times is None else (right * parts.times, wrong * parts.times)
     terms = (all_right, all_wrong, all_right * right, all_right * wrong, all_wrong * wrong)
     sums = np.array([np.add.reduceat(term, parts.starts) for term in terms]).T.tolist()

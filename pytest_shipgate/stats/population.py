@@ -31,12 +31,19 @@ class Population:
 
     @cached_property
     def group_count(self) -> int:
-        return len(self.fold) if self.groups is None else int(self.groups.max(initial=0)) + 1
+        return len(self.fold) if self.groups is None else int(self.groups.max(initial=0)) + (len(self.fold) > 0)
 
     @property
     def grouped(self) -> bool:
         """Whether any samples share a group."""
         return self.group_count < len(self.fold)
+
+    def among(self, sample: Ints) -> Population:
+        """Some of the samples, numbered afresh."""
+        counts = None if self.counts is None else self.counts[sample]
+        groups = np.unique(self.group_of(sample), return_inverse=True)[1] if self.grouped else None
+        weights = None if self.weights is None else self.sample_weights[sample]
+        return Population(self.fold[sample], self.folds, counts, groups, weights, self.sampled_by)
 
     def times(self, sample: Ints | slice) -> Ints | None:
         """The counts of some samples, as `Rows` holds them."""

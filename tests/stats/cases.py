@@ -56,7 +56,8 @@ class Case:
         sample = np.flatnonzero(self.score > -np.inf) if self.sparse else None
         score = self.score[sample] if self.sparse else np.split(self.score, [5])
         positives, hidden = np.flatnonzero(self.truth), np.flatnonzero(~self.known)
-        return ClassScores(score, sample, positives, self.population, self.floor, None, self.prevalence, hidden)
+        given = {"known": np.flatnonzero(self.known)} if self.sparse and len(hidden) else {"hidden": hidden}
+        return ClassScores(score, sample, positives, self.population, self.floor, None, self.prevalence, **given)
 
     def halves(self):
         return halves.Halves(self.population, self.bits)

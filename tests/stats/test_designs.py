@@ -208,3 +208,12 @@ def test_only_the_ratios_of_weights_matter(unit):
     case.population = Population(case.fold, case.folds, None, case.group, case.weights * unit, case.sampled_by)
     assert expected.threshold is not None
     assert Calibrator(case.column()).calibrate(rule)[:2] == expected[:2]
+
+
+@every_design
+def test_a_class_that_no_sample_is_judged_for_has_nothing(design):
+    case = Case(0, design, "precision")
+    case.known[:] = False
+    found = Calibrator(case.column()).calibrate(case.rule)
+    assert found.threshold is None
+    assert found.held_out[:5] == (0, 0, 0, 0, 0)

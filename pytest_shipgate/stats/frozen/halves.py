@@ -48,29 +48,29 @@ class Halves(Weightings):
         """The weight of the negatives, from that of the positives. Both are as `Draws.total` gives them."""
         if self.population.counts is not None:
             return self.draws(column, _labelled(column, False)).total()
-        others = positive_total / column.scale[1]
-        if len(column.hidden):
-            others += self._total(column.hidden)
-        return remainder(self._whole_total, others) * column.scale[0]
+        whole = self._whole_total if column.known is None else self._total(column.known)
+        return remainder(whole, positive_total / column.scale[1]) * column.scale[0]
 
     def counts(self, column: ClassScores, truth: bool) -> Ints:
         if self.population.counts is not None:
             return self._drawn_by_fold(_labelled(column, truth))
         positives = self._by_fold(column.positives)
-        return positives if truth else self._rows_by_fold - positives - self._by_fold(column.hidden)
+        if truth:
+            return positives
+        return (self._rows_by_fold if column.known is None else self._by_fold(column.known)) - positives
 
     def group_sums(self, column: ClassScores, group: Ints | slice, values: Floats) -> Floats:
-        sample = self.population.members[group]
+        sample = _members(column)[group]
         return doubled_sums(self.bits[sample], values, self.population.fold[sample], self.population.folds)
 
     def group_times(self, column: ClassScores, weighting: int) -> Ints:
         if self.population.counts is None:
-            return 2 * (self.bits[self.population.members] >> np.uint64(weighting) & np.uint64(1)).astype(np.uint8)
+            return 2 * (self.bits[_members(column)] >> np.uint64(weighting) & np.uint64(1)).astype(np.uint8)
         rows, counts, seeds = _merged(column.everything())
-        times = np.zeros(len(self.bits), np.int64)
+        times = np.zeros(len(column.own.fold), np.int64)
         for start in range(0, len(counts), BLOCK):
             block = slice(start, start + BLOCK)
-            times[rows.sample[block]] = 2 * half_binomial(counts[block], seeds[block])[:, weighting]
+            times[column.local(rows.sample[block])] = 2 * half_binomial(counts[block], seeds[block])[:, weighting]
         return times
 
     @cached_property
@@ -96,6 +96,11 @@ class Halves(Weightings):
             block = slice(start, start + BLOCK)
             totals += sum_by(rows.fold[block], self.population.folds, 2 * half_binomial(counts[block], seeds[block]))
         return totals
+
+
+def _members(column: ClassScores) -> Ints:
+    """One sample of each of a class's groups."""
+    return column.own.members if column.known is None else column.known[column.own.members]
 
 
 def _labelled(column: ClassScores, truth: bool) -> Rows:

@@ -146,7 +146,7 @@ class Calibrator:
         if column.plain:
             return bool(rule.refuting_bound.refutes(right, right + wrong, goal.t, rule.confidence))
         fired = decisions.fired_out_of_fold(column, fold_thresholds)
-        parts = decisions.whole(column.population)._replace(times=self._weightings.group_times(column, weighting))
+        parts = decisions.whole(column.own)._replace(times=self._weightings.group_times(column, weighting))
         spread = decisions.spreads(decisions.outcome_weights(column, fired, parts), goal.rate, parts)[0]
         return spread.refutes(goal.t, rule.confidence, rule.refuting_bound)
 

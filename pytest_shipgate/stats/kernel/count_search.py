@@ -37,7 +37,7 @@ class CountSearch:
 
     def points(self, rule: Rule, easier: Sequence[float] = ()) -> Points:
         """Under one weighting, as many of some `easier` levels as cost little come along, each as a further case."""
-        wanted = head_for(rule.goal, len(self.column.positives), len(self.column.population.fold))
+        wanted = head_for(rule.goal, len(self.column.positives), len(self.column.own.fold))
         if self._depth < 0:
             self._read(wanted, 0)
         if easier and not self._complete and self._depth < 2 * wanted < SORT_BELOW // 2:

@@ -41,13 +41,14 @@ class CutGuesser:
     def __init__(self, pieces: Sequence[Floats]) -> None:
         """Each piece is a stretch of one column, or of a matrix of them."""
         self._size = sum(map(len, pieces))
+        self._sample: Floats | None = None
         if self._size >= WHOLE_BELOW:
             picks = _picks(self._size)
             self._sample = gather(pieces, picks).reshape(len(picks), -1).T.copy()
             self._sample.sort(axis=1)
 
     def cut(self, wanted: int, column: int = 0) -> float:
-        if self._size < WHOLE_BELOW:
+        if self._sample is None:
             return -math.inf
         sample = self._sample[column]
         expected = min(wanted, self._size) * (len(sample) / self._size)

@@ -39,22 +39,23 @@ class HeaviestRow:
 
     @cached_property
     def _by_set(self) -> Floats:
-        column, population = self._column, self._column.population
+        column, population = self._column, self._column.own
+        positives = column.local(column.positives)
         erring = int(self._rate.highest_wins)
         if population.weights is None:
             present: Floats = np.sign(training(WHOLE.counts(column, bool(erring)))[0]) * column.scale[erring]
             return present
         most, least = np.zeros((2, population.folds)), np.full((2, population.folds), np.inf)
-        fold, weights = population.fold[column.positives], population.sample_weights[column.positives]
+        fold, weights = population.fold[positives], population.sample_weights[positives]
         np.maximum.at(most[1], fold, weights)
         np.minimum.at(least[1], fold, weights)
         varied = (most[1] > least[1]).sum() > 1 and population.sampled_by is None  # whichever fold is left out
-        if varied and column.prevalence is None and not len(column.hidden):
+        if varied and column.prevalence is None:
             return _most_without(population.heaviest_by_fold)
         if not (erring and population.sampled_by == "label"):
             order, edges = population.by_fold
             weights = population.sample_weights.copy()
-            weights[column.positives] = weights[column.hidden] = np.nan
+            weights[positives] = np.nan
             filled = np.flatnonzero(edges[1:] > edges[:-1])
             weights = weights[order]
             most[0, filled] = np.fmax(np.fmax.reduceat(weights, edges[filled]), 0)

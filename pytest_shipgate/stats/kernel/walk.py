@@ -44,14 +44,14 @@ def walk_of(column: ClassScores, rate: Rate, rows: Rows, complete: bool) -> Walk
     order, level = _ordered(rows, ascending=rate.highest_wins)
     rows = rows.take(order)
     weight, erring = column.weights(rows), rows.truth == rate.highest_wins
-    group = column.population.group_of(rows.sample)
+    group = column.own.group_of(column.local(rows.sample))
     to_wrong = weight * erring
     # Precision gains right rows as it goes. The other rates start with every row right, and lose them.
     to_right = weight - to_wrong if rate == PRECISION else -to_wrong
     right = to_right if rate == PRECISION else to_right + column.label_weights(rate.highest_wins)[group]
     wrong, place = to_wrong, np.flatnonzero(erring)
     first, lump = np.ones(len(place), bool), weight[place]
-    if column.population.grouped and len(group):
+    if column.own.grouped and len(group):
         by_group = _stable_order(group)
         earlier_right, earlier_wrong = _earlier(group, by_group, to_right, to_wrong)
         right, wrong = right + earlier_right, wrong + earlier_wrong
@@ -78,7 +78,7 @@ def first_rows(column: ClassScores, rate: Rate, wanted: int, at_least: int) -> t
     """About the first `wanted` rows of a walk, and whether they are all of it."""
     if not rate.highest_wins:
         rows = column.highest(wanted, at_least)
-        return rows, len(rows.score) == len(column.population.fold) - len(column.hidden)
+        return rows, len(rows.score) == len(column.own.fold)
     rows, wanted = column.positive_rows(), max(wanted, at_least)
     if wanted < len(rows.score):
         rows = rows.take(np.flatnonzero(rows.score <= np.partition(rows.score, wanted)[wanted]))

@@ -55,7 +55,7 @@ class WalkSearch:
 
     def _lengthen(self, rule: Rule, at_least: int) -> Walk:
         column = self._column
-        wanted = head_for(rule.goal, len(column.positives), len(column.population.fold))
+        wanted = head_for(rule.goal, len(column.positives), len(column.own.fold))
         if self._rate.highest_wins:
             wanted = int(1.5 * (1 - rule.goal.t) * len(column.positives)) + SPARE_POSITIVES
         if self._weightings is WHOLE:

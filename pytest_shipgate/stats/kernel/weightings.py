@@ -26,16 +26,16 @@ class Weightings:
 
     def group_sums(self, column: ClassScores, group: Ints | slice, values: Floats) -> Floats:
         """The totals of one value for each of some groups."""
-        population = column.population
+        population = column.own
         return np.bincount(population.group_folds[group], values, population.folds)[None].astype(float)
 
     def group_times(self, column: ClassScores, weighting: int) -> Ints | None:
         """How many times each group counts. None is once."""
-        return column.population.counts
+        return column.own.counts
 
     def label_sums(self, column: ClassScores, truth: bool, power: int = 1) -> Floats:
         """The totals of a power of each group's weight of one label."""
-        if column.population.weights is None and not column.population.grouped:
+        if column.own.weights is None and not column.own.grouped:
             return self.counts(column, truth) * column.scale[truth] ** power
         weights = column.label_weights(truth)
         group = np.flatnonzero(weights) if truth else slice(None)

@@ -66,5 +66,5 @@ def test_a_file_with_nothing_labelled_is_refused():
 def test_a_row_judged_for_one_class_is_no_negative_of_another():
     text = "guess,ok,score,fold\n0,1,0.9,1\n1,0,0.8,1\n0,0,0.7,2\n"
     truth = read(text, "columns: {class: guess, correct: ok}, class_names: [x, y]").truth
-    assert truth.unjudged("x", 3).tolist() == [1]
-    assert truth.unjudged("y", 3).tolist() == [0, 2]
+    assert truth.judged("x").tolist() == [0, 2]
+    assert truth.judged("y").tolist() == [1]
