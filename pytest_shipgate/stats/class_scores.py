@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, gather, remainder, sum_by
+from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.kernel.head import CutGuesser, Head, exceeds, head_over
 from pytest_shipgate.stats.kernel.rows import Rows
 from pytest_shipgate.stats.kernel.steps import Steps, steps
+from pytest_shipgate.stats.kernel.walk import Walk
 from pytest_shipgate.stats.population import Population
-
-if TYPE_CHECKING:
-    from pytest_shipgate.stats.goals import Rate
-    from pytest_shipgate.stats.kernel.walk import Walk
 
 __all__ = ["ClassScores", "Population"]
 _NONE: Ints = np.empty(0, np.intp)

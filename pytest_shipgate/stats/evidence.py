@@ -14,7 +14,8 @@ from pytest_shipgate.stats.goals import PRECISION, Goal, Rate
 from pytest_shipgate.stats.kernel.heaviest import HeaviestRow
 from pytest_shipgate.stats.kernel.steps import steps
 from pytest_shipgate.stats.kernel.subsets import Lookahead, TooShortError
-from pytest_shipgate.stats.kernel.walk import Errors, Walk, longer_walk
+from pytest_shipgate.stats.kernel.walk import Errors, Walk
+from pytest_shipgate.stats.kernel.walking import longer_walk
 from pytest_shipgate.stats.kernel.weightings import WHOLE
 
 _PLOT_HALVINGS = 15  # they give the odds of a level to a thousandth of themselves

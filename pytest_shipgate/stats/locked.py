@@ -16,7 +16,7 @@ from pytest_shipgate.stats.frozen.halves import Halves
 from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.kernel.calibration import Trial
 from pytest_shipgate.stats.kernel.rows import without_copies
-from pytest_shipgate.stats.kernel.walk import walk_of
+from pytest_shipgate.stats.kernel.walking import walk_of
 from pytest_shipgate.stats.tally import Outcomes
 
 

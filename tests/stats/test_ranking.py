@@ -98,3 +98,26 @@ def test_without_noise_any_drop_is_certain():
 def test_classes_are_pooled_by_their_weights():
     found = paired.pooled([Replicated(1.0, (0.0, 1.0)), Replicated(0.0, (1.0, 1.0))], [3, 1])
     assert found == (0.75, (0.25, 1.0))
+
+
+def pinned(design):
+    """Scores from the fixed hashes, since NumPy's random streams may change."""
+    hashes = hashing.splitmix64(hashing.hash_positions(3000))
+    truth = hashes % np.uint64(5) == 0
+    score = (hashes >> np.uint64(54)) / 1024 + 0.7 * truth
+    amounts = 1 + np.arange(3000) % 3
+    return one_class(score, truth, **{design: amounts} if design else {})
+
+
+def test_the_stored_figures_are_pinned():
+    """Baselines of format 2 depend on these values. They may never change."""
+    found = {}
+    for design in (None, "counts", "weights"):
+        column, halves = pinned(design)
+        figures = [*(ranking_score(column, goal, halves) for goal in GOALS), *rates_at(column, 0.9, halves)]
+        found[design] = [round(value, 6) for figure in figures for value in (figure.value, figure.replicates[63])]
+    assert found == {
+        None: [0.792887, 0.790688, 0.811995, 0.806762, 0.720984, 0.714022, 0.805042, 0.805825, 0.670868, 0.66756],
+        "counts": [0.79648, 0.791954, 0.81868, 0.813476, 0.724034, 0.715509, 0.806828, 0.814876, 0.679047, 0.668022],
+        "weights": [0.79648, 0.801288, 0.81868, 0.827809, 0.724311, 0.723205, 0.806828, 0.814173, 0.679047, 0.686587],
+    }

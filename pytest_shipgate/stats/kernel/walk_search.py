@@ -15,7 +15,8 @@ from pytest_shipgate.stats.kernel.heaviest import HeaviestRow
 from pytest_shipgate.stats.kernel.rows import highest, nothing_above, sorted_tables, without_copies
 from pytest_shipgate.stats.kernel.scan import supports
 from pytest_shipgate.stats.kernel.subsets import Subsets, TooShortError
-from pytest_shipgate.stats.kernel.walk import Walk, first_rows, longer_walk, walk_of
+from pytest_shipgate.stats.kernel.walk import Walk
+from pytest_shipgate.stats.kernel.walking import first_rows, longer_walk, walk_of
 from pytest_shipgate.stats.kernel.weightings import WHOLE, Weightings, training
 
 SUBSET_CELLS = 1 << 22  # subsets x rows at a time, which bounds memory however many folds and weightings there are
