@@ -5,12 +5,14 @@ import os
 import numpy as np
 import polars as pl
 import pytest
+import yaml
 
 from tests.conftest import drums
-from tests.helpers import figures, gate
+from tests.helpers import by_name, figures, gate
 from tests.pages import blocks
 
 pytestmark = pytest.mark.skipif(not os.environ.get("SHIPGATE_SPARK"), reason="run `make test-spark`")
+RECIPE, PRECISION, OTHER_GOALS = blocks("docs/spark.md")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -26,9 +28,8 @@ def spark():
     session.stop()
 
 
-def follow_recipe(project):
-    recipe, config = blocks("docs/spark.md")
-    code = recipe.text
+def follow_recipe(project, config=PRECISION, argmax=False):
+    code = RECIPE.text.replace("ARGMAX = False", f"ARGMAX = {argmax}")
     for name in ("scores.parquet", "counts.parquet"):  # Spark's own working directory is where it first started
         code = code.replace(f'"{name}"', repr(str(project.path / name)))
     exec(code, {})
@@ -36,8 +37,12 @@ def follow_recipe(project):
     return project.run().report["layers"][0]
 
 
+def floored(frame):
+    return frame.with_columns((pl.col("^p_.*$") * 1024).floor() / 1024)
+
+
 def gate_floored(project, frame):
-    frame.with_columns((pl.col("^p_.*$") * 1024).floor() / 1024).write_parquet("floored.parquet")
+    floored(frame).write_parquet("floored.parquet")
     return gate(project.path, "scores: floored.parquet")
 
 
@@ -48,6 +53,41 @@ def test_the_aggregate_equals_gating_the_floored_rows(project):
     assert pl.read_parquet("counts.parquet/*.parquet").height <= 3 * 2 * 5 * 1025
     assert figures(aggregated) == figures(gate_floored(project, frame))
     assert figures(aggregated)["snare"]["status"] == "pass"
+
+
+def test_the_other_goals_and_a_prevalence_equal_those_on_the_floored_rows(project):
+    frame = drums((4, 4, 4), size=30_000)
+    frame.write_parquet("scores.parquet")
+    aggregated = follow_recipe(project, OTHER_GOALS)
+    floored(frame).write_parquet("floored.parquet")
+    config = yaml.safe_load(OTHER_GOALS.text)
+    config["layers"]["model"] |= {"scores": "floored.parquet", "columns": {"score": "p_{class}"}}
+    project.write("shipgate.yaml", yaml.safe_dump(config))
+    from_rows = project.run().report["layers"][0]
+    expected = figures(from_rows)
+    # Under a prevalence this is a ratio of sums of weights, whose last bit depends on the order of adding.
+    expected["snare"]["recall_swing"] = pytest.approx(expected["snare"]["recall_swing"], rel=1e-12)
+    assert figures(aggregated) == expected
+    for name, entry in by_name(aggregated).items():
+        assert entry["status"] == "pass"
+        for rate in ("precision", "recall", "fpr"):
+            assert entry[rate] == pytest.approx(by_name(from_rows)[name][rate])
+
+
+def test_argmax_in_spark_equals_argmax_in_the_gate_with_its_ties(project):
+    frame = drums((2, 2, 2), size=30_000).with_columns((pl.col("^p_.*$") * 16).floor() / 16)
+    frame.write_parquet("scores.parquet")
+    aggregated = figures(follow_recipe(project, argmax=True))
+    assert aggregated == figures(gate(project.path, "scores: scores.parquet\ndecide: argmax"))
+    assert aggregated != figures(gate(project.path, "scores: scores.parquet"))
+
+
+def test_the_top_class_is_chosen_before_flooring_makes_a_tie(project):
+    rows = [("kick", 0.5002, 0.5001), ("snare", 0.5001, 0.5002)] * 100
+    frame = pl.DataFrame(rows, schema=["label", "p_kick", "p_snare"], orient="row")
+    frame.with_columns(fold=pl.int_range(200) % 5).write_parquet("scores.parquet")
+    held_out = figures(follow_recipe(project, argmax=True))["kick"]["held_out"]
+    assert held_out == {"tp": 100, "fp": 0, "fn": 0, "tn": 100}
 
 
 @pytest.mark.parametrize("stored", [pl.Float64, pl.Float32, pl.Int32, pl.String], ids=str)
@@ -82,9 +122,10 @@ def in_one_row(column, value):
 @pytest.mark.parametrize(
     ("column", "value", "said"), [("p_hat", np.nan, "is NaN"), ("p_hat", None, "blank"), ("label", None, "blank")]
 )
-def test_a_bad_cell_survives_the_aggregate_and_is_refused(project, column, value, said):
+@pytest.mark.parametrize("argmax", [False, True])
+def test_a_bad_cell_survives_the_aggregate_and_is_refused(project, column, value, said, argmax):
     in_one_row(column, value).write_parquet("scores.parquet")
-    assert said in follow_recipe(project)["error"]
+    assert said in follow_recipe(project, argmax=argmax)["error"]
 
 
 def test_a_label_without_a_score_stops_the_job(project):
