@@ -5,6 +5,7 @@ from __future__ import annotations
 from pytest_shipgate.errors import DataError
 
 MAX_CLASSES = 100_000
+MAX_HEADING = 10_000  # characters
 MAX_ROWS = 500_000_000
 MAX_SLICE_VALUES = 1000
 MAX_TOTAL_COUNT = 10**14

@@ -124,7 +124,8 @@ def _all_rows_are_full(content: bytes, separator: str, skip: int, frame: pl.Data
     in_cells = sum(int(column.str.count_matches(separator, literal=True).sum()) for column in _texts(frame))
     end = content[-1000:]
     blank_lines = max(end[len(end.rstrip(b"\r\n")) :].count(b"\n") - 1, 0)
-    return occurrences(content, separator) - above - in_cells == (frame.height - blank_lines) * (frame.width - 1)
+    between_cells = occurrences(content, separator)[separator] - above - in_cells
+    return between_cells == (frame.height - blank_lines) * (frame.width - 1)
 
 
 def _line_numbers(frame: pl.DataFrame, skip: int) -> Callable[[], Ints]:

@@ -17,6 +17,7 @@ from pytest_shipgate.read.formats.source import Request
 from pytest_shipgate.text import counted, quoted
 
 SAMPLE_RECORDS = 100
+_LONGEST_NUMBER = 1000  # characters; the largest float has 309 digits
 _NUMBER = re.compile(r"[-+\u2212]?(([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
 
 
@@ -36,7 +37,7 @@ class Header(NamedTuple):
 
 
 def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
+    return len(cell) <= _LONGEST_NUMBER and _NUMBER.fullmatch(cell) is not None
 
 
 def usual_width(records: Sequence[list[str]]) -> tuple[int, int]:

@@ -19,7 +19,7 @@ import polars as pl
 
 from pytest_shipgate.read.formats.header import SAMPLE_RECORDS
 from pytest_shipgate.read.formats.loaded import LoadedFile, column_names
-from pytest_shipgate.read.formats.source import Request, occurrences, refuse_long_lines
+from pytest_shipgate.read.formats.source import Request, occurrences
 
 _MARKS = ':"'
 _PLAIN = {str: pl.String(), int: pl.Float64(), float: pl.Float64(), bool: pl.Boolean()}
@@ -33,23 +33,24 @@ class _IrregularError(Exception):
 def read_regular_lines(content: bytes, request: Request) -> LoadedFile | None:
     content = content.removeprefix(codecs.BOM_UTF8)
     try:
-        schema = _schema(content, request)
+        schema = _schema(content)
         frame = pl.read_ndjson(content, schema=schema)
-        if not _accounts_for(content, frame):
+        counts = occurrences(content, _MARKS + "\n")
+        if not _accounts_for(content, counts, frame):
             return None
         columns = [_as_slow_reader_gives(column, request) for column in frame.get_columns()]
     except (_IrregularError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
     names = column_names(frame.columns, request.name)
     frame = pl.DataFrame([column.alias(name) for name, column in zip(names, columns, strict=True)])
-    gapless = occurrences(content, "\n") + (not content.endswith(b"\n")) == frame.height
+    gapless = counts["\n"] + (not content.endswith(b"\n")) == frame.height
     lines = (
         range(1, frame.height + 1) if gapless else [n for n, line in enumerate(io.BytesIO(content), 1) if line.strip()]
     )
     return LoadedFile(request.name, frame, frame.height, lambda row: f"{request.name}:{lines[row]}")
 
 
-def _schema(content: bytes, request: Request) -> dict[str, pl.DataType]:
+def _schema(content: bytes) -> dict[str, pl.DataType]:
     """From the first records."""
     first = content[: 1 << 22].split(b"\n", SAMPLE_RECORDS)[:-1]
     try:
@@ -58,7 +59,6 @@ def _schema(content: bytes, request: Request) -> dict[str, pl.DataType]:
         raise _IrregularError from None
     if len(records) < 2 or not all(isinstance(record, dict) for record in records):
         raise _IrregularError
-    refuse_long_lines(content, request)
     schema = {key: _dtype([record.get(key) for record in records]) for key in _keys(records)}
     _expect(bool(schema))
     return schema
@@ -102,7 +102,7 @@ def _expect(regular: bool) -> None:
         raise _IrregularError
 
 
-def _accounts_for(content: bytes, frame: pl.DataFrame) -> bool:
+def _accounts_for(content: bytes, counts: dict[str, int], frame: pl.DataFrame) -> bool:
     if _takes_true_for_one() and (b"true" in content or b"false" in content):
         return False
     if b"\\" in content and re.search(rb"\\u003[aA]", content):  # a colon that the file does not show
@@ -115,7 +115,7 @@ def _accounts_for(content: bytes, frame: pl.DataFrame) -> bool:
             key = pl.escape_regex(json.dumps(column.name, ensure_ascii=False))
             written += int(lines().filter(column.is_null()).str.contains(key + r"\s*:\s*null").sum())
         marks += _key_marks(column.name, written) + _value_marks(column.drop_nulls())
-    return all(occurrences(content, mark) == marks[mark] for mark in _MARKS)
+    return all(counts[mark] == marks[mark] for mark in _MARKS)
 
 
 @cache

@@ -18,7 +18,7 @@ from pytest_shipgate.read import limits
 from pytest_shipgate.read.formats.discovery import is_part
 from pytest_shipgate.read.formats.json_lines import read_regular_lines
 from pytest_shipgate.read.formats.loaded import UNNAMED, LoadedFile, column_names, frame_of
-from pytest_shipgate.read.formats.source import Request, utf8_content
+from pytest_shipgate.read.formats.source import Request, refuse_long_lines, utf8_content
 
 _PAIRS = pl.List(pl.Struct({"label": pl.String, "score": pl.String}))
 _LINES_NAME = re.compile(r"\.jsonl|^part-[0-9]{5}-[0-9a-f]{8}-")
@@ -27,6 +27,8 @@ _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_float=str, 
 
 def read_json(request: Request) -> LoadedFile:
     content = utf8_content(request)
+    if content.startswith(b"{") and b"\n{" in content:  # JSON Lines; a whole document may be one long line
+        refuse_long_lines(content, request)
     file = read_regular_lines(content, request) or read_any_json(content, request)
     return file._replace(omits_blanks=is_part(request.path))
 
@@ -83,6 +85,8 @@ def _values(text: str, name: str) -> tuple[list[Any], list[int]]:
             raise DataError(f"{name}:{line}: values are nested too deeply. Write one flat record per sample.") from None
         values.append(value)
         lines.append(line)
+        if len(values) == 2 and isinstance(value, dict):  # so these are records, and their keys are columns
+            limits.check_columns(len(value), name)
     return values, lines
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from pytest_shipgate.errors import DataError
+from pytest_shipgate.read import limits
 from pytest_shipgate.text import composed, printable, quoted
 
 UNNAMED = "(unnamed column {})"
@@ -113,6 +114,8 @@ def appended_to(name: str, kind: str) -> DataError:
 
 
 def column_names(names: Sequence[str], place: str) -> list[str]:
+    longest = max(map(len, names), default=0)
+    limits.refuse_over(longest, limits.MAX_HEADING, place, "characters in a column's name", "Check the file's header.")
     cleaned = [composed(name.strip()) or UNNAMED.format(index + 1) for index, name in enumerate(names)]
     if repeated := [name for name, times in Counter(cleaned).items() if times > 1]:
         raise DataError(f"{place}: the header has {quoted(repeated[0])} twice. Rename or remove the repeated column.")

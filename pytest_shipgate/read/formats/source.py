@@ -88,10 +88,13 @@ def refuse_long_lines(content: bytes, request: Request) -> None:
         start = after
 
 
-def occurrences(content: bytes, mark: str) -> int:
-    """Of an ASCII character. `bytes.count` takes several times as long."""
-    codes = np.frombuffer(content, np.uint8)
-    return sum(int(np.count_nonzero(codes[at : at + _BLOCK] == ord(mark))) for at in range(0, len(codes), _BLOCK))
+def occurrences(content: bytes, marks: str) -> dict[str, int]:
+    """Of each ASCII character. `bytes.count` takes several times as long."""
+    codes, counts = np.frombuffer(content, np.uint8), dict.fromkeys(marks, 0)
+    for start in range(0, len(codes), _BLOCK):
+        for mark in marks:
+            counts[mark] += int(np.count_nonzero(codes[start : start + _BLOCK] == ord(mark)))
+    return counts
 
 
 def check_archive(request: Request) -> None:

@@ -80,7 +80,7 @@ class Table:
         ]
         with reading(self.name):
             frame = frames[0] if len(frames) == 1 else _stack(frames)
-        found = (frame if self.rows is None else frame[self.rows]).get_columns()
+        found = (frame if self.rows is None else _rows_of(frame, self.rows)).get_columns()
         for cells in found:
             refuse_huge_cells(cells, self.place)
         return found
@@ -136,6 +136,14 @@ class Table:
         if self.schema[column].is_nested():
             raise DataError(f"{self.name}: {quoted(column)} must hold one plain value per row. Name another column.")
         return self.cells(column)
+
+
+def _rows_of(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    if not (rows[1:] > rows[:-1]).all():
+        return frame[rows]
+    kept = np.zeros(frame.height, bool)  # unlike an index, a filter does not first copy a column that is in pieces
+    kept[rows] = True
+    return frame.filter(pl.Series(kept))
 
 
 def _stack(frames: list[pl.DataFrame]) -> pl.DataFrame:

@@ -49,6 +49,11 @@ def test_a_long_odd_cell_gets_a_message(cell):
     assert said("scores: s.csv", {"s.csv": f"label,score\n1,{cell}\n"}).startswith("s.csv:2: ")
 
 
+def test_a_huge_heading_is_refused():
+    text = f"label,{'1 ' * 6000}x\n1,0.5\n"
+    assert "s.csv:1: 12,001 characters in a column's name is over the limit" in said("scores: s.csv", {"s.csv": text})
+
+
 @pytest.fixture
 def small_gzip_limit(monkeypatch):
     monkeypatch.setattr(source, "_GZIP_SAMPLE", 1 << 20)
