@@ -20,7 +20,7 @@ from pytest_shipgate.read.formats.json_lines import read_regular_lines
 from pytest_shipgate.read.formats.loaded import UNNAMED, LoadedFile, column_names, frame_of
 from pytest_shipgate.read.formats.source import Request, refuse_long_lines, utf8_content
 
-_PAIRS = pl.List(pl.Struct({"label": pl.String, "score": pl.String}))
+PAIRS = pl.List(pl.Struct({"label": pl.String, "score": pl.String}))
 _LINES_NAME = re.compile(r"\.jsonl|^part-[0-9]{5}-[0-9a-f]{8}-")
 _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_float=str, parse_int=str, parse_constant=str)
 
@@ -144,7 +144,7 @@ def series_of(name: str, values: Sequence[Any]) -> pl.Series:
     lists = [row[0] if row and len(row) == 1 and isinstance(row[0], list) else row for row in lists]
     if not any(isinstance(item, dict) for row in lists if row for item in row):
         return pl.Series(name, [row and [_text(item) for item in row] for row in lists], pl.List(pl.String))
-    return pl.Series(name, [row and [pair for item in row for pair in _pairs(item)] for row in lists], _PAIRS)
+    return pl.Series(name, [row and [pair for item in row for pair in _pairs(item)] for row in lists], PAIRS)
 
 
 def _pairs(item: Any) -> list[dict[str, str | None]]:

@@ -85,7 +85,7 @@ def _encode_small_integers(cells: pl.Series) -> Coded | None:
         return None
     span = high - low + 1
     shifted = cells.cast(pl.Int64) - low if low else cells
-    offsets = shifted.cast(pl.UInt8 if span <= 256 else pl.UInt16).to_numpy()
+    offsets = shifted.to_numpy().astype(np.uint8 if span <= 256 else np.uint16)
     seen = np.arange(span) if span < 3 else np.flatnonzero(np.bincount(offsets[:20_000], minlength=span))
     if len(seen) < span:
         seen = np.flatnonzero(np.bincount(offsets))
@@ -169,10 +169,12 @@ def flatten(cells: pl.Series) -> tuple[pl.Series, Ints]:
             return cells.rechunk().reshape((-1,)), np.broadcast_to(cells.dtype.size, len(cells))
         cells = cells.arr.to_list()
     lengths = cells.list.len().fill_null(0)
-    # Some versions of Polars repeat items when they reshape a column that is in pieces.
-    return cells.filter(lengths > 0).rechunk().reshape((-1,)), lengths.to_numpy().astype(np.int64)
+    # Some versions of Polars repeat items when they reshape lists that were sliced, or are in pieces.
+    return cells.filter(lengths > 0).explode(), lengths.to_numpy().astype(np.int64)
 
 
 def refuse_huge_cells(cells: pl.Series, place: Callable[[int], str]) -> None:
-    if cells.dtype == pl.String and (huge := cells.str.len_bytes() > limits.MAX_TEXT_BYTES).any():
+    if cells.dtype != pl.String or cells.estimated_size() <= limits.MAX_TEXT_BYTES:
+        return
+    if (huge := cells.str.len_bytes() > limits.MAX_TEXT_BYTES).any():
         raise limits.too_long(place(int(huge.arg_true()[0])), f"the cell in {quoted(cells.name)}")

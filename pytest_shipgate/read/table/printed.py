@@ -7,18 +7,19 @@ from functools import partial
 
 import polars as pl
 
-from pytest_shipgate.read import limits
-from pytest_shipgate.read.formats.json_records import series_of
+from pytest_shipgate.read.formats.json_records import PAIRS, series_of
 from pytest_shipgate.read.formats.loaded import LoadedFile
 from pytest_shipgate.read.formats.source import ExpectedColumns
 from pytest_shipgate.read.table.cells import refuse_huge_cells
-from pytest_shipgate.read.table.literals import CALL, parse_literal, read_literals
+from pytest_shipgate.read.table.literals import CALL, read_literals
 
-_OPENING = rf"^\s*(?:{CALL})?[\[{{]"
+_OPENING = re.compile(rf"\s*(?:{CALL})?[\[{{]")
+_RECORDS = re.compile(rf"(?:[\s\[]|{CALL})*\{{")
 _NUMBER = r"[-+]?(?:[0-9][0-9.]*(?:e[-+]?[0-9]+)?|nan|inf)"
 _PLAIN_NUMBERS = rf"^\[\s*{_NUMBER}(?:(?:,\s*{_NUMBER})*|(?:\s+{_NUMBER})*)\s*\]$"
-_HOLDS_A_SCORE = re.compile(r"[0-9]\.|[0-9]e-[0-9]")
+_HOLDS_A_SCORE = re.compile(r"[\[(:]\s*-?[0-9]+(\.[0-9]*|e-[0-9]+)(e[-+][0-9]+)?[\s,)}\]]")
 _PEEK = 20  # rows
+_PEEKED_CHARACTERS = 200_000
 _MAX_PEEKED_COLUMNS = 200  # a wider table has a column for each class
 
 
@@ -41,17 +42,14 @@ def with_printed_lists(file: LoadedFile, expected: ExpectedColumns) -> LoadedFil
 def _printed_type(file: LoadedFile, column: str, is_named: bool) -> pl.DataType | None:
     if file.schema[column] != pl.String:
         return None
-    cells = file.select([column], _PEEK).to_series()
-    printed = cells.filter(cells.str.contains(_OPENING) & (cells.str.len_bytes() <= limits.MAX_TEXT_BYTES))
-    if printed.is_empty() or 2 * len(printed) < len(cells) - cells.null_count():
+    cells = [cell for cell in file.select([column], _PEEK).to_series().to_list() if cell]
+    printed = [cell for cell in cells if _OPENING.match(cell)]
+    if not printed or 2 * len(printed) < len(cells):
         return None
-    first = next((cell for cell in printed if len(cell) > 2), printed[0])
+    first = next((cell for cell in printed if len(cell) > 2), printed[0])[:_PEEKED_CHARACTERS]
     if not is_named and not _HOLDS_A_SCORE.search(first):
         return None
-    try:
-        return series_of(column, [parse_literal(first[:1_000_000])]).dtype
-    except ValueError:  # reading the column will say why
-        return pl.List(pl.String) if re.match(r"\s*\[\s*-?[0-9]", first) or is_named else None
+    return PAIRS if _RECORDS.match(first) else pl.List(pl.String)
 
 
 def _read_lists(file: LoadedFile, column: str) -> pl.Series:
