@@ -85,7 +85,7 @@ def _encode_small_integers(cells: pl.Series) -> Coded | None:
         return None
     span = high - low + 1
     shifted = cells.cast(pl.Int64) - low if low else cells
-    offsets = shifted.to_numpy().astype(np.uint8 if span <= 256 else np.uint16)
+    offsets: Ints = shifted.to_numpy().astype(np.uint8 if span <= 256 else np.uint16)
     seen = np.arange(span) if span < 3 else np.flatnonzero(np.bincount(offsets[:20_000], minlength=span))
     if len(seen) < span:
         seen = np.flatnonzero(np.bincount(offsets))
