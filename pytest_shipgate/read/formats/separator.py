@@ -35,7 +35,7 @@ class Sample:
             unquoted = "".join(line.split('"')[::2])
             if unquoted.count(separator) - unquoted.count("  ") * 2 * (separator == " ") > 3 * limits.MAX_CLASSES:
                 limits.check_columns(unquoted.count(separator) + 1, self.request.name)
-        records = split_records(self.lines, separator, strict=False)
+        records = split_records((line.replace("\0", "") for line in self.lines), separator, strict=False)
         return [(end, [cell.strip() for cell in record]) for end, record in records]
 
     def records(self, separator: str) -> list[list[str]]:

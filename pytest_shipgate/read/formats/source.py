@@ -15,6 +15,7 @@ from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 
 _BLOCK = 1 << 18  # bytes; fits the cache
+_NUL_RUN = bytes(4)  # as long as the shortest row
 _GZIP_SAMPLE = 1 << 26  # bytes unpacked, after which the whole size is estimated
 
 
@@ -46,13 +47,21 @@ def utf8_content(request: Request) -> bytes:
     content = _gunzip(request) if packed else request.path.read_bytes()
     if request.encoding or not content.isascii():
         content = _recoded(content, request)
-    if (at := content.find(b"\0")) >= 0:
+    _refuse_nul_bytes(content, request)
+    return content
+
+
+def _refuse_nul_bytes(content: bytes, request: Request) -> None:
+    """A run of them may stand where rows were. A stray one inside a cell, as in scraped text, hides nothing."""
+    at = content.find(b"\0")
+    if at >= len(_NUL_RUN):  # one among the first bytes is UTF-16's
+        at = content.find(_NUL_RUN, at)
+    if at >= 0:
         raise DataError(
             f"{_line_at(content, at, request)}: this line holds NUL bytes, which text does not. If a crash or a full "
             "disk left them, rows are lost: export the file again. If it is UTF-16, set the layer's `encoding`.",
             Fix("encoding", ["utf-16-le", "utf-16-be"]),
         )
-    return content
 
 
 def _recoded(content: bytes, request: Request) -> bytes:

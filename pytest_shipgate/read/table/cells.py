@@ -166,7 +166,7 @@ def flatten(cells: pl.Series) -> tuple[pl.Series, Ints]:
     """The items of a column of lists, and how many each row has."""
     if isinstance(cells.dtype, pl.Array):
         if not cells.null_count():
-            return cells.rechunk().reshape((-1,)), np.broadcast_to(cells.dtype.size, len(cells))
+            return cells.rechunk().reshape((-1,)), np.broadcast_to(np.int64(cells.dtype.size), len(cells))
         cells = cells.arr.to_list()
     lengths = cells.list.len().fill_null(0)
     # Some versions of Polars repeat items when they reshape lists that were sliced, or are in pieces.

@@ -20,6 +20,7 @@ from pytest_shipgate.read.table.cells import MISSING
 from pytest_shipgate.text import quoted
 
 CALL = r"(?:(?:np|numpy)\.[a-z]+[0-9]*_?|array|tensor|DenseVector)\("  # these only wrap a value
+OPENING = re.compile(rf"\s*(?:{CALL})?[\[{{]")
 _TOKEN = re.compile(rf"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"|{CALL}|[\w.+=-]+|\S""")
 _WORDS = {"None": None, "null": None, "True": True, "true": True, "False": False, "false": False}
 _CLOSERS = {"[": "]", "(": ")", "{": "}"}

@@ -11,7 +11,7 @@ import polars as pl
 from pytest_shipgate.read.formats.header import is_number
 from pytest_shipgate.read.formats.json_records import series_of
 from pytest_shipgate.read.formats.loaded import LoadedFile
-from pytest_shipgate.read.table.literals import read_literals
+from pytest_shipgate.read.table.literals import OPENING, read_literals
 
 Step = str | int  # a key, or a position that may count from the end
 
@@ -53,6 +53,8 @@ def _cells_at(file: LoadedFile, column: str, steps: list[Step]) -> pl.Series | N
         cells = file.select([column]).to_series()
         if cells.dtype != pl.String:
             return _follow_column(cells, steps)
+        if not any(map(OPENING.match, cells.drop_nulls().head(20))):
+            return None  # plain text, which only shares the start of its name with another file's column
         values = read_literals(cells, file.locate)
     return series_of(column, [_follow_value(value, steps) for value in values])
 

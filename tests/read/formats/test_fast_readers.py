@@ -143,6 +143,11 @@ def test_a_block_of_nul_bytes_is_refused(name):
     assert f"{name}:121: this line holds NUL bytes" in said(f"scores: {name}", {name: "".join(lines)})
 
 
+def test_a_stray_nul_in_a_cell_does_no_harm():
+    text = "label,score,fold,note\n1,0.9,1,a\0b\n0,0.1,2,c\n"
+    assert load("scores: s.csv", {"s.csv": text}).classes == ["positive"]
+
+
 def test_utf_16_without_a_byte_order_mark_points_to_the_key():
     assert "`encoding`" in said("scores: s.csv", {"s.csv": ROWS.encode("utf-16-le")})
 

@@ -76,6 +76,17 @@ def test_a_path_that_leads_nowhere_is_no_column(kind):
     )
 
 
+def test_a_dotted_name_is_no_path_into_the_plain_text_of_the_truth():
+    keys = save("csv", **{"pred.yes": [0.9, 0.1, 0.8]})
+    truth = {"t.csv": "label,pred\n1,a b\n0,c d\n1,e f\n"}
+    assert load(f"{keys}, truth: t.csv, columns: {{score: pred.yes}}", truth).classes == ["positive"]
+
+
+def test_a_class_in_brackets_stays_a_name_beside_printed_scores():
+    keys = save("csv", label=["[A]", "[B]", "[B]"], score=MATRIX.tolist())
+    assert positives_of(load(f"{keys}, class_names: ['[A]', '[B]']")) == {"[A]": [0], "[B]": [1, 2]}
+
+
 def test_a_column_wins_over_a_path():
     keys = save("parquet", label=[1, 0, 1], p=[{"b": 0.5}] * 3, **{"p.b": [0.9, 0.1, 0.8]})
     assert scores_of(load(f"{keys}, columns: {{score: p.b}}")) == {"positive": [0.9, 0.1, 0.8]}
