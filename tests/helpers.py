@@ -12,10 +12,10 @@ FIGURES = ("status", "failed", "positives", "threshold", "fold_thresholds", "hel
 
 
 def gate(folder, keys, precision=0.9):
-    """The JSON report of one layer with these keys."""
+    """The JSON report of one layer with these keys. Half samples are left to the tests of them."""
     text = f"defaults: {{precision: {precision}}}\nlayers:\n  layer:\n{textwrap.indent(textwrap.dedent(keys), '    ')}"
     (folder / "shipgate.yaml").write_text(text, encoding="utf-8")
-    result = run_gate(load_config(folder / "shipgate.yaml", "shipgate.yaml"), None, ReportNeeds())
+    result = run_gate(load_config(folder / "shipgate.yaml", "shipgate.yaml"), None, ReportNeeds(advice=False))
     return json.loads(render_json(result))["layers"][0]
 
 

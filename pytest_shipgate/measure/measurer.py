@@ -80,7 +80,7 @@ class Measurer:
         if not result.meets_target:
             result = self._with_advice(result, calibrator)
         elif self._asks_halves(name):
-            result = headroom.with_fragility(result, scores, lambda: self._halves, advise=self._advises)
+            result = headroom.with_fragility(result, scores, lambda: self._halves, advise=self._asks_headroom(name))
         result = self._with_extras(result, scores)
         if self.coverage and result.threshold is not None:
             self.coverage.add(name, scores, result.threshold)
@@ -106,10 +106,17 @@ class Measurer:
         tracking = self._tracking
         return self._advises or (tracking is not None and (tracking.adopting or name in tracking.behind))
 
+    def _asks_headroom(self, name: str) -> bool:
+        """It is dear, and nobody is shown advice for a class that is behind."""
+        tracking = self._tracking
+        return self._advises and (tracking is None or not (tracking.adopting or name in tracking.behind))
+
     def _with_advice(self, result: ClassResult, calibrator: Calibrator) -> ClassResult:
         result = diagnosed(result, calibrator.column, self._data)
         result = replace(result, suggestion=suggest(result, calibrator))
-        return headroom.with_headroom(result, calibrator.column, lambda: self._halves) if self._advises else result
+        if not self._asks_headroom(result.name):
+            return result
+        return headroom.with_headroom(result, calibrator.column, lambda: self._halves)
 
     def _with_extras(self, result: ClassResult, scores: ClassScores) -> ClassResult:
         threshold = result.threshold

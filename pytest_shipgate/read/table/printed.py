@@ -29,7 +29,11 @@ def with_printed_lists(file: LoadedFile, expected: ExpectedColumns) -> LoadedFil
     scores, text = ({name.lower() for name in names} for names in (expected.scores, expected.text))
     named = [column for column in schema if column.lower() in scores]
     free = [column for column in schema if column.lower() not in text] if len(schema) <= _MAX_PEEKED_COLUMNS else []
-    found = {column: dtype for column in named or free if (dtype := _printed_type(file, column, OPENING if named else _HOLDS_A_SCORE))}
+    found = {
+        column: dtype
+        for column in named or free
+        if (dtype := _printed_type(file, column, OPENING if named else _HOLDS_A_SCORE))
+    }
     if named and pl.List(pl.String) in found.values():  # a printed list of classes may stand beside them
         names = [column for column in schema if column.lower() in text]
         found |= {column: dtype for column in names if (dtype := _printed_type(file, column, _HOLDS_NAMES))}
