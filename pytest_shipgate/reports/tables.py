@@ -125,6 +125,7 @@ def _change_cells(result: ClassResult, change: Change, ranked: bool) -> dict[str
     def gain(drop: float | None) -> str:
         return points(None if drop is None else -drop)
 
+    moved = f"{safe(change.before.threshold if change.before else None)} -> {safe(result.threshold)}"
     return {
         "class": result.name,
         "change": _state_cell(change),
@@ -134,7 +135,7 @@ def _change_cells(result: ClassResult, change: Change, ranked: bool) -> dict[str
         **({"ranking": gain(change.ranking_drop)} if ranked else {}),
         "noise": DASH if change.noise is None else f"{change.noise * 100:.1f}",
         "detects": DASH if change.detectable is None else f"{change.detectable * 100:.1f}",
-        "threshold": f"{safe(change.before.threshold if change.before else None)} -> {safe(result.threshold)}",
+        "threshold": DASH if result.snapshot and result.snapshot.settings.get("hard_labels") else moved,
     }
 
 

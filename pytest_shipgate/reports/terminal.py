@@ -65,7 +65,8 @@ def layer_lines(layer: LayerResult, verbose: bool = False, fold: bool = False) -
         cells = Counter(cell.status for result in layer.classes for cell in result.slices)
         folded = f"  Slices: {cells['pass']:,} passed, {cells['inconclusive']:,} too small to judge; -v lists them."
         slices = tables.slice_grid(layer.classes, ("fail",))
-    for grid in (tables.change_grid(shown), tables.shipped_grid(shown), slices):
+    compared = [result for result in shown if result.change and result.change.state != "new"]  # a note lists those
+    for grid in (tables.change_grid(compared), tables.shipped_grid(shown), slices):
         if grid.rows:
             yield from ("", *grid_lines(grid))
     if folded:
