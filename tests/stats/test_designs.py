@@ -105,6 +105,16 @@ def test_levels_that_are_tried_together_come_out_as_they_do_alone(design, rate):
             assert_equal(found, found.held_out, expected._asdict())
 
 
+@every_rate
+def test_half_samples_that_are_used_again_come_out_as_fresh_ones(rate):
+    for seed in range(6):
+        case = Case(seed, "plain", rate, sizes=(200,), prevalences=(None,))
+        shared = Calibrator(case.column(), case.halves())
+        for t in (0.4, 0.99, 0.8, 0.6):
+            rule = case.rule.at(RATES[rate].quoted(t))
+            assert list(shared.trials(rule)) == list(Calibrator(case.column(), case.halves()).trials(rule))
+
+
 @pytest.fixture
 def reference(corpus):
     if not (path := corpus.parent / "reference.py").exists():

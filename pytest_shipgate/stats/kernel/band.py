@@ -44,7 +44,7 @@ def binned(rows: Rows, above: Ints) -> Bins | None:
 def band(bins: Bins, criterion: Criterion) -> tuple[Rows, Ints]:
     """The rows still in question, and the counts above them."""
     table, rule = bins.table, criterion.rule
-    *_, tp, fired, eligible = counted(np.empty(0), table, rule)
+    *_, tp, fired, eligible, _ = counted(np.empty(0), table, rule)
     # At best a bin's positives all come before its negatives.
     maybe = eligible & criterion.clears(tp[..., 1:], tp[..., 1:] + (fired - tp)[..., :-1])
     first, last = first_true(maybe), last_true(maybe)

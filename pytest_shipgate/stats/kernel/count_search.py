@@ -91,6 +91,8 @@ class CountSearch:
             return in_pieces(self._rows, self._nothing, rule)
         if self._kept is None or self._kept[0] != rule.at(0):
             self._kept = rule.at(0), list(in_pieces(self._rows, self._nothing, rule))
+        elif rule.goal.rate == PRECISION and self._weightings.size > 1:
+            self._kept[1][:] = [piece.with_best() if piece.best is None else piece for piece in self._kept[1]]
         return self._kept[1]
 
     def _could_change_lower(self, points: Points, counts: Ints, criterion: Criterion) -> Bools:

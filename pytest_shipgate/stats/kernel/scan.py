@@ -50,6 +50,19 @@ class Counted(NamedTuple):
     tp: Ints  # of the other folds
     fired: Ints
     candidates: Bools
+    best: Floats | None = None  # at each score, the highest precision of any candidate
+
+    def with_best(self) -> Counted:
+        """It pays where several levels of precision are tried under many weightings."""
+        precision = self.tp[..., 1:] / np.maximum(self.fired[..., 1:], 1)
+        return self._replace(best=(precision * self.candidates).max(axis=(0, 1)))
+
+    def hopeful(self, t: float | Floats) -> slice:
+        """The stretch of scores that may qualify."""
+        if self.best is None:
+            return slice(0, len(self.scores))
+        over = (self.best >= t * (1 - 1e-9)).nonzero()[0]
+        return slice(over[0], over[-1] + 1) if len(over) else slice(0, 1)
 
 
 @lru_cache(maxsize=64)
@@ -84,7 +97,8 @@ def _candidates(tp: Ints, fired: Ints, rule: Rule) -> Bools:
 
 def last_true(mask: Bools) -> Ints:
     """The 1-based place of the last true value along the last axis, or 0."""
-    place: Ints = (mask.shape[-1] - mask[..., ::-1].argmax(axis=-1)) * mask.any(axis=-1)
+    places = np.arange(1, mask.shape[-1] + 1, dtype=np.min_scalar_type(mask.shape[-1]))
+    place: Ints = (mask.view(np.uint8) * places).max(axis=-1).astype(np.intp)
     return place
 
 
@@ -98,15 +112,16 @@ def scan(pieces: Iterable[Counted], above: Ints, criterion: Criterion) -> tuple[
     weightings, _, sets = above.shape
     shape = criterion.cases, 2, sets
     points = Points(np.full(shape[::2], np.nan), np.zeros(shape, int), np.zeros(shape, int))
-    for scores, table, total, tp, fired, candidates in pieces:
-        qualifies = candidates & criterion.clears(tp, fired)[..., 1:]
+    for piece in pieces:
+        (scores, table, total, tp, fired, candidates, _), some = piece, piece.hopeful(criterion.t)
+        qualifies = candidates[..., some] & criterion.clears(tp[..., 1:][..., some], fired[..., 1:][..., some])
         if criterion.rule.goal.rate.highest_wins:
             level = first_true(qualifies) * np.isnan(points.threshold)
         else:
             level = last_true(qualifies)
         case, fold = level.nonzero()
         if len(case):
-            level, weighting = level[case, fold], case % weightings
+            level, weighting = level[case, fold] + some.start, case % weightings
             points.threshold[case, fold] = scores[level - 1] + 0.0  # -0.0 ties with 0.0, in any row order
             points.own[case, :, fold] = table[weighting, :, fold, level]
             points.every[case, :, fold] = total[weighting, :, 0, level]
