@@ -139,11 +139,8 @@ class Table:
 
 
 def _rows_of(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
-    if not (rows[1:] > rows[:-1]).all():
-        return frame[rows]
-    kept = np.zeros(frame.height, bool)  # unlike an index, a filter does not first copy a column that is in pieces
-    kept[rows] = True
-    return frame.filter(pl.Series(kept))
+    is_a_run = len(rows) and (np.diff(rows) == 1).all()
+    return frame.slice(int(rows[0]), len(rows)) if is_a_run else frame[rows]
 
 
 def _stack(frames: list[pl.DataFrame]) -> pl.DataFrame:
