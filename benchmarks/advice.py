@@ -29,7 +29,7 @@ GOOD = {
 }
 SIZES = (3, 10, 20, 40, 100)
 GOAL_SIZES = (10, 40, 100)
-RUNS, SUGGESTION_RUNS, GOAL_RUNS = 100, 10, 100
+RUNS, SUGGESTION_RUNS, GOAL_RUNS = 400, 40, 60
 FEWEST_SHOWN = 30  # diagnoses; a rate from fewer says little
 
 

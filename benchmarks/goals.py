@@ -19,7 +19,7 @@ from benchmarks.validity import mapie_threshold
 from pytest_shipgate import calibrate
 
 SEED = 5
-RUNS, MAPIE_RUNS = 400, 50
+RUNS, MAPIE_RUNS = 300, 50
 LEVELS = {"precision": 0.9, "recall": 0.9, "fpr": 0.05}
 BARELY_WORSE, CLEARLY_BETTER = 1.01, 0.5  # a model's errors, as a multiple of those that the goal allows
 
@@ -77,7 +77,7 @@ def _locked_row(key: str, positives: int) -> list[str]:
     return [f"`{key}: {LEVELS[key]}`", f"{positives:,}", *wrong, rate_of(locked(design, key, CLEARLY_BETTER, 100))]
 
 
-def _design_rows(runs: int = 150) -> Iterator[list[str]]:
+def _design_rows(runs: int = 100) -> Iterator[list[str]]:
     normal = binormal()
     designs = {
         "500 cases of about 10, correlated 0.9": grouped(normal, about(500, 10), 0.9, one_label=True),

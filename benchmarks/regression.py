@@ -118,9 +118,9 @@ def _other_rows() -> Iterator[list[str]]:
     }
     yield from (_row(name, setting) for name, setting in settings.items())
     # These take ten times as long a run.
-    yield _row("200 classes of 50 positives", Setting(50, 200), harmed=0)
-    yield _row("200 classes of 1,000 positives", Setting(1000, 200), runs=50, harmed=0)
-    yield _row("20 groups, correlated 0.1", replace(plain, groups=20, shared=0.1), runs=25, harmed=25)
+    yield _row("200 classes of 50 positives", Setting(50, 200), runs=50, harmed=0)
+    yield _row("200 classes of 1,000 positives", Setting(1000, 200), runs=30, harmed=0)
+    yield _row("20 groups, correlated 0.1", replace(plain, groups=20, shared=0.1), runs=15, harmed=15)
 
 
 def _local_rows(runs: int = 50) -> Iterator[list[str]]:

@@ -19,7 +19,7 @@ from pytest_shipgate.read.arrays import Arrays, read_arrays
 from pytest_shipgate.stats.goals import RECALL, Goal
 
 SEED = 3
-SLICE_RUNS, SITE_RUNS = 100, 200
+SLICE_RUNS, SITE_RUNS, DEAF_RUNS = 500, 150, 50
 SLICE_CLASSES, SLICE_RECALL, SLICE_SPOILED = 5, 0.8, 0.25
 FLOOR = 0.85
 
@@ -57,8 +57,8 @@ def failing_sites(positives: int, sites: int, recall: float, first_recall: float
 
 def _site_row(positives: int, sites: int) -> list[str]:
     alarms = sum(map(bool, failing_sites(positives, sites, FLOOR, FLOOR, SITE_RUNS)))
-    caught = (sum("0" in found for found in failing_sites(positives, sites, 0.92, r, SLICE_RUNS)) for r in (0, 0.7))
-    return [str(sites), str(positives), rate(alarms, SITE_RUNS), *(rate(hits, SLICE_RUNS) for hits in caught)]
+    caught = (sum("0" in found for found in failing_sites(positives, sites, 0.92, r, DEAF_RUNS)) for r in (0, 0.7))
+    return [str(sites), str(positives), rate(alarms, SITE_RUNS), *(rate(hits, DEAF_RUNS) for hits in caught)]
 
 
 def _slice_row(positives: int, slices: int) -> list[str]:
