@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from pytest_shipgate.stats.advice import MoreLabels
+from pytest_shipgate.stats.arrays import Floats, Ints
 from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
 from pytest_shipgate.stats.tally import Outcomes, Tally
 
@@ -160,14 +161,17 @@ class Coverage(NamedTuple):
 
 
 class Picture(NamedTuple):
-    """What plots need: a thinned curve, with the threshold that fires least first, and a histogram."""
+    """What plots need, in the user's units: a histogram, and some steps of the curve, from the strictest on."""
 
-    thresholds: list[float]
-    tp: list[int]
-    fp: list[int]
-    lower: list[float]  # the level of the goal's rate that each threshold shows
-    edges: list[float]
-    positives: list[int]
-    negatives: list[int]
+    scores: Floats
+    thresholds: Floats  # for each of those scores, the shortest decimal that decides the rows alike
+    tp: Ints
+    fp: Ints
+    rates: dict[Rate, Floats]  # in production, where it differs; only those that are defined
+    bounds: dict[Rate, Floats]  # for each goal, the best level that is shown
     chance: float  # the precision of firing at random
-    weights: tuple[list[float], list[float]] | None = None  # tp and fp in production, where it differs
+    lower_is_better: bool
+    edges: Floats  # ascending; they leave out extreme scores, whose rows count in the end bins
+    extremes: tuple[float, float]  # the lowest and the highest score
+    positives: Ints
+    negatives: Ints

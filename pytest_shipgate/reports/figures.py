@@ -9,7 +9,9 @@ from itertools import cycle, product
 from typing import Any
 
 from pytest_shipgate.reports.page import asset
-from pytest_shipgate.reports.page.fields import Fields, label, plot_fields
+from pytest_shipgate.reports.page.fields import has_hard_labels, plot_fields
+from pytest_shipgate.reports.page.values import Fields, label
+from pytest_shipgate.reports.page.view import view_of
 from pytest_shipgate.results import ClassResult
 
 _PLOT_HEIGHT, _GAP = 250, 90  # pixels
@@ -40,23 +42,24 @@ def class_figure(result: ClassResult) -> Any:
 
 
 def overview_figure(results: list[ClassResult]) -> Any:
-    """Every class's precision-recall curve, with its operating point."""
-    spec, traces = _spec()["plots"][0], []
-    wanted = [trace for trace in spec["traces"] if trace["name"] in ("first step", "curve", "operating point")]
+    """Every class's curve, with its operating point."""
+    spec, view, traces = _spec()["plots"][0], view_of(results), []
+    wanted = [trace for trace in spec["traces"] if trace["x"] in ("$first_step_x", "$x", "$point_x", "$locked_x")]
     for result, (dash, colour) in zip(results, cycle(product(_DASHES, _OKABE_ITO))):
-        fields, name = plot_fields(result) | {"blue": colour, "ink": colour}, label(result.name)
-        for trace in _plot(spec | {"traces": wanted}, fields)["traces"]:
+        fields, name = plot_fields(result, view=view) | {"blue": colour, "ink": colour}, label(result.name)
+        for trace in _traces(wanted, fields):
             if "line" in trace:
                 trace["line"]["dash"] = dash
             if trace["name"] != "first step":
                 trace["hovertemplate"] = "<b>%{meta}</b><br>" + trace.get(
                     "hovertemplate", "%{hovertext}<extra></extra>"
                 )
-            own = {"name": name, "meta": name, "legendgroup": name, "showlegend": trace["name"] == "curve"}
-            traces.append(trace | own)
-    axes = _plot(spec | {"traces": []}, {})
-    layout = {"xaxis": axes["xaxis"], "yaxis": axes["yaxis"], "height": 520, "legend": {"tracegroupgap": 0}}
-    return _figure(traces, f"{spec['title']}; a dot is an operating point", layout)
+            in_legend = trace["name"] == "curve" or has_hard_labels(result)
+            traces.append(trace | {"name": name, "meta": name, "legendgroup": name, "showlegend": in_legend})
+    estimated = "estimated " * any(result.held_out.estimated for result in results)
+    x, y = (_axis(view.axis(rate, estimated + rate.words), {}) for rate in (view.x, view.y))
+    layout = {"xaxis": x, "yaxis": y, "height": 520, "legend": {"tracegroupgap": 0}}
+    return _figure(traces, f"{view.title}, on all rows; a dot is an operating point", layout)
 
 
 def _figure(traces: list[dict[str, Any]], title: str, layout: dict[str, Any]) -> Any:
@@ -74,21 +77,28 @@ def _spec() -> Any:
 
 
 def _plot(plot: dict[str, Any], fields: Fields) -> dict[str, Any]:
+    axes = {axis: _axis(plot[axis], fields) for axis in ("xaxis", "yaxis")}
+    return {"title": _filled(plot["title"], fields), "traces": _traces(plot["traces"], fields), **axes}
+
+
+def _axis(axis: object, fields: Fields) -> Any:
+    return _filled(_spec()["axis"], _spec()["colours"]["light"]) | _filled(axis, fields)
+
+
+def _traces(described: list[dict[str, Any]], fields: Fields) -> list[dict[str, Any]]:
     spec, traces = _spec(), []
-    fields = spec["colours"]["light"] | fields
-    for trace in plot["traces"]:
+    for trace in described:
         with suppress(KeyError):  # this class has no such mark
-            filled = _filled(trace | spec["hover"][trace["hover"]], fields)
+            filled = _filled(trace | spec["hover"][trace["hover"]], spec["colours"]["light"] | fields)
             del filled["hover"]
             traces.append(filled)
-    axes = {axis: _filled(spec["axis"] | plot[axis], fields) for axis in ("xaxis", "yaxis")}
-    return {"title": plot["title"], "traces": traces, **axes}
+    return traces
 
 
 def _filled(part: Any, fields: Fields) -> Any:
     if isinstance(part, dict):
         return {key: _filled(value, fields) for key, value in part.items()}
     if isinstance(part, str) and part.startswith("$"):
-        columns = [fields[name] for name in part[1:].split(",")]
+        columns = [_filled(fields[name], fields) for name in part[1:].split(",")]
         return columns[0] if len(columns) == 1 else [list(row) for row in zip(*columns, strict=True)]
     return part

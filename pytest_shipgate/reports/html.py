@@ -7,20 +7,26 @@ import json
 import re
 import zlib
 from base64 import b64encode
+from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from pytest_shipgate.reports import sentences
-from pytest_shipgate.reports.page import asset
-from pytest_shipgate.reports.page.details import detail_grids, detail_notes
-from pytest_shipgate.reports.page.fields import Fields, plot_fields
-from pytest_shipgate.reports.page.overview import overview
+from pytest_shipgate.reports import cascade, changes, digest, sentences
+from pytest_shipgate.reports.goals import goal_note
+from pytest_shipgate.reports.page import asset, markup
+from pytest_shipgate.reports.page.details import detail_notes, detail_tables
+from pytest_shipgate.reports.page.fields import plot_fields
+from pytest_shipgate.reports.page.overview import WORDS, Row, choices, class_key, link, overview
+from pytest_shipgate.reports.typed import as_typed
 from pytest_shipgate.results import GateResult
-from pytest_shipgate.text import counted, printable
+from pytest_shipgate.text import counted
+
+_SCRIPTS = ("plots.js", "probe.js", "detail.js", "address.js", "overview.js")
+_STYLES = ("report.css", "overview.css", "detail.css", "print.css")
 
 
 class Run(NamedTuple):
@@ -33,37 +39,61 @@ class Run(NamedTuple):
 
 def render_html(result: GateResult, run: Run | None = None) -> str:
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, finalize=_shown, trim_blocks=True, lstrip_blocks=True
+        loader=FunctionLoader(asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=markup.shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    rows = overview(result)
-    data = {
-        "spec": json.loads(asset("plots.json")),
-        "fields": [_packed(plot_fields(row.result, row.layer.fold_names)) for row in rows],
-    }
-    plotly, script = _inlined(get_plotlyjs()), _inlined(asset("plots.js") + asset("overview.js"))
-    return environment.from_string(asset("report.html")).render(
+    environment.filters |= {"prose": markup.prose, "cells": markup.cells, "lines": markup.lines}
+    environment.globals |= {"counted": counted, "link": link, "goal_note": goal_note}
+    reasons = digest.reasons(result)
+    rows = overview(result, reasons)
+    data = {"spec": json.loads(asset("plots.json")), "classes": list(map(_listing, rows))}
+    detail = vars(environment.get_template("macros.html").module)["detail"]
+    plotly, script = _inlined(get_plotlyjs()), _inlined("\n".join(map(asset, _SCRIPTS)))
+    return environment.get_template("report.html").render(
         gate=result,
         run=run,
+        since=changes.since(result),
+        change_lines=changes.change_lines(result),
+        reasons=reasons,
+        stages=cascade.stages(result),
         rows=rows,
+        choices=choices(rows),
+        words=WORDS,
         policy=_policy(plotly, script),
-        style=Markup(asset("report.css")),
-        data=Markup(json.dumps(data, separators=(",", ":")).replace("<", r"\u003c")),
+        style=Markup("\n".join(map(asset, _STYLES))),
+        data=Markup(_json(data).replace("<", r"\u003c")),
+        details=Markup(" ".join(_packed(row, detail) for row in rows)),
         plotly=plotly,
         script=script,
         sentences=sentences,
-        counted=counted,
-        detail_grids=detail_grids,
-        detail_notes=detail_notes,
+        cascade=cascade,
     )
 
 
-def _shown(value: object) -> object:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
 
 
-def _packed(fields: Fields) -> str:
+def _listing(row: Row) -> dict[str, object]:
+    """What the page finds and sorts a class by."""
+    return {
+        "key": class_key(row.layer, row.result),
+        "layer": as_typed(row.layer.name),
+        "tags": row.tags,
+        "values": [cell.key for cell in row.cells.values()],
+    }
+
+
+def _packed(row: Row, detail: Callable[..., str]) -> str:
     """Deflated class by class, so that the page unpacks only those that are opened."""
-    return b64encode(zlib.compress(json.dumps(fields, separators=(",", ":")).encode())).decode() if fields else ""
+    layer, result = row.layer, row.result
+    html = detail(layer, result, detail_tables(result, layer), detail_notes(result, layer))
+    fields = {} if layer.hard_labels and not result.locked else plot_fields(result, layer.fold_names)
+    return b64encode(zlib.compress(_json({"html": html, "fields": fields}).encode(), 2)).decode()
 
 
 def _inlined(script: str) -> Markup:

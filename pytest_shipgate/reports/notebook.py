@@ -7,9 +7,10 @@ from html import escape
 
 from pytest_shipgate.reports import sentences, tables
 from pytest_shipgate.reports.tables import Grid
+from pytest_shipgate.reports.typed import as_typed
 from pytest_shipgate.reports.warnings import layer_warnings
 from pytest_shipgate.results import ClassResult, LayerResult
-from pytest_shipgate.text import counted, printable
+from pytest_shipgate.text import counted
 
 _OPEN_ROWS = 40
 _OPEN_MESSAGES = 10
@@ -36,11 +37,15 @@ def render_notebook(layer: LayerResult) -> str:
         if rest := failures[_OPEN_MESSAGES:]:
             parts.append(_folded(counted(len(rest), "more failure"), _messages(layer, rest)))
     # These classes stop MathJax 2 and 3 from reading $...$ in a name.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap">{"".join(parts)}</div>'
 
 
 def _paragraph(text: str) -> str:
-    return f"<p>{escape(printable(text))}</p>"
+    return f"<p>{escape(as_typed(text))}</p>"
+
+
+def _lines(text: str) -> str:
+    return escape("\n".join(map(as_typed, text.split("\n"))))
 
 
 def _folded(summary: str, body: str) -> str:
@@ -48,13 +53,13 @@ def _folded(summary: str, body: str) -> str:
 
 
 def _messages(layer: LayerResult, failures: list[ClassResult]) -> str:
-    return "".join(f'<pre style="white-space:pre-wrap">{escape(layer.message(result))}</pre>' for result in failures)
+    return "".join(f'<pre style="white-space:pre-wrap">{_lines(layer.message(result))}</pre>' for result in failures)
 
 
 def _table(grid: Grid) -> str:
     def row(cells: tuple[str, ...], tag: str) -> str:
         return "".join(
-            f'<{tag} style="text-align:{"left" if index < grid.words else "right"}">{escape(printable(cell))}</{tag}>'
+            f'<{tag} style="text-align:{"left" if index < grid.words else "right"}">{escape(as_typed(cell))}</{tag}>'
             for index, cell in enumerate(cells)
         )
 
