@@ -12,14 +12,24 @@ from pathlib import Path
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
+# One class is asked for more than its labels can show, so that there is a failure to explain.
+DIGITS = """layers:
+  digits:
+    scores: digits.csv
+    precision: 0.95
+    shipped_threshold: 0.85
+    classes:
+      0: {precision: 0.99}
+"""
 # A target that the iris model can hold, so that there is an operating point to show.
 IRIS = "layers: {iris: {scores: iris.csv, columns: {score: margin}, positive: virginica, precision: 0.6}}"
 
 
 def report(browser: Browser, config: Path, file: Path, width: int) -> Page:
     options = [f"--shipgate-config={config}", f"--shipgate-report=html:{file}"]
-    subprocess.run([sys.executable, "-m", "pytest", "-q", *options, str(config)], cwd=config.parent, check=True)
+    subprocess.run([sys.executable, "-m", "pytest", "-q", *options, str(config)], cwd=config.parent, check=False)
     page = browser.new_page(viewport={"width": width, "height": 1200}, color_scheme="light")
+    page.set_default_timeout(120_000)
     page.goto(file.as_uri())
     return page
 
@@ -36,13 +46,14 @@ def main(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
         scratch, browser = Path(name), playwright.chromium.launch(executable_path=program)
 
-        page = report(browser, ROOT / "shipgate.yaml", scratch / "digits.html", 1180)
+        shutil.copytree(ROOT / "examples/scores", scratch, dirs_exist_ok=True)
+        (scratch / "shipgate.yaml").write_text(DIGITS)
+        page = report(browser, scratch / "shipgate.yaml", scratch / "digits.html", 1180)
         plots = opened(page, "1").locator(".plots").bounding_box()
         assert plots is not None
         height = plots["y"] + plots["height"]
         page.screenshot(path=folder / "report.png", clip={"x": 0, "y": 0, "width": 1180, "height": height})
 
-        shutil.copy(ROOT / "examples/scores/iris.csv", scratch)
         (scratch / "shipgate.yaml").write_text(IRIS)
         page = report(browser, scratch / "shipgate.yaml", scratch / "iris.html", 1500)
         figures = opened(page, "virginica").locator("figure").all()

@@ -23,5 +23,5 @@ def shortest(scores: Floats, neighbours: Floats) -> Floats:
     apart = (short > neighbours) & (short.astype(np.float32) > neighbours)
     found: Floats = short[apart.argmax(axis=0), np.arange(len(scores))]
     for index in np.flatnonzero(~(usual & apart.any(axis=0))).tolist():
-        found[index] = Threshold(float(scores[index]), float(neighbours[index])).shortest()
+        found[index] = Threshold(float(scores[index]), float(neighbours[index])).shortest
     return found

@@ -14,7 +14,7 @@ from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.evidence import States, states_at
 from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Rate
 from pytest_shipgate.stats.kernel.steps import Steps
-from pytest_shipgate.threshold import safe
+from pytest_shipgate.threshold import shortened
 
 _CURVE_POINTS = 150
 _HISTOGRAM_BINS = 40
@@ -39,7 +39,7 @@ def picture(result: ClassResult, scores: ClassScores, lower_is_better: bool) -> 
     thresholds = side * shortest(steps.threshold, below) + 0.0
     for mark, reach in zip(marks, steps.reach(marked).tolist(), strict=False):
         if reach:  # its step reads as it does in the tables
-            thresholds[reach - 1] = float(safe(mark))
+            thresholds[reach - 1] = shortened(mark)
 
     edges, positives, negatives = outline.histogram(axis, _HISTOGRAM_BINS)
     lowest, highest = sorted((side * outline.scores[[0, -1]] + 0.0).tolist())

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.reports import sentences
+from pytest_shipgate.reports.sentences import what_dropped
 from pytest_shipgate.results import GateResult
-from pytest_shipgate.text import listed
+from pytest_shipgate.text import points, quoted
 
-_FEW = 6
-_STATES = {"improved": "Improved", "new": "New", "removed": "Removed", "settings": "Under other settings"}
+_FEW = 5
+_STATES = {
+    "dropped": "Dropped",
+    "improved": "Improved",
+    "removed": "Removed",
+    "settings": "Under other settings",
+    "new": "New",
+}
 
 
 def since(gate: GateResult) -> str:
@@ -16,12 +22,19 @@ def since(gate: GateResult) -> str:
 
 def change_lines(gate: GateResult) -> list[str]:
     """Empty where nothing was compared."""
-    changes = [(layer, result, result.change.state) for layer, result in gate.classes() if result.change]
-    if all(state == "new" for *_, state in changes):
+    classes = [(layer.title(result), result.change) for layer, result in gate.classes() if result.change]
+    layers = [(layer.name, layer.change) for layer in gate.layers if layer.change and len(layer.classes) > 1]
+    if all(change.state == "new" for _, change in classes):
         return []
-    lines = [sentences.what_dropped(gate) or "No class has dropped."]
-    for wanted, words in _STATES.items():
-        if titles := [layer.title(result) for layer, result, state in changes if state == wanted]:
-            lines.append(f"{words}: {listed(titles, _FEW)}.")
-    lines += [f"{layer.name}: {note}" for layer in gate.layers if (note := sentences.whole_layer_note(layer))]
-    return lines
+    lines = []
+    for state, words in _STATES.items():
+        for whole, changes in (("", classes), (" as a whole", layers)):
+            if sizes := {name: change.size for name, change in changes if change.state == state}:
+                lines.append(f"{words}{whole}: {_largest_first(sizes)}.")
+    return lines if what_dropped(gate) else ["Nothing has dropped.", *lines]
+
+
+def _largest_first(drops: dict[str, float]) -> str:
+    names = sorted(drops, key=lambda name: -abs(drops[name]))
+    shown = [quoted(name) + f" ({points(-drops[name])} points)" * bool(drops[name]) for name in names[:_FEW]]
+    return ", ".join(shown) + f" and {len(names) - _FEW:,} more" * (len(names) > _FEW)

@@ -87,6 +87,11 @@ def _in_view(result: ClassResult, many: bool) -> bool:
     return result.status != "pass" and tables.is_notable(result) and not (many and result.status == "fail")
 
 
+def _moved(result: ClassResult, many: bool) -> bool:
+    told = many and result.status == "fail"
+    return result.change is not None and result.change.state not in ("same", "new") and not told
+
+
 def _attention(layer: LayerResult, many: bool) -> Iterator[str]:
     yield f"### {escaped(layer.name)}"
     if not layer.judged:
@@ -96,9 +101,8 @@ def _attention(layer: LayerResult, many: bool) -> Iterator[str]:
     if layer.fails_as_a_whole:
         yield _message(layer.message())
     troubled = [result for result in layer.classes if _in_view(result, many)]
-    changed = [result for result in layer.classes if result.change and result.change.state not in ("same", "new")]
     yield from _tables(tables.class_grid(troubled, layer.hard_labels))
-    yield from _tables(tables.change_grid(changed))
+    yield from _tables(tables.change_grid([result for result in layer.classes if _moved(result, many)]))
     for result in troubled:
         if result.status == "fail":
             yield _message(layer.message(result))
@@ -116,14 +120,14 @@ def _folded_away(layer: LayerResult, many: bool) -> Iterator[str]:
         some = failing[start : start + _ROWS_PER_BLOCK // 5]
         parts = [*_tables(tables.class_grid(some, layer.hard_labels)), *(_message(layer.message(c)) for c in some)]
         yield _folded(f"{layer.name}: {counted(len(some), 'more failure' if start else 'failure')} in full", parts)
-    steady = [result for result in layer.classes if result.change and result.change.state == "same"]
+    compared = [result for result in layer.classes if result.change and result.change.state != "new"]
     grids = (
         tables.class_grid([result for result in rest if result.status != "fail"], layer.hard_labels),
-        tables.change_grid(steady),
+        tables.change_grid([result for result in compared if not _moved(result, many)]),
         tables.shipped_grid(layer.classes),
         tables.slice_grid(layer.classes),
     )
-    said = (sentences.whole_layer_note(layer), sentences.serving_note(layer), sentences.fragile_note(layer))
+    said = (sentences.serving_note(layer), sentences.fragile_note(layer))
     notes = [sentences.layer_summary(layer), *(note for note in sentences.layer_notes(layer) if note not in said)]
     passed, behind = (sum(result.status == status for result in rest) for status in ("pass", "waived"))
     summary = f"{layer.name}: {counted(passed, 'class')} passed" + f", {behind:,} behind" * bool(behind)

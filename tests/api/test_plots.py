@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import precision_recall_curve
+from sklearn.metrics import precision_recall_curve, roc_curve
 
 from pytest_shipgate import calibrate, evaluate
 from pytest_shipgate.reports.notebook import render_notebook
@@ -64,9 +64,9 @@ def test_the_plot_draws_the_curve_and_its_marks(iris):
     assert drawn.line.shape == "vh"  # precision holds over the recall that a step adds, as in average precision
     assert drawn.x == pytest.approx(curve.recall[-2::-1], abs=1e-4)
     assert drawn.y == pytest.approx(curve.precision[-2::-1], abs=1e-4)
-    assert trace(figure, "recall").x == pytest.approx(curve.thresholds[::-1], rel=1e-3)
+    assert trace(figure, "recall").x == pytest.approx(curve.thresholds[::-1], abs=1e-5)
     at = curve.thresholds.tolist().index(result.threshold)
-    point = trace(figure, "operating point")
+    point = trace(figure, "operating point, all rows")
     assert (*point.x, *point.y) == (curve.recall[at], curve.precision[at])
     assert trace(figure, "chance 50.0%").y == (0.5, 0.5)
     assert trace(figure, "target 60%").y == (0.6, 0.6)
@@ -79,7 +79,9 @@ def test_a_class_that_cannot_reach_its_target_marks_its_closest_point(iris):
     figure = virginica(iris, precision=0.8).plot()
     assert trace(figure, "closest to the target").y == (27 / 35,)
     # Nothing fired held out, so that precision is undefined and has no place on the plot.
-    assert not {"operating point", "held out", "fold thresholds"} & {trace.name for trace in figure.data}
+    assert not {"operating point, all rows", "held out, as in the table", "fold thresholds"} & {
+        trace.name for trace in figure.data
+    }
 
 
 def test_scores_saturated_near_one_stay_apart_and_the_operating_point_exact():
@@ -90,6 +92,44 @@ def test_scores_saturated_near_one_stay_apart_and_the_operating_point_exact():
     assert 100 < len(thresholds) < 200
     assert (np.diff([1, *thresholds]) < 0).all()
     assert result.threshold in thresholds
+
+
+@pytest.mark.parametrize("goal", [{"recall": 0.6}, {"fpr": 0.4}], ids=str)
+def test_other_goals_get_the_roc_view_and_no_word_of_precision(iris, goal):
+    figure = virginica(iris, **goal).plot()
+    fpr, recall, _ = roc_curve(iris["label"] == "virginica", iris["margin"], drop_intermediate=False)
+    assert trace(figure, "curve").x == pytest.approx(fpr[1:])
+    assert trace(figure, "curve").y == pytest.approx(recall[1:])
+    assert "precision" not in figure.to_json().lower()
+
+
+def test_a_small_false_positive_rate_gets_a_log_scale_with_a_place_for_none():
+    truth = np.arange(20_000) % 10 == 0
+    figure = calibrate(truth, np.random.default_rng(0).normal(4 * truth), fpr=0.001).plot()
+    axis = figure.layout.xaxis
+    assert axis.type == "log"
+    assert axis.ticktext[axis.tickvals.index(trace(figure, "curve").x[0])] == "0"
+    assert trace(figure, "target 0.1%").x == (0.001, 0.001)
+
+
+def test_a_hover_gives_a_threshold_that_is_safe_to_copy():
+    score = np.array([0, 1, 2, 2, 3, 0] * 50) / 3
+    curve = trace(calibrate(score > 0.5, score, precision=0.9).plot(), "curve")
+    assert [row[0] for row in curve.customdata] == [1, 0.6, 0.3, 0]
+
+
+def test_hard_labels_are_drawn_beside_their_goals():
+    result = evaluate(["a", "b"] * 100, predictions=["a", "b"] * 90 + ["b", "b"] * 10, recall=0.8)
+    assert trace(result.plot("a"), "measured").x == (0.9,)
+    assert trace(result.plot("a"), "target").x == (0.8,)
+    assert [(point.name, point.y) for point in result.plot().data] == [("a", (0.9,)), ("b", (1,))]
+
+
+def test_the_overview_of_a_recall_goal_is_a_roc_view():
+    table = drums()
+    figure = evaluate(table["label"], table[:, 3:].to_numpy(), classes=NAMES, recall=0.9).plot()
+    assert figure.layout.xaxis.title.text.startswith("false-positive rate")
+    assert len([trace for trace in figure.data if trace.showlegend]) == 3
 
 
 def test_one_error_in_many_rows_is_not_drawn_as_perfect():

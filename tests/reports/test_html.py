@@ -1,209 +1,163 @@
-"""The HTML report, as a file and in headless Chromium."""
+"""What the HTML report says, as a file and in headless Chromium."""
 
 import json
 import re
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
 from pytest_shipgate import calibrate, evaluate
-from pytest_shipgate.config.target import Target
-from pytest_shipgate.facts import Counts
-from pytest_shipgate.measure.picture import picture
 from pytest_shipgate.reports.html import render_html
-from pytest_shipgate.results import ClassResult, GateResult, LayerResult
+from pytest_shipgate.results import Finding, GateResult, LayerResult
 from tests.conftest import drums
-
-HOSTILE = "</script><img src=x onerror=alert(1)><b>&amp;%{x}$a$<!--"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    with api.sync_playwright() as playwright:
-        programs = ("chromium", "chromium-browser", "google-chrome", playwright.chromium.executable_path)
-        if not (program := next(filter(None, map(shutil.which, programs)), None)):
-            pytest.skip("there is no Chromium")
-        browser = playwright.chromium.launch(executable_path=program)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a file or a result. The test fails on any console message, dialog or request for something else."""
-    page, trouble = browser.new_page(viewport={"width": 1280, "height": 1400}, offline=True), []
-    page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    own = ("data:", "blob:", (tmp_path / "report.html").as_uri())
-    page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
-
-    def visit(report):
-        html = report.read_text(encoding="utf-8") if isinstance(report, Path) else render_html(report)
-        (tmp_path / "report.html").write_text(html, encoding="utf-8")
-        page.goto(own[-1])
-        return page
-
-    yield visit
-    page.close()
-    assert trouble == []
+from tests.measure.test_firing import CASCADE, write_cascade
+from tests.reports.browsing import (
+    HOSTILE,
+    detail_of,
+    gate_of,
+    gated,
+    hovered,
+    legend,
+    listed,
+    made_up,
+    names,
+    opened,
+    table,
+)
 
 
-def gated(project, *options):
-    path = project.path / "report.html"
-    return path, project.run("--shipgate", f"--shipgate-report=html:{path}", *options)
+def test_the_first_screen_has_each_failure_with_its_reason_and_remedy(project, visit):
+    project.scores((5, 3, 1, 1), names=("kick", "snare", "hat", "gong"))
+    project.configure("classes: {snare: {precision: 0.7, max_swing: 0.0001}, kick: {precision: 0.999}}")
+    project.commit()
+    page = visit(gated(project)[0], height=720)
+    assert page.inner_text("h1") == "shipgate: FAIL"
+    commit = project.git("rev-parse", "--short", "HEAD").strip()
+    assert re.fullmatch(rf"shipgate.yaml, commit {commit}.*, \d{{4}}-\d\d-\d\d \d\d:\d\d UTC", page.inner_text("#run"))
+    box = page.locator("#failures").bounding_box()
+    assert box["y"] + box["height"] < 720
+    swing = page.locator(".reason", has_text="drums / snare").inner_text()
+    assert "has fold thresholds that swing too much" in swing
+    assert "raise max_swing, or waive it (shipgate.yaml:5)." in swing
+    assert "2 classes: each cannot hold 90% precision" in page.inner_text("#failures")
+    assert page.locator("#failures .remedy:visible").count() == 3
+    page.get_by_role("link", name="drums / hat").click()
+    assert detail_of(page, "hat").locator("pre").inner_text().startswith("drums / hat cannot hold 90% precision")
 
 
-def opened(page, name):
-    row = page.locator("tr[data-index]", has=page.get_by_role("button", name=name, exact=True))
-    row.get_by_role("button").click()
-    detail = row.locator("+ .detail[aria-busy=false]")
-    detail.wait_for()
-    return detail
+def test_it_leads_with_what_changed_and_has_a_word_for_each_change(project, visit):
+    project.configure(top="baseline: baseline.json\n")
+    project.scores((5, 3.5, 5, 5), names=("kick", "snare", "hat", "gong"))
+    project.run("--shipgate-update")
+    project.commit()
+    project.scores((2.5, 3.5, 5), seed=3)
+    project.configure("max_recall_swing: 0.9", top="baseline: baseline.json\n")
+    page = visit(gated(project, "--shipgate-against=main")[0])
+    assert page.locator("main h2").all_inner_texts() == ["Since main", "For the reviewer, since main"]
+    change = table(opened(page, "kick"), "against the baseline")[0]
+    assert change[0] == "DROPPED"
+    assert f"Dropped: 'drums / kick' ({change[3]} points)." in page.inner_text("#changes")
+    assert "Removed: 'drums / gong'." in page.inner_text("#changes")
+    assert listed(page, "kick")["recall change"] == f"{change[3]} DROPPED"
+    assert re.fullmatch(r"[-+][\d.]+ within (noise|margin)", listed(page, "snare")["recall change"])
+    assert "has vanished from the data" in opened(page, "gong").inner_text()
 
 
-def names(page):
-    return [name.strip() for name in page.locator("tr[data-index]:visible > th").all_inner_texts()]
+def test_a_layer_that_drops_as_a_whole_is_explained(visit):
+    finding = Finding(
+        "regression", "has dropped as a whole since main", ("Its classes lost 2.0 points.",), "Fix the model"
+    )
+    page = visit(GateResult([LayerResult("drums", "gate.yaml", 3, classes=[made_up("kick")], findings=[finding])]))
+    assert page.locator("#failures :is(h3, p)").all_inner_texts() == [
+        "drums has dropped as a whole since main.",
+        "Its classes lost 2.0 points.",
+        "Fix the model, or waive it (gate.yaml:3).",
+    ]
 
 
-def cells(row):
-    return [text.strip() for text in row.locator("th, td").all_inner_texts()]
+def test_classes_that_are_behind_or_fragile_say_so(project, visit):
+    project.configure(top="baseline: baseline.json\n")
+    project.scores((5, 5, 1))
+    assert listed(visit(gated(project, "--shipgate-adopt")[0]), "hat")["verdict"] == "behind"
+    page = visit(gate_of([made_up("kick", meets_target=True, failing_halves=30, headroom=0.85), made_up("hat")]))
+    assert listed(page, "kick")["verdict"] == "pass, fragile"
+    page.get_by_label("Show").select_option("fragile")
+    assert names(page) == ["kick"]
+    assert "A target of 0.85 has headroom." in opened(page, "kick").inner_text()
 
 
-def hovered(plot, name, index=0):
-    """What the page shows with the mouse on a point of a trace."""
-    plot.scroll_into_view_if_needed()
-    place = """(plot, [name, index]) => {
-        const trace = plot.data.find((trace) => trace.name === name), box = plot.getBoundingClientRect();
-        const {xaxis, yaxis} = plot._fullLayout;
-        return [box.x + xaxis._offset + xaxis.d2p(trace.x[index]), box.y + yaxis._offset + yaxis.d2p(trace.y[index])];
-    }"""
-    plot.page.mouse.move(*plot.evaluate(place, [name, index]))
-    plot.locator(".hovertext").wait_for()
-    return plot.locator(".hovertext tspan.line").all_text_contents()
-
-
-def made_up(name, tp, fp, fn, **more):
-    return ClassResult(name, Target(0.9), 1, Counts(tp, fp, fn), **more)
-
-
-def test_a_class_is_drawn_when_opened_and_hovering_gives_its_figures(project, visit):
-    project.scores((5, 3, 1))
-    project.configure("classes: {snare: {shipped_threshold: 0.9}}")
+def test_a_cascade_shows_where_rows_are_lost(project, visit):
+    frames = write_cascade()
+    project.write("shipgate.yaml", CASCADE)
     path, run = gated(project)
     page = visit(path)
-    assert page.inner_text("h1") == "shipgate: FAIL"
-    assert names(page)[0] == "hat"
-    assert page.locator(".plot").count() == 0
-
-    curve, by_threshold, scores = opened(page, "snare").locator(".plot").all()
-    threshold = run.classes["snare"]["threshold"]
-    assert curve.locator(".legendtext").all_text_contents() == [
-        *("chance 33.3%", "target 90%", "held out", "shipped", "operating point")
-    ]
-    assert by_threshold.locator(".legendtext").all_text_contents() == [
-        *("precision", "lower bound", "recall", "target 90%", f"threshold {threshold:.4g}", "shipped 0.9"),
-        "fold thresholds",
-    ]
-    assert scores.locator(".bars .point").count() == 80
-
-    table = drums((5, 3, 1))
-    right = table.filter(pl.col("p_snare") >= threshold)["label"] == "snare"
-    assert hovered(curve, "operating point") == [
-        "operating point",
-        f"threshold {threshold}",
-        f"precision {right.mean():.1%} ({right.sum()} of {len(right)})",
-        f"recall {right.sum() / 300:.1%} ({right.sum()} of 300)",
-    ]
-    shown = " ".join(hovered(by_threshold, "recall", 40))
-    figures = re.fullmatch(r"threshold (\S+) precision (\S+)%, at least (\S+)% recall (\S+)%", shown)
-    at, precision, lower, recall = map(float, figures.groups())
-    right = table.filter(pl.col("p_snare") >= at - 5e-5)["label"] == "snare"
-    assert (precision, recall) == pytest.approx((100 * right.mean(), right.sum() / 3), abs=0.01)
-    assert lower < precision
-
-    failing = opened(page, "hat")
-    assert failing.locator("pre").inner_text().startswith("drums / hat cannot hold 90% precision")
-    worst = table.filter(pl.col("label") != "hat").sort("p_hat").row(-1, named=True)
-    top = failing.locator("table", has_text="Top false positives").locator("tbody tr").first
-    assert cells(top) == [worst["id"], worst["label"], f"{worst['p_hat']:.4g}"]
+    assert page.locator(".stage strong").all_inner_texts() == ["router", "middle", "leaf"]
+    router = frames["router"]
+    passed = (router["p_drum"] >= router["p_cymbal"]) & (router["p_drum"] >= run.classes["drum"]["threshold"])
+    upstream = int(((router["label"] == "drum") & ~passed).sum())
+    found = sum(run.classes[name]["held_out"]["tp"] for name in ("kick", "snare"))
+    middle = page.locator(".stage").nth(1)
+    assert f"middle gets {passed.sum():,} of 1,600 rows, from router / drum" in middle.inner_text()
+    fates = [f"{found:,} found", f"{1200 - found - upstream} lost here", f"{upstream} lost upstream"]
+    assert middle.locator("p span").all_inner_texts() == fates
+    assert "No class fires on" in page.inner_text("#layers")
 
 
-def test_the_toolbar_leads_nowhere_and_saves_a_picture(project, visit):
+def test_a_fed_layer_under_the_strict_method_shows_its_shipped_policy(project, visit):
+    project.run("--shipgate-report=policy:live.json")
+    shipped = json.loads(project.read("live.json"))["layers"]["drums"]["kick"]["threshold"]
+    project.write("shipgate.yaml", "layers: {drums: {precision: 0.9, method: strict, shipped_policy: live.json}}")
+    project.write(
+        "test_model.py",
+        """
+        import polars as pl
+
+        def test_model(shipgate):
+            rows = pl.read_csv("drums.csv")
+            shipgate.check("drums", rows["label"], rows[:, 3:].to_numpy(), classes=["kick", "snare", "hat"])
+        """,
+    )
     page = visit(gated(project)[0])
-    plot = opened(page, "kick").locator(".plot").first
-    titles = plot.locator(".modebar-btn").evaluate_all("buttons => buttons.map((button) => button.dataset.title)")
-    assert titles[:3] == ["Zoom", "Pan", "Reset axes"]
-    assert len(titles) == 4
-    assert page.locator("[href^=http]").count() == 0
-    plot.hover()
-    with page.expect_download() as download:
-        plot.locator(".modebar-btn").last.click()
-    assert Path(download.value.path()).read_bytes().startswith(b"\x89PNG")
+    assert "Goal: 90% precision, with 95% confidence by the strict method." in page.inner_text("#layers")
+    row = listed(page, "kick")
+    assert list(row).index("shipped") == list(row).index("threshold") + 1
+    assert float(row["shipped"]) == pytest.approx(shipped, abs=0.01)
+    assert f"shipped {row['shipped']}" in legend(opened(page, "kick").locator(".plot").nth(1))
 
 
-def test_the_keyboard_opens_a_class_whose_plots_follow_the_colour_scheme(project, visit):
+def test_of_many_slices_only_the_failures_stay_in_view(project, visit):
+    rows = drums(size=9000)
+    site = np.where(np.arange(9000) < 300, "deaf", (np.arange(9000) // 3 % 299).astype(str))
+    rows.with_columns(site=site, p_kick=np.where(site == "deaf", 0.99, rows["p_kick"])).write_csv("drums.csv")
+    project.configure("slices: [site]")
+    kick = opened(visit(gated(project)[0]), "kick")
+    assert [row[:2] for row in table(kick, "Slices")] == [["site=deaf", "FAIL"]]
+    kick.get_by_text("299 more rows").click()
+    assert kick.locator(".table", has_text="Slices").locator("tbody tr:visible").count() == 300
+
+
+def test_a_false_positive_of_an_npy_file_is_named_by_its_index(project, visit):
+    rows = drums((1, 5, 5))
+    truth, score = (rows["label"] == "kick").to_numpy(), rows["p_kick"].to_numpy()
+    np.save("score.npy", score)
+    np.save("truth.npy", truth.astype(int))
+    project.write("shipgate.yaml", "layers: {m: {scores: score.npy, truth: truth.npy, precision: 0.9}}")
+    worst = table(opened(visit(gated(project)[0]), "positive"), "Top false positives")[0][0]
+    assert worst.endswith(f"index {np.where(truth, -1, score).argmax()}")
+
+
+def test_names_are_shown_as_typed_and_long_ones_wrap(project, visit):
+    typed = ("::a ::b##[c", "two  spaces", "long" * 100)
+    project.scores((1, 5, 5), names=typed)
     page = visit(gated(project)[0])
-    page.locator("#overview > thead button").last.focus()
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    page.locator(".detail[aria-busy=false]").wait_for()
-    assert page.locator(":focus").get_attribute("aria-expanded") == "true"
-    for scheme, paper in (("dark", "rgb(20, 24, 29)"), ("light", "rgb(255, 255, 255)")):
-        page.emulate_media(color_scheme=scheme)
-        page.locator(f'.main-svg[style*="{paper}"]').nth(2).wait_for()
-        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == paper
-    page.keyboard.press("Space")
-    assert page.locator(".detail").count() == 0
-
-
-def test_sorting_is_by_value_and_what_is_undefined_goes_last(visit):
-    classes = [made_up("c10", 100, 0, 0), made_up("c2", 9, 91, 0), made_up("silent", 0, 0, 5), made_up("c1", 1, 1, 0)]
-    page = visit(GateResult([LayerResult("drums", "", 1, classes=classes)]))
-    assert cells(page.locator("tr[data-index]").nth(2)) == ["silent", "pass", "90%", "5", "-", "-", "0.0%", "-"]
-    assert "no scores to plot" in opened(page, "c2").inner_text()
-    for heading, order in (
-        ("precision", ["c2", "c1", "c10", "silent"]),
-        ("precision", ["c10", "c1", "c2", "silent"]),
-        ("class", ["c1", "c2", "c10", "silent"]),
-    ):
-        page.locator("thead button").get_by_text(heading, exact=True).press("Enter")
-        assert names(page) == order
-    assert page.inner_text("[aria-sort=ascending]").strip() == "class"
-    assert page.inner_text("tr:has(+ .detail) > th").strip() == "c2"
-
-
-def test_filtering_is_by_name_check_and_verdict(project, visit):
-    project.scores((5, 5, 1))
-    page = visit(gated(project)[0])
-    for text, verdict, left in (("SNA", "", ["snare"]), ("reach", "", ["hat"]), ("a", "pass", ["snare"])):
-        page.get_by_label("Filter").fill(text)
-        page.get_by_label("Verdict").select_option(verdict)
-        assert names(page) == left
-    assert page.inner_text("#shown") == "1 of 3 classes"
-
-
-def test_slices_and_the_change_since_the_baseline_are_shown(project, visit):
-    project.configure("slices: [room]", top="baseline: baseline.json\n")
-    room = pl.Series("room", ["rare"] * 9 + ["usual"] * 891)
-    drums((5, 5, 5, 5), names=("kick", "snare", "hat", "gong")).with_columns(room).write_csv(project.path / "drums.csv")
-    project.run("--shipgate-update")
-    drums((2.5, 5, 5)).with_columns(room).write_csv(project.path / "drums.csv")
-    page = visit(gated(project)[0])
-    kick = opened(page, "kick")
-    slices = kick.locator("table", has_text="Slices").locator("tbody tr").all()
-    assert [cells(row)[:2] for row in slices] == [["room=rare", "inconclusive"], ["room=usual", "pass"]]
-    change = cells(kick.locator("table", has_text="against the baseline").locator("tbody tr"))
-    assert change[0] == "DROPPED"
-    assert cells(page.locator("tr.open"))[-1] == f"DROPPED {change[3]}"
-    gong = opened(page, "gong")
-    assert "has vanished from the data" in gong.inner_text()
-    assert cells(gong.locator("tbody tr").first) == ["held out", "-", "-", "-", "0", "0", "0"]
+    assert sorted(names(page)) == sorted(typed)
+    assert page.inner_text("#failures a") == f"drums / {typed[0]}"
+    page.click("#failures a")
+    assert detail_of(page, typed[0]).locator("pre").inner_text().startswith(f"drums / {typed[0]} cannot")
+    assert page.locator(".cards").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 1280
 
 
 def test_errors_unjudged_classes_review_items_and_notes_are_shown_as_text(visit):
@@ -227,10 +181,10 @@ def test_errors_unjudged_classes_review_items_and_notes_are_shown_as_text(visit)
 
 
 def test_hostile_names_stay_text_in_tables_messages_and_plots(project, visit):
-    table = drums((5, 1, 5), names=("kick", HOSTILE, "hat")).with_columns(
+    rows = drums((5, 1, 5), names=("kick", HOSTILE, "hat")).with_columns(
         id=pl.col("id") + HOSTILE, room=pl.lit(HOSTILE), fold=pl.col("fold").cast(str) + HOSTILE
     )
-    table.write_csv(project.path / "drums.csv")
+    rows.write_csv(project.path / "drums.csv")
     project.configure(f"slices: [room]\nclasses: {json.dumps({HOSTILE: {'waive': {'reason': HOSTILE}}})}")
     path, _ = gated(project)
     assert "<img src=x" not in path.read_text(encoding="utf-8")
@@ -246,9 +200,9 @@ def test_hostile_names_stay_text_in_tables_messages_and_plots(project, visit):
 
 @pytest.mark.parametrize("name", [HOSTILE, None], ids=["class", "overview"])
 def test_hostile_names_stay_text_in_figures(visit, tmp_path, name):
-    table = drums()
-    labels = table["label"].replace("kick", HOSTILE)
-    result = evaluate(labels, table[:, 3:].to_numpy(), classes=[HOSTILE, "snare", "hat"], precision=0.9)
+    rows = drums()
+    labels = rows["label"].replace("kick", HOSTILE)
+    result = evaluate(labels, rows[:, 3:].to_numpy(), classes=[HOSTILE, "snare", "hat"], precision=0.9)
     result.plot(name).write_html(tmp_path / "figure.html")
     page = visit(tmp_path / "figure.html")
     page.locator(".legendtext").first.wait_for()
@@ -278,7 +232,7 @@ def test_a_thousand_failing_classes_with_full_saturated_curves_stay_under_15_mb(
     rng = np.random.default_rng(0)
     truth = np.arange(30_000) % 3 == 0
     one = calibrate(truth, 1 - 1e-9 * rng.normal(8 - 2 * truth), precision=0.9999)
-    result = replace(one._result, picture=picture(one._result, one._column()))
+    result = one._pictured()
     assert result.false_positives
     assert len(result.picture.thresholds) >= 145
     labels = ", ".join(f"class {index}" for index in range(300))  # of one multi-label row

@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.conftest import drums
+from tests.measure.test_firing import CASCADE, write_cascade
 
 NAMES = ("<img src=x>|*a* [b](c) `d` &amp;", "::error::x\n::stop-commands::y \x1b[31m", "##[error]010%0A")
 
@@ -71,7 +72,69 @@ def test_a_long_summary_is_cut_between_blocks(on_github):
     on_github.write("summary.md", "x" * ((1 << 20) - 9000))
     result = on_github.run("--tb=no")
     added = on_github.read("summary.md").lstrip("x")
-    assert 5000 < len(added.encode()) <= 9000
-    assert "(shipgate.yaml:2).\n\n**This summary is cut to fit.**" in added
+    assert len(added.encode()) <= 9000
+    assert "each cannot hold 90% precision" in added
+    assert ".\n\n**This summary is cut to fit.**" in added
+    assert added.count("<details>") == added.count("</details>")
     assert sum(line.startswith("::error") for line in result.outlines) == 10
     assert "21 more fail" in result.text
+
+
+def test_it_leads_with_what_changed_since_the_ref(project):
+    project.configure(top="baseline: base.json\n")
+    project.run("--shipgate-update")
+    project.commit()
+    project.scores((5, 2, 5))
+    drop = project.run("--shipgate-against=main", "--shipgate-report=md:gate.md").classes["snare"]["regression"]["drop"]
+    _, _, heading, changes, *_ = project.read("gate.md").split("\n\n")
+    assert heading == "### Since main"
+    assert changes.startswith(f"- Dropped: 'drums / snare' ({-100 * drop:.1f} points).")
+
+
+def test_the_goal_the_coverage_and_the_estimates_are_in_view(project):
+    project.scores((5, 5, 1))
+    project.configure("prevalence: 0.2\nclasses: {hat: {recall: 0.9, max_fpr: 0.1}}")
+    project.run("--shipgate-report=md:gate.md")
+    top = project.read("gate.md").split("<details>")[0]
+    assert "Goals: 90% precision at a prevalence of 20%, with 95% confidence (2 classes); 90% recall" in top
+    assert "and a false-positive rate of 10% at most (1 class)" in top
+    assert "No class fires on" in top
+    assert "The rates are estimates for production" in top
+
+
+def test_classes_that_are_behind_are_counted_and_folded_away(project):
+    project.configure(top="baseline: base.json\n")
+    project.scores((5, 5, 1))
+    project.run("--shipgate-adopt", "--shipgate-report=md:gate.md")
+    top, folded = project.read("gate.md").split("<details>")
+    assert "1 class is behind" in top
+    assert folded.startswith("<summary>drums: 2 classes passed, 1 behind")
+    assert "| hat | behind |" in folded
+
+
+def test_many_failures_are_told_by_their_reason_and_folded_in_full(project):
+    project.scores([1] * 15, names=[f"class{index}" for index in range(15)])
+    project.run("--tb=no", "--shipgate-report=md:gate.md")
+    top, folded = project.read("gate.md").split("<details>", 1)
+    assert "classes: each cannot hold 90% precision" in top
+    assert len(top.splitlines()) < 50
+    assert folded.count("**drums / class") == 15
+
+
+def test_a_cascade_is_a_diagram_of_where_rows_are_lost(project):
+    write_cascade()
+    project.write("shipgate.yaml", CASCADE)
+    classes = project.run("--shipgate-report=md:gate.md").classes
+    line = next(line for line in project.read("gate.md").splitlines() if line.startswith("| → → leaf"))
+    _, way_in, bar, *fates = (cell.strip() for cell in line.strip("|").split("|"))
+    assert way_in.endswith("of 1,600 rows, from middle / kick")
+    assert int(fates[0]) == classes["soft"]["held_out"]["tp"] + classes["hard"]["held_out"]["tp"]
+    assert sum(map(int, fates)) == 800
+    assert bar.count("█") == round(20 * int(fates[0]) / 800)
+
+
+def test_colons_and_spaces_in_a_name_are_shown_as_typed(project):
+    project.scores((1, 5, 5), names=("::a ::b  c", "snare", "hat"))
+    project.run("--shipgate-report=md:gate.md")
+    assert "::" not in project.read("gate.md")
+    assert "<strong>drums / ::a ::b \xa0c cannot" in rendered(project.read("gate.md"))

@@ -24,6 +24,8 @@ def curve_fields(result: ClassResult, picture: Picture, view: View) -> Fields:
         "fp": picture.fp.tolist(),
         "fn": (result.positives - picture.tp).tolist(),
     }
+    start = _start(result, picture)
+    fields["score"][start] = float(picture.scores[start])
     columns = ["threshold", "tp", "fp", "fn"]
     lines = [f"score {label('<=' if picture.lower_is_better else '>=')} %{{customdata[0]}}"]
 
@@ -47,7 +49,7 @@ def curve_fields(result: ClassResult, picture: Picture, view: View) -> Fields:
         | {
             "columns": "$" + ",".join(columns),
             "reading": "<br>".join(lines) + "<extra></extra>",
-            "start": _start(result, picture),
+            "start": start,
             "mode": "lines" if len(picture.scores) > 1 else "markers",
             "curve_title": view.title,
             "x": f"${view.x.key}_drawn",

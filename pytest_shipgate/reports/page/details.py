@@ -5,6 +5,7 @@ from __future__ import annotations
 from statistics import median_low
 from typing import NamedTuple
 
+from pytest_shipgate.checks.unreachable import supported
 from pytest_shipgate.facts import Counts, Verified
 from pytest_shipgate.phrases import asked, share_of
 from pytest_shipgate.reports import tables
@@ -71,7 +72,7 @@ def _without_class(grid: Grid) -> Grid:
 def _verified(result: ClassResult) -> Grid:
     def row(found: Verified) -> tuple[str, ...]:
         rate, verdict = found.goal.rate, "shown" if found.shown else "refuted" if found.refuted else "not yet shown"
-        return asked(found.goal), verdict, share_of(rate, result.held_out.rate(rate)), share_of(rate, found.supports)
+        return asked(found.goal), verdict, share_of(rate, result.held_out.rate(rate)), supported(rate, found.supports)
 
     headings = ("goal", "verdict", "measured", "with confidence")
     return Grid("Goals, by the exact test", headings, list(map(row, result.verified)), words=2)

@@ -12,6 +12,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from pytest_shipgate.checks.unreachable import supported
 from pytest_shipgate.facts import Counts, Picture
 from pytest_shipgate.phrases import asked, rows_of, share_of
 from pytest_shipgate.reports.page.curve import curve_fields, level_fields
@@ -79,7 +80,7 @@ def _verified(result: ClassResult) -> Fields:
         "goal_rates": rates,
         "goal_bounds": bounds,
         "goal_text": [
-            f"{_reading(wanted.rate, counts)}<br>shown: {share_of(wanted.rate, bound)}<br>target: {asked(wanted)}"
+            f"{_reading(wanted.rate, counts)}<br>shown: {supported(wanted.rate, bound)}<br>target: {asked(wanted)}"
             for wanted, bound in zip(goals, bounds, strict=True)
         ],
     }

@@ -10,7 +10,7 @@ from pytest_shipgate.reports import tables
 from pytest_shipgate.reports.digest import Reason
 from pytest_shipgate.reports.typed import as_typed
 from pytest_shipgate.results import STATUSES, ClassResult, GateResult, LayerResult
-from pytest_shipgate.stats.goals import Rate
+from pytest_shipgate.stats.goals import Rate, RateKey
 from pytest_shipgate.text import DASH, goal, points
 from pytest_shipgate.threshold import safe
 
@@ -44,6 +44,7 @@ def overview(gate: GateResult, reasons: list[Reason]) -> list[Row]:
     pairs = sorted(gate.classes(), key=lambda pair: (STATUSES.index(pair[1].status), not pair[1].dropped))
     results = [result for _, result in pairs]
     rates, change = tables.rates_shown(results), _change_heading(results)
+    goal_keys = {wanted.key for result in results for wanted in result.target.goals}
     unused = {
         "layer": len(gate.layers) == 1,
         "failed checks": not any(result.findings for result in results),
@@ -56,7 +57,7 @@ def overview(gate: GateResult, reasons: list[Reason]) -> list[Row]:
     reason_of = {id(result): number for number, reason in enumerate(reasons, 1) for _, result in reason.classes}
     rows = []
     for layer, result in pairs:
-        cells = _cells(layer, result, rates) | {change: _change(result)}
+        cells = _cells(layer, result, rates, goal_keys) | {change: _change(result)}
         used = {heading: cell for heading, cell in cells.items() if not unused.get(heading)}
         rows.append(Row(layer, result, used, _tags(result, reason_of.get(id(result)))))
     return rows
@@ -81,7 +82,7 @@ def _tags(result: ClassResult, reason: int | None) -> list[str]:
     return [result.status, *(tag for tag, on in flags.items() if on), *(f"check-{check}" for check in result.failed)]
 
 
-def _cells(layer: LayerResult, result: ClassResult, rates: list[Rate]) -> dict[str, Cell]:
+def _cells(layer: LayerResult, result: ClassResult, rates: list[Rate], goal_keys: set[RateKey]) -> dict[str, Cell]:
     texts, shipped = tables.class_cells(result, rates), result.shipped and result.shipped.threshold
     remark = ", behind" if result.behind and texts["verdict"] != "behind" else ", fragile" if result.fragile else ""
     threshold = None if layer.hard_labels else result.threshold
@@ -91,7 +92,7 @@ def _cells(layer: LayerResult, result: ClassResult, rates: list[Rate]) -> dict[s
         "layer": Cell(layer.name),
         "verdict": Cell(texts["verdict"] + remark, STATUSES.index(result.status) - 0.5 * bool(remark)),
         "failed checks": Cell(", ".join(result.failed)),
-        "target": Cell(", ".join(f"{rate.key} {goal(level)}" for rate, level in result.target.goals), _level(result)),
+        **_target(result, goal_keys),
         "positives": Cell(texts["positives"], result.positives),
         "threshold": Cell(DASH if threshold is None else texts["threshold"] + locked, threshold),
         "shipped": Cell(safe(shipped), shipped),
@@ -104,8 +105,11 @@ def _cells(layer: LayerResult, result: ClassResult, rates: list[Rate]) -> dict[s
     }
 
 
-def _level(result: ClassResult) -> float | None:
-    return result.target.goal.level if result.target.goals else None
+def _target(result: ClassResult, goal_keys: set[RateKey]) -> dict[str, Cell]:
+    """The heading names the rate, where all classes have the same."""
+    goals, shared = result.target.goals, len(goal_keys) == 1
+    text = ", ".join(goal(level) if shared else f"{rate.key} {goal(level)}" for rate, level in goals)
+    return {f"{min(goal_keys)} target" if shared else "target": Cell(text, goals[0].level if goals else None)}
 
 
 def _change_heading(results: list[ClassResult]) -> str:

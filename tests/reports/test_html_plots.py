@@ -1,0 +1,129 @@
+"""The plots of the HTML report, and the probe that reads them."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.conftest import drums
+from tests.reports.browsing import detail_of, gated, hovered, legend, listed, opened, place, reading, table
+
+
+def counts_at(rows, name, rule):
+    """As a service that was given the text of the rule would count."""
+    _, sign, threshold = rule.split()
+    score, truth = rows[f"p_{name}"].to_numpy(), (rows["label"] == name).to_numpy()
+    fired = score >= float(threshold) if sign == ">=" else score <= float(threshold)
+    return f"{(fired & truth).sum():,} found, {(~fired & truth).sum():,} missed, {(fired & ~truth).sum():,} false"
+
+
+def test_a_class_is_drawn_when_opened_and_its_marks_say_which_rows_they_are_of(project, visit):
+    project.scores((5, 3, 1))
+    project.configure("classes: {snare: {shipped_threshold: 0.9}}")
+    path, run = gated(project)
+    page = visit(path)
+    assert page.locator(".plot").count() == 0
+    curve, by_threshold, scores = opened(page, "snare").locator(".plot").all()
+    shown = listed(page, "snare")
+    marks = ["held out, as in the table", "shipped, all rows", "operating point, all rows"]
+    assert legend(curve) == ["chance 33.3%", "target 90%", *marks]
+    lines = [f"threshold {shown['threshold']}", "shipped 0.9", "fold thresholds"]
+    assert legend(by_threshold) == ["precision", "precision at least", "target 90%", "recall", *lines]
+    assert scores.locator(".bars .point").count() == 80
+
+    rows = drums((5, 3, 1))
+    right = rows.filter(pl.col("p_snare") >= run.classes["snare"]["threshold"])["label"] == "snare"
+    assert hovered(curve, marks[2]) == [
+        "operating point, on all rows",
+        f"score >= {shown['threshold']}",
+        f"precision {right.mean():.1%} ({right.sum()} of {len(right)} right)",
+        f"recall {right.sum() / 300:.1%} ({right.sum()} of 300 positives found)",
+    ]
+    held_out = curve.evaluate("(plot, name) => plot.data.find((trace) => trace.name === name)", marks[0])
+    assert [f"{held_out[axis][0]:.1%}" for axis in "xy"] == [shown["recall"], shown["precision"]]
+    worst = rows.filter(pl.col("label") != "snare").sort("p_snare").row(-1, named=True)
+    top = table(detail_of(page, "snare"), "Top false positives")[0]
+    assert top == [worst["id"], worst["label"], f"{worst['p_snare']:.4g}"]
+
+
+def test_the_probe_gives_the_counts_from_anywhere_by_mouse_and_keyboard(project, visit):
+    project.scores((3, 5, 5))
+    page, rows = visit(gated(project)[0]), drums((3, 5, 5))
+    kick = opened(page, "kick")
+    curve, by_threshold, scores = kick.locator(".plot").all()
+    start = reading(kick)
+    assert start[0] == f"score >= {listed(page, 'kick')['threshold']}"
+    seen = []
+    for plot, x, y in ((curve, 0.3, 0.5), (by_threshold, 0.1, 0.1), (scores, 0.7, 50)):
+        page.mouse.move(*place(plot, x, y))
+        seen.append(reading(kick))
+    assert float(seen[0][2].split()[1].rstrip("%")) == pytest.approx(30, abs=2)
+    assert [float(lines[0].split()[2]) for lines in seen[1:]] == pytest.approx([0.1, 0.7], abs=0.02)
+    assert kick.locator(".cursor:visible").count() == 3
+    page.mouse.move(0, 0)
+    assert reading(kick) == start
+    curve.press("ArrowRight")
+    seen.append(reading(kick))
+    assert float(seen[-1][0].split()[2]) > float(start[0].split()[2])
+    kick.get_by_label("Try a threshold").press("Home")
+    seen.append(reading(kick))
+    assert seen[-1][-1] == "on all rows: 300 found, 0 missed, 600 false"
+    for lines in (start, *seen):
+        assert lines[-1] == f"on all rows: {counts_at(rows, 'kick', lines[0])}"
+
+
+def test_a_recall_goal_on_weighted_distances_is_drawn_as_such_without_a_word_of_precision(project, visit):
+    rows = drums((3, 5, 1)).with_columns(-pl.col("^p_.*$") + 1, w=1 + pl.col("fold"))
+    rows.write_csv("drums.csv")
+    keys = "scores: drums.csv, recall: 0.9, max_fpr: 0.2, lower_is_better: true, columns: {weight: w}"
+    project.write("shipgate.yaml", f"layers: {{drums: {{{keys}}}}}")
+    page = visit(gated(project, "--shipgate-report=md:gate.md")[0])
+    kick, _ = opened(page, "kick"), opened(page, "hat")
+    assert kick.locator("figcaption").first.inner_text() == "Recall against false-positive rate (ROC)"
+    assert {"recall target 90%", "fpr limit 20%"} <= set(legend(kick.locator(".plot").first))
+    rule, recall, _, counts = reading(kick)
+    assert rule == f"score <= {listed(page, 'kick')['threshold']}"
+    assert counts == f"in the sample: {counts_at(rows, 'kick', rule)}"
+    positives = rows.filter(pl.col("label") == "kick")
+    share = np.average(positives["p_kick"] <= float(rule.split()[2]), weights=positives["w"])
+    assert recall.startswith(f"estimated recall {100 * share:.4g}%, at least 9")
+    assert "precision" not in page.locator("main").text_content().lower() + project.read("gate.md").lower()
+
+
+def test_hard_labels_have_their_goals_in_place_of_a_curve(project, visit):
+    pl.DataFrame({"label": ["a", "b"] * 100, "said": ["a", "b"] * 90 + ["b", "b"] * 10}).write_csv("said.csv")
+    project.write("shipgate.yaml", "layers: {judge: {scores: said.csv, columns: {prediction: said}, recall: 0.85}}")
+    page = visit(gated(project)[0])
+    assert "threshold" not in listed(page, "a")
+    detail = opened(page, "a")
+    assert detail.locator("figcaption").all_inner_texts() == ["Each rate beside its target"]
+    assert table(detail, "Goals") == [["85% recall", "not yet shown", "90.0%", "83.6%"]]
+
+
+def test_the_toolbar_leads_nowhere_and_saves_a_picture(project, visit):
+    page = visit(gated(project)[0])
+    plot = opened(page, "kick").locator(".plot").first
+    titles = plot.locator(".modebar-btn").evaluate_all("buttons => buttons.map((button) => button.dataset.title)")
+    assert titles[:3] == ["Zoom", "Pan", "Reset axes"]
+    assert len(titles) == 4
+    assert page.locator("[href^=http]").count() == 0
+    plot.hover()
+    with page.expect_download() as download:
+        plot.locator(".modebar-btn").last.click()
+    assert Path(download.value.path()).read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_keyboard_opens_a_class_whose_plots_follow_the_colour_scheme(project, visit):
+    page = visit(gated(project)[0])
+    page.locator("#overview > thead button").last.focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.locator(".detail[aria-busy=false]").wait_for()
+    assert page.locator(":focus").get_attribute("aria-expanded") == "true"
+    for scheme, paper in (("dark", "rgb(20, 24, 29)"), ("light", "rgb(255, 255, 255)")):
+        page.emulate_media(color_scheme=scheme)
+        page.locator(f'.main-svg[style*="{paper}"]').nth(2).wait_for()
+        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == paper
+    page.keyboard.press("Space")
+    assert page.locator(".detail").count() == 0
