@@ -17,6 +17,7 @@ from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
+from pytest_shipgate.measure.deployed import as_deployed
 from pytest_shipgate.measure.firing import fired
 from pytest_shipgate.measure.layer import measure_layer, measure_snapshots
 from pytest_shipgate.measure.measurer import ReportNeeds, Tracking
@@ -81,15 +82,14 @@ def judge_layer(
 
     routed = cascade.into(layer, data)
     served = fired(data, layer, routed)
-    if reference is None:
-        facts = measure_layer(layer, served, routed, needs, None, progress)
-    else:
-        reference = with_renames(reference, layer, served.classes)
-        tracking = Tracking(reference.adopting, behind_in(layer, reference))
-        facts = with_standing(measure_layer(layer, served, routed, needs, tracking, progress), layer, reference)
-        facts = compared(facts, layer, reference, remeasure)
+    reference = reference and with_renames(reference, layer, served.classes)
+    tracking = reference and Tracking(reference.adopting, behind_in(layer, reference))
+    facts = measure_layer(layer, served, routed, needs, tracking, progress)
+    facts, deployed = as_deployed(facts, layer, data, cascade, progress)
+    if reference is not None:
+        facts = compared(with_standing(facts, layer, reference), layer, reference, remeasure)
     if layer.after and not cascade.ships(layer.after):
         facts = replace(facts, cut_off=True)
     outcome = waived(checked(facts), layer, reference)
-    cascade.record(outcome, served)
+    cascade.record(outcome, served, deployed)
     return outcome

@@ -139,6 +139,11 @@ class ClassResult:
         return all(finding.check == "shipped" for finding in self.findings)
 
     @property
+    def has_rates(self) -> bool:
+        """Without a threshold, or with none in any fold, its held-out rates say nothing, and are shown as dashes."""
+        return self.threshold is not None and (self.locked or bool(self.found_thresholds))
+
+    @property
     def fires_on_every_row(self) -> bool:
         return self.all_rows is not None and self.all_rows.fn == 0 and self.all_rows.tn == 0
 

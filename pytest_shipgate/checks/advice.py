@@ -32,11 +32,11 @@ def suggestion_lines(result: ClassResult) -> list[str]:
 
 
 def other_level(result: ClassResult) -> str:
-    """Part of a remedy."""
+    """Part of a remedy. The best level that passes today would flake, so one with headroom is preferred."""
     if result.suggestion is None:
         return ""
     rate, level = result.suggestion.goal
-    return f", {loosen(rate)} `{rate.key}` to {level:g}"
+    return f", {loosen(rate)} `{rate.key}` to {result.headroom or level:g}"
 
 
 def more_labels(more: MoreLabels) -> str:
@@ -52,7 +52,10 @@ def design_lines(result: ClassResult, layer: LayerResult) -> list[str]:
     lines = []
     if result.effective_rows is not None and (layer.grouped or result.held_out.estimated):
         reason = "Its rows come in groups" if layer.grouped else "Its rows weigh unequally"
-        lines.append(f"{reason}, so the evidence is worth {counted(round(result.effective_rows), 'independent row')}.")
+        best = result.diagnosis.best if result.diagnosis else None
+        counts = best.counts if best else result.all_rows or result.held_out
+        rows = min(round(result.effective_rows), max(sum(counts.rows(goal.rate)) for goal in result.target.goals))
+        lines.append(f"{reason}, so the evidence is worth {counted(rows, 'independent row')}.")
     if layer.grouped:
         lines.append("If the rows of a group are in truth independent, set `independent_rows: true`.")
     if result.sampling_unknown:

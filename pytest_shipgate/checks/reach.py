@@ -32,6 +32,8 @@ def _absent(result: ClassResult, layer: LayerResult) -> Explanation:
     if result.positives:
         hint = did_you_mean(name, list(layer.scored_classes)[:2000])
         detail = f"It labels {counted(result.positives, 'row')}, and nothing is scored for it.{hint}"
+        if len(layer.scored_classes) == 1:
+            detail += " If the file has one score for one class, name that class with `positive`."
         return Explanation("has no scores", (detail,), "Score the class, correct the labels, `ignore` it")
     if name not in layer.scored_classes:
         known = layer.known_classes

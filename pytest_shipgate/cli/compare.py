@@ -51,6 +51,8 @@ def compare_lines(candidates: Candidates) -> Iterator[str]:
         Grid(caption, headings, [(name, *(_cell(own.get(name)) for own in results)) for name in names])
     )
     yield ""
+    if first.after:
+        yield from wrapped(f"Every candidate gets the rows that {first.after} passes on with its scores of today.")
     yield from wrapped(f"#1 {first_file}: {_met(first)}.")
     for number, (file, layer) in enumerate(others, 2):
         yield from wrapped(f"#{number} {file}: {_answer(layer, results[0])}")

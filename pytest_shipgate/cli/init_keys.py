@@ -28,7 +28,7 @@ TARGETS = {
     "recall": Option("a goal for recall", "SHARE"),
     "fpr": Option("a goal for the false-positive rate", "SHARE"),
     "threshold": Option("a locked threshold, at which the goals are verified"),
-    "min_recall": Option("the least recall (0.5, unless the goal is recall)", "SHARE"),
+    "min_recall": Option("the least recall (in a new config 0.5, unless the goal is recall)", "SHARE"),
     "min_precision": Option("the least precision", "SHARE"),
     "max_fpr": Option("the highest false-positive rate (0.5, if nothing else limits a goal for recall)", "SHARE"),
     "prevalence": Option("the share of production rows that belong to a class", "SHARE"),

@@ -128,6 +128,8 @@ def _outlook(outcome: LayerResult) -> list[str]:
     lines = [line for warning in layer_warnings(outcome) for line in wrapped(f"Warning: {warning}")]
     lines += [f"With these targets: {verdict_counts(GateResult([outcome]))}."]
     for result in failing[:10]:
-        lower = f" It passes at {result.suggestion.goal.level:g}." if result.suggestion else ""
+        lower = (
+            f" It passes at `{result.target.goal.key}: {result.suggestion.goal.level:g}`." if result.suggestion else ""
+        )
         lines += wrapped(f"{result.name} {result.findings[0].headline}.{lower}", "  ")
     return lines

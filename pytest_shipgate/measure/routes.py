@@ -22,6 +22,7 @@ _IDS = "A cascade joins its layers by id: name that column with `columns: {id: N
 class _Passed(NamedTuple):
     ids: Ids
     samples: Ints
+    in_production: Ints
     ships: bool
 
 
@@ -33,8 +34,8 @@ class Routes:
         self._passed: dict[After, _Passed | str] = {}  # or why nothing is
         self.recorded: set[str] = set()
 
-    def record(self, outcome: LayerResult, data: Dataset | None) -> None:
-        """`data` is after firing. An unreadable layer has none."""
+    def record(self, outcome: LayerResult, data: Dataset | None, deployed: Dataset | None = None) -> None:
+        """`data` is after firing; an unreadable layer has none. `deployed` is the same in production, if it differs."""
         self.recorded.add(outcome.name)
         results = {result.name: result for result in outcome.classes if not result.vanished}
         for after in (after for after in self._wanted if after.layer == outcome.name):
@@ -51,17 +52,24 @@ class Routes:
                     f"whose class {name} has no threshold to ship, so no row gets here. Mend that first."
                 )
             else:
-                found = dict(fired_samples(data, {after.name: flipped(result.threshold, data.lower_is_better)}))
-                self._passed[after] = _Passed(
-                    data.samples.ids, found.get(after.name, np.empty(0, np.intp)), result.ships
-                )
+                # Without a `shipped_policy`, nothing says that production differs. With one, a class may be off.
+                live = result.shipped.threshold if result.shipped else result.threshold
+                off = after.name in outcome.not_shipped
+                now = _firing(data, after.name, result.threshold)
+                same = deployed is None and live == result.threshold
+                then = now[:0] if off else now if same else _firing(deployed or data, after.name, live)
+                self._passed[after] = _Passed(data.samples.ids, now, then, result.ships)
+
+    def differs_in_production(self, after: After) -> bool:
+        passed = self._passed.get(after)
+        return isinstance(passed, _Passed) and not np.array_equal(passed.samples, passed.in_production)
 
     def ships(self, after: After) -> bool:
         """Whether the policy will have the class that leads to a layer."""
         passed = self._passed.get(after)
         return isinstance(passed, _Passed) and passed.ships
 
-    def into(self, layer: Layer, data: Dataset) -> Bools | None:
+    def into(self, layer: Layer, data: Dataset, in_production: bool = False) -> Bools | None:
         """The samples that reach a layer; None where all do."""
         if layer.after is None:
             return None
@@ -71,8 +79,9 @@ class Routes:
             raise DataError(f"{place}: it comes after {upstream}, {passed}")
         if data.samples.ids is None:
             raise DataError(f"{place}: it comes after {upstream}, and has no ids. {_IDS}")
-        here = passed.ids.positions_in(data.samples.ids)[passed.samples]
-        if len(missing := passed.samples[here < 0]):
+        samples = passed.in_production if in_production else passed.samples
+        here = passed.ids.positions_in(data.samples.ids)[samples]
+        if len(missing := samples[here < 0]):
             raise DataError(
                 f"{place}: {upstream} passes on {counted(len(missing), 'row')} that this layer lacks, such as id "
                 f"{quoted(passed.ids.texts(missing[:1])[0])}. Each may be a false positive here, so score and label "
@@ -81,3 +90,8 @@ class Routes:
         routed = np.zeros(len(data.samples.population.fold), bool)
         routed[here] = True
         return routed
+
+
+def _firing(data: Dataset, name: str, threshold: float) -> Ints:
+    found = dict(fired_samples(data, {name: flipped(threshold, data.lower_is_better)}))
+    return found.get(name, np.empty(0, np.intp))

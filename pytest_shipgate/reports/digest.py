@@ -57,9 +57,9 @@ def _cells(result: ClassResult) -> dict[str, str]:
             share_of(change.figure, found.held_out.rate(change.figure)) for found in (change.before, change.now)
         )
         return cells | {f"{change.figure.key} before": before, "now": now, "points": points(-change.size)}
-    decided = result.locked or bool(result.found_thresholds)
     cells |= {
-        rate.key: share_of(rate, result.held_out.rate(rate) if decided else None) for rate in rates_shown([result])
+        rate.key: share_of(rate, result.held_out.rate(rate) if result.has_rates else None)
+        for rate in rates_shown([result])
     }
     more = result.diagnosis.more if result.diagnosis else None
     return cells | {

@@ -5,9 +5,11 @@ from __future__ import annotations
 from pytest_shipgate.checks.waivers import BEHIND
 from pytest_shipgate.reports.warnings import layer_warnings
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status
+from pytest_shipgate.stats.goals import RECALL
 from pytest_shipgate.text import counted, listed, percent, points, quoted
 
 _PAST: dict[Status, str] = {"fail": "failed", "pass": "passed", "waived": "waived"}
+_LARGE_DROP = 0.05
 _FEW = 6  # names in a note
 
 
@@ -38,6 +40,22 @@ def whole_layer_note(layer: LayerResult) -> str:
     return f"As a whole it has {change.state}: {points(-change.size)} points on average.{waiver}"
 
 
+def _unproven_note(layer: LayerResult) -> str:
+    """A threshold that is chosen anew can cost much recall while the ranking stays as it was."""
+    names = [
+        result.name
+        for result in layer.classes
+        if (change := result.change) and change.state == "same" and change.ranking_drop is not None
+        if change.figure == RECALL and (change.drop or 0) > _LARGE_DROP and not result.behind
+    ]
+    if not names:
+        return ""
+    return (
+        f"Recall fell by over {_LARGE_DROP * 100:g} points for {listed(names, _FEW)}, while the ranking score stayed "
+        "within noise. To fail such a drop anyway, set `max_recall_drop`."
+    )
+
+
 def fragile_note(layer: LayerResult) -> str:
     def named(result: ClassResult) -> str:
         return quoted(result.name) + ("" if result.headroom is None else f" ({result.headroom:g})")
@@ -50,7 +68,10 @@ def fragile_note(layer: LayerResult) -> str:
 
 
 def layer_notes(layer: LayerResult) -> list[str]:
-    notes = [*filter(None, [whole_layer_note(layer), serving_note(layer), fragile_note(layer)]), *layer.notes]
+    notes = [
+        *filter(None, [whole_layer_note(layer), serving_note(layer), _unproven_note(layer), fragile_note(layer)]),
+        *layer.notes,
+    ]
     if layer.left_out:
         notes.append(f"Left out: {'; '.join(f'{reason} ({count:,})' for reason, count in layer.left_out.items())}.")
     for label, names in (
@@ -122,7 +143,7 @@ def _adoption_hint(result: GateResult) -> str:
     first_run = (c for _, c in result.classes() if c.change is None or c.change.state == "new" or result.updating)
     if not any(c.status == "fail" and not c.meets_target and not c.vanished for c in first_run):
         return ""
-    key = "" if result.tracked else " It needs a `baseline` in the config."
+    key = "" if result.tracked else " It needs a `baseline` key, and turns on the one that `init` wrote."
     return f"To start from today's results, and fail only what gets worse, run `pytest --shipgate-adopt`.{key}"
 
 

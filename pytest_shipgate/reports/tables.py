@@ -57,14 +57,15 @@ def target_cell(result: ClassResult) -> str:
 def class_cells(result: ClassResult, rates: list[Rate]) -> dict[str, str]:
     """By heading. Where nothing has a threshold, nothing was measured, so the rates are dashes."""
     counts = result.held_out
-    decided = result.locked or bool(result.found_thresholds)
     return {
         "class": result.name,
         "verdict": verdict_cell(result),
         "target": target_cell(result),
         "positives": f"{result.positives:,}",
         "threshold": safe(result.threshold),
-        **dict(zip((rate.key for rate in rates), _rate_cells(counts if decided else None, rates), strict=True)),
+        **dict(
+            zip((rate.key for rate in rates), _rate_cells(counts if result.has_rates else None, rates), strict=True)
+        ),
         "tp/fp/fn": f"{counts.tp:,}/{counts.fp:,}/{counts.fn:,}",
         "fold thresholds": _folds_cell(result),
     }
@@ -120,7 +121,9 @@ def _state_cell(change: Change) -> str:
 
 def _change_cells(result: ClassResult, change: Change, ranked: bool) -> dict[str, str]:
     def shown(snapshot: Snapshot | None) -> str:
-        return percent(snapshot.held_out.rate(change.figure) if snapshot and snapshot.threshold is not None else None)
+        if snapshot is None or snapshot.threshold is None or not (result.locked or snapshot.held_out.fired):
+            return DASH
+        return percent(snapshot.held_out.rate(change.figure))
 
     def gain(drop: float | None) -> str:
         return points(None if drop is None else -drop)

@@ -17,6 +17,7 @@ from pytest_shipgate.text import counted, listed, percent, printable
 
 WIDTH = 100
 _NARROWEST = 10  # columns that a long name is wrapped to
+_ALL_SHOWN = 4  # failing classes that pytest's own section shows whole
 _DIGEST_OVER = 10  # failing classes; more are grouped by their reason
 _REASONS, _DIGEST_LINES = 5, 42  # the most groups, and the lines that they share; each has four beside its rows
 _FOLD_OVER = 40  # rows; in a longer table, passing classes become a count
@@ -88,12 +89,20 @@ def gate_lines(result: GateResult, verbose: bool) -> Iterator[str]:
     else:
         for layer in result.layers:
             yield from (*layer_lines(layer, verbose, fold=result.tally.total() > _FOLD_OVER), "")
+        if result.tally["fail"] > _ALL_SHOWN and not verbose:
+            yield from _reason_lines(result)
     if items := sentences.review_items(result):
         yield f"For the reviewer, since {result.against}:"
         for item in items:
             yield from wrapped(item, "  ")
     for note in sentences.run_notes(result):
         yield from wrapped(note)
+
+
+def _reason_lines(result: GateResult) -> Iterator[str]:
+    for reason in digest.reasons(result):
+        names = listed(layer.title(one) for layer, one in reason.classes)
+        yield from wrapped(f"{reason.title.removesuffix('.')} ({names}). {reason.advice}")
 
 
 def _digest(result: GateResult) -> Iterator[str]:

@@ -95,3 +95,10 @@ def test_many_failures_are_grouped_by_reason_and_shown_whole_under_v(project):
     assert "15 classes: each cannot hold 90% precision: the model falls short." in run.text
     assert len(run.outlines) < 100
     assert project.run("-v").text.count("Best today") >= 16
+
+
+def test_a_handful_of_failures_each_get_their_reason(project):
+    names = [f"c{index}" for index in range(7)]
+    drums([0.5] * 6 + [9], size=2100, names=names).write_csv("drums.csv")
+    project.configure("classes: {c6: {shipped_threshold: 2}}")
+    assert "1 class: misses its target at the shipped threshold ('drums / c6')." in project.run().text

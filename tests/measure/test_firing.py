@@ -63,12 +63,17 @@ def test_argmax_is_the_same_as_blanking_every_other_score(tmp_path):
     assert found["kick"].curve().recall[0] < 1
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_loader_fires_on_the_rows_that_the_gate_counted(project, seed):
+@pytest.mark.parametrize(("seed", "retrained"), [(0, False), (1, False), (2, True), (3, True)])
+def test_the_loader_fires_on_the_rows_that_the_gate_counted(project, seed, retrained):
     frames = write_cascade(seed)
     project.write("shipgate.yaml", CASCADE)
     assert project.run("--shipgate-report=policy:live.json").ret == 0
-    project.write("shipgate.yaml", CASCADE.replace(".csv,", ".csv, shipped_policy: live.json,"))
+    graded = CASCADE.replace(".csv,", ".csv, shipped_policy: live.json,")
+    project.write(
+        "shipgate.yaml", graded.replace("router.csv,", "router.csv, precision: 0.9,") if retrained else graded
+    )
+    if retrained:  # the new thresholds then pass on other rows than production's do
+        frames = write_cascade(seed, router_skill=2.0)
     report, policy = project.run().report, load_policy("live.json")
     rows = {layer: frame.rows(named=True) for layer, frame in frames.items()}
     fired = {layer: [[] for _ in own] for layer, own in rows.items()}
@@ -81,7 +86,9 @@ def test_the_loader_fires_on_the_rows_that_the_gate_counted(project, seed):
     for layer in report["layers"]:
         answers, own = fired[layer["name"]], rows[layer["name"]]
         sizes = np.array([len(answer) for answer in answers])
-        assert layer["coverage"] == pytest.approx({"none": (sizes == 0).mean(), "several": (sizes > 1).mean()})
+        assert retrained or layer["coverage"] == pytest.approx(
+            {"none": (sizes == 0).mean(), "several": (sizes > 1).mean()}
+        )
         for entry in layer["classes"]:
             right = [
                 row["label"] == entry["name"]
@@ -89,7 +96,7 @@ def test_the_loader_fires_on_the_rows_that_the_gate_counted(project, seed):
                 if entry["name"] in answer
             ]
             assert (entry["shipped"]["tp"], entry["shipped"]["fp"]) == (sum(right), len(right) - sum(right))
-            assert entry["shipped"]["gain"] == 0
+            assert retrained or entry["shipped"]["gain"] == 0
 
 
 def test_labels_of_other_branches_are_negatives_and_one_node_id_works(cascade):
