@@ -67,11 +67,13 @@ class Policy:
 
         Pass every class's score: under argmax, those that are not shipped compete too, and a tie keeps all in it.
         A score that is missing, None or NaN neither fires nor competes. For hard labels, pass `{label: 1}`.
+        It raises ValueError for several scores of which none is named after a class of the layer.
 
         >>> load_policy("policy.json").fired("router", {"banking": float("nan"), "travel": 0.4})
         []
         """
         thresholds, serving = self.thresholds(layer), self._serving[self._known(layer)]
+        self._check_scores(self._known(layer), scores)
         sign = -1 if serving["rule"] == LOWER else 1
         numbers = ((_name(key), sign * float(score)) for key, score in scores.items() if score is not None)
         merits = {name: merit for name, merit in numbers if not math.isnan(merit)}
@@ -104,6 +106,19 @@ class Policy:
             raise PolicyError(
                 f"{self._name}: the thresholds of {layer!r} were made for another model. "
                 "Ship the model that was gated, or gate this one."
+            )
+
+    def _check_scores(self, layer: str, scores: Mapping[Any, Any]) -> None:
+        """Scores under other names, such as those of a file's columns, would abstain on every row."""
+        if not hasattr(scores, "items"):
+            raise TypeError("`scores` maps each class to its score. For a row, pass dict(zip(classes, row)).")
+        if len(scores) < 2 or self.rule(layer) == HARD_LABELS:
+            return
+        shipped, left_out = self.thresholds(layer), self._document.get("left_out", {}).get(layer, {})
+        if not any(_name(key) in shipped or _name(key) in left_out for key, _ in scores.items()):
+            raise PolicyError(
+                f"{self._name}: the scores are named {[key for key, _ in scores.items()][:5]}, and none is a class of "
+                f"{layer!r}. Name them after its classes, such as {[*shipped, *left_out][:5]}."
             )
 
     def _known(self, layer: str) -> str:

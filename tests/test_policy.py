@@ -88,6 +88,26 @@ def test_only_the_routing_class_leads_on():
     assert load_policy("policy.json").after("router", "travel") == []
 
 
+@pytest.mark.parametrize("scores", [{"p_banking": 0.9, "p_travel": 0.1}, {0: 0.9, 1: 0.1}])
+def test_scores_under_other_names_are_an_error_and_no_abstention(scores):
+    with pytest.raises(ValueError, match="none is a class of 'router'"):
+        load_policy("policy.json").fired("router", scores)
+
+
+@pytest.mark.parametrize("scores", [{"oos": 0.9, "new": 0.1}, {"new": 0.9}])
+def test_a_left_out_class_or_one_unknown_class_abstains(scores):
+    assert load_policy(write(left_out={"router": {"oos": "ignored"}})).fired("router", scores) == []
+
+
+def test_several_unknown_hard_labels_abstain():
+    assert load_policy(write("hard labels", "each")).fired("router", {"a": 1, "b": 1}) == []
+
+
+def test_a_bare_row_of_scores_is_refused():
+    with pytest.raises(TypeError, match="zip"):
+        load_policy("policy.json").fired("router", np.array([0.9, 0.1]))
+
+
 def test_a_misspelt_layer_is_an_error_and_no_abstention():
     with pytest.raises(ValueError, match="no layer 'ruoter'"):
         load_policy("policy.json").fired("ruoter", {"banking": 1})
