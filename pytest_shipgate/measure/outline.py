@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.kernel.steps import Steps
 
 _CANDIDATES = 100  # of each kind, from which the steps to draw are chosen
+_FEWEST = 40
 _EVEN = np.linspace(0, 1, _CANDIDATES)
 
 
@@ -41,13 +43,24 @@ class _Label(NamedTuple):
         return self.scores[[few, size - 1 - few]] if size else self.scores
 
 
+def _distinct(*scores: Floats) -> Floats:
+    """Highest first. `np.unique` takes several times as long on so few."""
+    every = np.sort(np.concatenate(scores))[::-1]
+    distinct: Floats = every[np.concatenate([[True], every[1:] != every[:-1]])]
+    return distinct
+
+
+def _finite(ascending: Floats) -> Floats:
+    return ascending[ascending.searchsorted(-np.inf, "right") :]
+
+
 def _labels(column: ClassScores) -> tuple[_Label, _Label]:
-    if not column.weighted and column.population.counts is None:
-        scores = column.all_scores() if column.sample is None and not len(column.hidden) else None
-        if scores is not None:
-            both = np.sort(scores[column.positives]), np.sort(np.delete(scores, column.positives))
-            positives, negatives = (_Label(own[own.searchsorted(-np.inf, "right") :]) for own in both)
-            return positives, negatives
+    if not (column.weighted or len(column.hidden)) and column.population.counts is None and column.sample is None:
+        negatives = column.all_scores()
+        positives = np.sort(negatives[column.positives])
+        negatives[column.positives] = -np.inf
+        negatives.sort()
+        return _Label(_finite(positives)), _Label(_finite(negatives))
     rows = column.scored()
 
     def label(truth: bool) -> _Label:
@@ -65,8 +78,9 @@ class Outline:
 
     def __init__(self, column: ClassScores) -> None:
         self._positives, self._negatives = _labels(column)
-        # Two sorted runs, which this kind of sort only has to merge.
-        self.scores = np.sort(np.append(self._positives.scores, self._negatives.scores), kind="stable")
+        self._sorted = [label.scores for label in (self._positives, self._negatives) if len(label.scores)]
+        self.lowest = min((float(scores[0]) for scores in self._sorted), default=math.inf)
+        self.highest = max((float(scores[-1]) for scores in self._sorted), default=-math.inf)
 
     def steps(self, thresholds: Floats) -> Steps:
         (tp, tp_weight), (fp, fp_weight) = self._positives.reached(thresholds), self._negatives.reached(thresholds)
@@ -74,33 +88,40 @@ class Outline:
 
     def lowest_fired(self, thresholds: Floats) -> Floats:
         """The score on which each threshold falls. Those that fire on nothing are left out."""
-        first = self.scores.searchsorted(thresholds)
-        return self.scores[first[first < len(self.scores)]]
+        thresholds = thresholds[thresholds <= self.highest]
+        found = np.full(len(thresholds), self.highest)
+        for own in self._sorted:
+            near = own.take(own.searchsorted(thresholds), mode="clip")
+            np.minimum(found, near, out=found, where=near >= thresholds)
+        return found
 
     def next_below(self, scores: Floats) -> Floats:
-        first = self.scores.searchsorted(scores)
-        return np.where(first > 0, self.scores[first - 1], -np.inf)
+        found = np.full(len(scores), -np.inf)
+        for own in self._sorted:
+            near = own[own.searchsorted(scores) - 1]
+            np.maximum(found, near, out=found, where=near < scores)
+        return found
 
     def axis(self, marked: Floats) -> tuple[float, float]:
         """All scores, but for a few extreme ones that would squeeze the rest."""
-        lowest, highest = float(self.scores[0]), float(self.scores[-1])
+        lowest, highest = self.lowest, self.highest
         bulk = np.concatenate([self._positives.bulk(), self._negatives.bulk(), marked.clip(lowest, highest)])
         low, high = float(bulk.min()), float(bulk.max())
         if width := high - low:
             if low - lowest > 2 * width:
-                lowest = float(self.scores[self.scores.searchsorted(low - width / 2)])
+                lowest = float(self.lowest_fired(np.array([low - width / 2]))[0])
             if highest - high > 2 * width:
-                highest = float(self.scores[self.scores.searchsorted(high + width / 2, "right") - 1])
+                highest = max(high, float(self.next_below(np.array([high + width / 2]))[0]))
         return lowest, highest if highest > lowest else highest + (abs(highest) / 2 or 1)
 
     def drawn(self, marked: Floats, axis: tuple[float, float], points: int) -> Floats:
-        """About so many scores, highest first: evenly spaced along the drawn lines, and the marked ones."""
+        """Up to about so many scores, highest first: evenly spaced along the drawn lines, and the marked ones."""
         positives = self._positives.sampled()
         # The score just over a positive's is the corner at which the curve turns.
         corners = self.lowest_fired(np.nextafter(positives, np.inf))
         even = self.lowest_fired(axis[0] * (1 - _EVEN) + axis[1] * _EVEN)
-        ends = np.append(self.scores[[0, -1]], self.lowest_fired(marked))
-        candidates = np.unique(np.concatenate([positives, corners, self._negatives.sampled(), even, ends]))[::-1]
+        ends = np.concatenate([[self.lowest, self.highest], self.lowest_fired(marked)])
+        candidates = _distinct(positives, corners, self._negatives.sampled(), even, ends)
         if len(candidates) <= points:
             return candidates
         found = self.steps(candidates)
@@ -108,8 +129,9 @@ class Outline:
         lines = np.array([tp, tp / (tp + fp), np.log1p(found.fp), candidates.clip(*axis) / 2])
         moved = np.abs(np.diff(lines)).cumsum(axis=1)
         travel = np.append(0, (moved / np.maximum(moved[:, -1:], 1e-300)).sum(axis=0))
+        points = min(points, _FEWEST + 2 * len(self._positives.scores))  # each positive makes two corners at most
         spaced = travel[:-1].searchsorted(np.arange(points) * (travel[-1] / points))
-        return np.unique(np.append(candidates[spaced], ends))[::-1]
+        return _distinct(candidates[spaced], ends)
 
     def histogram(self, axis: tuple[float, float], bins: int) -> tuple[Floats, Ints, Ints]:
         """Edges, and the positives and negatives between them. The end bins also hold what lies beyond."""

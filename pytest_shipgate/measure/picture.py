@@ -25,7 +25,7 @@ _HALVINGS = 15  # they give the odds of a bound to a thousandth of themselves
 def picture(result: ClassResult, scores: ClassScores, lower_is_better: bool) -> Picture | None:
     """Both `result` and the picture are in the user's units. Without scores there is none."""
     outline, side = Outline(scores), -1 if lower_is_better else 1
-    if not len(outline.scores):
+    if outline.lowest > outline.highest:
         return None
     best = result.diagnosis and result.diagnosis.best
     named = [result.shipped and result.shipped.threshold, best and best.threshold, result.threshold]
@@ -42,7 +42,7 @@ def picture(result: ClassResult, scores: ClassScores, lower_is_better: bool) -> 
             thresholds[reach - 1] = shortened(mark)
 
     edges, positives, negatives = outline.histogram(axis, _HISTOGRAM_BINS)
-    lowest, highest = sorted((side * outline.scores[[0, -1]] + 0.0).tolist())
+    lowest, highest = sorted(side * score + 0.0 for score in (outline.lowest, outline.highest))
     return Picture(
         scores=side * steps.threshold + 0.0,
         thresholds=thresholds,

@@ -45,8 +45,11 @@ def render_html(result: GateResult, run: Run | None = None) -> str:
         finalize=markup.shown,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    environment.filters |= {"prose": markup.prose, "cells": markup.cells, "lines": markup.lines}
+    environment.filters |= {
+        each.__name__: each for each in (markup.prose, markup.lines, markup.headings, markup.table_rows)
+    }
     environment.globals |= {"counted": counted, "link": link, "goal_note": goal_note}
     reasons = digest.reasons(result)
     rows = overview(result, reasons)
@@ -93,7 +96,7 @@ def _packed(row: Row, detail: Callable[..., str]) -> str:
     layer, result = row.layer, row.result
     html = detail(layer, result, detail_tables(result, layer), detail_notes(result, layer))
     fields = {} if layer.hard_labels and not result.locked else plot_fields(result, layer.fold_names)
-    return b64encode(zlib.compress(_json({"html": html, "fields": fields}).encode(), 2)).decode()
+    return b64encode(zlib.compress(_json({"html": html, "fields": fields}).encode(), 1)).decode()
 
 
 def _inlined(script: str) -> Markup:

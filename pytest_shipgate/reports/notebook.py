@@ -7,7 +7,7 @@ from html import escape
 
 from pytest_shipgate.reports import sentences, tables
 from pytest_shipgate.reports.tables import Grid
-from pytest_shipgate.reports.typed import as_typed
+from pytest_shipgate.reports.typed import as_typed, each_as_typed
 from pytest_shipgate.reports.warnings import layer_warnings
 from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.text import counted
@@ -45,7 +45,7 @@ def _paragraph(text: str) -> str:
 
 
 def _lines(text: str) -> str:
-    return escape("\n".join(map(as_typed, text.split("\n"))))
+    return escape(each_as_typed(text.split("\n")))
 
 
 def _folded(summary: str, body: str) -> str:

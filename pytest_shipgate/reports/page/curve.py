@@ -79,7 +79,7 @@ def _start(result: ClassResult, picture: Picture) -> int:
 
 def _chance(picture: Picture, view: View) -> Fields:
     if view.x != FPR:
-        share = rounded(np.array([picture.chance] * 2))
+        share = [float(f"{picture.chance:.4g}")] * 2
         return {"chance_x": [0, 1], "chance_y": share, "chance_name": f"chance {percent(picture.chance)}"}
     diagonal = rounded(view.zero ** np.linspace(1, 0, 30) ** 2) if view.zero else [0, 1]
     return {"chance_x": diagonal, "chance_y": diagonal, "chance_name": "chance"}

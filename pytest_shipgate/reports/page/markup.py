@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from html import escape
 
 from markupsafe import Markup
 
 from pytest_shipgate.config.parse import LAYER_KEYS
-from pytest_shipgate.reports.typed import as_typed
+from pytest_shipgate.reports.typed import as_typed, each_as_typed
 
 _OUR_CODE = re.compile(f"`((?:{'|'.join(LAYER_KEYS)})(?:: [^`]*)?|pytest --[\\w-]+|baseline|detects|noise|ranking)`")
 
@@ -25,9 +25,17 @@ def prose(text: str) -> Markup:
 
 
 def lines(text: str) -> Markup:
-    return Markup(escape("\n".join(map(as_typed, text.split("\n")))))
+    return Markup(escape(each_as_typed(text.split("\n"))))
 
 
-def cells(texts: Iterable[str], tag: str) -> Markup:
-    """A row at a time, which is several times quicker than a loop in a template."""
-    return Markup(f"<{tag}>" + escape("\n".join(map(as_typed, texts))).replace("\n", f"<{tag}>"))
+def table_rows(rows: Sequence[Sequence[str]]) -> Markup:
+    """Several times quicker than loops in a template."""
+    return Markup("".join(f"<tr>{_cells(row, 'td')}" for row in rows))
+
+
+def headings(texts: Sequence[str]) -> Markup:
+    return Markup(f"<tr>{_cells(texts, 'th')}")
+
+
+def _cells(texts: Sequence[str], tag: str) -> str:
+    return f"<{tag}>" + escape(each_as_typed(texts), quote=False).replace("\n", f"<{tag}>")
