@@ -116,6 +116,7 @@ class Diagnosis(NamedTuple):
     more: MoreLabels | None = None
     best: BestPoint | None = None
     positives_by_fold: tuple[int, ...] = ()
+    absent: bool = False  # only the config has its name
     no_negatives: bool = False
     auc: float | None = None  # where the score ranks backwards
     fitting_column: str | None = None  # the class whose scores fit this one, where they are swapped

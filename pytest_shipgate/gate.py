@@ -88,8 +88,10 @@ def judge_layer(
     facts, deployed = as_deployed(facts, layer, data, cascade, progress)
     if reference is not None:
         facts = compared(with_standing(facts, layer, reference), layer, reference, remeasure)
-    if layer.after and not cascade.ships(layer.after):
-        facts = replace(facts, cut_off=True)
+    if layer.after:
+        facts = replace(
+            facts, cut_off=not cascade.ships(layer.after), unknown_upstream=cascade.unknown_upstream(layer, data)
+        )
     outcome = waived(checked(facts), layer, reference)
     cascade.record(outcome, served, deployed)
     return outcome

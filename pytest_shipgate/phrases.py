@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from pytest_shipgate.facts import Counts
 from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
 from pytest_shipgate.text import DASH, goal, percent
@@ -20,6 +22,14 @@ def share_of(rate: Rate, share: float | None) -> str:
     if rate.lower_is_better and 0 < share < 0.01:
         return f"{float(f'{share * 100:.3g}'):.12f}".rstrip("0").rstrip(".") + "%"
     return percent(share)
+
+
+def supported(rate: Rate, level: float) -> str:
+    """Rounded to the side on which it is still true."""
+    if not rate.lower_is_better:
+        return percent(math.floor(level * 1000 + 1e-9) / 1000)
+    step = 10.0 ** (math.floor(math.log10(level)) - 2) if 0 < level < 0.01 else 0.001
+    return share_of(rate, math.ceil(level / step - 1e-9) * step)
 
 
 def _named(rate: Rate, share: str) -> str:

@@ -86,9 +86,9 @@ class Policy:
         route = {"layer": self._known(layer), "class": _name(name)}
         return [later for later, serving in self._serving.items() if serving["after"] == route]
 
-    def rule(self, layer: str) -> str:
-        """One of "score >= threshold", "score <= threshold" and "hard labels"."""
-        return str(self._serving[self._known(layer)]["rule"])
+    def serving(self, layer: str) -> Mapping[str, Any]:
+        """The layer's `rule`, `decide` and `after`."""
+        return self._serving[self._known(layer)]
 
     def thresholds(self, layer: str) -> Mapping[str, float]:
         """What each shipped class is served at: its portable threshold, where it has one."""
@@ -112,7 +112,7 @@ class Policy:
         """Scores under other names, such as those of a file's columns, would abstain on every row."""
         if not hasattr(scores, "items"):
             raise TypeError("`scores` maps each class to its score. For a row, pass dict(zip(classes, row)).")
-        if len(scores) < 2 or self.rule(layer) == HARD_LABELS:
+        if len(scores) < 2 or self.serving(layer)["rule"] == HARD_LABELS:
             return
         shipped, left_out = self.thresholds(layer), self._document.get("left_out", {}).get(layer, {})
         if not any(_name(key) in shipped or _name(key) in left_out for key, _ in scores.items()):

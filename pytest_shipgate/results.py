@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from pytest_shipgate import policy
 from pytest_shipgate.config.model import After
@@ -130,6 +130,12 @@ class ClassResult:
         return (self.failing_halves or 0) > _FRAGILE
 
     @property
+    def mixed_up(self) -> bool:
+        """Whether it fails for a fault of the file or the config. Adopting that would only hide it."""
+        diagnosis = self.diagnosis
+        return diagnosis is not None and (diagnosis.cause in ("swapped", "reversed") or diagnosis.absent)
+
+    @property
     def dropped(self) -> bool:
         return self.change is not None and self.change.state == "dropped"
 
@@ -203,7 +209,8 @@ class LayerResult:
     decide: Literal["argmax"] | None = None
     after: After | None = None
     routed: int | None = None  # the rows that reach it, in a cascade
-    cut_off: bool = False  # whether the policy leaves out the class that it comes after
+    cut_off: bool = False  # whether the policy leaves out a class on the way to it
+    unknown_upstream: int = 0  # its rows that the layer before it lacks
     coverage: Coverage | None = None
     origin: Origin | None = None
     not_shipped: list[str] = field(default_factory=list)
@@ -275,9 +282,13 @@ class GateResult:
         return "pass" if self.complete else "incomplete"
 
 
-def serving_rule(lower_is_better: bool, hard_labels: bool) -> str:
-    """As a policy file states it."""
-    return policy.HARD_LABELS if hard_labels else policy.LOWER if lower_is_better else policy.HIGHER
+def serving_of(lower_is_better: bool, hard_labels: bool, decide: str | None, after: After | None) -> dict[str, Any]:
+    """How a layer is served, as a policy file states it."""
+    return {
+        "rule": policy.HARD_LABELS if hard_labels else policy.LOWER if lower_is_better else policy.HIGHER,
+        "decide": decide or "each",
+        "after": after and {"layer": after.layer, "class": after.name},
+    }
 
 
 def swing_of(fold_thresholds: list[float | None]) -> float | None:

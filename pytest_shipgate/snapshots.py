@@ -38,6 +38,10 @@ class Snapshot(NamedTuple):
         return self.held_out.tp + self.held_out.fn
 
     @property
+    def hard_labels(self) -> bool:
+        return "hard_labels" in self.settings
+
+    @property
     def figure(self) -> Rate:
         """The rate in which people read a drop: what its goal is paid for with."""
         return PRECISION if "ranking" in self.tracked and "recall" in self.settings else RECALL
@@ -66,6 +70,7 @@ class Change(NamedTuple):
     drop: float | None = None  # of that figure
     ranking_drop: float | None = None
     by_ranking: bool = False  # the baseline had too little of that figure to lose, so the ranking score gives the size
+    out_of: float = 1.0  # what the size is a share of; under 1 for a precision too low to lose whole points
     noise: float | None = None
     detectable: float | None = None  # the smallest drop that would fail
     p_value: float | None = None
@@ -77,7 +82,7 @@ class Change(NamedTuple):
 
     @property
     def size(self) -> float:
-        return (self.ranking_drop if self.by_ranking else self.drop) or 0.0
+        return ((self.ranking_drop if self.by_ranking else self.drop) or 0.0) / self.out_of
 
 
 class LayerChange(NamedTuple):

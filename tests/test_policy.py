@@ -20,6 +20,8 @@ from tests.conftest import drums
 
 WEIGHTS = b"weights"
 
+SERVING = {"rule": "score >= threshold", "decide": "argmax", "after": None}
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
@@ -168,12 +170,12 @@ def test_a_copy_works_with_nothing_installed():
 
 
 def test_the_gate_grades_the_portable_threshold_of_any_verdict():
-    assert read_policy(Path(write(verdict="fail")), "live.json", "router") == {"banking": 0.59, "travel": 0.5}
+    assert read_policy(Path(write(verdict="fail")), "live.json", "router", SERVING) == {"banking": 0.59, "travel": 0.5}
 
 
 def test_the_gate_refuses_a_policy_of_the_other_direction():
-    with pytest.raises(DataError, match="by `score <= threshold`, and the config by `score >= threshold`"):
-        read_policy(Path(write("score <= threshold")), "live.json", "router")
+    with pytest.raises(DataError, match="'score <= threshold', and the config with 'score >= threshold'"):
+        read_policy(Path(write("score <= threshold")), "live.json", "router", SERVING)
 
 
 def test_it_fires_on_the_rows_that_the_gates_thresholds_do(project):

@@ -28,7 +28,7 @@ def layer_of(keywords: Mapping[str, Any], hard_labels: bool, positive: object = 
     try:
         source = Source(positive=None if positive is None else str(positive), **read_keys(Source, nodes))
         layer = Layer("", read_target(nodes, Target(), hard_labels), source, **read_keys(Layer, nodes))
-        refuse_contradictions(layer, nodes)
+        refuse_contradictions(layer, nodes, hard_labels)
     except ConfigError as error:
         raise ShipgateError(str(error).removeprefix(_NO_PLACE)) from None
     if problem := goal_problem(layer.target, hard_labels):

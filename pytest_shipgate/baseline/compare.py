@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from pytest_shipgate.baseline import drops, drops_format_1, review
 from pytest_shipgate.baseline.drops import Pair
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.baseline.restore import restored
-from pytest_shipgate.config.changes import same_waiver
+from pytest_shipgate.baseline.restore import Remeasure, measured_alike
+from pytest_shipgate.baseline.whole import whole_change
 from pytest_shipgate.config.model import Layer
-from pytest_shipgate.errors import DataError
 from pytest_shipgate.facts import Counts
 from pytest_shipgate.results import ClassResult, LayerResult
-from pytest_shipgate.snapshots import Change, LayerChange, Snapshot
+from pytest_shipgate.snapshots import Change, Snapshot
 from pytest_shipgate.stats.goals import RATES
-
-# Today's scores under other settings: a snapshot, in the given format, of each class that those settings name.
-Remeasure = Callable[[Layer, int], dict[str, Snapshot]]
 
 
 def compared(facts: LayerResult, layer: Layer, reference: Reference, remeasure: Remeasure) -> LayerResult:
@@ -28,12 +23,20 @@ def compared(facts: LayerResult, layer: Layer, reference: Reference, remeasure: 
     today = {result.name: result.snapshot for result in facts.classes if result.snapshot}
     changes = {name: _untested(name, stored.get(name), now, layer, reference) for name, now in today.items()}
     testable = {name: stored[name] for name, change in changes.items() if _is_testable(change, reference)}
-    pairs = _pairs(testable, today, layer, reference, remeasure)
+    at_ref = reference.layer_at_ref(layer.name)
+    alike = measured_alike(testable, today, layer, at_ref, remeasure)
+    pairs = {name: Pair((at_ref or layer).settings(name).target, stored[name], alike[name]) for name in testable}
+    # A detector that finds fewer objects has not improved.
+    fewer = {
+        name for name, pair in pairs.items() if facts.only_detections and pair.now.positives < pair.before.positives
+    }
     for name, tested in _tested(pairs, layer, reference).items():
-        state = changes[name].state if tested.state == "same" else tested.state
-        if state == "improved" and facts.only_detections and pairs[name].now.positives < stored[name].positives:
-            state = "same"  # a detector that finds fewer objects has not improved
+        moved = tested.state == "dropped" or (tested.state == "improved" and name not in fewer)
+        state = tested.state if moved else changes[name].state
         changes[name] = tested._replace(state=state, accepted=reference.updating or state == "settings")
+    whole = whole_change({name: pair for name, pair in pairs.items() if pair.same_kind}, changes, layer, reference)
+    if whole and whole.state == "improved" and fewer:
+        whole = whole._replace(state="same")
     classes = [replace(result, change=changes[result.name]) for result in facts.classes]
     classes += [
         _vanished(name, before, changes, layer, reference) for name, before in stored.items() if name not in today
@@ -41,7 +44,7 @@ def compared(facts: LayerResult, layer: Layer, reference: Reference, remeasure: 
     return replace(
         facts,
         classes=[result for result in classes if not (result.vanished and result.change and result.change.accepted)],
-        change=_whole(pairs, changes, layer, reference),
+        change=whole,
         notes=[*facts.notes, *review.rows_note(facts, changes)],
         review=[*reference.review, *review.class_items(facts, classes, reference)],
         against=reference.ref,
@@ -66,73 +69,17 @@ def _is_testable(change: Change, reference: Reference) -> bool:
     """A changed setting is tested only against a ref. Elsewhere an update could accept any drop anyway."""
     if change.before is None or change.now is None or not (change.before.positives and change.now.positives):
         return False
-    if change.state != "settings":
-        return True
-    same_kind = change.before.settings.get("hard_labels") == change.now.settings.get("hard_labels")
-    return bool(reference.ref and change.accepted and same_kind)
-
-
-def _pairs(
-    stored: Mapping[str, Snapshot],
-    today: Mapping[str, Snapshot],
-    layer: Layer,
-    reference: Reference,
-    remeasure: Remeasure,
-) -> dict[str, Pair]:
-    at_ref, now = reference.layer_at_ref(layer.name), dict(today)
-    unlike = {
-        name: before
-        for name, before in stored.items()
-        if before.format != now[name].format or before.settings != now[name].settings
-    }
-    if unlike:
-        *faithful, last = restored(layer, at_ref, unlike)
-        version, again = next(iter(unlike.values())).format, None
-        for settings in faithful:
-            with suppress(DataError):
-                again = again or remeasure(settings, version)
-        now |= again or remeasure(last, version)
-    return {name: Pair((at_ref or layer).settings(name).target, before, now[name]) for name, before in stored.items()}
+    return change.state != "settings" or bool(reference.ref and change.accepted)
 
 
 def _tested(pairs: Mapping[str, Pair], layer: Layer, reference: Reference) -> dict[str, Change]:
     confidence = (reference.layer_at_ref(layer.name) or layer).target.confidence
+    if not all(pair.same_kind for pair in pairs.values()):
+        return {name: drops.unpaired_change(pair) for name, pair in pairs.items()}
     if any(pair.before.format == 1 for pair in pairs.values()):
         return drops_format_1.class_changes(pairs, confidence)
     level = drops.levels(reference.stored, confidence).of_class
     return {name: drops.class_change(pair, level) for name, pair in pairs.items()}
-
-
-def _whole(
-    pairs: Mapping[str, Pair], changes: Mapping[str, Change], layer: Layer, reference: Reference
-) -> LayerChange | None:
-    """A class whose own drop is waived is left out, or that drop would fail the layer in its place."""
-    at_ref = reference.layer_at_ref(layer.name)
-
-    def is_waived(name: str) -> bool:
-        waiver = layer.settings(name).waiver
-        if waiver is None or waiver.expired or not waiver.covers("regression"):
-            return False
-        return not (at_ref and same_waiver(at_ref.settings(name).waiver, waiver, "regression"))
-
-    counted = {name: pair for name, pair in pairs.items() if pair.before.format > 1 and not is_waived(name)}
-    if len(counted) < 2:
-        lone = next((changes[name] for name in counted), None)
-        return lone and LayerChange(
-            "same" if lone.state == "settings" else lone.state,
-            lone.size,
-            lone.noise or 0,
-            lone.p_value or 0,
-            accepted=True,
-        )
-    rules = (at_ref or layer).target
-    change = drops.layer_change(
-        counted, rules.regression_margin, drops.levels(reference.stored, rules.confidence).of_layer
-    )
-    fewer = sum(pair.now.positives - pair.before.positives for pair in counted.values()) < 0
-    if change.state == "improved" and fewer and "correct" in layer.source.columns:
-        change = change._replace(state="same")
-    return change._replace(accepted=reference.updating)
 
 
 def _vanished(

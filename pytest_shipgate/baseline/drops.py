@@ -13,15 +13,20 @@ from pytest_shipgate.config.target import Target
 from pytest_shipgate.snapshots import Change, ChangeState, LayerChange, Measure, Snapshot
 from pytest_shipgate.stats import paired
 from pytest_shipgate.stats.frozen.ranking import Replicated
-from pytest_shipgate.stats.goals import RATES
+from pytest_shipgate.stats.goals import PRECISION, RATES, RECALL
 
 _NAMED = 3
+_LOW_PRECISION = 0.1  # under this, as for a rare class, a drop is sized as a share of what there was
 
 
 class Pair(NamedTuple):
     limits: Target
     before: Snapshot
     now: Snapshot
+
+    @property
+    def same_kind(self) -> bool:
+        return self.before.hard_labels == self.now.hard_labels
 
     @property
     def capped(self) -> bool:
@@ -62,12 +67,22 @@ def _sized(pair: Pair, measure: Measure) -> Change:
     figure = before.figure if measure == "ranking" else RATES[measure]
     had, has = before.held_out.rate(figure) or 0.0, now.held_out.rate(figure) or 0.0
     change = Change("same", before, now, figure, had - has, rows_changed=before.rows != now.rows, limits=limits)
-    if measure != "ranking":
-        return change
-    ranking_drop = before.tracked[measure].value - now.tracked[measure].value
-    return change._replace(
-        ranking_drop=ranking_drop, by_ranking=before.threshold is None or had <= limits.regression_margin
-    )
+    if measure == "ranking":
+        ranking, nothing_to_lose = before.tracked[measure].value, had <= limits.regression_margin and figure == RECALL
+        by_ranking = before.threshold is None or nothing_to_lose or not had
+        change = change._replace(ranking_drop=ranking - now.tracked[measure].value, by_ranking=by_ranking)
+        had = ranking if by_ranking else had
+    return change._replace(out_of=had) if figure == PRECISION and 0 < had < _LOW_PRECISION else change
+
+
+def unpaired_change(pair: Pair) -> Change:
+    """Between scores and hard labels only recall can be compared, with the noise of two separate samples."""
+    change, (limits, before, now) = _sized(pair, "recall"), pair
+    shares = ((found.held_out.recall or 0.0, found.positives) for found in (before, now))
+    noise = math.sqrt(sum(recall * (1 - recall) / positives for recall, positives in shares))
+    detectable = max(limits.regression_margin, 3 * noise)
+    state: ChangeState = "dropped" if change.size > detectable or pair.capped else "same"
+    return change._replace(state=state, noise=noise, detectable=detectable, capped=pair.capped)
 
 
 def _worst(states: list[ChangeState]) -> int:

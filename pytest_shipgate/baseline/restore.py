@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,11 @@ from pytest_shipgate.config.keys import keys_of
 from pytest_shipgate.config.model import After, ClassConfig, Layer
 from pytest_shipgate.config.source import Source
 from pytest_shipgate.config.target import Target
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.snapshots import Snapshot
 
+# Today's scores under other settings: a snapshot, in the given format, of each class that those settings name.
+Remeasure = Callable[[Layer, int], dict[str, Snapshot]]
 _DESIGN_ROLES = ("id", "group", "fold", "weight")
 
 
@@ -19,7 +23,31 @@ def _target_of(snapshot: Snapshot) -> Target:
     return Target(**{name: value for name, value in snapshot.settings.items() if name in keys_of(Target)})
 
 
-def restored(layer: Layer, at_ref: Layer | None, snapshots: Mapping[str, Snapshot]) -> list[Layer]:
+def measured_alike(
+    stored: Mapping[str, Snapshot],
+    today: Mapping[str, Snapshot],
+    layer: Layer,
+    at_ref: Layer | None,
+    remeasure: Remeasure,
+) -> dict[str, Snapshot]:
+    """Today's snapshots, taken again where the stored one has another format or other settings."""
+    unlike = {
+        name: before
+        for name, before in stored.items()
+        if (before.format, before.settings) != (today[name].format, today[name].settings)
+        and before.hard_labels == today[name].hard_labels  # no setting turns one kind into the other
+    }
+    if not unlike:
+        return dict(today)
+    *faithful, last = _restored(layer, at_ref, unlike)
+    version = next(iter(unlike.values())).format
+    for settings in faithful:
+        with suppress(DataError):
+            return {**today, **remeasure(settings, version)}
+    return {**today, **remeasure(last, version)}
+
+
+def _restored(layer: Layer, at_ref: Layer | None, snapshots: Mapping[str, Snapshot]) -> list[Layer]:
     """The most faithful first. The later ones are for when today's files or layers cannot give what it needs."""
     first = next(iter(snapshots.values()))
     settings = first.settings

@@ -13,7 +13,17 @@ from pytest_shipgate.text import counted, percent
 def class_items(facts: LayerResult, classes: list[ClassResult], reference: Reference) -> list[str]:
     if reference.ref is None:
         return []
-    return [f"{facts.title(result)}: {item}" for result in classes for item in _items(result, reference.ref)]
+    items = [f"{facts.title(result)}: {item}" for result in classes for item in _items(result, reference.ref)]
+    gone = {c.name: c.change.before for c in classes if c.vanished and c.change and c.change.before}
+    new = [result for result in classes if result.change and result.change.state == "new"]
+    if gone and new:  # a rename whose rows changed too is not recognised
+        had = ", ".join(f"{name} ({percent(before.held_out.recall)})" for name, before in list(gone.items())[:5])
+        items += [
+            f"{facts.title(result)}: new, with a recall of {percent(result.held_out.recall)}, and not compared. "
+            f"If it was {had}, add `renamed_from`"
+            for result in new
+        ]
+    return items
 
 
 def _items(result: ClassResult, ref: str) -> Iterator[str]:
@@ -29,9 +39,10 @@ def _items(result: ClassResult, ref: str) -> Iterator[str]:
     if (settings := today.settings_changed_since(before)) and change.p_value is not None:
         exact = change.now is not None and not change.now.settings_changed_since(before)
         yield f"tested under {'the' if exact else 'what could be restored of the'} settings of {ref}, since {settings}"
-    elif settings and change.accepted:
+    elif settings and (change.accepted or change.noise is not None):
         recalls = f"recall {percent(before.held_out.recall)} -> {percent(today.held_out.recall)}"
-        yield f"not tested against {ref} ({recalls}), since {settings}"
+        tested = "not tested" if change.noise is None else "tested only roughly"
+        yield f"{tested} against {ref} ({recalls}), since {settings}"
     if change.rows_changed and change.state != "removed":
         yield f"its evaluation rows or labels changed, from {_sizes(before)} to {_sizes(today)}"
 

@@ -5,9 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from pytest_shipgate.baseline.reference import Reference
+from pytest_shipgate.baseline.store import Baseline
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.snapshots import Origin
+
+_LAGS = (
+    "The baseline does not have the hashes of this model and these scores, so `stale` would miss the model's next "
+    "change. Run `pytest --shipgate-update`."
+)
 
 
 def behind_in(layer: Layer, reference: Reference) -> frozenset[str]:
@@ -29,11 +35,18 @@ def with_standing(facts: LayerResult, layer: Layer, reference: Reference) -> Lay
         behind = result.name in was_behind
         if reference.updating:
             behind = behind and result.failing_halves != 0
-            behind |= reference.adopting and (not result.meets_target or bool(result.fragile))
+            behind |= reference.adopting and (not result.meets_target or bool(result.fragile)) and not result.mixed_up
         snapshot = result.snapshot and result.snapshot._replace(behind=behind, origin=origin)
         return replace(result, behind=behind, stale=stale is not None, snapshot=snapshot)
 
-    return replace(facts, classes=[standing(result) for result in facts.classes])
+    before = _recorded_origin(facts.name, reference.working or reference.stored)
+    lags = facts.origin and facts.origin.scores and before != facts.origin and not (stale or reference.updating)
+    notes = [*facts.notes, *[_LAGS] * bool(lags)]
+    return replace(facts, classes=[standing(result) for result in facts.classes], notes=notes)
+
+
+def _recorded_origin(layer: str, baseline: Baseline) -> Origin | None:
+    return next((snapshot.origin for snapshot in baseline.get(layer, {}).values()), None)
 
 
 def _outdated_origin(facts: LayerResult, reference: Reference) -> Origin | None:
@@ -42,7 +55,7 @@ def _outdated_origin(facts: LayerResult, reference: Reference) -> Origin | None:
     if now is None or now.scores is None:
         return None
     for baseline in (reference.stored, reference.working or {}):
-        before = next((snapshot.origin for snapshot in baseline.get(facts.name, {}).values()), None)
+        before = _recorded_origin(facts.name, baseline)
         if before is not None and before.scores == now.scores and before.model != now.model:
             return before
     return None

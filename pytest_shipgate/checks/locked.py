@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from pytest_shipgate.checks import advice
-from pytest_shipgate.checks.unreachable import supported
 from pytest_shipgate.facts import Verified
-from pytest_shipgate.phrases import asked, loosen, measured, rows_of, with_noise
+from pytest_shipgate.phrases import asked, loosen, measured, rows_of, supported, with_noise
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.stats.bounds import EXACT
 from pytest_shipgate.text import counted

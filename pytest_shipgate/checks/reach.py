@@ -35,7 +35,7 @@ def _absent(result: ClassResult, layer: LayerResult) -> Explanation:
         if len(layer.scored_classes) == 1:
             detail += " If the file has one score for one class, name that class with `positive`."
         return Explanation("has no scores", (detail,), "Score the class, correct the labels, `ignore` it")
-    if name not in layer.scored_classes:
+    if result.diagnosis and result.diagnosis.absent:
         known = layer.known_classes
         detail = f"The config names it, and the data has {listed(known, 8)}.{did_you_mean(name, known)}"
         return Explanation("is not in the data", (detail,), "Correct the name, remove it")

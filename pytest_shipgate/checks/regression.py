@@ -27,7 +27,7 @@ def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
         remedy = f"Run `{_UPDATE}` and commit the baseline"
         return Explanation("cannot be compared with its baseline", (detail,), remedy, waivable=False)
     details = _drop_lines(change, change.before, change.now, layer)
-    if result.snapshot and result.snapshot.settings_changed_since(change.before):
+    if result.snapshot and result.snapshot.settings_changed_since(change.now):
         details.append("Both figures are under the baseline's settings.")
     if change.rows_changed:
         details.append("The evaluation rows or labels changed too.")
@@ -69,9 +69,11 @@ def _drop_lines(change: Change, before: Snapshot, now: Snapshot, layer: LayerRes
         if change.by_ranking:
             lines = [
                 f"{ranking} and {limit}.",
-                f"The baseline had no {rate.words} to lose, so that is the size of the drop.",
+                f"The baseline had too little {rate.words} to lose, so that is the size of the drop.",
             ]
-    if not layer.hard_labels and before.threshold != now.threshold:
+    if change.out_of < 1:
+        lines.append(f"The figure is small, so the margin is a share of it. It lost {percent(change.size)} of itself.")
+    if not (layer.hard_labels or before.hard_labels) and before.threshold != now.threshold:
         lines.append(f"The threshold moved from {safe(before.threshold)} to {safe(now.threshold)}.")
     return lines
 

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 from pytest_shipgate.checks import advice
 from pytest_shipgate.facts import BestPoint, Diagnosis
-from pytest_shipgate.phrases import asked, rows_of, share_of
+from pytest_shipgate.phrases import asked, rows_of, supported
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
-from pytest_shipgate.stats.goals import PRECISION, Rate
+from pytest_shipgate.stats.goals import PRECISION
 from pytest_shipgate.stats.planning import error_free_positives, error_free_run
 from pytest_shipgate.text import counted, figure, goal, listed, percent, quoted
 from pytest_shipgate.threshold import fires_at
@@ -55,14 +53,6 @@ def mixed_up(diagnosis: Diagnosis, layer: LayerResult) -> Explanation:
     )
     direction = "remove `lower_is_better`" if layer.lower_is_better else "set `lower_is_better: true` for a distance"
     return Explanation("has scores that rank backwards", (detail,), f"Name the right column or `positive`, {direction}")
-
-
-def supported(rate: Rate, level: float) -> str:
-    """Rounded to the side on which it is still true."""
-    if not rate.lower_is_better:
-        return percent(math.floor(level * 1000 + 1e-9) / 1000)
-    step = 10.0 ** (math.floor(math.log10(level)) - 2) if 0 < level < 0.01 else 0.001
-    return share_of(rate, math.ceil(level / step - 1e-9) * step)
 
 
 def _missing_folds(result: ClassResult, folds: list[str]) -> str:

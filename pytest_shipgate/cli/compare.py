@@ -84,6 +84,8 @@ def _answer(layer: LayerResult, first: dict[str, ClassResult]) -> str:
     if dropped or whole == "dropped":
         where = ["the layer as a whole"] * (whole == "dropped") + [listed(dropped)] * bool(dropped)
         answer = f"worse than #1, in {' and in '.join(where)}"
+    elif any(result.change and result.change.rows_changed for result in layer.classes):
+        answer = "has other rows or labels than #1, so the two cannot be ranked. Score the same rows with both"
     elif untested:
         answer = f"cannot be paired with #1 for {listed(untested)}; give both files the same columns and classes"
     else:

@@ -84,10 +84,6 @@ class Layer:
     def fed(self) -> bool:
         return not self.source.scores
 
-    @property
-    def hard_labels(self) -> bool:
-        return "prediction" in self.source.columns
-
     def settings(self, name: str) -> ClassConfig:
         return self.classes.get(name) or ClassConfig(self.target, self.line)
 

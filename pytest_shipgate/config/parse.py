@@ -9,7 +9,7 @@ from pytest_shipgate.config.document import MAX_BYTES, Node, read_document
 from pytest_shipgate.config.keys import keys_of, read_keys
 from pytest_shipgate.config.model import ClassConfig, Config, Layer
 from pytest_shipgate.config.source import Source, read_source
-from pytest_shipgate.config.target import LIMIT_KEYS, Target, goal_problem, limits_of, read_target
+from pytest_shipgate.config.target import LIMIT_KEYS, Target, goal_problem, in_force, limits_of, read_target
 from pytest_shipgate.config.waiver import read_waiver
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.stats.goals import RATES, Goal
@@ -82,9 +82,10 @@ def _layer(node: Node, defaults: Target, folder: Path) -> Layer:
         raise node.error(f"layer {quoted(node.key)} needs a name and `scores`: a file, a glob or the word `fixture`.")
     source = read_source(keys, folder)
     hard_labels = "prediction" in source.columns
-    target = read_target(keys, defaults, hard_labels)
+    inherited = read_target(keys, defaults, hard_labels)
+    target = in_force(inherited, hard_labels)
     overrides = keys["classes"].mapping() if "classes" in keys else {}
-    classes = {name: _class(value, target, hard_labels) for name, value in overrides.items()}
+    classes = {name: _class(value, inherited, hard_labels) for name, value in overrides.items()}
     limits = _slice_limits(keys["slices"]) if "slices" in keys else {}
     waiver = read_waiver(keys["waive"]) if "waive" in keys else None
     layer = Layer(
@@ -98,16 +99,19 @@ def _layer(node: Node, defaults: Target, folder: Path) -> Layer:
             raise (goals or [place])[-1].error(f"{whose} {problem}.")
     if both := [name for name in layer.ignore if name in classes]:
         raise keys["ignore"].error(f"{listed(both)} is under both `ignore` and `classes`. Keep one.")
-    refuse_contradictions(layer, keys)
+    refuse_contradictions(layer, keys, hard_labels)
     return layer
 
 
-def refuse_contradictions(layer: Layer, keys: dict[str, Node]) -> None:
+def refuse_contradictions(layer: Layer, keys: dict[str, Node], hard_labels: bool) -> None:
+    locked = all(own.threshold is not None for own in (layer.target, *(c.target for c in layer.classes.values())))
+    if locked and isinstance(layer.floor, float):
+        raise keys["floor"].error("`floor` has no meaning beside a locked `threshold`. Remove it.")
     if layer.source.lower_is_better and isinstance(layer.floor, float):
         raise keys["floor"].error("`floor` has no meaning with `lower_is_better`. Remove it.")
-    if layer.hard_labels and layer.decide:
+    if hard_labels and layer.decide:
         raise keys["decide"].error("`decide` has no meaning for hard labels, which are decided already. Remove it.")
-    if layer.hard_labels and isinstance(layer.floor, float):
+    if hard_labels and isinstance(layer.floor, float):
         raise keys["floor"].error("`floor` has no meaning for hard labels, which have no scores. Remove it.")
 
 
@@ -121,4 +125,5 @@ def _class(node: Node, inherited: Target, hard_labels: bool) -> ClassConfig:
     keys = node.mapping((*TARGET_KEYS, "waive", "renamed_from"))
     waiver = read_waiver(keys["waive"]) if "waive" in keys else None
     renamed_from = keys["renamed_from"].name() if "renamed_from" in keys else None
-    return ClassConfig(read_target(keys, inherited, hard_labels), node.line, waiver, frozenset(keys), renamed_from)
+    target = in_force(read_target(keys, inherited, hard_labels), hard_labels)
+    return ClassConfig(target, node.line, waiver, frozenset(keys), renamed_from)

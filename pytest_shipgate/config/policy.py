@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.policy import HIGHER, NewerPolicyError, Policy, PolicyError
+from pytest_shipgate.policy import NewerPolicyError, Policy, PolicyError
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
-POLICY_FORMAT = 1
 _REMEDY = "Point `shipped_policy` at a file that --shipgate-report=policy:PATH wrote."
 
 
-def read_policy(path: Path, name: str, layer: str, rule: str = HIGHER) -> dict[str, float]:
-    """The thresholds that production serves the layer at. `rule` is how the config says that the layer fires."""
+def read_policy(path: Path, name: str, layer: str, serving: Mapping[str, Any]) -> dict[str, float]:
+    """The thresholds that production serves the layer at. `serving` is how the config says that it is served."""
     try:
         policy = Policy(path, name)
         thresholds = dict(policy.thresholds(layer)) if layer in policy.layers else None
@@ -28,9 +29,10 @@ def read_policy(path: Path, name: str, layer: str, rule: str = HIGHER) -> dict[s
             f"{name}: the policy has no layer {quoted(layer)}, only {listed(policy.layers)}."
             f"{did_you_mean(layer, policy.layers)} If the layer is not in production, remove its `shipped_policy`."
         )
-    if policy.rule(layer) != rule:
-        raise DataError(
-            f"{name}: it serves {quoted(layer)} by `{policy.rule(layer)}`, and the config by `{rule}`, so its "
-            "thresholds cannot be graded on these scores. Remove `shipped_policy` until the new policy is shipped."
-        )
+    for key, value in serving.items():
+        if (live := policy.serving(layer)[key]) != value:
+            raise DataError(
+                f"{name}: it serves {quoted(layer)} with `{key}` {quoted(live)}, and the config with {quoted(value)}, "
+                "so its thresholds cannot be graded here. Remove `shipped_policy` until the new policy is shipped."
+            )
     return thresholds

@@ -91,18 +91,22 @@ def limits_of(settings: Mapping[str, Any]) -> tuple[Goal, ...]:
 
 
 def read_target(nodes: Mapping[str, Node], inherited: Target, hard_labels: bool = False) -> Target:
-    """The nearest level that names a goal supplies it. An inherited key that it has no use for is dropped."""
+    """The nearest level that names a goal supplies it."""
     own = read_keys(Target, nodes)
     if own.keys() & RATES.keys():
         own |= {name: None for name in RATES if name not in own}
     target = replace(inherited, **own)
     if hard_labels and target.threshold is not None and "threshold" in own:
         raise nodes["threshold"].error("hard labels have no scores, so `threshold` has no meaning. Remove it.")
-    idle = _idle_keys(target, hard_labels)
-    for name, reason in idle.items():
+    for name, reason in _idle_keys(target, hard_labels).items():
         if own.get(name) not in (None, keys_of(Target)[name].default):
             raise nodes[name].error(f"`{name}` has no meaning {reason}. Remove it.")
-    return replace(target, **{name: keys_of(Target)[name].default for name in idle})
+    return target
+
+
+def in_force(target: Target, hard_labels: bool) -> Target:
+    """Without the inherited keys that its goal has no use for. A class under it may still inherit them."""
+    return replace(target, **{name: keys_of(Target)[name].default for name in _idle_keys(target, hard_labels)})
 
 
 def _idle_keys(target: Target, hard_labels: bool) -> dict[str, str]:

@@ -28,17 +28,19 @@ def diagnosed(result: ClassResult, scores: ClassScores, data: Dataset) -> ClassR
     if result.trial.threshold is not None and (target.method == "strict" or None not in result.fold_thresholds):
         return result
     if not scores.positive_count:
-        return replace(result, diagnosis=Diagnosis("no_positives"))
+        return replace(result, diagnosis=Diagnosis("no_positives", absent=result.name not in data.classes))
     if lacks_negatives(scores, target, data):
         return replace(result, diagnosis=Diagnosis("labels", no_negatives=True))
     if not data.hard_labels and not len(scores.top(1, at_least=1).score) and not len(scores.scored().score):
         return replace(result, diagnosis=Diagnosis("no_scores"))
     result = _at_locked(result) if result.locked else _searched(result, scores)
-    threshold = result.threshold if data.hard_labels else top_threshold(scores)
+    threshold = top_threshold(scores)
     errors = None if threshold is None else false_positives(scores, threshold, data)
     diagnosis = result.diagnosis
     if diagnosis and not data.hard_labels and (backwards := _auc_if_backwards(scores, errors)) is not None:
         diagnosis = diagnosis._replace(cause="reversed", more=None, auc=backwards)
+    if result.locked and result.threshold is not None:
+        errors = false_positives(scores, result.threshold, data)
     return replace(result, diagnosis=diagnosis, false_positives=errors)
 
 

@@ -16,7 +16,7 @@ from pytest_shipgate.measure.notes import layer_notes
 from pytest_shipgate.measure.origin import origin_of
 from pytest_shipgate.measure.slices import graded
 from pytest_shipgate.progress import Progress
-from pytest_shipgate.results import ClassResult, LayerResult, serving_rule
+from pytest_shipgate.results import ClassResult, LayerResult, serving_of
 from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.stats.arrays import Bools
 from pytest_shipgate.text import listed
@@ -31,9 +31,8 @@ def measure_layer(
     inputs, policy = list(data.inputs), {}
     if layer.shipped_policy is not None:
         inputs.append(layer.source.folder / layer.shipped_policy)
-        policy = read_policy(
-            inputs[-1], layer.shipped_policy, layer.name, serving_rule(data.lower_is_better, data.hard_labels)
-        )
+        serving = serving_of(data.lower_is_better, data.hard_labels, layer.decide, layer.after)
+        policy = read_policy(inputs[-1], layer.shipped_policy, layer.name, serving)
     measurer, visit = Measurer(layer, data, needs, tracking, policy, routed), Visit[ClassResult](layer, data, progress)
     measured = visit.each(names, measurer.measure, measurer.restart)
     population, doubts = data.samples.population, [doubt.message for doubt in data.doubts if not layer.fed]

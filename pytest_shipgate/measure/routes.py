@@ -58,7 +58,7 @@ class Routes:
                 now = _firing(data, after.name, result.threshold)
                 same = deployed is None and live == result.threshold
                 then = now[:0] if off else now if same else _firing(deployed or data, after.name, live)
-                self._passed[after] = _Passed(data.samples.ids, now, then, result.ships)
+                self._passed[after] = _Passed(data.samples.ids, now, then, result.ships and not outcome.cut_off)
 
     def differs_in_production(self, after: After) -> bool:
         passed = self._passed.get(after)
@@ -68,6 +68,13 @@ class Routes:
         """Whether the policy will have the class that leads to a layer."""
         passed = self._passed.get(after)
         return isinstance(passed, _Passed) and passed.ships
+
+    def unknown_upstream(self, layer: Layer, data: Dataset) -> int:
+        """How many of a layer's rows the one before it lacks."""
+        passed = self._passed.get(layer.after) if layer.after else None
+        if not isinstance(passed, _Passed) or data.samples.ids is None:
+            return 0
+        return int((data.samples.ids.positions_in(passed.ids) < 0).sum())
 
     def into(self, layer: Layer, data: Dataset, in_production: bool = False) -> Bools | None:
         """The samples that reach a layer; None where all do."""
@@ -83,7 +90,8 @@ class Routes:
         here = passed.ids.positions_in(data.samples.ids)[samples]
         if len(missing := samples[here < 0]):
             raise DataError(
-                f"{place}: {upstream} passes on {counted(len(missing), 'row')} that this layer lacks, such as id "
+                f"{place}: {upstream} passes on {counted(len(missing), 'row')} that this layer lacks or leaves out, "
+                "such as id "
                 f"{quoted(passed.ids.texts(missing[:1])[0])}. Each may be a false positive here, so score and label "
                 "every row that can reach this layer, also those of other classes."
             )

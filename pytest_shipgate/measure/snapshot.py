@@ -67,7 +67,8 @@ class Snapshots:
 
 
 def _rounded(value: float, replicates: Iterable[float]) -> Replicated:
-    value, *rest = np.round([value, *replicates], 5).clip(0, 1).tolist()
+    """A rare class's precision is small, and keeps more decimals."""
+    value, *rest = np.round([value, *replicates], 9 if 0 < value < 0.01 else 5).clip(0, 1).tolist()
     return Replicated(value, tuple(rest))
 
 

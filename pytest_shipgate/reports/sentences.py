@@ -29,6 +29,8 @@ def serving_note(layer: LayerResult) -> str:
     if layer.coverage and len(layer.classes) > 1:
         none, several = map(percent, layer.coverage)
         sentences.append(f"No class fires on {none} of the rows, and several do on {several}.")
+        if left_out := sum(result.threshold is not None and not result.ships for result in layer.classes):
+            sentences.append(f"That includes {counted(left_out, 'class')} that the policy leaves out.")
     return " ".join(sentences)
 
 
@@ -141,7 +143,7 @@ def _behind_note(result: GateResult) -> str:
 def _adoption_hint(result: GateResult) -> str:
     """Only for a class that has never passed: one that has, should be mended."""
     first_run = (c for _, c in result.classes() if c.change is None or c.change.state == "new" or result.updating)
-    if not any(c.status == "fail" and not c.meets_target and not c.vanished for c in first_run):
+    if not any(c.status == "fail" and not (c.meets_target or c.vanished or c.behind or c.mixed_up) for c in first_run):
         return ""
     key = "" if result.tracked else " It needs a `baseline` key, and turns on the one that `init` wrote."
     return f"To start from today's results, and fail only what gets worse, run `pytest --shipgate-adopt`.{key}"

@@ -138,7 +138,7 @@ def _change_cells(result: ClassResult, change: Change, ranked: bool) -> dict[str
         **({"ranking": gain(change.ranking_drop)} if ranked else {}),
         "noise": DASH if change.noise is None else f"{change.noise * 100:.1f}",
         "detects": DASH if change.detectable is None else f"{change.detectable * 100:.1f}",
-        "threshold": DASH if result.snapshot and result.snapshot.settings.get("hard_labels") else moved,
+        "threshold": DASH if result.snapshot and result.snapshot.hard_labels else moved,
     }
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pytest_shipgate.results import LayerResult
-from pytest_shipgate.text import listed
+from pytest_shipgate.text import listed, quoted
 
 
 def layer_warnings(layer: LayerResult) -> list[str]:
@@ -19,8 +19,13 @@ def layer_warnings(layer: LayerResult) -> list[str]:
             f"Production fires on {listed(names)}, which a policy from this run leaves out. "
             "Deploying that policy turns them off."
         )
+    if layer.after and layer.unknown_upstream:
+        warnings.append(
+            f"{quoted(layer.after.layer)} lacks {layer.unknown_upstream:,} of this layer's rows. They count as not "
+            "passed on, which may hide false positives. Score the same rows in both layers."
+        )
     if layer.cut_off:
         warnings.append(
-            f"A policy from this run leaves out {layer.after}, so in production no row would reach this layer."
+            f"A policy from this run leaves out {layer.after} or a class before it, so no row would reach this layer."
         )
     return warnings

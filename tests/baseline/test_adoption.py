@@ -79,6 +79,23 @@ def test_a_fragile_pass_is_a_note_with_a_target_that_has_headroom_and_is_adopted
     assert behind(project.run("--shipgate-adopt")) == ["snare"]
 
 
+@pytest.mark.parametrize("goal", ["recall: 0.9, max_fpr: 0.01", "recall: 0.9, fpr: 0.01, threshold: 0.4"])
+def test_ruining_a_rare_class_is_a_drop_although_its_precision_was_under_a_point(project, goal):
+    project.write("shipgate.yaml", f"{TOP}layers: {{m: {{scores: drums.csv, prevalence: 0.0005, {goal}}}}}")
+    frame = drums((5, 2.5, 5), size=3000)
+    frame.write_csv("drums.csv")
+    assert project.run("--shipgate-adopt").classes["snare"]["precision"] < 0.01
+    frame.with_columns(p_snare=0.4 + 0.6 * frame["p_snare"].shuffle(seed=0)).write_csv("drums.csv")
+    assert project.run().classes["snare"]["status"] == "fail"
+
+
+def test_a_mistyped_class_and_swapped_columns_are_not_adopted(project):
+    drums().rename({"p_hat": "p_kick", "p_kick": "p_hat"}).write_csv("drums.csv")
+    project.configure("classes: {snair: }", top=TOP)
+    run = project.run("--shipgate-adopt")
+    assert (run.ret, behind(run)) == (1, [])
+
+
 def test_a_layer_s_waiver_covers_its_classes_and_says_when_it_is_idle(project):
     project.scores((1, 1, 5))
     project.configure("waive: {reason: a prototype}")

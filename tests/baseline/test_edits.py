@@ -86,6 +86,19 @@ def test_without_a_ref_a_rename_suggests_the_key_and_the_key_needs_no_update(mer
     assert merged.run().ret == 0
 
 
+def test_a_rename_with_other_rows_is_listed_beside_what_vanished(merged):
+    drums(BAD, size=3000, names=RENAMED).head(2999).write_csv("drums.csv")
+    assert [item for item in pull_request(merged).report["review"] if "If it was snare (9" in item]
+
+
+@pytest.mark.parametrize(("missed", "status"), [(0, 0), (1500, 1)])
+def test_a_switch_to_hard_labels_hides_no_drop(merged, missed, status):
+    guess = pl.when(pl.int_range(3000) >= missed).then("label").otherwise(pl.lit("ERROR"))
+    drums(GOOD, size=3000).with_columns(guess=guess).write_csv("drums.csv")
+    merged.configure("columns: {prediction: guess}", top=TOP)
+    assert pull_request(merged).ret == status
+
+
 def test_deleted_rows_are_listed_with_their_counts(merged):
     frame = drums(GOOD, size=3000)
     frame.filter((pl.col("label") != "snare") | (pl.col("p_snare") > 0.5)).write_csv("drums.csv")

@@ -105,3 +105,10 @@ def test_compare_tells_a_worse_candidate_from_an_equal_one(project, command):
     assert "#3 small.csv: worse than #1, in the layer as a whole and in 'snare'." in text
     found = json.loads(command(*arguments, "--json"))["candidates"]
     assert [entry["regression"]["state"] for entry in found[2]["classes"]] == ["same", "dropped", "same"]
+
+
+def test_compare_does_not_rank_a_candidate_that_lacks_the_hard_rows(project, command):
+    frame = drums((3, 3, 3), size=3000)
+    frame.write_csv("full.csv")
+    frame.filter((pl.col("label") != "hat") | (pl.col("p_hat") > 0.7)).write_csv("easy.csv")
+    assert "has other rows or labels than #1" in command("compare", "drums", "full.csv", "easy.csv")

@@ -17,6 +17,12 @@ def test_the_nearest_goal_replaces_the_others_and_what_only_they_use():
     assert (target.precision, target.recall, target.trim, target.method) == (None, 0.8, False, "wilson")
 
 
+def test_a_class_inherits_what_its_layer_s_goal_has_no_use_for():
+    text = "defaults: {precision: 0.9, method: strict}\n" + layer("recall: 0.8", "classes: {a: {precision: 0.8}}")
+    found = parse(text).layers["m"]
+    assert (found.target.method, found.settings("a").target.method) == ("wilson", "strict")
+
+
 def test_several_goals_stand_together_at_a_class_s_own_threshold():
     found = parse(layer("recall: 0.9", "fpr: 0.1", "classes: {a: {threshold: 0.4}}")).layers["m"]
     assert [goal.key for goal in found.settings("a").target.goals] == ["recall", "fpr"]
@@ -32,6 +38,7 @@ def test_several_goals_stand_together_at_a_class_s_own_threshold():
         (("recall: 0.9", "columns: {prediction: p}", "threshold: 0.4"), 6, "hard labels"),
         (("recall: 0.9", "columns: {prediction: p}", "decide: argmax"), 6, "hard labels"),
         (("recall: 0.9", "lower_is_better: true", "floor: 0.1"), 6, "`floor` has no meaning"),
+        (("recall: 0.9", "threshold: 0.4", "floor: 0.6"), 6, "`floor` has no meaning"),
         (("fpr: 0",), 4, "must be over 0"),
         (("recall: 1",), 4, "cannot be 1"),
         (("precision: 0.9", "prevalence: 1"), 5, "under 1"),

@@ -138,7 +138,18 @@ def test_a_broken_link_fails_every_layer_after_it(cascade, old, new, said):
 
 def test_a_layer_that_the_policy_would_never_reach_is_a_warning(cascade):
     cascade.write("shipgate.yaml", CASCADE.replace("router.csv,", "router.csv, min_recall: 1, waive: {reason: x},"))
-    assert "no row would reach this layer" in cascade.run().text
+    assert cascade.run().text.count("no row would reach this layer") == 2
+
+
+def test_rows_that_the_earlier_layer_lacks_are_a_warning(cascade):
+    pl.read_csv("router.csv").head(1500).write_csv("router.csv")
+    assert "Warning, middle: 'router' lacks 100 of this layer's rows." in cascade.run().text
+
+
+def test_a_policy_that_decides_otherwise_is_not_graded(project):
+    project.run("--shipgate-report=policy:live.json")
+    project.configure("decide: argmax\nshipped_policy: live.json")
+    assert "with `decide` 'each', and the config with 'argmax'" in project.run().report["layers"][0]["error"]
 
 
 def test_argmax_is_refused_on_counts_by_class(tmp_path):
@@ -163,7 +174,9 @@ def test_a_new_model_with_old_scores_is_stale_until_it_is_scored(modelled):
     assert modelled.run("--shipgate-update").ret == 1
     assert modelled.run().ret == 1
     modelled.scores(seed=1)
-    assert modelled.run().ret == 0
+    run = modelled.run()
+    assert run.ret == 0
+    assert "`stale` would miss the model's next change" in run.text
 
 
 def test_a_waiver_and_an_update_accept_a_model_that_scores_the_same(modelled):

@@ -5,9 +5,8 @@ from __future__ import annotations
 from statistics import median_low
 from typing import NamedTuple
 
-from pytest_shipgate.checks.unreachable import supported
 from pytest_shipgate.facts import Counts, Verified
-from pytest_shipgate.phrases import asked, share_of
+from pytest_shipgate.phrases import asked, share_of, supported
 from pytest_shipgate.reports import tables
 from pytest_shipgate.reports.goals import goal_in_force
 from pytest_shipgate.reports.tables import Grid

@@ -12,9 +12,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from pytest_shipgate.checks.unreachable import supported
 from pytest_shipgate.facts import Counts, Picture
-from pytest_shipgate.phrases import asked, rows_of, share_of
+from pytest_shipgate.phrases import asked, rows_of, share_of, supported
 from pytest_shipgate.reports.page.curve import curve_fields, level_fields
 from pytest_shipgate.reports.page.values import Fields, label, places
 from pytest_shipgate.reports.page.view import View, view_of
