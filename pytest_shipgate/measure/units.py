@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
 from pytest_shipgate.results import ClassResult
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.threshold import Threshold
@@ -54,9 +52,4 @@ def in_user_units(result: ClassResult, scores: ClassScores, lower_is_better: boo
 
 
 def _next_below(scores: ClassScores, ascending: list[float]) -> dict[float, float]:
-    if not ascending:
-        return {}
-    lowest = scores.next_below(ascending[0])
-    near = scores.top(1).score
-    between = np.sort(np.append(near[(near >= ascending[0]) & (near < ascending[-1])], lowest))
-    return dict(zip(ascending, between[np.maximum(between.searchsorted(ascending) - 1, 0)].tolist(), strict=True))
+    return dict(zip(ascending, scores.next_below_each(ascending), strict=True)) if ascending else {}

@@ -78,7 +78,7 @@ class Bound(NamedTuple):
 
     def refutes(self, right: Any, rows: Any, t: float, confidence: float) -> Bools:
         """Whether they show that it is under `t`."""
-        if self == WILSON:
+        if self.name == "wilson":
             refuted: Bools = 1 - wilson_lower(rows - right, rows, z_score(confidence)) < t
             return refuted
         return self.shows(rows - right, rows, 1 - t, confidence)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -43,10 +44,8 @@ class ClassScores:
         self.known = known
         self.own = population if known is None else population.among(known)  # the samples that exist for this class
         self.positives = positives if known is None else positives[self._among(known, positives)]
-        self.positives_by_fold = sum_by(
-            population.fold[self.positives], population.folds, population.times(self.positives)
-        )
-        self.positive_count = int(self.positives_by_fold.sum())
+        counts = population.counts
+        self.positive_count = len(self.positives) if counts is None else int(counts[self.positives].sum())
         self.weighted = population.weights is not None or prevalence is not None
         self.plain = not self.weighted and not population.grouped  # so counts of rows are all the evidence there is
         self.walks: dict[Rate, Walk] = {}  # the longest so far, which searching and verifying share
@@ -55,6 +54,11 @@ class ClassScores:
         self._steps: tuple[Rows, Steps] | None = None
         if head is not None and head.cut >= floor:
             self._cut, self._top = head.cut, self._rows(head)
+
+    @cached_property
+    def positives_by_fold(self) -> Ints:
+        population = self.population
+        return sum_by(population.fold[self.positives], population.folds, population.times(self.positives))
 
     @cached_property
     def negatives_by_fold(self) -> Ints:
@@ -185,10 +189,20 @@ class ClassScores:
 
     def next_below(self, threshold: float) -> float:
         """The highest score between the floor and a threshold, else the floor."""
-        near = self.top(1).score
-        while not len(under := (near < threshold).nonzero()[0]) and not self.exhausted:
-            near = self.top(1, at_least=len(near) + 1).score
-        return float(near[under].max(initial=self.floor))
+        return self.next_below_each([threshold])[0]
+
+    def next_below_each(self, ascending: Sequence[float]) -> list[float]:
+        while True:
+            near = self.top(1).score
+            if len(near) > 2000:  # sort only those among the thresholds, and the next one down
+                near = near[(near < ascending[-1]).nonzero()[0]]
+                low = near < ascending[0]
+                near = np.append(near[~low], near[low].max() if low.any() else [])
+            near = np.sort(near)
+            under = near.searchsorted(ascending).tolist()
+            if under[0] or self.exhausted:
+                return [float(near[count - 1]) if count else self.floor for count in under]
+            self.top(1, at_least=len(self.top(1).score) + 1)
 
     @cached_property
     def _guesser(self) -> CutGuesser:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Floats, Ints, sum_by
-from pytest_shipgate.stats.bounds import EXACT, WILSON, Bound, Rule, wilson_lower, z_score
+from pytest_shipgate.stats.bounds import EXACT, WILSON, Bound, wilson_lower, z_score
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.effective import Sums, highest_shown
 from pytest_shipgate.stats.goals import PRECISION, Goal, Rate
@@ -17,8 +17,6 @@ from pytest_shipgate.stats.kernel.subsets import Lookahead, TooShortError
 from pytest_shipgate.stats.kernel.walk import Errors, Walk
 from pytest_shipgate.stats.kernel.walking import longer_walk
 from pytest_shipgate.stats.kernel.weightings import WHOLE
-
-_PLOT_HALVINGS = 15  # they give the odds of a level to a thousandth of themselves
 
 
 class Evidence(NamedTuple):
@@ -39,14 +37,6 @@ def verify(column: ClassScores, goal: Goal, threshold: float, confidence: float,
 def effective_rows(column: ClassScores, goal: Goal, threshold: float) -> float:
     """As `verify` gives them where the observed rate is better than the goal, for less work. Otherwise 0."""
     return float(states_at(column, goal.rate, np.array([threshold])).effective(goal.t)[1][0])
-
-
-def levels_shown(column: ClassScores, rule: Rule, thresholds: Floats) -> Floats:
-    """The best level that the rule's bound shows at each threshold, as people quote it. It is meant for plots."""
-    if not len(thresholds):
-        return np.empty(0)
-    supported = states_at(column, rule.goal.rate, thresholds).supported(rule.bound, rule.confidence, _PLOT_HALVINGS)
-    return 1 - supported if rule.goal.rate.lower_is_better else supported
 
 
 class States:

@@ -85,4 +85,4 @@ class Tally(NamedTuple):
         if self.spreads is not None:
             return self.spreads[rate.key].refutes(t, confidence, bound)
         right, wrong = self.outcomes.of(rate)
-        return bool(wrong and bound.refutes(right, right + wrong, t, confidence))
+        return bool(right < t * (right + wrong) and bound.refutes(right, right + wrong, t, confidence))

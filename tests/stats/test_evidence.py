@@ -10,7 +10,7 @@ from pytest_shipgate.stats.advice import labels_to_show, more_labels
 from pytest_shipgate.stats.best import best_point
 from pytest_shipgate.stats.bounds import Rule, allowed_errors
 from pytest_shipgate.stats.class_scores import ClassScores
-from pytest_shipgate.stats.evidence import levels_shown, verify
+from pytest_shipgate.stats.evidence import states_at, verify
 from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal
 from pytest_shipgate.stats.kernel.calibration import Calibrator
 from pytest_shipgate.stats.locked import locked_trials
@@ -74,12 +74,13 @@ def test_a_locked_threshold_is_verified_as_the_recounted_rule_does(design, rate)
 
 @every_design
 @every_rate
-def test_the_plotted_bound_is_that_of_each_threshold_alone(design, rate):
+def test_the_bound_at_many_thresholds_is_that_of_each_threshold_alone(design, rate):
     for seed in range(2):
         case = Case(seed, design, rate, sizes=(400,))
         thresholds, rule = np.linspace(5, -3, 7), case.rule
         alone = [verify(case.column(), rule.goal, each, rule.confidence, rule.bound).supports for each in thresholds]
-        assert levels_shown(case.column(), rule, thresholds) == pytest.approx(alone, abs=5e-4)
+        together = states_at(case.column(), rule.goal.rate, thresholds).supported(rule.bound, rule.confidence)
+        assert rule.goal.rate.quoted(together) == pytest.approx(alone)
 
 
 @every_design

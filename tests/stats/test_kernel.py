@@ -101,6 +101,14 @@ def test_the_next_lower_score_is_found_under_any_head(data, floor, threshold):
     assert found == max([floor, *(score for score in data[0] if score < threshold)])
 
 
+@given(data_sets(sizes=(300, 6000)), floors, st.lists(st.floats(0.6, 5), min_size=1, max_size=4))
+def test_the_next_lower_scores_of_several_thresholds_are_found_together(data, floor, thresholds):
+    scores = column(*data, floor)
+    scores.top(3000)
+    expected = [data[0][data[0] < threshold].max(initial=floor) for threshold in sorted(thresholds)]
+    assert scores.next_below_each(sorted(thresholds)) == expected
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("wanted", [900, 2500])
 def test_one_pass_over_a_matrix_finds_each_columns_head(dtype, wanted):

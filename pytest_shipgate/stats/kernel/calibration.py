@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.stats import decisions
-from pytest_shipgate.stats.arrays import Floats
+from pytest_shipgate.stats.arrays import Floats, Ints
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import Rate
@@ -53,15 +53,16 @@ class Calibrator:
     def calibrate(self, rule: Rule) -> OutOfFold:
         column = self.column
         if column.plain:
-            thresholds, held_out, swing, at_threshold = self._counted(rule)
-            all_rows, tally = self._plain_tally(*at_threshold[0].tolist()), self._plain_tally(*held_out[0].tolist())
-            *by_fold, threshold = _optional(thresholds[0].tolist())
+            found, (own_fp, own_tp), (fp, tp) = (values[0].tolist() for values in self._counts.points(rule))
+            *by_fold, threshold = _optional(found)
+            tally, all_rows = self._plain_tally(sum(own_fp), sum(own_tp)), self._plain_tally(fp[-1], tp[-1])
+            reached = [tp[fold] for fold, value in enumerate(by_fold) if value is not None]
+            swing = max(reached) - min(reached) if reached else 0.0
         else:
             thresholds = self._walk(rule.goal.rate).thresholds(rule)
             *by_fold, threshold = _optional(thresholds[0].tolist())
-            tally, all_rows, between = decisions.tally_calibration(column, by_fold, threshold)
-            swing = np.array([between])
-        share = None if by_fold.count(None) == len(by_fold) else float(swing[0]) / (column.positive_weight or 1)
+            tally, all_rows, swing = decisions.tally_calibration(column, by_fold, threshold)
+        share = None if by_fold.count(None) == len(by_fold) else swing / (column.positive_weight or 1)
         refuted = tally.refutes(rule.goal, rule.confidence)
         return OutOfFold(threshold, by_fold, share, refuted, tally, None if threshold is None else all_rows)
 
@@ -82,7 +83,7 @@ class Calibrator:
             batch *= 2
 
     def _cases(self, rule: Rule, easier: Sequence[float] = ()) -> Iterator[tuple[list[float], list[float], float]]:
-        thresholds, held_out, swing, *_ = self._counted(rule, easier) if self.column.plain else self._weighed(rule)
+        thresholds, held_out, swing = self._counted(rule, easier) if self.column.plain else self._weighed(rule)
         return zip(thresholds.tolist(), held_out.tolist(), swing.tolist(), strict=True)
 
     def _trial(self, rule: Rule, weighting: int, thresholds: list[float], held_out: list[float], swing: float) -> Trial:
@@ -112,12 +113,12 @@ class Calibrator:
     def _plain_tally(self, fp: int, tp: int) -> Tally:
         return Tally(tp, fp, self.column.positive_count - tp, self.column.negative_count - fp, tp + fp)
 
-    def _counted(self, rule: Rule, easier: Sequence[float] = ()) -> tuple[Floats, Floats, Floats, Floats]:
-        """The thresholds; the held-out fp and tp; the positives in the swing; the fp and tp at the last threshold."""
+    def _counted(self, rule: Rule, easier: Sequence[float] = ()) -> tuple[Floats, Ints, Floats]:
+        """The thresholds; the held-out fp and tp; and the positives in the swing."""
         thresholds, own, every = self._counts.points(rule, easier)
         reached = np.where(thresholds == thresholds, every[:, 1], np.nan)[:, :-1]
         swing = np.fmax.reduce(reached, axis=1) - np.fmin.reduce(reached, axis=1)
-        return thresholds, own.sum(axis=2), swing, every[..., -1]  # type: ignore[return-value]
+        return thresholds, own.sum(axis=2), swing
 
     def _weighed(self, rule: Rule) -> tuple[Floats, Floats, Floats]:
         """As `_counted`, in weights."""

@@ -26,10 +26,13 @@ class CountSearch:
 
     def __init__(self, column: ClassScores, weightings: Weightings) -> None:
         self.column, self._weightings = column, weightings
-        self.positives = training(weightings.counts(column, True))
         self._depth = -1  # how many top rows are at hand
         self._bins: Bins | None = None
         self._kept: tuple[Rule, list[Counted]] | None = None
+
+    @cached_property
+    def positives(self) -> Ints:
+        return training(self._weightings.counts(self.column, True))
 
     @cached_property
     def negatives(self) -> Ints:
@@ -46,7 +49,9 @@ class CountSearch:
             along = 0 if self._bins else _LEVEL_CELLS // (self._nothing.size * (self._depth + 1))
             criterion = self._criterion(rule, easier[:along])
             points, counts = self._solve(criterion)
-            if self._complete or not (unsettled := self._could_change_lower(points, counts, criterion)).any():
+            if self._complete or self._is_plainly_deep(counts, criterion):
+                return points
+            if not (unsettled := self._could_change_lower(points, counts, criterion)).any():
                 return points
             if easier and (settled := unsettled.argmax()):
                 return Points(points.threshold[:settled], points.own[:settled], points.every[:settled])
@@ -94,6 +99,13 @@ class CountSearch:
         elif rule.goal.rate == PRECISION and self._weightings.size > 1:
             self._kept[1][:] = [piece.with_best() if piece.best is None else piece for piece in self._kept[1]]
         return self._kept[1]
+
+    def _is_plainly_deep(self, counts: Ints, criterion: Criterion) -> bool:
+        """The usual case, in a few steps: whichever fold is left out, the errors rule out the precision."""
+        if criterion.cases > 1 or criterion.rule.goal.rate != PRECISION:
+            return False
+        errors, t = counts[0, 0].tolist(), criterion.rule.goal.t
+        return bool((sum(errors) - max(errors)) * t > self.column.positive_count * (1 - t) + 1)
 
     def _could_change_lower(self, points: Points, counts: Ints, criterion: Criterion) -> Bools:
         """For each case. At best, every remaining positive comes next and no negative does."""
