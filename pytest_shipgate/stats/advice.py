@@ -13,7 +13,7 @@ from pytest_shipgate.stats.best import Best, best_point
 from pytest_shipgate.stats.bounds import EXACT, Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.decisions import tally_at
-from pytest_shipgate.stats.evidence import effective_rows, states_at, verify
+from pytest_shipgate.stats.evidence import states_at, verify
 from pytest_shipgate.stats.goals import FPR, PRECISION, Goal, Rate
 from pytest_shipgate.stats.kernel.head import head_size
 from pytest_shipgate.stats.kernel.steps import Steps, steps
@@ -41,16 +41,19 @@ def more_labels(column: ClassScores, rule: Rule, least_recall: float) -> MoreLab
 
 
 def labels_to_show(column: ClassScores, goal: Goal, threshold: float, confidence: float) -> MoreLabels | None:
-    """About how many more would show the goal at a locked threshold, or None where the observed rate misses it."""
-    right, wrong = tally_at(column, threshold).outcomes.of(goal.rate)
-    run = planning.error_free_rows(EXACT, goal.t, confidence)
-    if not right + wrong:
-        return None if goal.rate == PRECISION else MoreLabels(run, "negatives" if goal.rate == FPR else "positives")
-    rows = effective_rows(column, goal, threshold)
-    if not rows or (1 - goal.t) * right <= goal.t * wrong * (1 + 1e-12):
+    """About how many more would show the goal at a locked threshold, or None where the model is the cause."""
+    tally, rows = tally_at(column, threshold), verify(column, goal, threshold, confidence).effective_rows
+    right, wrong = tally.outcomes.of(goal.rate)
+    if (not rows and goal.rate == PRECISION) or tally.refutes(goal, confidence, EXACT):
         return None
-    needed = planning.rows_needed(np.array([right / (right + wrong)]), EXACT, goal.t, confidence)[0] if wrong else run
-    return _more(column, goal.rate, max(needed / rows, 1.1 if wrong else 1.001))
+    if rows < planning.error_free_rows(EXACT, goal.t, confidence):
+        p = (1 + goal.t) / 2  # so few rows can neither blame a model nor show how good it is
+    elif (p := right / (right + wrong)) <= goal.t * (1 + 1e-12):
+        return None
+    needed = planning.rows_needed(np.array([p]), EXACT, goal.t, confidence)[0]
+    if not rows:
+        return MoreLabels(_roughly(needed), "negatives" if goal.rate == FPR else "positives")
+    return _more(column, goal.rate, max(needed / rows, 1.1))
 
 
 def _for_precision(column: ClassScores, rule: Rule, least_recall: float) -> MoreLabels | None:
@@ -116,7 +119,7 @@ def _for_monotone_rate(column: ClassScores, rule: Rule, least_recall: float) -> 
         return None
     tally, rows = tally_at(column, float(options[0])), verify(column, goal, options[0], rule.confidence).effective_rows
     right, wrong = tally.outcomes.of(goal.rate)
-    run = planning.error_free_run(rule) * folds / (folds - 1)
+    run = planning.support_needed(planning.error_free_run(rule), folds) * folds / (folds - 1)
     if not rows:
         return MoreLabels(math.ceil(run), "negatives")
 
@@ -129,6 +132,7 @@ def _for_monotone_rate(column: ClassScores, rule: Rule, least_recall: float) -> 
         if rows >= run or tally.refutes(goal, rule.confidence):
             return None
         multiplier = multiplier_at((1 + goal.t) / 2)  # so few rows cannot blame the model
+    multiplier = max(multiplier, run / rows)
     widest = tally_at(column, float(curve.threshold[-1]))
     support = widest.support if goal.rate.highest_wins else widest.tp * widest.support / widest.fired
     for_support = planning.support_needed(rule.min_support, folds) / support

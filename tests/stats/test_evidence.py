@@ -153,12 +153,12 @@ def test_with_copies_the_advice_is_more_groups_and_it_works():
     assert passes(separated(10 + more // 10, 90, copies=10), rule)
 
 
-def test_a_recall_goal_asks_for_the_error_free_run():
-    assert more_labels(separated(30, 100), Rule(Goal(RECALL, 0.95), 20), 0.1) == (44, "positives")
+def test_a_recall_goal_asks_for_the_error_free_run_with_room_for_uneven_folds():
+    assert more_labels(separated(30, 100), Rule(Goal(RECALL, 0.95), 20), 0.1) == (54, "positives")
 
 
 def test_a_false_positive_goal_asks_for_negatives_or_for_support():
-    assert more_labels(separated(100, 1000), Rule(Goal(FPR, 0.001), 20), 0.1) == (2800, "negatives")
+    assert more_labels(separated(100, 1000), Rule(Goal(FPR, 0.001), 20), 0.1) == (2900, "negatives")
     assert more_labels(separated(5, 1000), Rule(Goal(FPR, 0.01), 20), 0.1) == (20, "positives")
 
 
@@ -178,7 +178,6 @@ def test_the_labels_for_a_locked_threshold_show_it_about_four_times_in_five():
     goal = Goal(RECALL, 0.9)
     more, _ = labels_to_show(separated(100, 100, unscored=6), goal, 4.5, 0.95)
     assert stats.binom.cdf(allowed_errors(100 + more, 0.9, 0.95), 100 + more, 0.06) == pytest.approx(0.8, abs=0.06)
-    assert labels_to_show(separated(20, 100), goal, 4.5, 0.95) == (9, "positives")
     assert labels_to_show(separated(100, 100, unscored=10), goal, 4.5, 0.95) is None
 
 
@@ -194,3 +193,9 @@ def test_advice_is_given_for_any_small_class(design, rate):
             assert advice is None or advice.more > 0
         best = best_point(case.column(), case.rule)
         assert (best is None) == (not (case.score[case.known] > case.floor).any())
+
+
+@pytest.mark.parametrize("misses", [0, 1, 2])
+def test_ten_rows_at_a_locked_threshold_neither_blame_nor_flatter_the_model(misses):
+    more, _ = labels_to_show(separated(10, 100, unscored=misses), Goal(RECALL, 0.9), 4.5, 0.95)
+    assert stats.binom.cdf(allowed_errors(10 + more, 0.9, 0.95), 10 + more, 0.05) >= 0.8
