@@ -19,7 +19,7 @@ from pytest_shipgate.threshold import shortened
 _CURVE_POINTS = 150
 _HISTOGRAM_BINS = 40
 _MARKED_FOLDS = 20
-_HALVINGS = 15  # they give the odds of a bound to a thousandth of themselves
+_HALVINGS = 18  # enough that a bound which meets its goal never reads as under it
 
 
 def picture(result: ClassResult, scores: ClassScores, lower_is_better: bool) -> Picture | None:

@@ -87,7 +87,7 @@ def test_rates_are_those_of_production_and_counts_those_of_the_sample():
 def test_the_bound_drawn_is_the_one_that_chose_the_threshold(keys):
     result, picture = pictured(*sample(), precision=0.8, **keys)
     step = picture.scores.tolist().index(result.threshold)
-    assert picture.bounds[PRECISION][step] == pytest.approx(0.8, abs=0.01)
+    assert 0.8 <= round(picture.bounds[PRECISION][step], 4) < 0.81
     assert picture.bounds[PRECISION][step + 1 :].max() < 0.8
 
 

@@ -43,6 +43,7 @@ def curve_fields(result: ClassResult, picture: Picture, view: View) -> Fields:
     rows = "%{customdata[1]:,} found, %{customdata[3]:,} missed, %{customdata[2]:,} false"
     lines.append(f"{'in the sample' if estimated else 'on all rows'}: {rows}")
 
+    words = [rate.words for rate in view.rates(result)]
     roc, first = view.x == FPR, {rate: view.placed(rate, fields[rate.key][0]) for rate in (view.x, view.y)}
     return (
         fields
@@ -60,7 +61,7 @@ def curve_fields(result: ClassResult, picture: Picture, view: View) -> Fields:
             "shape": "linear" if roc else "vh",
             "first_step_x": [view.zero, first[view.x]],
             "first_step_y": [0 if roc else first[view.y], first[view.y]],
-            "rates_title": " and ".join(rate.words for rate in view.rates(result)).capitalize() + " by threshold",
+            "rates_title": f"{' and '.join(words).capitalize() if len(words) < 3 else 'Rates'} by threshold",
             "rates_axis": view.axis(result.target.goal.rate, estimated + "rate" * bool(estimated)),
         }
         | _chance(picture, view)

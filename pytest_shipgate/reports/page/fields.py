@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from sys import float_info
 
 from pytest_shipgate.facts import Counts, Picture
 from pytest_shipgate.phrases import asked, rows_of, share_of, supported
@@ -120,7 +121,7 @@ def _histogram(result: ClassResult, picture: Picture) -> Fields:
     return {
         "score_title": f"score{remark}",
         "threshold_title": f"threshold{remark}",
-        "score_range": [low - width, high + width],
+        "score_range": [max(low - width, -float_info.max), min(high + width, float_info.max)],
         "bin_start": edges[0] + width / 2,
         "bin_width": width,
         "bin_low": [min(lowest, edges[0]), *edges[1:-1]],
