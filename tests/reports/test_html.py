@@ -108,7 +108,8 @@ def test_a_cascade_shows_where_rows_are_lost(project, visit):
 def test_a_fed_layer_under_the_strict_method_shows_its_shipped_policy(project, visit):
     project.run("--shipgate-report=policy:live.json")
     shipped = json.loads(project.read("live.json"))["layers"]["drums"]["kick"]["threshold"]
-    project.write("shipgate.yaml", "layers: {drums: {precision: 0.9, method: strict, shipped_policy: live.json}}")
+    keys = "scores: fixture, precision: 0.9, method: strict, shipped_policy: live.json"
+    project.write("shipgate.yaml", f"layers: {{drums: {{{keys}}}}}")
     project.write(
         "test_model.py",
         """
