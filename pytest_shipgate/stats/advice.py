@@ -132,8 +132,11 @@ def _for_monotone_rate(column: ClassScores, rule: Rule, least_recall: float) -> 
         if rows >= run or tally.refutes(goal, rule.confidence):
             return None
         multiplier = multiplier_at((1 + goal.t) / 2)  # so few rows cannot blame the model
-    multiplier = max(multiplier, run / rows)
     widest = tally_at(column, float(curve.threshold[-1]))
+    if goal.rate == FPR and rows < run and widest.fp:
+        # Negatives overlap the positives, so new ones will bring errors that a run without any has no room for.
+        multiplier = max(multiplier, multiplier_at((1 + goal.t) / 2))
+    multiplier = max(multiplier, run / rows)
     support = widest.support if goal.rate.highest_wins else widest.tp * widest.support / widest.fired
     for_support = planning.support_needed(rule.min_support, folds) / support
     return _more(column, goal.rate, max(1.1, multiplier, for_support), for_support > max(multiplier, 1))
