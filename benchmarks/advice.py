@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
@@ -29,7 +28,7 @@ GOOD = {
 }
 SIZES = (3, 10, 20, 40, 100)
 GOAL_SIZES = (10, 40, 100)
-RUNS, SUGGESTION_RUNS, GOAL_RUNS = 400, 40, 60
+RUNS, SUGGESTION_RUNS, GOAL_RUNS = 400, 20, 60
 FEWEST_SHOWN = 30  # diagnoses; a rate from fewer says little
 
 
@@ -114,8 +113,11 @@ def follow_more(shape: Shape, positives: int, keys: dict[str, float], runs: int)
         diagnosis = calibrate(*sample, **keys).diagnosis
         if diagnosis and diagnosis.more:
             more, kind = diagnosis.more
-            odds = 1 if kind == "positives" else shape.prevalence / (1 - shape.prevalence)
-            added = shape.draw(rng, math.ceil(more * odds))
+            if kind == "positives":
+                added = shape.draw(rng, more)
+            else:
+                truth = np.arange(round(more / (1 - shape.prevalence))) >= more
+                added = truth, shape.scores(truth, rng.random(len(truth)))
             passed.append(calibrate(*map(np.concatenate, zip(sample, added, strict=True)), **keys).passed)
     return passed
 
