@@ -124,7 +124,7 @@ class ClassResult:
 
     @property
     def fragile(self) -> bool | None:
-        """Whether an equally good retrain would probably lose its pass. None where that was not worked out."""
+        """Whether an equally good retrain may well lose its pass. None where that was not worked out."""
         if self.meets_target and self.failing_halves is None:
             return None
         return (self.failing_halves or 0) > _FRAGILE

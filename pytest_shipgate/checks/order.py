@@ -19,6 +19,7 @@ CHECKS: tuple[Check | CalibrationCheck, ...] = (
     shipped.CHECK,
     slices.CHECK,
 )
+_OTHERS = tuple(check for check in CHECKS if check not in CALIBRATION_CHECKS)
 
 
 def passes(target: Target, trial: Trial) -> bool:
@@ -34,6 +35,8 @@ def checked(layer: LayerResult) -> LayerResult:
 def _failing(result: ClassResult) -> list[Check | CalibrationCheck]:
     if result.vanished:
         return [regression.CHECK]
+    if result.meets_target:
+        return [check for check in _OTHERS if check.fails(result)]
     # Without a threshold, the checks that come after `reach` have nothing to judge.
     checks = CHECKS if result.threshold is not None else CHECKS[: CHECKS.index(reach.CHECK) + 1]
     return [check for check in checks if check.fails(result)]
