@@ -69,7 +69,7 @@ def tally_calibration(
     *by_fold, on_all = (np.inf if value is None else value for value in (*fold_thresholds, threshold))
     rows = column.fired(min(*by_fold, on_all))
     copies = _copies(rows, column.population) > 0
-    held_out = _tally(column, rows.take(np.flatnonzero(rows.score >= np.array(by_fold)[rows.fold])), copies)
+    held_out = _tally(column, rows.take(np.flatnonzero(rows.score >= np.array(by_fold).take(rows.fold))), copies)
     all_rows = _tally(column, rows.take(np.flatnonzero(rows.score >= on_all)), copies)
     highest = max((value for value in by_fold if value < np.inf), default=-np.inf)
     swing = rows.take(np.flatnonzero(rows.truth & (rows.score >= min(by_fold)) & (rows.score < highest)))
@@ -154,7 +154,12 @@ def spreads(weights: dict[Outcome, Floats], rate: Rate, parts: Parts) -> list[Sp
     if not len(right):
         return [Spread(Sums(0.0, 0.0, 0.0, 0.0, 0.0), 0.0)]
     all_right, all_wrong = (right, wrong) if parts.times is None else (right * parts.times, wrong * parts.times)
-    terms = (all_right, all_wrong, all_right * right, all_right * wrong, all_wrong * wrong)
-    sums = np.array([np.add.reduceat(term, parts.starts) for term in terms]).T.tolist()
+    pairs = (all_right, right), (all_right, wrong), (all_wrong, wrong)
+    terms = [np.add.reduceat(term, parts.starts) for term in (all_right, all_wrong)]
+    if len(parts.starts) == 1:  # without the products in memory
+        terms += [np.einsum("i,i", *pair).reshape(1) for pair in pairs]
+    else:
+        terms += [np.add.reduceat(first * second, parts.starts) for first, second in pairs]
+    sums = np.transpose(terms).tolist()
     heaviest = np.maximum.reduceat(right if parts.times is None else right * (parts.times > 0), parts.starts)
     return [Spread(Sums(*values), most) for values, most in zip(sums, heaviest.tolist(), strict=True)]

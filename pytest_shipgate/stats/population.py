@@ -51,7 +51,7 @@ class Population:
 
     def group_of(self, sample: Ints) -> Ints:
         """Where no samples share a group, each is its own."""
-        return self._narrow_groups[sample] if self.grouped else sample
+        return self._narrow_groups.take(sample) if self.grouped else sample
 
     def weights_by_group(self, sample: Ints) -> Floats:
         weights = None if self.weights is None else self.sample_weights[sample]

@@ -11,6 +11,7 @@ from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.kernel.walk import Walk
 from pytest_shipgate.stats.kernel.weightings import WHOLE, training
+from pytest_shipgate.stats.population import Population
 
 
 class HeaviestRow:
@@ -45,13 +46,12 @@ class HeaviestRow:
         if population.weights is None:
             present: Floats = np.sign(training(WHOLE.counts(column, bool(erring)))[0]) * column.scale[erring]
             return present
-        most, least = np.zeros((2, population.folds)), np.full((2, population.folds), np.inf)
-        fold, weights = population.fold[positives], population.sample_weights[positives]
-        np.maximum.at(most[1], fold, weights)
-        np.minimum.at(least[1], fold, weights)
-        varied = (most[1] > least[1]).sum() > 1 and population.sampled_by is None  # whichever fold is left out
-        if varied and column.prevalence is None:
-            return _most_without(population.heaviest_by_fold)
+        if population.sampled_by is None and column.prevalence is None:
+            # Where positives' weights vary in two folds they vary in every set, which a few of them usually show.
+            most, least = _extremes(population, positives[:1000])
+            if np.count_nonzero(most[1] > least[1]) > 1:
+                return _most_without(population.heaviest_by_fold)
+        most, least = _extremes(population, positives)
         if not (erring and population.sampled_by == "label"):
             order, edges = population.by_fold
             weights = population.sample_weights.copy()
@@ -86,6 +86,15 @@ class HeaviestRow:
             rises = np.flatnonzero(running[1:] > running[:-1])
             records.append((distance[rises], running[np.append(0, rises + 1)]))
         return records
+
+
+def _extremes(population: Population, positives: Ints) -> tuple[Floats, Floats]:
+    """The greatest and the least weight, by label and fold. The negatives' are left to be filled in."""
+    most, least = np.zeros((2, population.folds)), np.full((2, population.folds), np.inf)
+    fold, weights = population.fold[positives], population.sample_weights[positives]
+    np.maximum.at(most[1], fold, weights)
+    np.minimum.at(least[1], fold, weights)
+    return most, least
 
 
 def _most_without(by_fold: Floats) -> Floats:
