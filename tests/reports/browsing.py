@@ -13,7 +13,7 @@ def gated(project, *options):
 
 
 def made_up(name, tp=9, fp=1, fn=1, **more):
-    return ClassResult(name, Target(0.9), 1, Counts(tp, fp, fn), **{"fold_thresholds": [0.5]} | more)
+    return ClassResult(name, Target(0.9), 1, Counts(tp, fp, fn), **{"threshold": 0.5, "fold_thresholds": [0.5]} | more)
 
 
 def gate_of(classes):
