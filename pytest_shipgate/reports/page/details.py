@@ -84,7 +84,7 @@ def _counts(result: ClassResult, layer: LayerResult) -> Grid:
         shares = (share_of(rate, counts.rate(rate)) for rate in rates)
         return (name, threshold, *shares, *(f"{rows:,}" for rows in (counts.tp, counts.fn, counts.fp, counts.tn)))
 
-    rows = [row("held out", "by fold", result.held_out)] if result.found_thresholds else []
+    rows = [row("held out", "by fold", result.held_out)] if result.has_rates and not result.locked else []
     if result.all_rows:
         name = "all rows" if layer.hard_labels else f"{'locked' if result.locked else 'calibrated'}, all rows"
         rows.append(row(name, DASH if layer.hard_labels else safe(result.threshold), result.all_rows))

@@ -45,7 +45,7 @@ def plot_fields(result: ClassResult, fold_names: Sequence[str] = (), view: View 
 
 def _marks(result: ClassResult, view: View) -> Fields:
     marks: dict[str, tuple[str, Counts]] = {}
-    if result.found_thresholds:
+    if result.has_rates and not result.locked:
         marks["held_out"] = ("held out, at each fold's own threshold", result.held_out)
     if result.all_rows and result.threshold is not None:
         rule = "" if has_hard_labels(result) else f"<br>{label(fires_at(result.threshold))}"
