@@ -74,7 +74,8 @@ def _drop_lines(change: Change, before: Snapshot, now: Snapshot, layer: LayerRes
     if change.out_of < 1:
         lines.append(f"The figure is small, so the margin is a share of it. It lost {percent(change.size)} of itself.")
     if not (layer.hard_labels or before.hard_labels) and before.threshold != now.threshold:
-        lines.append(f"The threshold moved from {safe(before.threshold)} to {safe(now.threshold)}.")
+        then, today = ("none" if found.threshold is None else safe(found.threshold) for found in (before, now))
+        lines.append(f"The threshold moved from {then} to {today}.")
     return lines
 
 
