@@ -16,7 +16,7 @@ from pytest_shipgate.stats.class_scores import ClassScores
 class CoverageCounter:
     def __init__(self, data: Dataset) -> None:
         self._data, self._lock = data, threading.Lock()
-        self._classes = np.zeros(len(data.samples.population.fold), np.int32)  # that fire on each sample
+        self._classes = np.zeros(len(data.samples.population.fold), np.uint8)  # that fire on each sample, up to 2
         self._partly_hidden: dict[str, float] = {}
 
     def add(self, name: str, scores: ClassScores, threshold: float) -> None:
@@ -30,9 +30,11 @@ class CoverageCounter:
             self._count(samples)
         population = self._data.samples.population
         weights = population.counts if population.weights is None else population.sample_weights
-        none, several = (float(np.average(mask, weights=weights)) for mask in (self._classes == 0, self._classes > 1))
-        return Coverage(none, several)
+        masks = self._classes == 0, self._classes > 1
+        if weights is None:
+            return Coverage(*(int(np.count_nonzero(mask)) / len(mask) for mask in masks))
+        return Coverage(*(float(np.average(mask, weights=weights)) for mask in masks))
 
     def _count(self, samples: Ints) -> None:
         with self._lock:
-            self._classes[samples] += 1
+            self._classes[samples] = np.minimum(self._classes[samples], 1) + 1

@@ -71,7 +71,8 @@ def _margin(data: Dataset) -> tuple[float, int] | None:
     """
     samples, classes = len(data.samples.population.fold), len(data.scores.names)
     width = max(min(classes, 8) if data.scores.layout == "long" or data.hard_labels else classes, 1)
-    size = max(FIRST_LOOK // width, 8)
+    # Each look reads the start of the file again, so a large file gets a larger first one.
+    size = max(FIRST_LOOK // width, 8, min(samples // 128, LAST_LOOK // 16 // width))
     while True:
         size = min(size, samples)
         first = data.scores.excerpt(size)
