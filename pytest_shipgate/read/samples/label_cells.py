@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-import json
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,6 +12,7 @@ from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.table.cells import matching
+from pytest_shipgate.read.table.literals import unquoted
 from pytest_shipgate.read.table.table import Table, flatten
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.text import quoted
@@ -47,13 +46,13 @@ def printed_lists(values: list[str]) -> list[list[str] | None] | None:
     if not filled or not filled[0].startswith("[") or not pl.Series(filled).str.contains(_PRINTED_LIST).all():
         return None
     items = pl.Series(values).str.extract_all(_ITEM).to_list()
-    return [list(map(_unquoted, found)) if value else None for value, found in zip(values, items, strict=True)]
+    return [list(map(_name_in, found)) if value else None for value, found in zip(values, items, strict=True)]
 
 
-def _unquoted(item: str) -> str:
+def _name_in(item: str) -> str:
     if "\\" in item:
-        with suppress(ValueError, SyntaxError):
-            return str(json.loads(item) if item[0] == '"' else ast.literal_eval(item))
+        with suppress(ValueError):
+            return unquoted(item)
     return item[1:-1] if item[0] in "'\"" else item.removesuffix(".")
 
 

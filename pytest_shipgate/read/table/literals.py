@@ -58,7 +58,7 @@ def _value(token: str, tokens: Iterator[str]) -> Any:
     if token in _CLOSERS:
         return _items(_CLOSERS[token], tokens, _value)
     if token[0] in "'\"" and len(token) > 1:
-        return _unquoted(token)
+        return unquoted(token)
     if token.endswith("("):
         value = _value(next(tokens), tokens)
         if (after := next(tokens)) not in (",", ")"):
@@ -94,7 +94,7 @@ def _items(closer: str, tokens: Iterator[str], read: Callable[[str, Iterator[str
     return items
 
 
-def _unquoted(token: str) -> str:
+def unquoted(token: str) -> str:
     if "\\" not in token:
         return token[1:-1]
     try:

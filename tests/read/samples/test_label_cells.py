@@ -30,3 +30,7 @@ def test_numbers_are_read_however_numpy_pads_and_wraps_them(numbers):
 )
 def test_anything_else_is_one_name(cell):
     assert printed_lists([cell]) is None
+
+
+def test_a_name_in_python_s_double_quotes_loses_its_escapes():
+    assert printed_lists([str(["'\x1f"])]) == [["'\x1f"]]
