@@ -28,7 +28,7 @@ def behind_in(layer: Layer, reference: Reference) -> frozenset[str]:
 
 def with_standing(facts: LayerResult, layer: Layer, reference: Reference) -> LayerResult:
     was_behind, stale = behind_in(layer, reference), _outdated_origin(facts, reference)
-    accepted = layer.waiver is not None and not layer.waiver.expired and layer.waiver.covers("stale")
+    accepted = layer.waiver is not None and layer.waiver.accepts("stale")
     origin = stale if stale and not accepted else facts.origin  # an update must not make stale scores look fresh
 
     def standing(result: ClassResult) -> ClassResult:

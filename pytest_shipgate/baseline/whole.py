@@ -33,6 +33,6 @@ def whole_change(
 
 def _is_waived(name: str, layer: Layer, at_ref: Layer | None) -> bool:
     waiver = layer.settings(name).waiver
-    if waiver is None or waiver.expired or not waiver.covers("regression"):
+    if waiver is None or not waiver.accepts("regression"):
         return False
     return not (at_ref and same_waiver(at_ref.settings(name).waiver, waiver, "regression"))

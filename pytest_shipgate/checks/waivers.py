@@ -24,7 +24,7 @@ class _Excuse:
     def excuses(self, finding: Finding) -> bool:
         """A waiver that the ref already has was for an earlier drop, and accepts no new one."""
         spent = self.merged and finding.check == "regression"
-        return finding.waivable and self.waiver.covers(finding.check) and not (spent or self.waiver.expired)
+        return finding.waivable and self.waiver.accepts(finding.check) and not spent
 
     def notes(self, findings: list[Finding], open_findings: list[Finding], ref: str | None) -> list[str]:
         waiver = self.waiver

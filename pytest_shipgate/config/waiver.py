@@ -26,6 +26,10 @@ class Waiver(NamedTuple):
     def covers(self, check: CheckName) -> bool:
         return self.checks is None or check in self.checks
 
+    def accepts(self, check: CheckName) -> bool:
+        """Whether it excuses a failure of this check today."""
+        return self.covers(check) and not self.expired
+
 
 def read_waiver(node: Node) -> Waiver:
     keys = node.mapping(("reason", "until", "checks")) if isinstance(node.value, dict) else {}

@@ -58,10 +58,6 @@ def tally_at(column: ClassScores, threshold: float) -> Tally:
     return _tally(column, column.fired(threshold))
 
 
-def tally_out_of_fold(column: ClassScores, fold_thresholds: Sequence[float | None]) -> Tally:
-    return _tally(column, fired_out_of_fold(column, fold_thresholds))
-
-
 def tally_calibration(
     column: ClassScores, fold_thresholds: Sequence[float | None], threshold: float | None
 ) -> tuple[Tally, Tally, float]:

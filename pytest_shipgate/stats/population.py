@@ -88,10 +88,6 @@ class Population:
         return np.bincount(self.groups, self.sample_weights).astype(float, copy=False)
 
     @cached_property
-    def total_weight(self) -> float:
-        return float(self.rows if self.weights is None else self.sample_weights.sum())
-
-    @cached_property
     def heaviest_by_fold(self) -> Floats:
         heaviest = np.zeros(self.folds)
         np.maximum.at(heaviest, self.fold, self.sample_weights)
