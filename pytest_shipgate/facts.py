@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from pytest_shipgate.stats.advice import MoreLabels
@@ -35,6 +36,9 @@ class Counts(_Three):
         self.tally = tally
         return self
 
+    def __reduce__(self) -> tuple[Callable[[Tally], Counts], tuple[Tally]]:
+        return _counts_of, (self.tally,)
+
     @property
     def tn(self) -> int:
         return self.tally.tn
@@ -66,6 +70,10 @@ class Counts(_Three):
         """The sample's right and wrong rows for a rate."""
         right, wrong = Outcomes(self.tp, self.fp, self.fn, self.tn).of(rate)
         return int(right), int(wrong)
+
+
+def _counts_of(tally: Tally) -> Counts:
+    return Counts.of(tally)
 
 
 class _Two(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
@@ -56,15 +56,16 @@ class Finding(NamedTuple):
     other_level: str = ""  # a further remedy: the level at which this class would pass
 
 
-@dataclass(frozen=True, slots=True)
-class ClassResult:
+class ClassResult(NamedTuple):
+    """A tuple, since a layer may have many thousands, and each is copied and pickled."""
+
     name: str
     target: Target
     line: int
     held_out: Counts
     threshold: float | None = None
     all_rows: Counts | None = None  # at the threshold
-    fold_thresholds: list[float | None] = field(default_factory=list)
+    fold_thresholds: Sequence[float | None] = ()
     verified: tuple[Verified, ...] = ()  # at a locked threshold, each goal
     recall_swing: float | None = None
     refuted: bool = False  # whether held-out rows refute the goal
@@ -79,16 +80,16 @@ class ClassResult:
     false_positives: FalsePositives | None = None
     lost_upstream: int | None = None  # in a cascade, the positives that never reach this layer
     shipped: Shipped | None = None
-    slices: list[Cell] = field(default_factory=list)
+    slices: Sequence[Cell] = ()
     picture: Picture | None = None
     snapshot: Snapshot | None = None
     change: Change | None = None
     behind: bool = False
     stale: bool = False
     vanished: bool = False  # only the baseline has it, so nothing was measured
-    findings: list[Finding] = field(default_factory=list)
+    findings: Sequence[Finding] = ()
     waiver: Waiver | None = None  # only one that excuses the findings
-    notes: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
 
     @property
     def positives(self) -> int:
@@ -291,7 +292,7 @@ def serving_of(lower_is_better: bool, hard_labels: bool, decide: str | None, aft
     }
 
 
-def swing_of(fold_thresholds: list[float | None]) -> float | None:
+def swing_of(fold_thresholds: Sequence[float | None]) -> float | None:
     found = [threshold for threshold in fold_thresholds if threshold is not None]
     return min(max(found) - min(found), 1.7e308) if found else None  # JSON has no infinity
 

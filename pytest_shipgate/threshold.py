@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import struct
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from functools import cached_property
 
 from pytest_shipgate.text import DASH
 
@@ -13,24 +12,31 @@ from pytest_shipgate.text import DASH
 class Threshold(float):
     """A score at which a class fires, in the user's units."""
 
+    __slots__ = ("_shortest", "lower_is_better", "neighbour")
+    _shortest: float | None
     neighbour: float  # the nearest score that does not fire; the threshold itself where that is not known
     lower_is_better: bool
 
-    def __new__(cls, value: float, neighbour: float | None = None, lower_is_better: bool = False) -> Threshold:
-        self = super().__new__(cls, value + 0.0)
-        self.neighbour, self.lower_is_better = value if neighbour is None else neighbour, lower_is_better
+    def __new__(
+        cls, value: float, neighbour: float | None = None, lower_is_better: bool = False, shortest: float | None = None
+    ) -> Threshold:
+        """A baseline keeps `shortest`, since it has no rows to find a neighbour among."""
+        self = float.__new__(cls, value + 0.0)
+        self.neighbour = value if neighbour is None else neighbour
+        self.lower_is_better, self._shortest = lower_is_better, shortest
         return self
 
-    @classmethod
-    def stored(cls, value: float, shortest: float) -> Threshold:
-        """As a baseline keeps it, without the rows."""
-        self = cls(value)
-        self.shortest = shortest
-        return self
+    def __reduce__(self) -> tuple[type[Threshold], tuple[object, ...]]:
+        return Threshold, (float(self), self.neighbour, self.lower_is_better, self._shortest)
 
-    @cached_property
+    @property
     def shortest(self) -> float:
-        """It is rounded toward its neighbour, and stops short of it also for a service that works in float32."""
+        if self._shortest is None:
+            self._shortest = self._rounded()
+        return self._shortest
+
+    def _rounded(self) -> float:
+        """Toward its neighbour, stopping short of it also for a service that works in float32."""
         side = -1 if self.lower_is_better else 1
         exact = Decimal(repr(float(self)))
         for digits in range(1, 17):

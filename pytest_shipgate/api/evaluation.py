@@ -116,7 +116,7 @@ class Calibration(_Shown):
         return class_figure(self._pictured())
 
     def _pictured(self) -> ClassResult:
-        return replace(self._result, picture=picture(self._result, self._scores(), self._outcome.lower_is_better))
+        return self._result._replace(picture=picture(self._result, self._scores(), self._outcome.lower_is_better))
 
     def _scores(self) -> ClassScores:
         scores, threshold = self._evaluation._scores(self.name), self.threshold

@@ -37,7 +37,7 @@ def compared(facts: LayerResult, layer: Layer, reference: Reference, remeasure: 
     whole = whole_change({name: pair for name, pair in pairs.items() if pair.same_kind}, changes, layer, reference)
     if whole and whole.state == "improved" and fewer:
         whole = whole._replace(state="same")
-    classes = [replace(result, change=changes[result.name]) for result in facts.classes]
+    classes = [result._replace(change=changes[result.name]) for result in facts.classes]
     classes += [
         _vanished(name, before, changes, layer, reference) for name, before in stored.items() if name not in today
     ]

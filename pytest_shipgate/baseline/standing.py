@@ -37,7 +37,7 @@ def with_standing(facts: LayerResult, layer: Layer, reference: Reference) -> Lay
             behind = behind and result.failing_halves != 0
             behind |= reference.adopting and (not result.meets_target or bool(result.fragile)) and not result.mixed_up
         snapshot = result.snapshot and result.snapshot._replace(behind=behind, origin=origin)
-        return replace(result, behind=behind, stale=stale is not None, snapshot=snapshot)
+        return result._replace(behind=behind, stale=stale is not None, snapshot=snapshot)
 
     before = _recorded_origin(facts.name, reference.working or reference.stored)
     lags = facts.origin and facts.origin.scores and before != facts.origin and not (stale or reference.updating)

@@ -117,7 +117,7 @@ def _snapshot(entry: Any, version: int, origin: Origin | None) -> Snapshot:
     )
     if not sound:
         raise ValueError
-    threshold = None if threshold is None else Threshold.stored(threshold, shown_as)
+    threshold = None if threshold is None else Threshold(threshold, shortest=shown_as)
     return Snapshot(counts, threshold, settings, entry["rows"], tracked, version, behind, origin)
 
 

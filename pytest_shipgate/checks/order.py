@@ -53,4 +53,4 @@ def _checked(result: ClassResult, layer: LayerResult) -> ClassResult:
     ]
     first = findings[0]
     findings[0] = first._replace(details=(*first.details, *advice.tracing_lines(result, layer)))
-    return replace(result, findings=findings)
+    return result._replace(findings=findings)

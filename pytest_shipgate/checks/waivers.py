@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_shipgate.baseline.reference import Reference
@@ -26,7 +27,7 @@ class _Excuse:
         spent = self.merged and finding.check == "regression"
         return finding.waivable and self.waiver.accepts(finding.check) and not spent
 
-    def notes(self, findings: list[Finding], open_findings: list[Finding], ref: str | None) -> list[str]:
+    def notes(self, findings: Sequence[Finding], open_findings: Sequence[Finding], ref: str | None) -> list[str]:
         waiver = self.waiver
         if waiver.expired:
             return [f"Its waiver expired on {waiver.until} ({waiver.reason}). Renew or remove it."]
@@ -58,7 +59,7 @@ def waived(outcome: LayerResult, layer: Layer, reference: Reference | None) -> L
         unrecorded = reference and ref and reference.recorded(layer.name, result.name) != result.snapshot
         if used and unrecorded and "regression" in result.failed:
             notes.append("Run `pytest --shipgate-update` too, or every later change will meet this drop again.")
-        return replace(result, waiver=used, notes=[*result.notes, *notes])
+        return result._replace(waiver=used, notes=[*result.notes, *notes])
 
     classes = [apply(result) for result in outcome.classes]
     # Where a class already fails for its own drop, a second failure would only repeat it.
@@ -73,7 +74,7 @@ def waived(outcome: LayerResult, layer: Layer, reference: Reference | None) -> L
     return replace(outcome, classes=classes, findings=findings, waiver=used, notes=[*outcome.notes, *notes])
 
 
-def _excused(findings: list[Finding], excuses: list[_Excuse]) -> tuple[Waiver | None, list[Finding]]:
+def _excused(findings: Sequence[Finding], excuses: list[_Excuse]) -> tuple[Waiver | None, list[Finding]]:
     """The first waiver that is needed, if together they excuse everything; and the findings that none excuses."""
     left = [finding for finding in findings if not any(excuse.excuses(finding) for excuse in excuses)]
     used = (excuse.waiver for excuse in excuses if any(map(excuse.excuses, findings)))

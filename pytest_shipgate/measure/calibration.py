@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from pytest_shipgate.checks.order import passes
@@ -75,7 +73,7 @@ def verified(name: str, settings: ClassConfig, scores: ClassScores, threshold: f
     result = ClassResult(
         name, target, settings.line, counts, threshold, counts, verified=tuple(goals), effective_rows=min(rows)
     )
-    return replace(result, meets_target=passes(target, result.trial))
+    return result._replace(meets_target=passes(target, result.trial))
 
 
 def counts_at(scores: ClassScores, threshold: float) -> Counts:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
@@ -12,10 +13,14 @@ from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Batch, Dataset
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.stats.arrays import in_threads
+from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
+from pytest_shipgate.stats.kernel.crowd import depth_in_crowd, search_together
 from pytest_shipgate.stats.kernel.head import first_heads, head_for
 
 T = TypeVar("T")
+Maker = tuple[str, Callable[[], ClassScores]]
+_CROWD = 256  # classes
 _THREADS_PAY_FROM = 10_000  # positives in a class; under that, Python's own work is most of the time
 
 
@@ -34,9 +39,18 @@ class Visit(Generic[T]):
         layer, data, wanted = self._layer, self._data, set(names)
         done: dict[str, T] = {}
 
-        def visit(named: tuple[str, Callable[[], ClassScores]]) -> None:
-            done[named[0]] = work(named[0], named[1]())
+        def visit(name: str, scores: ClassScores) -> None:
+            done[name] = work(name, scores)
             self._progress.step = f"{layer.name or 'calibrating'}: {len(done):,} of {len(names):,} classes"
+
+        def visit_all(batch: Batch) -> None:
+            makers = scores_in(batch, wanted, layer, data, self.floor)
+            if large:
+                in_threads(lambda named: visit(named[0], named[1]()), list(makers))
+                return
+            for crowd in _crowds(makers, layer):
+                while crowd:  # so that each class lets go of its rows as soon as it is done
+                    visit(*crowd.popleft())
 
         large = len(data.samples.population.fold) >= _THREADS_PAY_FROM * len(data.classes)
         batches = data.scores.batches()
@@ -49,10 +63,33 @@ class Visit(Generic[T]):
                     batches, self.blanks = data.scores.batches(), 0
                     continue
             self.blanks += batch.blanks
-            in_threads(visit, list(scores_in(batch, wanted, layer, data, self.floor)), large)
+            visit_all(batch)
             del batch  # before the next one is read
-        in_threads(visit, list(scores_in(unscored(wanted - done.keys()), wanted, layer, data, self.floor)), False)
+        visit_all(unscored(wanted - done.keys()))
         return {name: done[name] for name in names}
+
+
+def _crowds(makers: Iterable[Maker], layer: Layer) -> Iterator[deque[tuple[str, ClassScores]]]:
+    """The classes, some at a time. The small ones among them have been searched together."""
+    crowd: deque[tuple[str, ClassScores]] = deque()
+    depths: defaultdict[Rule, dict[ClassScores, int]] = defaultdict(dict)
+
+    def searched() -> deque[tuple[str, ClassScores]]:
+        while depths:
+            rule, together = depths.popitem()
+            search_together(together, rule)
+        return crowd
+
+    for name, make in makers:
+        scores, target = make(), layer.settings(name).target
+        if target.threshold is not None or (depth := depth_in_crowd(scores, target.rule)) is None:
+            yield deque([(name, scores)])
+            continue
+        crowd.append((name, scores))
+        depths[target.rule][scores] = depth
+        if len(crowd) == _CROWD:
+            yield searched()
+    yield searched()
 
 
 def unscored(names: Iterable[str]) -> Batch:
@@ -60,9 +97,7 @@ def unscored(names: Iterable[str]) -> Batch:
     return Batch(ordered, [np.empty(0)] * len(ordered), [np.empty(0, int)] * len(ordered), signed=False)
 
 
-def scores_in(
-    batch: Batch, wanted: set[str], layer: Layer, data: Dataset, floor: float
-) -> Iterator[tuple[str, Callable[[], ClassScores]]]:
+def scores_in(batch: Batch, wanted: set[str], layer: Layer, data: Dataset, floor: float) -> Iterator[Maker]:
     """Each class's scores are made when they are asked for, so that only a few hold their rows at a time."""
     population = data.samples.population
     positives = {name: data.truth.positives(name) for name in batch.names if name in wanted}

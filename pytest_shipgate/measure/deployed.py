@@ -40,5 +40,5 @@ def as_deployed(
 
     again = Visit[Shipped](layer, deployed, progress).each(list(shipped), graded) if shipped else {}
     return replace(
-        facts, classes=[replace(result, shipped=again.get(result.name)) for result in facts.classes]
+        facts, classes=[result._replace(shipped=again.get(result.name)) for result in facts.classes]
     ), deployed

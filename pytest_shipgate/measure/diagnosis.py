@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -23,16 +22,16 @@ _LISTED = 5
 
 def diagnosed(result: ClassResult, scores: ClassScores, data: Dataset) -> ClassResult:
     """Only a class that lacks a threshold, on all rows or in a fold that needs one, gets a cause."""
-    result = replace(result, sampling_unknown=sampling_is_unknown(scores))
+    result = result._replace(sampling_unknown=sampling_is_unknown(scores))
     target = result.target
     if result.trial.threshold is not None and (target.method == "strict" or None not in result.fold_thresholds):
         return result
     if not scores.positive_count:
-        return replace(result, diagnosis=Diagnosis("no_positives", absent=result.name not in data.classes))
+        return result._replace(diagnosis=Diagnosis("no_positives", absent=result.name not in data.classes))
     if lacks_negatives(scores, target, data):
-        return replace(result, diagnosis=Diagnosis("labels", no_negatives=True))
+        return result._replace(diagnosis=Diagnosis("labels", no_negatives=True))
     if not data.hard_labels and not len(scores.top(1, at_least=1).score) and not len(scores.scored().score):
-        return replace(result, diagnosis=Diagnosis("no_scores"))
+        return result._replace(diagnosis=Diagnosis("no_scores"))
     result = _at_locked(result) if result.locked else _searched(result, scores)
     threshold = top_threshold(scores)
     errors = None if threshold is None else false_positives(scores, threshold, data)
@@ -41,14 +40,14 @@ def diagnosed(result: ClassResult, scores: ClassScores, data: Dataset) -> ClassR
         diagnosis = diagnosis._replace(cause="reversed", more=None, auc=backwards)
     if result.locked and result.threshold is not None:
         errors = false_positives(scores, result.threshold, data)
-    return replace(result, diagnosis=diagnosis, false_positives=errors)
+    return result._replace(diagnosis=diagnosis, false_positives=errors)
 
 
 def _at_locked(result: ClassResult) -> ClassResult:
     needs = [found.more for found in result.verified if not found.shown]
     if None in needs:
-        return replace(result, diagnosis=Diagnosis("model"))
-    return replace(result, diagnosis=Diagnosis("labels", max(filter(None, needs), default=None)))
+        return result._replace(diagnosis=Diagnosis("model"))
+    return result._replace(diagnosis=Diagnosis("labels", max(filter(None, needs), default=None)))
 
 
 def _searched(result: ClassResult, scores: ClassScores) -> ClassResult:
@@ -61,7 +60,7 @@ def _searched(result: ClassResult, scores: ClassScores) -> ClassResult:
     diagnosis = Diagnosis(
         "model" if more is None else "labels", more, best, tuple(scores.positives_by_fold[0].tolist())
     )
-    return replace(result, diagnosis=diagnosis, effective_rows=rows)
+    return result._replace(diagnosis=diagnosis, effective_rows=rows)
 
 
 def top_threshold(scores: ClassScores) -> float | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from itertools import islice
 
 from pytest_shipgate.checks.order import passes
@@ -23,14 +22,14 @@ _MOST_POSITIVES = 10_000  # over this, the search would take seconds, and noise 
 def with_fragility(result: ClassResult, scores: ClassScores, halves: Callable[[], Halves], advise: bool) -> ClassResult:
     """For a class that meets its target."""
     if _is_plainly_steady(result):
-        return replace(result, failing_halves=0)
+        return result._replace(failing_halves=0)
     target = result.target
     if result.locked and result.threshold is not None:
         rules = [target.rule._replace(goal=goal) for goal in target.goals]
         trials: Iterable[Trial] = locked_trials(scores, rules, result.threshold, halves())
     else:
         trials = Calibrator(scores, halves()).trials(target.rule)
-    result = replace(result, failing_halves=sum(not passes(target, trial) for trial in trials))
+    result = result._replace(failing_halves=sum(not passes(target, trial) for trial in trials))
     return with_headroom(result, scores, halves) if advise and result.fragile else result
 
 
@@ -53,7 +52,7 @@ def with_headroom(result: ClassResult, scores: ClassScores, halves: Callable[[],
     while low < len(levels):
         high = min(2 * low + 3, len(levels) - 1)
         if is_roomy(levels[high]):
-            return replace(result, headroom=levels[bisect_left(levels, True, low, high, key=is_roomy)])
+            return result._replace(headroom=levels[bisect_left(levels, True, low, high, key=is_roomy)])
         low = high + 1
     return result
 

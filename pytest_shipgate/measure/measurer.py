@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -86,7 +85,7 @@ class Measurer:
             self.coverage.add(name, scores, result.threshold)
         lower_is_better = self._data.lower_is_better
         result = in_user_units(result, scores, lower_is_better)
-        return replace(result, picture=picture(result, scores, lower_is_better)) if self._needs.pictures else result
+        return result._replace(picture=picture(result, scores, lower_is_better)) if self._needs.pictures else result
 
     def snapshot(self, name: str, scores: ClassScores) -> Snapshot:
         assert self._snapshots is not None
@@ -113,7 +112,7 @@ class Measurer:
 
     def _with_advice(self, result: ClassResult, calibrator: Calibrator) -> ClassResult:
         result = diagnosed(result, calibrator.column, self._data)
-        result = replace(result, suggestion=suggest(result, calibrator))
+        result = result._replace(suggestion=suggest(result, calibrator))
         if not self._asks_headroom(result.name):
             return result
         return headroom.with_headroom(result, calibrator.column, lambda: self._halves)
@@ -121,20 +120,20 @@ class Measurer:
     def _with_extras(self, result: ClassResult, scores: ClassScores) -> ClassResult:
         threshold = result.threshold
         if (shipped := self._shipped_threshold(result.name)) is not None:
-            result = replace(result, shipped=Shipped(shipped, counts_at(scores, shipped)))
+            result = result._replace(shipped=Shipped(shipped, counts_at(scores, shipped)))
         if self._slicer:
-            result = replace(result, slices=self._slicer.cells(scores, result))
+            result = result._replace(slices=self._slicer.cells(scores, result))
         if self._routed is not None:
             lost = scores.positives[~self._routed[scores.positives]]
-            result = replace(result, lost_upstream=len(lost))
+            result = result._replace(lost_upstream=len(lost))
         if self._snapshots:
-            result = replace(result, snapshot=self._snapshots.take(result, scores))
+            result = result._replace(snapshot=self._snapshots.take(result, scores))
         if self._needs.portable and threshold is not None:
             # A locked threshold ships as it was typed.
             portable = threshold if result.locked else portable_threshold(threshold, scores.next_below(threshold))
-            result = replace(result, portable_threshold=portable)
+            result = result._replace(portable_threshold=portable)
         if self._needs.pictures and threshold is not None and result.false_positives is None:
-            result = replace(result, false_positives=false_positives(scores, threshold, self._data))
+            result = result._replace(false_positives=false_positives(scores, threshold, self._data))
         return result
 
     def _shipped_threshold(self, name: str) -> float | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 from pytest_shipgate.results import ClassResult
 
@@ -23,7 +22,7 @@ def with_swaps(results: list[ClassResult], rows: int) -> list[ClassResult]:
     def swapped(result: ClassResult) -> ClassResult:
         assert result.diagnosis is not None
         diagnosis = result.diagnosis._replace(cause="swapped", fitting_column=fitting[result.name])
-        return replace(result, diagnosis=diagnosis, suggestion=None, headroom=None)
+        return result._replace(diagnosis=diagnosis, suggestion=None, headroom=None)
 
     return [swapped(result) if result.name in fitting else result for result in results]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Samples
@@ -40,7 +39,7 @@ def graded(results: list[ClassResult], layer: Layer) -> list[ClassResult]:
     if not tests:
         return results
     confidence = 1 - (1 - layer.target.confidence) / tests
-    return [replace(r, slices=[_grade(r, cell, layer, confidence) for cell in r.slices]) for r in results]
+    return [r._replace(slices=[_grade(r, cell, layer, confidence) for cell in r.slices]) for r in results]
 
 
 def _wanted(result: ClassResult, cell: Cell, limits: Mapping[str, tuple[Goal, ...]]) -> list[tuple[Goal, Bound]]:

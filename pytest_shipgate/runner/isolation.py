@@ -6,6 +6,7 @@ data loaders fork like that, so the process that runs the user's tests must not 
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -39,6 +40,9 @@ def isolated(work: Callable[[], T]) -> T:
     if (child := os.fork()) == 0:
         try:
             receiver.close()
+            # This process is ours and short-lived, and what it keeps has no cycles, so it seldom looks for them.
+            gc.freeze()
+            gc.set_threshold(50_000)
             _answer(work, sender)
         finally:
             os._exit(0)

@@ -8,9 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, gather, remainder, sum_by
+from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.kernel.head import CutGuesser, Head, exceeds, head_over
 from pytest_shipgate.stats.kernel.rows import Rows
+from pytest_shipgate.stats.kernel.scan import Found
 from pytest_shipgate.stats.kernel.steps import Steps, steps
 from pytest_shipgate.stats.kernel.walk import Walk
 from pytest_shipgate.stats.population import Population
@@ -49,6 +51,7 @@ class ClassScores:
         self.weighted = population.weights is not None or prevalence is not None
         self.plain = not self.weighted and not population.grouped  # so counts of rows are all the evidence there is
         self.walks: dict[Rate, Walk] = {}  # the longest so far, which searching and verifying share
+        self.found: dict[Rule, Found] = {}  # where it was searched in a crowd
         self._cut = np.inf
         self._top: Rows | None = None
         self._steps: tuple[Rows, Steps] | None = None

@@ -238,5 +238,5 @@ def test_a_thousand_failing_classes_with_full_saturated_curves_stay_under_15_mb(
     assert len(result.picture.thresholds) >= 145
     labels = ", ".join(f"class {index}" for index in range(300))  # of one multi-label row
     result.false_positives.top[:] = [(name, score, labels) for name, score, _ in result.false_positives.top]
-    classes = [replace(result, name=f"class {index}") for index in range(1000)]  # each is compressed on its own
+    classes = [result._replace(name=f"class {index}") for index in range(1000)]  # each is compressed on its own
     assert len(render_html(GateResult([replace(one._outcome, classes=classes)])).encode()) < 15e6

@@ -25,7 +25,7 @@ class Trial(NamedTuple):
     """As much of a calibration as its own checks need."""
 
     threshold: float | None
-    fold_thresholds: list[float | None]
+    fold_thresholds: Sequence[float | None]
     recall_swing: float | None  # the share of positives from the lowest fold threshold up to, but without, the highest
     refuted: bool  # whether the held-out decisions refute the goal
     held_out: Outcomes
@@ -53,9 +53,9 @@ class Calibrator:
     def calibrate(self, rule: Rule) -> OutOfFold:
         column = self.column
         if column.plain:
-            found, (own_fp, own_tp), (fp, tp) = (values[0].tolist() for values in self._counts.points(rule))
+            found, held_out, (fp, tp) = column.found.get(rule) or next(self._counts.points(rule).each())
             *by_fold, threshold = _optional(found)
-            tally, all_rows = self._plain_tally(sum(own_fp), sum(own_tp)), self._plain_tally(fp[-1], tp[-1])
+            tally, all_rows = self._plain_tally(*held_out), self._plain_tally(fp[-1], tp[-1])
             reached = [tp[fold] for fold, value in enumerate(by_fold) if value is not None]
             swing = max(reached) - min(reached) if reached else 0.0
         else:

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-import numpy as np
-
-from pytest_shipgate.stats.arrays import Bools, Ints
-from pytest_shipgate.stats.bounds import Rule, allowed_errors
+from pytest_shipgate.stats.arrays import Ints
+from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
-from pytest_shipgate.stats.goals import PRECISION, RECALL
+from pytest_shipgate.stats.goals import PRECISION
 from pytest_shipgate.stats.kernel.band import SORT_BELOW, Bins, band, binned
-from pytest_shipgate.stats.kernel.head import head_for
+from pytest_shipgate.stats.kernel.head import head_for, with_room
 from pytest_shipgate.stats.kernel.rows import highest, nothing_above
 from pytest_shipgate.stats.kernel.scan import Counted, Criterion, Points, in_pieces, scan
 from pytest_shipgate.stats.kernel.weightings import Weightings, training
@@ -47,11 +45,11 @@ class CountSearch:
             self._read(wanted, 2 * wanted)  # or the easier levels would be worked out in vain
         while True:
             along = 0 if self._bins else _LEVEL_CELLS // (self._nothing.size * (self._depth + 1))
-            criterion = self._criterion(rule, easier[:along])
+            criterion = Criterion.of(rule, self._weightings.size, self._labelled, easier[:along])
             points, counts = self._solve(criterion)
             if self._complete or self._is_plainly_deep(counts, criterion):
                 return points
-            if not (unsettled := self._could_change_lower(points, counts, criterion)).any():
+            if not (unsettled := criterion.could_change_lower(points, counts, self.positives)).any():
                 return points
             if easier and (settled := unsettled.argmax()):
                 return Points(points.threshold[:settled], points.own[:settled], points.every[:settled])
@@ -60,7 +58,7 @@ class CountSearch:
     def _read(self, wanted: int, at_least: int) -> None:
         rows = top = self.column.top(wanted, at_least)
         # Reading a few more rows than needed costs little, but not 64 times over.
-        enough = max(int(1.2 * wanted) + 30, at_least)
+        enough = max(with_room(wanted), at_least)
         if (len(top.score) - 1.5 * enough) * self._weightings.size > 1000:
             rows = highest(top, enough)
         self._depth, self._complete = len(rows.score), self.column.exhausted and len(rows.score) == len(top.score)
@@ -68,19 +66,8 @@ class CountSearch:
         self._nothing = nothing_above(self._rows, self.column.population.folds)
         self._bins, self._kept = binned(self._rows, self._nothing), None
 
-    def _criterion(self, rule: Rule, easier: Sequence[float]) -> Criterion:
-        rate, cases = rule.goal.rate, self._weightings.size + len(easier)
-        shares = [rule.goal.t, *map(rate.quoted, easier)]
-        t = np.array(shares)[:, None, None] if easier else rule.goal.t
-        if rate == PRECISION:
-            return Criterion(rule, cases, t)
-        # The rows that a recall or a false-positive rate is a share of do not depend on the threshold.
-        rows = self.positives if rate == RECALL else self.negatives
-        each = [allowed_errors(n, share, rule.confidence) for share in shares for n in rows.ravel().tolist()]
-        allowed = np.array(each).reshape(cases, -1, 1)
-        if rate == RECALL:
-            return Criterion(rule, cases, t, fewest_tp=rows[..., None] - allowed)
-        return Criterion(rule, cases, t, most_fp=allowed)
+    def _labelled(self, truth: bool) -> Ints:
+        return self.positives if truth else self.negatives
 
     def _solve(self, criterion: Criterion) -> tuple[Points, Ints]:
         if self._bins is None:
@@ -106,11 +93,3 @@ class CountSearch:
             return False
         errors, t = counts[0, 0].tolist(), criterion.rule.goal.t
         return bool((sum(errors) - max(errors)) * t > self.column.positive_count * (1 - t) + 1)
-
-    def _could_change_lower(self, points: Points, counts: Ints, criterion: Criterion) -> Bools:
-        """For each case. At best, every remaining positive comes next and no negative does."""
-        errors = counts[:, 0].sum(axis=1, keepdims=True) - counts[:, 0]
-        could = criterion.clears(self.positives[..., None], (self.positives + errors)[..., None])[..., 0]
-        if criterion.rule.goal.rate.highest_wins:
-            could &= np.isnan(points.threshold)
-        return np.asarray(could.any(axis=1))

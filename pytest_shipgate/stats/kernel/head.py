@@ -31,6 +31,11 @@ def head_for(goal: Goal, positives: int, rows: int) -> int:
     return int(1.2 * positives if goal.rate.highest_wins else positives + (1 - goal.t) * rows) + 2
 
 
+def with_room(wanted: int) -> int:
+    """Enough rows past a head that the answer seldom needs more."""
+    return int(1.2 * wanted) + 30
+
+
 def head_size(positives: int, precision: float) -> int:
     return int(positives / precision) + 2
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,12 @@ class Rows(NamedTuple):
     def take(self, index: Ints | slice) -> Rows:
         times = None if self.times is None else self.times[index]
         return Rows(self.score[index], self.truth[index], self.fold[index], times, self.sample[index])
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    score, truth, fold, times, sample = zip(*parts, strict=True)
+    join = np.concatenate
+    return Rows(join(score), join(truth), join(fold), None if times[0] is None else join(times), join(sample))
 
 
 def highest(rows: Rows, count: int) -> Rows:

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
-from pytest_shipgate.stats.bounds import Rule
+from pytest_shipgate.stats.bounds import Rule, allowed_errors
+from pytest_shipgate.stats.goals import PRECISION, RECALL
 from pytest_shipgate.stats.kernel.rows import Rows, sorted_tables
+
+
+class Found(NamedTuple):
+    """One case of `Points`, in built-in types."""
+
+    threshold: list[float]
+    held_out: list[int]  # fp and tp, out of fold
+    every: list[list[int]]
 
 
 class Points(NamedTuple):
@@ -23,6 +32,9 @@ class Points(NamedTuple):
     own: Ints  # (cases, fp or tp, folds + 1): the left-out fold's rows that fire
     every: Ints  # the same over all rows
 
+    def each(self) -> Iterator[Found]:
+        return map(Found, self.threshold.tolist(), self.own.sum(axis=2).tolist(), self.every.tolist())
+
 
 class Criterion(NamedTuple):
     """A rule, as a test of the counts that fire. Its arrays broadcast to (cases, folds + 1, 1)."""
@@ -33,6 +45,24 @@ class Criterion(NamedTuple):
     fewest_tp: Ints | None = None
     most_fp: Ints | None = None
 
+    @classmethod
+    def of(
+        cls, rule: Rule, weightings: int, labelled: Callable[[bool], Ints], easier: Sequence[float] = ()
+    ) -> Criterion:
+        """`labelled` gives the rows of one label that are left to calibrate on. Each easier level is a further case."""
+        rate, cases = rule.goal.rate, weightings + len(easier)
+        shares = [rule.goal.t, *map(rate.quoted, easier)]
+        t = np.array(shares)[:, None, None] if easier else rule.goal.t
+        if rate == PRECISION:
+            return cls(rule, cases, t)
+        # The rows that a recall or a false-positive rate is a share of do not depend on the threshold.
+        rows = labelled(rate == RECALL)
+        each = [allowed_errors(n, share, rule.confidence) for share in shares for n in rows.ravel().tolist()]
+        allowed = np.array(each).reshape(cases, -1, 1)
+        if rate == RECALL:
+            return cls(rule, cases, t, fewest_tp=rows[..., None] - allowed)
+        return cls(rule, cases, t, most_fp=allowed)
+
     def clears(self, tp: Ints, fired: Ints) -> Bools:
         if self.fewest_tp is not None:
             return tp >= self.fewest_tp
@@ -40,11 +70,19 @@ class Criterion(NamedTuple):
             return fired - tp <= self.most_fp
         return self.rule.bound.shows(tp, fired, self.t, self.rule.confidence)
 
+    def could_change_lower(self, points: Points, counts: Ints, positives: Ints) -> Bools:
+        """For each case, past the rows that gave `counts`. At best, every remaining positive comes next."""
+        errors = counts[:, 0].sum(axis=1, keepdims=True) - counts[:, 0]
+        could = self.clears(positives[..., None], (positives + errors)[..., None])[..., 0]
+        if self.rule.goal.rate.highest_wins:
+            could &= np.isnan(points.threshold)
+        return np.asarray(could.any(axis=1))
+
 
 class Counted(NamedTuple):
     """Running counts down some scores, with all that the scan needs and that does not depend on the goal's level."""
 
-    scores: Floats
+    scores: Floats  # shaped (1, levels) where the weightings share them
     table: Ints  # as `tally` gives it
     total: Ints  # over the folds
     tp: Ints  # of the other folds
@@ -60,7 +98,7 @@ class Counted(NamedTuple):
     def hopeful(self, t: float | Floats) -> slice:
         """The stretch of scores that may qualify."""
         if self.best is None:
-            return slice(0, len(self.scores))
+            return slice(0, self.scores.shape[1])
         over = (self.best >= t * (1 - 1e-9)).nonzero()[0]
         return slice(over[0], over[-1] + 1) if len(over) else slice(0, 1)
 
@@ -80,7 +118,7 @@ def counted(scores: Floats, table: Ints, rule: Rule) -> Counted:
 
 
 def in_pieces(rows: Rows, above: Ints, rule: Rule) -> Iterator[Counted]:
-    return (counted(scores, table, rule) for scores, table in sorted_tables(rows, above))
+    return (counted(scores[None], table, rule) for scores, table in sorted_tables(rows, above))
 
 
 def _candidates(tp: Ints, fired: Ints, rule: Rule) -> Bools:
@@ -122,7 +160,7 @@ def scan(pieces: Iterable[Counted], above: Ints, criterion: Criterion) -> tuple[
         case, fold = level.nonzero()
         if len(case):
             level, weighting = level[case, fold] + some.start, case % weightings
-            points.threshold[case, fold] = scores[level - 1] + 0.0  # -0.0 ties with 0.0, in any row order
+            points.threshold[case, fold] = scores[case % len(scores), level - 1] + 0.0  # -0.0 ties with 0.0
             points.own[case, :, fold] = table[weighting, :, fold, level]
             points.every[case, :, fold] = total[weighting, :, 0, level]
         above = table[..., -1]
