@@ -6,16 +6,20 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 CONTROL = r"\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff"
 # GitHub Actions obeys a log line that starts with :: or holds ##[.
 _ACTIVE = re.compile(rf"[{CONTROL}]|(?<!\S):(?=:)|(?<=##)\[")
 _ESCAPES = {":": r"\x3a", "[": r"\x5b"}
+_NUMBER = re.compile("([0-9]+)")
 DASH = "-"
 
 
 def printable(text: str) -> str:
     """One line on which no character can move the cursor, colour the terminal, reverse the text or command CI."""
+    if text.isprintable() and "::" not in text and "##[" not in text:  # nearly always, and much quicker to see
+        return text
     return _ACTIVE.sub(lambda match: _ESCAPES.get(match[0]) or match[0].encode("unicode_escape").decode(), text)
 
 
@@ -42,10 +46,11 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {quoted(by_lower[close[0]])}?" if close else ""
 
 
-def natural_key(name: str) -> tuple[list[str | tuple[int, str]], str]:
+@lru_cache(maxsize=1 << 14)
+def natural_key(name: str) -> tuple[tuple[str | tuple[int, str], ...], str]:
     """Sorts 2 before 10."""
-    parts = re.split(r"([0-9]+)", name)
-    return [(len(part.lstrip("0")), part.lstrip("0")) if i % 2 else part for i, part in enumerate(parts)], name
+    parts = _NUMBER.split(name)
+    return tuple((len(part.lstrip("0")), part.lstrip("0")) if i % 2 else part for i, part in enumerate(parts)), name
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

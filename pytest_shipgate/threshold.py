@@ -8,6 +8,11 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from pytest_shipgate.text import DASH
 
+_ROUNDINGS = {
+    side: [Context(digits, toward) for digits in range(1, 17)]
+    for side, toward in ((1, ROUND_FLOOR), (-1, ROUND_CEILING))
+}
+
 
 class Threshold(float):
     """A score at which a class fires, in the user's units."""
@@ -38,10 +43,10 @@ class Threshold(float):
     def _rounded(self) -> float:
         """Toward its neighbour, stopping short of it also for a service that works in float32."""
         side = -1 if self.lower_is_better else 1
-        exact = Decimal(repr(float(self)))
-        for digits in range(1, 17):
-            short = float(Context(digits, ROUND_FLOOR if side > 0 else ROUND_CEILING).plus(exact))
-            if math.isfinite(short) and all(side * x > side * self.neighbour for x in (short, _single(short))):
+        exact, limit = Decimal(repr(float(self))), side * self.neighbour
+        for rounding in _ROUNDINGS[side]:
+            short = float(rounding.plus(exact))
+            if side * short > limit and math.isfinite(short) and side * _single(short) > limit:
                 return short
         return float(self)
 

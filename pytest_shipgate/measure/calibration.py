@@ -17,6 +17,7 @@ from pytest_shipgate.stats.decisions import tally_at
 from pytest_shipgate.stats.evidence import effective_rows, verify
 from pytest_shipgate.stats.goals import FPR, Goal
 from pytest_shipgate.stats.kernel.calibration import Calibrator, Trial
+from pytest_shipgate.stats.kernel.scan import Found
 from pytest_shipgate.stats.tally import Tally
 
 
@@ -34,9 +35,9 @@ def untestable(name: str, settings: ClassConfig, scores: ClassScores) -> ClassRe
     return ClassResult(name, settings.target, settings.line, nothing, fold_thresholds=[None] * scores.population.folds)
 
 
-def calibrated(name: str, settings: ClassConfig, calibrator: Calibrator) -> ClassResult:
+def calibrated(name: str, settings: ClassConfig, calibrator: Calibrator, searched: Found | None) -> ClassResult:
     target = settings.target
-    found = calibrator.calibrate(target.rule)
+    found = calibrator.calibrate(target.rule, searched)
     trial = Trial(found.threshold, found.fold_thresholds, found.recall_swing, found.refuted, found.held_out.outcomes)
     all_rows = None if found.all_rows is None else Counts.of(found.all_rows)
     return ClassResult(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
@@ -13,19 +12,16 @@ from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Batch, Dataset
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.stats.arrays import in_threads
-from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
-from pytest_shipgate.stats.kernel.crowd import depth_in_crowd, search_together
 from pytest_shipgate.stats.kernel.head import first_heads, head_for
 
 T = TypeVar("T")
 Maker = tuple[str, Callable[[], ClassScores]]
-_CROWD = 256  # classes
 _THREADS_PAY_FROM = 10_000  # positives in a class; under that, Python's own work is most of the time
 
 
 class Visit(Generic[T]):
-    """Calls `work` on each named class. `restart` is called where the classes so far are to be done again."""
+    """Does some work on each named class."""
 
     def __init__(self, layer: Layer, data: Dataset, progress: Progress) -> None:
         self._layer, self._data, self._progress = layer, data, progress
@@ -33,24 +29,30 @@ class Visit(Generic[T]):
         self.floor = named[layer.floor] if isinstance(layer.floor, str) else layer.floor
         self.blanks = 0
 
-    def each(
-        self, names: Sequence[str], work: Callable[[str, ClassScores], T], restart: Callable[[], None] = lambda: None
+    def each(self, names: Sequence[str], work: Callable[[str, ClassScores], T]) -> dict[str, T]:
+        return self.all(names, lambda classes: ((name, work(name, scores)) for name, scores in classes))
+
+    def all(
+        self,
+        names: Sequence[str],
+        work: Callable[[Iterable[tuple[str, ClassScores]]], Iterable[tuple[str, T]]],
+        restart: Callable[[], None] = lambda: None,
     ) -> dict[str, T]:
+        """`work` takes some classes at a time, and may answer in any order.
+
+        `restart` is called where the classes so far are to be done again.
+        """
         layer, data, wanted = self._layer, self._data, set(names)
         done: dict[str, T] = {}
 
-        def visit(name: str, scores: ClassScores) -> None:
-            done[name] = work(name, scores)
-            self._progress.step = f"{layer.name or 'calibrating'}: {len(done):,} of {len(names):,} classes"
+        def visit(makers: Iterable[Maker]) -> None:
+            for name, answer in work((name, make()) for name, make in makers):
+                done[name] = answer
+                self._progress.step = f"{layer.name or 'calibrating'}: {len(done):,} of {len(names):,} classes"
 
         def visit_all(batch: Batch) -> None:
             makers = scores_in(batch, wanted, layer, data, self.floor)
-            if large:
-                in_threads(lambda named: visit(named[0], named[1]()), list(makers))
-                return
-            for crowd in _crowds(makers, layer):
-                while crowd:  # so that each class lets go of its rows as soon as it is done
-                    visit(*crowd.popleft())
+            in_threads(visit, [[maker] for maker in makers] if large else [makers])
 
         large = len(data.samples.population.fold) >= _THREADS_PAY_FROM * len(data.classes)
         batches = data.scores.batches()
@@ -67,29 +69,6 @@ class Visit(Generic[T]):
             del batch  # before the next one is read
         visit_all(unscored(wanted - done.keys()))
         return {name: done[name] for name in names}
-
-
-def _crowds(makers: Iterable[Maker], layer: Layer) -> Iterator[deque[tuple[str, ClassScores]]]:
-    """The classes, some at a time. The small ones among them have been searched together."""
-    crowd: deque[tuple[str, ClassScores]] = deque()
-    depths: defaultdict[Rule, dict[ClassScores, int]] = defaultdict(dict)
-
-    def searched() -> deque[tuple[str, ClassScores]]:
-        while depths:
-            rule, together = depths.popitem()
-            search_together(together, rule)
-        return crowd
-
-    for name, make in makers:
-        scores, target = make(), layer.settings(name).target
-        if target.threshold is not None or (depth := depth_in_crowd(scores, target.rule)) is None:
-            yield deque([(name, scores)])
-            continue
-        crowd.append((name, scores))
-        depths[target.rule][scores] = depth
-        if len(crowd) == _CROWD:
-            yield searched()
-    yield searched()
 
 
 def unscored(names: Iterable[str]) -> Batch:

@@ -15,6 +15,7 @@ from pytest_shipgate.stats.best import best_point
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.curves import auc
 from pytest_shipgate.stats.evidence import verify
+from pytest_shipgate.stats.kernel.rows import highest
 from pytest_shipgate.text import natural_key
 
 _LISTED = 5
@@ -92,18 +93,17 @@ def false_positives(scores: ClassScores, threshold: float, data: Dataset) -> Fal
         return None
     names = data.truth.names
     owner, codes = data.truth.classes_of(rows.sample)
-    present, codes = np.unique(codes, return_inverse=True)
     totals = np.bincount(codes, None if rows.times is None else rows.times[owner, 0]).astype(np.int64)
-    by_class = sorted(
-        zip((names[code] for code in present), totals.tolist(), strict=True), key=lambda c: (-c[1], natural_key(c[0]))
-    )
-    lowest = np.sort(rows.score)[-_LISTED:][0]
-    near = rows.take(np.flatnonzero(rows.score >= lowest))
-    near = near.take(data.samples.by_name(near.sample))
-    near = near.take(np.argsort(-near.score, kind="stable")[:_LISTED])
-    owner, codes = data.truth.classes_of(near.sample)
-    labels = (sorted(names[code] for code in codes[owner == index]) for index in range(len(near.sample)))
-    true = [", ".join(some[:_LISTED]) + " and others" * (len(some) > _LISTED) for some in labels]
+    present = totals.nonzero()[0]
+    by_class = [(names[code], count) for code, count in zip(present.tolist(), totals[present].tolist(), strict=True)]
+    by_class.sort(key=lambda pair: (-pair[1], natural_key(pair[0])))
+    near = highest(rows, _LISTED)
+    by_name = data.samples.by_name(near.sample)
+    near = near.take(by_name[(-near.score[by_name]).argsort(kind="stable")[:_LISTED]])
+    labels: list[list[str]] = [[] for _ in near.sample]
+    for index, code in zip(*(found.tolist() for found in data.truth.classes_of(near.sample)), strict=True):
+        labels[index].append(names[code])
+    true = [", ".join(sorted(some)[:_LISTED]) + " and others" * (len(some) > _LISTED) for some in labels]
     top = list(zip(data.samples.names(near.sample), near.score.tolist(), true, strict=True))
     total, every = (len(some.score) if some.times is None else int(some.times.sum()) for some in (rows, fired))
     return FalsePositives(threshold, total, every - total, [] if data.negative_is_stand_in else by_class[:10], top)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import starmap
 from typing import NamedTuple
 
 from pytest_shipgate.config.model import Layer
@@ -12,11 +13,12 @@ from pytest_shipgate.facts import Shipped
 from pytest_shipgate.measure import headroom
 from pytest_shipgate.measure.calibration import calibrated, counts_at, lacks_negatives, untestable, verified
 from pytest_shipgate.measure.coverage import CoverageCounter
+from pytest_shipgate.measure.crowds import in_crowds
 from pytest_shipgate.measure.diagnosis import diagnosed, false_positives
 from pytest_shipgate.measure.picture import picture
 from pytest_shipgate.measure.slices import Slicer
 from pytest_shipgate.measure.snapshot import Snapshots
-from pytest_shipgate.measure.suggestion import suggest
+from pytest_shipgate.measure.suggestion import Descent
 from pytest_shipgate.measure.units import flipped, in_user_units
 from pytest_shipgate.results import ClassResult
 from pytest_shipgate.snapshots import Snapshot
@@ -25,6 +27,8 @@ from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.frozen.halves import Halves
 from pytest_shipgate.stats.frozen.hashing import replicate_bits
 from pytest_shipgate.stats.kernel.calibration import Calibrator
+from pytest_shipgate.stats.kernel.crowd import Ladder
+from pytest_shipgate.stats.kernel.scan import Found
 from pytest_shipgate.stats.portable import portable_threshold
 
 _HARD_LABEL = 1.0  # the score of a predicted class
@@ -73,11 +77,41 @@ class Measurer:
     def _halves(self) -> Halves:
         return Halves(self._data.samples.population, replicate_bits(self._data.samples.keys()))
 
-    def measure(self, name: str, scores: ClassScores) -> ClassResult:
+    def measure(self, classes: Iterable[tuple[str, ClassScores]]) -> Iterator[tuple[str, ClassResult]]:
+        """The two searches, for the thresholds and for a suggestion, are made for many small classes at once."""
+        started = in_crowds(self._started(name, scores) for name, scores in classes)
+        for result, scores, descent in in_crowds(starmap(self._diagnosed, started)):
+            yield result.name, self._finished(result, scores, descent)
+
+    def _started(self, name: str, scores: ClassScores) -> tuple[tuple[str, ClassScores, list[Found]], Ladder | None]:
+        target, levels, searched = self._layer.settings(name).target, list[float](), list[Found]()
+        if target.threshold is not None or self._data.hard_labels:
+            return (name, scores, searched), None
+
+        def tried(found: Found) -> None:
+            searched.append(found)
+            levels.clear()
+
+        levels.append(target.goal.level)
+        return (name, scores, searched), Ladder(scores, target.rule, levels, tried)
+
+    def _diagnosed(
+        self, name: str, scores: ClassScores, searched: list[Found]
+    ) -> tuple[tuple[ClassResult, ClassScores, Descent | None], Ladder | None]:
         calibrator = Calibrator(scores)
-        result = self.decided(name, calibrator)
-        if not result.meets_target:
-            result = self._with_advice(result, calibrator)
+        result = self.decided(name, calibrator, *searched)
+        if result.meets_target:
+            return (result, scores, None), None
+        result = diagnosed(result, scores, self._data)
+        descent = Descent(result, calibrator)
+        return (result, scores, descent), descent.ladder()
+
+    def _finished(self, result: ClassResult, scores: ClassScores, descent: Descent | None) -> ClassResult:
+        name = result.name
+        if descent is not None:
+            result = result._replace(suggestion=descent.suggestion())
+            if self._asks_headroom(name):
+                result = headroom.with_headroom(result, scores, lambda: self._halves)
         elif self._asks_halves(name):
             result = headroom.with_fragility(result, scores, lambda: self._halves, advise=self._asks_headroom(name))
         result = self._with_extras(result, scores)
@@ -91,7 +125,7 @@ class Measurer:
         assert self._snapshots is not None
         return self._snapshots.take(self.decided(name, Calibrator(scores)), scores)
 
-    def decided(self, name: str, calibrator: Calibrator) -> ClassResult:
+    def decided(self, name: str, calibrator: Calibrator, searched: Found | None = None) -> ClassResult:
         settings, scores = self._layer.settings(name), calibrator.column
         if not scores.positive_count or lacks_negatives(scores, settings.target, self._data):
             return untestable(name, settings, scores)
@@ -99,7 +133,7 @@ class Measurer:
             return verified(name, settings, scores, _HARD_LABEL)
         if (locked := settings.target.threshold) is not None:
             return verified(name, settings, scores, flipped(locked, self._data.lower_is_better))
-        return calibrated(name, settings, calibrator)
+        return calibrated(name, settings, calibrator, searched)
 
     def _asks_halves(self, name: str) -> bool:
         tracking = self._tracking
@@ -109,13 +143,6 @@ class Measurer:
         """It is dear, and nobody is shown advice for a class that is behind."""
         tracking = self._tracking
         return self._advises and (tracking is None or not (tracking.adopting or name in tracking.behind))
-
-    def _with_advice(self, result: ClassResult, calibrator: Calibrator) -> ClassResult:
-        result = diagnosed(result, calibrator.column, self._data)
-        result = result._replace(suggestion=suggest(result, calibrator))
-        if not self._asks_headroom(result.name):
-            return result
-        return headroom.with_headroom(result, calibrator.column, lambda: self._halves)
 
     def _with_extras(self, result: ClassResult, scores: ClassScores) -> ClassResult:
         threshold = result.threshold

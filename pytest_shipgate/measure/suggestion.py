@@ -10,7 +10,9 @@ from pytest_shipgate.facts import Suggestion
 from pytest_shipgate.results import ClassResult
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import PRECISION, Goal
-from pytest_shipgate.stats.kernel.calibration import Calibrator
+from pytest_shipgate.stats.kernel.calibration import Calibrator, Trial
+from pytest_shipgate.stats.kernel.crowd import Ladder
+from pytest_shipgate.stats.kernel.scan import Found
 
 # False-positive rates in round steps, from one in a billion to one half.
 _ERROR_LEVELS = [
@@ -31,13 +33,34 @@ def easier_levels(goal: Goal, scores: ClassScores) -> list[float]:
     return _HUNDREDTHS[lowest + 1 : math.ceil(round(goal.level * 100, 6))][::-1]
 
 
-def suggest(result: ClassResult, calibrator: Calibrator) -> Suggestion | None:
-    """It must find something, and must leave some negative alone."""
-    target, levels = result.target, _hopeful_levels(result, calibrator.column)
-    for level, trial in zip(levels, calibrator.trials_at(target.rule, levels), strict=True):
-        if trial.held_out.tp and trial.held_out.tn and passes(target, trial):
-            return Suggestion.of(target.goal.at(level), trial.held_out)
-    return None
+class Descent:
+    """A failing class's way down its easier levels, to the first that passes."""
+
+    def __init__(self, result: ClassResult, calibrator: Calibrator) -> None:
+        self._target, self._calibrator = result.target, calibrator
+        self._levels = _hopeful_levels(result, calibrator.column)
+        self._found: Suggestion | None = None
+
+    def ladder(self) -> Ladder:
+        """For trying some of the levels among other classes."""
+        return Ladder(self._calibrator.column, self._target.rule, self._levels, self._searched)
+
+    def suggestion(self) -> Suggestion | None:
+        for trial in self._calibrator.trials_at(self._target.rule, self._levels.copy()):
+            self._tried(trial)
+            if not self._levels:
+                break
+        return self._found
+
+    def _searched(self, found: Found) -> None:
+        self._tried(self._calibrator.trial_of(self._target.rule.at(self._levels[0]), found))
+
+    def _tried(self, trial: Trial) -> None:
+        """A suggestion must find something, and must leave some negative alone."""
+        level = self._levels.pop(0)
+        if trial.held_out.tp and trial.held_out.tn and passes(self._target, trial):
+            self._found = Suggestion.of(self._target.goal.at(level), trial.held_out)
+            self._levels.clear()
 
 
 def _hopeful_levels(result: ClassResult, scores: ClassScores) -> list[float]:

@@ -59,7 +59,8 @@ def _best_of_counts(column: ClassScores, rule: Rule) -> Best | None:
         fired = curve.tp + curve.fp
         first = int((fired >= min(rule.min_support, fired[-1])).argmax())
         # A step that adds only errors cannot be the best.
-        options = np.append(first, first + 1 + np.flatnonzero(np.diff(curve.tp[first:])))
+        gains = curve.tp[first + 1 :] > curve.tp[first:-1]
+        options = first + np.concatenate([[True], gains]).nonzero()[0]
         index, supports = planning.best_evidence(curve.tp[options], fired[options], rule)
         deep_enough = fired[-1] * min(rule.goal.t, supports) > column.positive_count + 1
         if column.exhausted or (deep_enough and fired[-1] >= rule.min_support):

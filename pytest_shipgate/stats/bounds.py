@@ -26,8 +26,18 @@ def z_score(confidence: float) -> float:
 
 def wilson_lower(tp: Any, fired: Any, z: float) -> Any:
     """One-sided Wilson (1927) bound, of numbers or arrays. It is 0 when nothing fired."""
-    spread = z * (tp * ((fired - tp) / (fired + (fired == 0))) + z * z / 4) ** 0.5
-    return (tp + z * z / 2 - spread) / (fired + z * z + (fired == 0)) * (tp > 0)
+    rows = fired + (fired == 0)
+    # In place, since fresh memory for each step would cost more than the arithmetic.
+    spread = (fired - tp) / rows
+    spread *= tp
+    spread += z * z / 4
+    spread **= 0.5
+    spread *= z
+    lower = tp + z * z / 2
+    lower -= spread
+    lower /= rows + z * z
+    lower *= tp > 0
+    return lower
 
 
 def wilson_upper(tp: int, fired: int, z: float) -> float:

@@ -8,11 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, gather, remainder, sum_by
-from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.kernel.head import CutGuesser, Head, exceeds, head_over
 from pytest_shipgate.stats.kernel.rows import Rows
-from pytest_shipgate.stats.kernel.scan import Found
 from pytest_shipgate.stats.kernel.steps import Steps, steps
 from pytest_shipgate.stats.kernel.walk import Walk
 from pytest_shipgate.stats.population import Population
@@ -51,7 +49,6 @@ class ClassScores:
         self.weighted = population.weights is not None or prevalence is not None
         self.plain = not self.weighted and not population.grouped  # so counts of rows are all the evidence there is
         self.walks: dict[Rate, Walk] = {}  # the longest so far, which searching and verifying share
-        self.found: dict[Rule, Found] = {}  # where it was searched in a crowd
         self._cut = np.inf
         self._top: Rows | None = None
         self._steps: tuple[Rows, Steps] | None = None
@@ -121,6 +118,14 @@ class ClassScores:
             wanted *= 2
         return self._top
 
+    def holds_few(self, wanted: int, most: int) -> bool:
+        """Whether `top` has the rows that are wanted, and not too many. It does not grow only to be too large."""
+        before = self._cut, self._top
+        size = len(self.top(wanted, at_least=wanted).score)
+        if size > most and before[1] is not None:
+            self._cut, self._top = before
+        return 0 < size <= most
+
     def top_steps(self, wanted: int, at_least: int = 0) -> Steps:
         """The curve of `top`."""
         rows = self.top(wanted, at_least)
@@ -146,7 +151,7 @@ class ClassScores:
     def fired(self, threshold: float) -> Rows:
         """The rows at or over a threshold, whatever the floor."""
         if self._top is not None and threshold > self._cut:
-            return self._top.take(np.flatnonzero(self._top.score >= threshold))
+            return self._top.take((self._top.score >= threshold).nonzero()[0])
         return self._rows(head_over(self._pieces, float(np.nextafter(threshold, -np.inf))))
 
     def scored(self) -> Rows:

@@ -14,6 +14,7 @@ from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.kernel.count_search import CountSearch
+from pytest_shipgate.stats.kernel.scan import Found
 from pytest_shipgate.stats.kernel.walk_search import WalkSearch
 from pytest_shipgate.stats.kernel.weightings import WHOLE, Weightings
 from pytest_shipgate.stats.tally import Outcomes, Tally
@@ -50,14 +51,13 @@ class Calibrator:
         self.column, self._weightings = column, weightings
         self._walks: dict[Rate, WalkSearch] = {}
 
-    def calibrate(self, rule: Rule) -> OutOfFold:
+    def calibrate(self, rule: Rule, found: Found | None = None) -> OutOfFold:
+        """`found` is what a search among other classes gave."""
         column = self.column
         if column.plain:
-            found, held_out, (fp, tp) = column.found.get(rule) or next(self._counts.points(rule).each())
-            *by_fold, threshold = _optional(found)
-            tally, all_rows = self._plain_tally(*held_out), self._plain_tally(fp[-1], tp[-1])
-            reached = [tp[fold] for fold, value in enumerate(by_fold) if value is not None]
-            swing = max(reached) - min(reached) if reached else 0.0
+            found = found or Found(*(each[0].tolist() for each in self._counts.points(rule).facts()))
+            (*by_fold, threshold), (fp, tp), swing = _optional(found.threshold), found.every, found.swing
+            tally, all_rows = self._plain_tally(*found.held_out), self._plain_tally(fp, tp)
         else:
             thresholds = self._walk(rule.goal.rate).thresholds(rule)
             *by_fold, threshold = _optional(thresholds[0].tolist())
@@ -68,6 +68,9 @@ class Calibrator:
 
     def trial(self, rule: Rule) -> Trial:
         return next(self.trials(rule))
+
+    def trial_of(self, rule: Rule, found: Found) -> Trial:
+        return self._trial(rule, 0, found.threshold, found.held_out, found.swing)
 
     def trials(self, rule: Rule) -> Iterator[Trial]:
         """One for each weighting. Stopping early saves some work."""
@@ -86,7 +89,9 @@ class Calibrator:
         thresholds, held_out, swing = self._counted(rule, easier) if self.column.plain else self._weighed(rule)
         return zip(thresholds.tolist(), held_out.tolist(), swing.tolist(), strict=True)
 
-    def _trial(self, rule: Rule, weighting: int, thresholds: list[float], held_out: list[float], swing: float) -> Trial:
+    def _trial(
+        self, rule: Rule, weighting: int, thresholds: list[float], held_out: Sequence[float], swing: float
+    ) -> Trial:
         *by_fold, threshold = _optional(thresholds)
         (fp, tp), (negatives, positives) = held_out, self._totals[weighting]
         outcomes = Outcomes(tp, fp, max(positives - tp, 0), max(negatives - fp, 0))
@@ -115,10 +120,7 @@ class Calibrator:
 
     def _counted(self, rule: Rule, easier: Sequence[float] = ()) -> tuple[Floats, Ints, Floats]:
         """The thresholds; the held-out fp and tp; and the positives in the swing."""
-        thresholds, own, every = self._counts.points(rule, easier)
-        reached = np.where(thresholds == thresholds, every[:, 1], np.nan)[:, :-1]
-        swing = np.fmax.reduce(reached, axis=1) - np.fmin.reduce(reached, axis=1)
-        return thresholds, own.sum(axis=2), swing
+        return self._counts.points(rule, easier).facts()[:3]
 
     def _weighed(self, rule: Rule) -> tuple[Floats, Floats, Floats]:
         """As `_counted`, in weights."""

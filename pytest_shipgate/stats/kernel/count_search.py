@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
@@ -45,7 +47,8 @@ class CountSearch:
             self._read(wanted, 2 * wanted)  # or the easier levels would be worked out in vain
         while True:
             along = 0 if self._bins else _LEVEL_CELLS // (self._nothing.size * (self._depth + 1))
-            criterion = Criterion.of(rule, self._weightings.size, self._labelled, easier[:along])
+            levels = np.array([rule.goal.level, *easier[:along]])[:, None] if easier and along else None
+            criterion = Criterion.of(rule, self._weightings.size, self._labelled, levels)
             points, counts = self._solve(criterion)
             if self._complete or self._is_plainly_deep(counts, criterion):
                 return points

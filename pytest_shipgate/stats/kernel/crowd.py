@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,50 +13,84 @@ from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.kernel.head import head_for, with_room
 from pytest_shipgate.stats.kernel.rows import TABLE_CELLS, Rows, joined, tally
-from pytest_shipgate.stats.kernel.scan import Criterion, counted, scan
+from pytest_shipgate.stats.kernel.scan import Criterion, Found, counted, scan
 from pytest_shipgate.stats.kernel.weightings import training
 
-_FEWEST = 8  # classes that must fit in one table
+_DEEPEST = TABLE_CELLS // 8  # cells of one class, so that some fit in a table
 _MOST_ROWS = 5000  # that a class may hold while it waits for the others
+_LEVELS = 12  # at a time
+_AHEAD = 2.5  # times the rows of its next level that a class brings, for the easier ones
 
 
-def depth_in_crowd(column: ClassScores, rule: Rule) -> int | None:
-    """How many of its top rows a class brings to a crowd, or None where it is better searched alone."""
-    if not column.plain or (column.known is not None and len(column.known) > _MOST_ROWS):
-        return None
-    wanted = head_for(rule.goal, len(column.positives), len(column.own.fold))
-    if _FEWEST * _cells(column, with_room(wanted)) > TABLE_CELLS:
-        return None
-    return with_room(wanted) if 0 < len(column.top(wanted).score) <= _MOST_ROWS else None
+class Ladder(NamedTuple):
+    """A class with the levels of its goal that are still to try, the hardest first."""
+
+    column: ClassScores
+    rule: Rule
+    levels: list[float]
+    tried: Callable[[Found], None]  # it takes that level off the list, or all of them
+
+    def wanted(self) -> int:
+        """About how many of the top rows its next few levels read."""
+        column, goal = self.column, self.rule.goal
+        hardest = head_for(goal.at(self.levels[0]), len(column.positives), len(column.own.fold))
+        if len(self.levels) == 1:
+            return hardest
+        return min(
+            int(_AHEAD * hardest),
+            head_for(goal.at(self.levels[:_LEVELS][-1]), len(column.positives), len(column.own.fold)),
+        )
+
+    def depth(self) -> int | None:
+        """How many rows it brings to a crowd, or None where it is better searched alone."""
+        column = self.column
+        if not (self.levels and column.plain) or (column.known is not None and len(column.known) > _MOST_ROWS):
+            return None
+        wanted = self.wanted()
+        depth = with_room(wanted)
+        return depth if _cells(column, depth) <= _DEEPEST and column.holds_few(wanted, _MOST_ROWS) else None
 
 
-def search_together(depths: dict[ClassScores, int], rule: Rule) -> None:
-    """Each class whose top rows settle its operating points keeps them in `found`. The others are left as they were."""
-    waiting = sorted(depths, key=depths.__getitem__)
-    while len(waiting) > 1:
-        depth = depths[waiting[-1]]
-        size = TABLE_CELLS // _cells(waiting[-1], depth)
-        _search(waiting[-size:], rule, depth)
-        del waiting[-size:]
+def descend_together(ladders: Iterable[tuple[Ladder, int]]) -> None:
+    """Each comes with its depth. A level that needs many more rows is left untried, with those after it."""
+    by_rule: defaultdict[Rule, list[tuple[Ladder, int]]] = defaultdict(list)
+    for pair in ladders:
+        by_rule[pair[0].rule].append(pair)
+    for waiting in by_rule.values():
+        while len(waiting) > 1:
+            waiting.sort(key=lambda pair: pair[1])
+            deepest, depth = waiting[-1]
+            size = TABLE_CELLS // _cells(deepest.column, depth)
+            crowd, waiting = [ladder for ladder, _ in waiting[-size:]], waiting[:-size]
+            untried = [len(ladder.levels) for ladder in crowd]
+            _descend(crowd, depth)
+            moved = (ladder for ladder, before in zip(crowd, untried, strict=True) if len(ladder.levels) < before)
+            waiting += [(ladder, deeper) for ladder in moved if (deeper := ladder.depth())]
 
 
 def _cells(column: ClassScores, depth: int) -> int:
     return 2 * (column.population.folds + 1) * depth
 
 
-def _search(columns: Sequence[ClassScores], rule: Rule, depth: int) -> None:
+def _descend(ladders: list[Ladder], depth: int) -> None:
     """The classes take the place of the weightings."""
-    tops = [column.top(1) for column in columns]
-    scores, table, whole = _ranked(tops, depth, columns[0].population.folds + 1)
-    by_fold = _positives_by_fold(columns)
-    positives, rows = training(by_fold), training(np.array([column.own.rows_by_fold for column in columns]))
-    criterion = Criterion.of(rule, len(columns), lambda truth: positives if truth else rows - positives)
-    points, counts = scan([counted(scores, table, rule)], table[..., 0], criterion)
-    complete = whole & np.array([column.exhausted for column in columns])
-    settled = complete | ~criterion.could_change_lower(points, counts, positives)
-    for column, found, is_settled in zip(columns, points.each(), settled.tolist(), strict=True):
-        if is_settled:
-            column.found[rule] = found
+    columns, rule = [ladder.column for ladder in ladders], ladders[0].rule
+    scores, table, whole = _ranked([column.top(1) for column in columns], depth, columns[0].population.folds + 1)
+    piece, complete = counted(scores, table, rule), whole & np.array([column.exhausted for column in columns])
+    positives = training(_positives_by_fold(columns))
+    negatives = training(np.array([column.own.rows_by_fold for column in columns])) - positives
+    count = min(_LEVELS, max(len(ladder.levels) for ladder in ladders))
+    levels = np.array([(ladder.levels + ladder.levels[-1:] * count)[:count] for ladder in ladders]).T
+    criterion = Criterion.of(rule, len(ladders), (negatives, positives).__getitem__, levels)
+    points, counts = scan([piece], table[..., 0], criterion)
+    settled = complete | ~criterion.could_change_lower(points, counts, positives).reshape(levels.shape)
+    facts = [each.tolist() for each in points.facts()]
+    for index, (ladder, usable) in enumerate(zip(ladders, settled.T.tolist(), strict=True)):
+        own = (each[index :: len(ladders)] for each in facts)
+        for found, is_settled in zip(map(Found, *own), usable, strict=True):
+            if not (is_settled and ladder.levels):
+                break
+            ladder.tried(found)
 
 
 def _ranked(tops: Sequence[Rows], depth: int, sets: int) -> tuple[Floats, Ints, Bools]:
@@ -75,6 +111,7 @@ def _ranked(tops: Sequence[Rows], depth: int, sets: int) -> tuple[Floats, Ints, 
     # Counting each class's folds as folds of their own makes one tally do for all.
     nothing = np.zeros((1, 2, len(tops) * sets), np.int64)
     table = tally(rows._replace(fold=owner * sets + rows.fold), level, scores.shape[1], nothing)
+    table = table if rows.times is not None else table.astype(np.int32)  # half the memory to go through
     return scores, table.reshape(2, len(tops), sets, -1).swapaxes(0, 1), whole
 
 

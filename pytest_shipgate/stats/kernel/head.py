@@ -27,7 +27,9 @@ class Head(NamedTuple):
 def head_for(goal: Goal, positives: int, rows: int) -> int:
     """About how many of a class's top rows a calibration reads. A wrong guess costs only time."""
     if goal.rate == PRECISION:
-        return head_size(positives, goal.t)
+        # The bound asks for about 1.5 standard errors more than the level, which few positives soon cannot give.
+        margin = 1.5 * math.sqrt(1 - goal.t)
+        return int((math.sqrt(4 * positives + margin**2) - margin) ** 2 / 4 / goal.t) + 2
     return int(1.2 * positives if goal.rate.highest_wins else positives + (1 - goal.t) * rows) + 2
 
 
@@ -51,6 +53,7 @@ class CutGuesser:
             picks = _picks(self._size)
             self._sample = gather(pieces, picks).reshape(len(picks), -1).T.copy()
             self._sample.sort(axis=1)
+            self._lowest = np.finfo(self._sample.dtype).min
 
     def cut(self, wanted: int, column: int = 0) -> float:
         if self._sample is None:
@@ -64,9 +67,7 @@ class CutGuesser:
         # A tie at the cut comes along unless it is huge, as the zeros of a sparse scorer are.
         if 4 * rank < len(sample) and sample[-4 * rank - 1] == score:
             return float(score)
-        return (
-            float(np.nextafter(score, sample.dtype.type(-np.inf))) if score > np.finfo(sample.dtype).min else -math.inf
-        )
+        return float(np.nextafter(score, self._lowest)) if score > self._lowest else -math.inf
 
 
 @lru_cache(maxsize=16)

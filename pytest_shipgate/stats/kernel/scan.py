@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
-from pytest_shipgate.stats.bounds import Rule, allowed_errors
+from pytest_shipgate.stats.bounds import WILSON, Rule, allowed_errors, wilson_lower, z_score
 from pytest_shipgate.stats.goals import PRECISION, RECALL
 from pytest_shipgate.stats.kernel.rows import Rows, sorted_tables
 
@@ -19,25 +20,32 @@ class Found(NamedTuple):
 
     threshold: list[float]
     held_out: list[int]  # fp and tp, out of fold
-    every: list[list[int]]
+    swing: float  # the positives between the lowest and the highest fold threshold, or NaN
+    every: list[int]  # fp and tp, at the threshold of all rows
 
 
 class Points(NamedTuple):
     """Indexed by case, and last by the fold left out. The final entry leaves out nothing.
 
-    The cases are the weightings, or several levels of the goal under one weighting.
+    The cases are the weightings, and with several levels of the goal, all of those for each level in turn.
     """
 
     threshold: Floats  # NaN where there is none
     own: Ints  # (cases, fp or tp, folds + 1): the left-out fold's rows that fire
     every: Ints  # the same over all rows
 
-    def each(self) -> Iterator[Found]:
-        return map(Found, self.threshold.tolist(), self.own.sum(axis=2).tolist(), self.every.tolist())
+    def facts(self) -> tuple[Floats, Ints, Floats, Ints]:
+        """The fields of `Found`, for every case."""
+        reached = np.where(self.threshold == self.threshold, self.every[:, 1], np.nan)[:, :-1]
+        swing = np.fmax.reduce(reached, axis=1) - np.fmin.reduce(reached, axis=1)
+        return self.threshold, self.own.sum(axis=2), swing, self.every[..., -1]
 
 
 class Criterion(NamedTuple):
-    """A rule, as a test of the counts that fire. Its arrays broadcast to (cases, folds + 1, 1)."""
+    """A rule, as a test of the counts that fire. Its arrays broadcast to (weightings, folds + 1, 1).
+
+    With several levels of the goal, they have one more axis before those.
+    """
 
     rule: Rule
     cases: int
@@ -47,20 +55,22 @@ class Criterion(NamedTuple):
 
     @classmethod
     def of(
-        cls, rule: Rule, weightings: int, labelled: Callable[[bool], Ints], easier: Sequence[float] = ()
+        cls, rule: Rule, weightings: int, labelled: Callable[[bool], Ints], levels: Floats | None = None
     ) -> Criterion:
-        """`labelled` gives the rows of one label that are left to calibrate on. Each easier level is a further case."""
-        rate, cases = rule.goal.rate, weightings + len(easier)
-        shares = [rule.goal.t, *map(rate.quoted, easier)]
-        t = np.array(shares)[:, None, None] if easier else rule.goal.t
+        """`labelled` gives the rows of a label that are left to calibrate on.
+
+        `levels` stand in for the rule's own, and are shaped (levels, weightings).
+        """
+        rate, cases = rule.goal.rate, weightings if levels is None else levels.size
+        t: Any = rule.goal.t if levels is None else (1 - levels if rate.lower_is_better else levels)[..., None, None]
         if rate == PRECISION:
             return cls(rule, cases, t)
         # The rows that a recall or a false-positive rate is a share of do not depend on the threshold.
-        rows = labelled(rate == RECALL)
-        each = [allowed_errors(n, share, rule.confidence) for share in shares for n in rows.ravel().tolist()]
-        allowed = np.array(each).reshape(cases, -1, 1)
+        rows, shares = np.broadcast_arrays(labelled(rate == RECALL)[..., None], t)
+        each = map(allowed_errors, rows.ravel().tolist(), shares.ravel().tolist(), repeat(rule.confidence))
+        allowed = np.array(list(each)).reshape(rows.shape)
         if rate == RECALL:
-            return cls(rule, cases, t, fewest_tp=rows[..., None] - allowed)
+            return cls(rule, cases, t, fewest_tp=rows - allowed)
         return cls(rule, cases, t, most_fp=allowed)
 
     def clears(self, tp: Ints, fired: Ints) -> Bools:
@@ -73,7 +83,7 @@ class Criterion(NamedTuple):
     def could_change_lower(self, points: Points, counts: Ints, positives: Ints) -> Bools:
         """For each case, past the rows that gave `counts`. At best, every remaining positive comes next."""
         errors = counts[:, 0].sum(axis=1, keepdims=True) - counts[:, 0]
-        could = self.clears(positives[..., None], (positives + errors)[..., None])[..., 0]
+        could = self.clears(positives[..., None], (positives + errors)[..., None]).reshape(self.cases, -1)
         if self.rule.goal.rate.highest_wins:
             could &= np.isnan(points.threshold)
         return np.asarray(could.any(axis=1))
@@ -110,7 +120,7 @@ def supports(min_support: int, folds: int) -> Ints:
 
 
 def counted(scores: Floats, table: Ints, rule: Rule) -> Counted:
-    total = table.sum(axis=2, keepdims=True)
+    total = table.sum(axis=2, keepdims=True, dtype=table.dtype)
     tp = total[:, 1] - table[:, 1]
     fired = total[:, 0] - table[:, 0]
     fired += tp
@@ -145,21 +155,47 @@ def first_true(mask: Bools) -> Ints:
     return place
 
 
+def _winners(piece: Counted, criterion: Criterion) -> Ints:
+    """The 1-based place of the score that wins in this piece, or 0."""
+    several = np.ndim(criterion.t) and criterion.cases > len(piece.tp)
+    if several and criterion.rule.bound == WILSON and (sieved := _last_shown(piece, criterion)) is not None:
+        return sieved
+    some = piece.hopeful(criterion.t)
+    tp, fired = piece.tp[..., 1:][..., some], piece.fired[..., 1:][..., some]
+    qualifies = piece.candidates[..., some] & criterion.clears(tp, fired)
+    place = first_true(qualifies) if criterion.rule.goal.rate.highest_wins else last_true(qualifies)
+    return np.where(place, place + some.start, 0) if some.start else place
+
+
+def _last_shown(piece: Counted, criterion: Criterion) -> Ints | None:
+    """For all levels at the cost of about two: each score's bound is worked out once, and the levels are looked up.
+
+    It is None where a bound lies so near a level that rounding might decide.
+    """
+    weightings, sets, size = piece.candidates.shape
+    shown = wilson_lower(piece.tp[..., 1:], piece.fired[..., 1:], z_score(criterion.rule.confidence))
+    shown *= piece.candidates
+    rising = np.maximum.accumulate(shown[..., ::-1], axis=-1)
+    # Set apart, the rows make one ascending array to search.
+    row = np.arange(weightings * sets).reshape(weightings, sets, 1)
+    rising += 2 * row
+    low, high = (rising.ravel().searchsorted(criterion.t + 2 * row + nudge) for nudge in (-1e-9, 1e-9))
+    return (row + 1) * size - low if np.array_equal(low, high) else None
+
+
 def scan(pieces: Iterable[Counted], above: Ints, criterion: Criterion) -> tuple[Points, Ints]:
     """The winning scores among the pieces, and the counts with all of their rows fired."""
     weightings, _, sets = above.shape
     shape = criterion.cases, 2, sets
     points = Points(np.full(shape[::2], np.nan), np.zeros(shape, int), np.zeros(shape, int))
     for piece in pieces:
-        (scores, table, total, tp, fired, candidates, _), some = piece, piece.hopeful(criterion.t)
-        qualifies = candidates[..., some] & criterion.clears(tp[..., 1:][..., some], fired[..., 1:][..., some])
+        scores, table, total = piece[:3]
+        level = _winners(piece, criterion).reshape(-1, sets)
         if criterion.rule.goal.rate.highest_wins:
-            level = first_true(qualifies) * np.isnan(points.threshold)
-        else:
-            level = last_true(qualifies)
+            level *= np.isnan(points.threshold)
         case, fold = level.nonzero()
         if len(case):
-            level, weighting = level[case, fold] + some.start, case % weightings
+            level, weighting = level[case, fold], case % weightings
             points.threshold[case, fold] = scores[case % len(scores), level - 1] + 0.0  # -0.0 ties with 0.0
             points.own[case, :, fold] = table[weighting, :, fold, level]
             points.every[case, :, fold] = total[weighting, :, 0, level]

@@ -34,7 +34,7 @@ def steps(rows: Rows, weights: Floats | None = None) -> Steps:
     score, truth = rows.score[order], rows.truth[order]
     last = np.ones(len(score), bool)
     np.not_equal(score[1:], score[:-1], out=last[:-1])
-    ends = np.flatnonzero(last)
+    ends = last.nonzero()[0]
     if rows.times is None:
         tp = truth.cumsum()[ends]
         fp = ends + 1 - tp
