@@ -23,7 +23,9 @@ def _limit_check(rate: Rate, trouble: str) -> CalibrationCheck:
     key = LIMIT_KEYS[rate]
 
     def fails(target: Target, trial: Trial) -> bool:
-        return any(limit.rate == rate and misses(trial.held_out, limit) for limit in target.limits)
+        return bool(target.limits) and any(
+            limit.rate == rate and misses(trial.held_out, limit) for limit in target.limits
+        )
 
     def explain(result: ClassResult, layer: LayerResult) -> Explanation:
         counts, target = result.held_out, result.target

@@ -23,7 +23,10 @@ _OTHERS = tuple(check for check in CHECKS if check not in CALIBRATION_CHECKS)
 
 
 def passes(target: Target, trial: Trial) -> bool:
-    return not any(check.fails_trial(target, trial) for check in CALIBRATION_CHECKS)
+    for check in CALIBRATION_CHECKS:  # noqa: SIM110  (it runs for every level and half sample, and `any` is slower)
+        if check.fails_trial(target, trial):
+            return False
+    return True
 
 
 def checked(layer: LayerResult) -> LayerResult:

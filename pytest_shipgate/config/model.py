@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -85,11 +86,15 @@ class Layer:
         return not self.source.scores
 
     def settings(self, name: str) -> ClassConfig:
-        return self.classes.get(name) or ClassConfig(self.target, self.line)
+        return self.classes.get(name) or self._unnamed
+
+    @cached_property
+    def _unnamed(self) -> ClassConfig:
+        return ClassConfig(self.target, self.line)
 
     def ignores(self, name: str) -> bool:
         """A class named under `classes` is gated even where a pattern fits it."""
-        return name not in self.classes and any(matches(name, pattern) for pattern in self.ignore)
+        return bool(self.ignore) and name not in self.classes and any(matches(name, pattern) for pattern in self.ignore)
 
 
 def matches(name: str, pattern: str) -> bool:

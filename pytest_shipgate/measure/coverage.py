@@ -16,14 +16,15 @@ from pytest_shipgate.stats.class_scores import ClassScores
 class CoverageCounter:
     def __init__(self, data: Dataset) -> None:
         self._data, self._lock = data, threading.Lock()
-        self._classes = np.zeros(len(data.samples.population.fold), np.uint8)  # that fire on each sample, up to 2
+        # How many classes fire on each sample.
+        self._classes = np.zeros(len(data.samples.population.fold), np.min_scalar_type(len(data.classes)))
         self._partly_hidden: dict[str, float] = {}
 
     def add(self, name: str, scores: ClassScores, threshold: float) -> None:
         if scores.known is not None:  # it fires on those rows too, so it is looked at again
             self._partly_hidden[name] = threshold
         else:
-            self._count(scores.fired(threshold).sample)
+            self._count(scores.fired_samples(threshold))
 
     def shares(self) -> Coverage:
         for _, samples in fired_samples(self._data, self._partly_hidden):
@@ -37,4 +38,4 @@ class CoverageCounter:
 
     def _count(self, samples: Ints) -> None:
         with self._lock:
-            self._classes[samples] = np.minimum(self._classes[samples], 1) + 1
+            self._classes[samples] += 1

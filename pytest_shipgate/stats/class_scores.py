@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, gather, remainder, sum_by
 from pytest_shipgate.stats.goals import Rate
-from pytest_shipgate.stats.kernel.head import CutGuesser, Head, exceeds, head_over
+from pytest_shipgate.stats.kernel.head import WHOLE_BELOW, CutGuesser, Head, exceeds, head_over
 from pytest_shipgate.stats.kernel.rows import Rows
 from pytest_shipgate.stats.kernel.steps import Steps, steps
 from pytest_shipgate.stats.kernel.walk import Walk
@@ -49,6 +49,7 @@ class ClassScores:
         self.weighted = population.weights is not None or prevalence is not None
         self.plain = not self.weighted and not population.grouped  # so counts of rows are all the evidence there is
         self.walks: dict[Rate, Walk] = {}  # the longest so far, which searching and verifying share
+        self._is_long = sum(map(len, self._pieces)) >= WHOLE_BELOW
         self._cut = np.inf
         self._top: Rows | None = None
         self._steps: tuple[Rows, Steps] | None = None
@@ -78,11 +79,11 @@ class ClassScores:
 
     @property
     def positive_weight(self) -> float:
-        return self._unscaled[1] * self.scale[1]
+        return self._unscaled[1] * self.scale[1] if self.weighted else float(self.positive_count)
 
     @property
     def negative_weight(self) -> float:
-        return self._unscaled[0] * self.scale[0]
+        return self._unscaled[0] * self.scale[0] if self.weighted else float(self.negative_count)
 
     @cached_property
     def scale(self) -> tuple[float, float]:
@@ -153,6 +154,11 @@ class ClassScores:
         if self._top is not None and threshold > self._cut:
             return self._top.take((self._top.score >= threshold).nonzero()[0])
         return self._rows(head_over(self._pieces, float(np.nextafter(threshold, -np.inf))))
+
+    def fired_samples(self, threshold: float) -> Ints:
+        if self._top is not None and threshold > self._cut:
+            return self._top.sample[self._top.score >= threshold]
+        return self.fired(threshold).sample
 
     def scored(self) -> Rows:
         return self._rows(head_over(self._pieces, -np.inf))
@@ -230,7 +236,7 @@ class ClassScores:
 
     def guess_cut(self, wanted: int) -> float:
         """A score that probably has `wanted` rows over it."""
-        return self._guesser.cut(wanted)
+        return self._guesser.cut(wanted) if self._is_long else -np.inf
 
     def _rows(self, head: Head) -> Rows:
         sample, score = head.entry if self.sample is None else self.sample[head.entry], head.score

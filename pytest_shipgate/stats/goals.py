@@ -40,7 +40,7 @@ class Goal(NamedTuple):
     @property
     def t(self) -> float:
         """The share that must be right."""
-        return self.rate.quoted(self.level)
+        return 1 - self.level if self.rate.lower_is_better else self.level
 
     def at(self, level: float) -> Goal:
         return Goal(self.rate, level)
