@@ -33,7 +33,8 @@ def measure_layer(
         inputs.append(layer.source.folder / layer.shipped_policy)
         serving = serving_of(data.lower_is_better, data.hard_labels, layer.decide, layer.after)
         policy = read_policy(inputs[-1], layer.shipped_policy, layer.name, serving)
-    measurer, visit = Measurer(layer, data, needs, tracking, policy, routed), Visit[ClassResult](layer, data, progress)
+    visit = Visit[ClassResult](layer, data, progress)
+    measurer = Measurer(layer, data, needs, tracking, policy, routed)
     measured = visit.all(names, measurer.measure, measurer.restart)
     population, doubts = data.samples.population, [doubt.message for doubt in data.doubts if not layer.fed]
     classes = with_swaps(graded(list(measured.values()), layer), population.rows)

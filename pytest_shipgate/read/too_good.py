@@ -73,15 +73,16 @@ def _margin(data: Dataset) -> tuple[float, int] | None:
     width = max(min(classes, 8) if data.scores.layout == "long" or data.hard_labels else classes, 1)
     # Each look reads the start of the file again, so a large file gets a larger first one.
     size = max(FIRST_LOOK // width, 8, min(samples // 128, LAST_LOOK // 16 // width))
+    scored_as = _scored_as(data)
     while True:
         size = min(size, samples)
         first = data.scores.excerpt(size)
         if not (scored := first.score > -np.inf).all():
             first = first.only(scored)
-        true = are_true(data, first)
+        true = are_true(data, first, scored_as)
         owner, labels = data.truth.classes_of(np.arange(size))
-        positives = int((_scored_as(data)[labels] >= 0).sum())
-        one_each = data.scores.layout != "binary" and len(np.unique(owner)) == size == positives
+        positives = int((scored_as[labels] >= 0).sum())
+        one_each = data.scores.layout != "binary" and size == positives and np.array_equal(owner, np.arange(size))
         gaps = [gap(first.sample, size, first.score, true)] if one_each else []
         if classes <= 2 or not one_each:  # one of many classes is picked by rank, and not by thresholds
             gaps.append(gap(first.code, classes, first.score, true))
@@ -100,8 +101,9 @@ def _scored_as(data: Dataset) -> Ints:
     return np.array([index.get(name, -1) for name in data.truth.names], np.int64)
 
 
-def are_true(data: Dataset, pairs: Excerpt) -> Bools:
+def are_true(data: Dataset, pairs: Excerpt, scored_as: Ints | None = None) -> Bools:
+    scored_as = _scored_as(data) if scored_as is None else scored_as
     owner, labels = data.truth.classes_of(pairs.sample)
     true = np.zeros(len(pairs.sample), bool)
-    true[owner[_scored_as(data)[labels] == pairs.code[owner]]] = True
+    true[owner[scored_as[labels] == pairs.code[owner]]] = True
     return true

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,6 +35,20 @@ def in_threads(work: Callable[[T], U], items: Sequence[T], worthwhile: bool = Tr
         return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def one_ahead(work: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
+    """Map in order. Each result is worked out in a thread while the caller has the one before, the first at once."""
+    pool = ThreadPoolExecutor(1)
+
+    def results(coming: deque[Future[U]]) -> Iterator[U]:
+        with pool:
+            for item in items[1:]:
+                coming.append(pool.submit(work, item))
+                yield coming.popleft().result()
+            yield coming.popleft().result()
+
+    return results(deque([pool.submit(work, items[0])]))
 
 
 def narrow(codes: Ints, size: int) -> Ints:
@@ -72,7 +87,7 @@ def remainder(whole: Floats, taken: Floats) -> Floats:
 
 def sum_by(cell: Ints, size: int, weight: Ints | None) -> Ints:
     """Total weight per cell, shaped (weightings, size). `weight` is (rows, weightings); None weighs each row 1."""
-    if weight is None and cell.itemsize == 1 and size <= 10 and len(cell) > 10_000:  # a pass for each is faster
+    if weight is None and cell.itemsize == 1 and size <= 16 and len(cell) > 10_000:  # a pass for each is faster
         return np.array([[np.count_nonzero(cell == code) for code in range(size)]])
     step = max(_BLOCK, 16 * size)
     if weight is None:

@@ -37,7 +37,7 @@ class ClassScores:
         `hidden` samples have no known truth for this class, and do not exist for it. Where they are most of the
         layer, give the others as `known` instead, ascending. A `prevalence` takes effect only with both labels.
         """
-        self._pieces = score if isinstance(score, list) else [score]
+        self.pieces = score if isinstance(score, list) else [score]
         self.sample, self.population, self.floor, self.prevalence = sample, population, floor, prevalence
         if known is None and hidden is not None and len(hidden):
             known = np.delete(np.arange(len(population.fold)), hidden)
@@ -49,7 +49,8 @@ class ClassScores:
         self.weighted = population.weights is not None or prevalence is not None
         self.plain = not self.weighted and not population.grouped  # so counts of rows are all the evidence there is
         self.walks: dict[Rate, Walk] = {}  # the longest so far, which searching and verifying share
-        self._is_long = sum(map(len, self._pieces)) >= WHOLE_BELOW
+        self.adjacent: Floats | None = None  # all the scores in some range, which a search has come by
+        self._is_long = sum(map(len, self.pieces)) >= WHOLE_BELOW
         self._cut = np.inf
         self._top: Rows | None = None
         self._steps: tuple[Rows, Steps] | None = None
@@ -109,13 +110,17 @@ class ClassScores:
         """Whether the rows handed out last were all those over the floor."""
         return self._cut <= self.floor
 
+    @property
+    def unread(self) -> bool:
+        return self._top is None
+
     def top(self, wanted: int, at_least: int = 0) -> Rows:
         """The highest rows over the floor, with whole ties: about `wanted` when none are at hand yet."""
         while self._top is None or (len(self._top.score) < at_least and not self.exhausted):
             wanted = max(wanted, at_least, 1)
             cut = max(self.floor, self.guess_cut(wanted))
             if cut < self._cut:
-                self._cut, self._top = cut, self._rows(head_over(self._pieces, cut))
+                self._cut, self._top = cut, self._rows(head_over(self.pieces, cut))
             wanted *= 2
         return self._top
 
@@ -145,7 +150,7 @@ class ClassScores:
             if cut == -np.inf:
                 return self.everything()
             if (lower := self.guess_cut(wanted)) < cut:
-                rows, cut = self._rows(head_over(self._pieces, lower)), lower
+                rows, cut = self._rows(head_over(self.pieces, lower)), lower
             wanted *= 2
         return rows
 
@@ -153,7 +158,7 @@ class ClassScores:
         """The rows at or over a threshold, whatever the floor."""
         if self._top is not None and threshold > self._cut:
             return self._top.take((self._top.score >= threshold).nonzero()[0])
-        return self._rows(head_over(self._pieces, float(np.nextafter(threshold, -np.inf))))
+        return self._rows(head_over(self.pieces, float(np.nextafter(threshold, -np.inf))))
 
     def fired_samples(self, threshold: float) -> Ints:
         if self._top is not None and threshold > self._cut:
@@ -161,7 +166,7 @@ class ClassScores:
         return self.fired(threshold).sample
 
     def scored(self) -> Rows:
-        return self._rows(head_over(self._pieces, -np.inf))
+        return self._rows(head_over(self.pieces, -np.inf))
 
     def everything(self) -> Rows:
         """Every row, the unscored ones at -inf."""
@@ -171,29 +176,29 @@ class ClassScores:
         """Every positive, the unscored ones at -inf."""
         sample, population = self.positives, self.population
         if self.sample is None:
-            score = gather(self._pieces, sample).astype(float, copy=False)
+            score = gather(self.pieces, sample).astype(float, copy=False)
         else:
             entry = np.flatnonzero(self._among(sample, self.sample))
             score = np.full(len(sample), -np.inf)
-            score[sample.searchsorted(self.sample[entry])] = gather(self._pieces, entry)
+            score[sample.searchsorted(self.sample[entry])] = gather(self.pieces, entry)
         return Rows(score, np.ones(len(sample), bool), population.fold[sample], population.times(sample), sample)
 
     def negatives_over(self, cut: float) -> Rows:
         """They are not kept, since they may be most of the column."""
         if self._top is not None and cut >= self._cut:
             return self._top.take(np.flatnonzero((self._top.score > cut) & ~self._top.truth))
-        over = np.concatenate([exceeds(piece, cut) for piece in self._pieces])
+        over = np.concatenate([exceeds(piece, cut) for piece in self.pieces])
         over[self.positives if self.sample is None else self._among(self.positives, self.sample)] = False
         if self.known is not None:
             over &= self._among(self.known, np.arange(len(over)) if self.sample is None else self.sample)
         entry = np.flatnonzero(over)
         sample, population = entry if self.sample is None else self.sample[entry], self.population
-        score = gather(self._pieces, entry).astype(float, copy=False)
+        score = gather(self.pieces, entry).astype(float, copy=False)
         return Rows(score, np.zeros(len(entry), bool), population.fold[sample], population.times(sample), sample)
 
     def all_scores(self) -> Floats:
         """A copy of the scores of the samples that are not hidden, in order."""
-        score = np.concatenate(self._pieces, dtype=float)
+        score = np.concatenate(self.pieces, dtype=float)
         if self.sample is None:
             return score if self.known is None else score[self.known]
         kept = slice(None) if self.known is None else self._among(self.known, self.sample)
@@ -207,7 +212,9 @@ class ClassScores:
 
     def next_below_each(self, ascending: Sequence[float]) -> list[float]:
         while True:
-            near = self.top(1).score
+            near = self.adjacent
+            if near is None or not (near.min(initial=np.inf) < ascending[0] and ascending[-1] <= near.max()):
+                near = self.top(1).score
             if len(near) > 2000:  # sort only those among the thresholds, and the next one down
                 near = near[(near < ascending[-1]).nonzero()[0]]
                 low = near < ascending[0]
@@ -220,7 +227,7 @@ class ClassScores:
 
     @cached_property
     def _guesser(self) -> CutGuesser:
-        return CutGuesser(self._pieces)
+        return CutGuesser(self.pieces)
 
     @cached_property
     def _label_weights(self) -> tuple[Floats, Floats]:

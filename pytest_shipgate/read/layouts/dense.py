@@ -19,7 +19,7 @@ from pytest_shipgate.read.samples.roles import USUAL_NAMES
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import names_of
 from pytest_shipgate.read.table.table import Table, flatten
-from pytest_shipgate.stats.arrays import Floats, in_threads
+from pytest_shipgate.stats.arrays import Floats, in_threads, one_ahead
 from pytest_shipgate.text import counted, listed, quoted
 
 BATCH_BYTES = 1 << 26  # of scores in memory at once, so that a columnar file may be larger than memory
@@ -42,7 +42,12 @@ def column_scores(table: Table, classes: dict[str, str], settings: LayoutSetting
         first = table.take(np.arange(min(size, table.height)))
         return _excerpt(np.stack([read_scores(cells, first.place, settings)[0] for cells in first.fetch(columns)], 1))
 
-    return Scores(layout, names, lambda: map(batch, range(0, len(columns), step)), columns, shown, excerpt)
+    def batches() -> Iterator[Batch]:
+        starts = range(0, len(columns), step)
+        # A column that fills a batch by itself may be all that there is memory for.
+        return one_ahead(batch, starts) if len(starts) > 1 and step > 1 else map(batch, starts)
+
+    return Scores(layout, names, batches, columns, shown, excerpt)
 
 
 def _excerpt(matrix: Floats) -> Excerpt:

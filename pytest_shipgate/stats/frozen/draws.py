@@ -14,6 +14,7 @@ from pytest_shipgate.stats.frozen.hashing import replicate_bits, splitmix64
 
 REPLICATES = 64
 BLOCK = 1 << 12  # rows whose 64 draws are spelled out at a time. Twice as many must fit in 16 bits.
+_SHIFTS, _NIBBLES = (np.array(shifts, np.uint64)[:, None, None] for shifts in ((0, 1, 2, 3), (0, 4)))
 _FEW = 300  # rows that cost less to spell out than to count by their bytes
 
 
@@ -41,6 +42,18 @@ def doubled_sums(bits: Hashes, values: Floats | None, cell: Ints | None = None, 
     return by_bit
 
 
+def _set_bits(bits: Hashes) -> Ints:
+    """How many of the words have each of the 64 bits. Fields of a word are added side by side, and then widened."""
+    ones = np.zeros((8, 8), np.int64)  # by byte, and by bit of the byte
+    for start in range(0, len(bits), 255 * 128):
+        block = bits[start : start + 255 * 128]
+        block = np.concatenate([block, np.zeros(-len(block) % 255, np.uint64)]).reshape(15, -1)
+        fours = (block >> _SHIFTS & np.uint64(0x1111111111111111)).sum(axis=1)  # 15 words fit in four bits
+        eights = (fours >> _NIBBLES & np.uint64(0x0F0F0F0F0F0F0F0F)).reshape(8, 17, -1).sum(axis=1)  # and 255 in eight
+        ones += eights.astype("<u8", copy=False).view(np.uint8).reshape(8, -1, 8).sum(axis=1, dtype=np.int64).T
+    return ones.ravel()
+
+
 class Draws(NamedTuple):
     """Rows of one label. Their totals come as 65 figures: in the whole sample, and then in each half."""
 
@@ -65,7 +78,7 @@ class Draws(NamedTuple):
         total = np.zeros(REPLICATES + 1)
         if self.counts is None and len(self.seed) > _FEW:
             total[0] = len(self.seed) if self.weight is None else self.weight.sum()
-            total[1:] = doubled_sums(self.seed, self.weight)[:, 0]
+            total[1:] = 2 * _set_bits(self.seed) if self.weight is None else doubled_sums(self.seed, self.weight)[:, 0]
             return total
         for start in range(0, len(self.seed), BLOCK):
             whole, halves = self.take(slice(start, start + BLOCK))._spelled_out()

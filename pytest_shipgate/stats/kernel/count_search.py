@@ -13,11 +13,13 @@ from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import PRECISION
 from pytest_shipgate.stats.kernel.band import SORT_BELOW, Bins, band, binned
 from pytest_shipgate.stats.kernel.head import head_for, with_room
-from pytest_shipgate.stats.kernel.rows import highest, nothing_above
-from pytest_shipgate.stats.kernel.scan import Counted, Criterion, Points, in_pieces, scan
-from pytest_shipgate.stats.kernel.weightings import Weightings, training
+from pytest_shipgate.stats.kernel.rows import Rows, highest, nothing_above
+from pytest_shipgate.stats.kernel.scan import Counted, Criterion, Points, counted, in_pieces, scan
+from pytest_shipgate.stats.kernel.weightings import WHOLE, Weightings, training
+from pytest_shipgate.stats.kernel.window import window
 
 _KEPT_CELLS = 1 << 21  # the largest table that is kept for further levels
+_WINDOW_FROM = 100_000  # rows in a head
 _LEVEL_CELLS = 1 << 16  # the most that several levels may fill together
 
 
@@ -41,6 +43,8 @@ class CountSearch:
     def points(self, rule: Rule, easier: Sequence[float] = ()) -> Points:
         """Under one weighting, as many of some `easier` levels as cost little come along, each as a further case."""
         wanted = head_for(rule.goal, len(self.column.positives), len(self.column.own.fold))
+        if not easier and (points := self._in_window(rule, wanted)) is not None:
+            return points
         if self._depth < 0:
             self._read(wanted, 0)
         if easier and not self._complete and self._depth < 2 * wanted < SORT_BELOW // 2:
@@ -72,14 +76,23 @@ class CountSearch:
     def _labelled(self, truth: bool) -> Ints:
         return self.positives if truth else self.negatives
 
+    def _in_window(self, rule: Rule, wanted: int) -> Points | None:
+        pays = wanted >= max(_WINDOW_FROM, len(self.column.own.fold) // 4)
+        if self._weightings is not WHOLE or not self.column.unread or not pays:
+            return None
+        criterion = Criterion.of(rule, 1, self._labelled)
+        if (found := window(self.column, criterion)) is None:
+            return None
+        points, counts = _narrowed(found.rows, found.above, binned(*found), criterion)
+        *_, tp, fired, _, _ = counted(np.empty(0), found.above[..., None], rule)
+        won_above = rule.goal.rate.highest_wins and criterion.clears(tp, fired).any()
+        unsure = np.isnan(points.threshold).any() or criterion.could_change_lower(points, counts, self.positives).any()
+        return None if won_above or unsure else points
+
     def _solve(self, criterion: Criterion) -> tuple[Points, Ints]:
         if self._bins is None:
             return scan(self._pieces(criterion.rule), self._nothing, criterion)
-        bins: Bins | None = self._bins
-        while bins is not None:
-            rows, above = band(bins, criterion)
-            bins = binned(rows, above) if len(rows.score) < 0.8 * len(bins.rows.score) else None
-        return scan(in_pieces(rows, above, criterion.rule), above, criterion)[0], self._bins.table[..., -1]
+        return _narrowed(self._rows, self._nothing, self._bins, criterion)
 
     def _pieces(self, rule: Rule) -> Iterable[Counted]:
         if self._nothing.size * self._depth > _KEPT_CELLS:
@@ -96,3 +109,13 @@ class CountSearch:
             return False
         errors, t = counts[0, 0].tolist(), criterion.rule.goal.t
         return bool((sum(errors) - max(errors)) * t > self.column.positive_count * (1 - t) + 1)
+
+
+def _narrowed(rows: Rows, above: Ints, bins: Bins | None, criterion: Criterion) -> tuple[Points, Ints]:
+    """As `scan`, of the band that the bins leave."""
+    every = None if bins is None else bins.table[..., -1]
+    while bins is not None:
+        rows, above = band(bins, criterion)
+        bins = binned(rows, above) if len(rows.score) < 0.8 * len(bins.rows.score) else None
+    points, counts = scan(in_pieces(rows, above, criterion.rule), above, criterion)
+    return points, counts if every is None else every

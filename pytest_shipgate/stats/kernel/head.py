@@ -50,7 +50,7 @@ class CutGuesser:
         self._size = sum(map(len, pieces))
         self._sample: Floats | None = None
         if self._size >= WHOLE_BELOW:
-            picks = _picks(self._size)
+            picks = picks_among(self._size)
             self._sample = gather(pieces, picks).reshape(len(picks), -1).T.copy()
             self._sample.sort(axis=1)
             self._lowest = np.finfo(self._sample.dtype).min
@@ -71,7 +71,8 @@ class CutGuesser:
 
 
 @lru_cache(maxsize=16)
-def _picks(size: int) -> Ints:
+def picks_among(size: int) -> Ints:
+    """The entries of a sample."""
     # Golden-ratio steps do not fall in with a file that cycles through its classes.
     return np.sort((np.arange(max(1, min(4096, size // 24))) * 0.6180339887498949 % 1 * size).astype(np.intp))
 

@@ -80,6 +80,11 @@ class Criterion(NamedTuple):
             return fired - tp <= self.most_fp
         return self.rule.bound.shows(tp, fired, self.t, self.rule.confidence)
 
+    def on_all_rows(self) -> Criterion:
+        """For one case, with no fold left out. It takes counts of any shape."""
+        fewest_tp, most_fp = (None if each is None else each[0, -1] for each in (self.fewest_tp, self.most_fp))
+        return self._replace(fewest_tp=fewest_tp, most_fp=most_fp)
+
     def could_change_lower(self, points: Points, counts: Ints, positives: Ints) -> Bools:
         """For each case, past the rows that gave `counts`. At best, every remaining positive comes next."""
         errors = counts[:, 0].sum(axis=1, keepdims=True) - counts[:, 0]
