@@ -49,9 +49,9 @@ def layer_cases(layer: LayerResult, with_figures: bool) -> list[Case]:
         cases.append(Case(layer.name, WHOLE, layer.line, layer.message(), _waived(layer, layer.name), {}, urgency=2))
     for result in layer.classes:
         failure = layer.message(result) if result.findings else ""
-        waived = _waived(result, layer.title(result))
+        waived = _waived(result, layer.title(result)) if result.waiver else ""
         figures = figures_of(result) if with_figures else {}
-        urgency = int(result.dropped or "regression" in result.failed)
+        urgency = int(result.dropped or any(finding.check == "regression" for finding in result.findings))
         cases.append(Case(layer.name, result.name, result.line, failure, waived, figures, urgency))
     return cases
 
@@ -81,12 +81,11 @@ def figures_of(result: ClassResult) -> dict[str, Any]:
         "swing": result.swing,
         "recall_swing": result.recall_swing,
     }
-    return {key: _plain(value) for key, value in figures.items()}
-
-
-def _plain(value: object) -> object:
-    """xdist cannot send a subclass of float."""
-    return "" if value is None else float(value) if isinstance(value, float) else value
+    # xdist cannot send a subclass of float.
+    return {
+        key: "" if value is None else float(value) if isinstance(value, float) else value
+        for key, value in figures.items()
+    }
 
 
 def named_figures(layer: LayerResult) -> list[tuple[str, object]]:
@@ -104,5 +103,7 @@ def node_name(name: str) -> str:
         return WHOLE_NODE
     if name == WHOLE_NODE:
         return quote(name)
+    if name.isascii() and name.isalnum():
+        return name
     foreign = "" if sys.getfilesystemencoding() == "utf-8" else r"\x80-\U0010ffff"
     return re.sub(rf"[%:\[\]{CONTROL}{foreign}]", lambda match: quote(match[0], errors="surrogatepass"), name)

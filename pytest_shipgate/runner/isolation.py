@@ -8,17 +8,15 @@ from __future__ import annotations
 
 import gc
 import os
+import pickle
 import signal
 import sys
 import threading
 import traceback
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from pytest_shipgate.errors import ShipgateError
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
 
 T = TypeVar("T")
 _LIKELY_CAUSE = "It probably ran out of memory. Give the run more, or keep the scores in Parquet."
@@ -34,23 +32,23 @@ def can_isolate() -> bool:
 
 
 def isolated(work: Callable[[], T]) -> T:
-    from multiprocessing import Pipe
-
-    receiver, sender = Pipe(duplex=False)
+    """The answer is unpickled here while it is still being pickled there."""
+    reading, writing = os.pipe()
     if (child := os.fork()) == 0:
         try:
-            receiver.close()
+            os.close(reading)
             # This process is ours and short-lived, and what it keeps has no cycles, so it seldom looks for them.
             gc.freeze()
             gc.set_threshold(50_000)
-            _answer(work, sender)
+            with open(writing, "wb") as pipe:
+                pickle.dump(_answer(work), pipe, pickle.HIGHEST_PROTOCOL)
         finally:
             os._exit(0)
-    sender.close()
+    os.close(writing)
     try:
-        with receiver:
-            answer: T | Exception = receiver.recv()
-    except (EOFError, OSError):
+        with open(reading, "rb") as pipe:
+            answer: T | Exception = pickle.load(pipe)
+    except (EOFError, OSError, pickle.UnpicklingError):
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         how = signal.strsignal(-status) if status < 0 else "no answer"
         raise KilledError(f"The process that read the scores died ({how}). {_LIKELY_CAUSE}") from None
@@ -64,12 +62,12 @@ def isolated(work: Callable[[], T]) -> T:
     return answer
 
 
-def _answer(work: Callable[[], object], sender: Connection) -> None:
+def _answer(work: Callable[[], object]) -> object:
     try:
-        sender.send(work())
+        return work()
     except ShipgateError as error:
-        sender.send(error)
+        return error
     except MemoryError:
-        sender.send(MemoryError())
+        return MemoryError()
     except BaseException:  # a traceback cannot be pickled, and neither can some libraries' exceptions
-        sender.send(RuntimeError(f"The gate failed:\n{traceback.format_exc()}"))
+        return RuntimeError(f"The gate failed:\n{traceback.format_exc()}")

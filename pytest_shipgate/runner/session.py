@@ -129,6 +129,11 @@ class Controller:
         if self.result is not None or self.said:
             write_section(terminalreporter, self.result, self.said, self.options.path, self.excused)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_unconfigure(self) -> None:
+        """pytest and Python now search everything for cycles, several times. The results need not be among it."""
+        self.judging, self.ledger, self.result = Judging(self.options), Ledger(GateResult([])), None
+
 
 def _stopped(session: pytest.Session) -> bool:
     return bool(session.shouldfail or session.shouldstop) or session.exitstatus == pytest.ExitCode.INTERRUPTED

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_shipgate.dataset import Batch, Excerpt, Scores
 from pytest_shipgate.errors import DataError, Fix
@@ -15,7 +17,7 @@ from pytest_shipgate.read.layouts.validate import read_scores
 from pytest_shipgate.read.samples.flags import flag_of
 from pytest_shipgate.read.samples.naming import by_other_case, name_indexes
 from pytest_shipgate.read.samples.sample_table import SampleTable
-from pytest_shipgate.stats.arrays import Floats, Ints, grouped, split
+from pytest_shipgate.stats.arrays import Floats, Ints, grouped, in_threads, split
 from pytest_shipgate.text import natural_key, quoted
 
 
@@ -35,11 +37,12 @@ def sparse_scores(side: SampleTable, labels: Sequence[str], settings: LayoutSett
         spelt = by_other_case(classes.values, labels)
         classes = classes.renamed(spelt.get(value, value) for value in classes.values)
     order, edges = grouped(classes.codes, len(classes.values))
-    sample = pairs.sample[order]
+    columns: list[NDArray[Any]] = [pairs.sample, score]
+    sample, in_order = in_threads(lambda values: values[order], columns, worthwhile=len(order) > 500_000)
     if (side.owner is not None or not side.is_long) and not _ascend_within(sample, edges):
         order, edges = _without_repeats(pairs._replace(classes=classes), score, side, left_out)
-        sample = pairs.sample[order]
-    scores, samples = split(score[order], edges), split(sample, edges)
+        sample, in_order = pairs.sample[order], score[order]
+    scores, samples = split(in_order, edges), split(sample, edges)
     kept = sorted(
         (code for code, name in enumerate(classes.values) if name), key=lambda c: natural_key(classes.values[c])
     )

@@ -46,6 +46,16 @@ def never_repeat(ids: pl.Series) -> bool:
 
 def changes(cells: pl.Series) -> Bools:
     """For each cell but the first, whether it differs from the one before."""
+    if cells.dtype.is_integer() and not cells.null_count() and len(cells) > 10_000 * cells.n_chunks():
+        # Polars would first join the pieces that it read, which costs more than comparing them.
+        pieces = [piece.to_numpy() for piece in cells.get_chunks() if len(piece)]
+        lasts = [pieces[0][0], *(piece[-1] for piece in pieces)]
+        parts = (
+            part
+            for piece, last in zip(pieces, lasts, strict=False)
+            for part in (piece[:1] != last, piece[1:] != piece[:-1])
+        )
+        return np.concatenate(list(parts))[1:]
     return cells[1:].ne_missing(cells[:-1]).to_numpy()
 
 

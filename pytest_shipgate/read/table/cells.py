@@ -13,7 +13,7 @@ import polars as pl
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
-from pytest_shipgate.stats.arrays import Floats, Ints, narrow
+from pytest_shipgate.stats.arrays import Floats, Ints, narrow, sum_by
 from pytest_shipgate.text import quoted
 
 # How R, pandas and spreadsheets write a missing value. Among class names these are names like any other.
@@ -84,11 +84,14 @@ def _encode_small_integers(cells: pl.Series) -> Coded | None:
     if not -(1 << 62) < low <= high < min(low + (1 << 16), 1 << 62):
         return None
     span = high - low + 1
-    shifted = cells.cast(pl.Int64) - low if low else cells
-    offsets: Ints = shifted.to_numpy().astype(np.uint8 if span <= 256 else np.uint16)
+    shifted = cells.cast(pl.Int64) - low if low else cells.cast(pl.UInt8) if cells.dtype == pl.Boolean else cells
+    # Piece by piece, since Polars would first join them at their full width.
+    pieces = [piece.to_numpy() for piece in shifted.get_chunks()]
+    offsets: Ints = np.concatenate(pieces, dtype=np.uint8 if span <= 256 else np.uint16, casting="unsafe")
     seen = np.arange(span) if span < 3 else np.flatnonzero(np.bincount(offsets[:20_000], minlength=span))
     if len(seen) < span:
-        seen = np.flatnonzero(np.bincount(offsets))
+        seen = np.flatnonzero(sum_by(offsets, span, None))
+    if len(seen) < span:
         offsets = narrow(seen.searchsorted(np.arange(span)), len(seen)).take(offsets)
     return Coded(offsets, [str(type(low)(low + offset)) for offset in seen.tolist()])
 

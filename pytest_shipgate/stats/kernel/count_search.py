@@ -84,10 +84,13 @@ class CountSearch:
         if (found := window(self.column, criterion)) is None:
             return None
         points, counts = _narrowed(found.rows, found.above, binned(*found), criterion)
-        *_, tp, fired, _, _ = counted(np.empty(0), found.above[..., None], rule)
-        won_above = rule.goal.rate.highest_wins and criterion.clears(tp, fired).any()
-        unsure = np.isnan(points.threshold).any() or criterion.could_change_lower(points, counts, self.positives).any()
-        return None if won_above or unsure else points
+        over = counted(np.empty(0), found.above[..., None], rule)
+        if np.isnan(points.threshold).any() or (
+            rule.goal.rate.highest_wins and criterion.clears(over.tp, over.fired).any()
+        ):
+            return None
+        deep = self._is_plainly_deep(counts, criterion)
+        return points if deep or not criterion.could_change_lower(points, counts, self.positives).any() else None
 
     def _solve(self, criterion: Criterion) -> tuple[Points, Ints]:
         if self._bins is None:
