@@ -7,7 +7,7 @@ from scipy import stats
 from pytest_shipgate.stats import paired, planning
 from pytest_shipgate.stats.bounds import Rule, log_evidence, wilson_lower, wilson_upper, z_score
 from pytest_shipgate.stats.frozen import hashing
-from pytest_shipgate.stats.frozen.draws import half_binomial
+from pytest_shipgate.stats.frozen.draws import Draws, half_binomial
 from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.portable import portable_threshold
 from tests import oracle
@@ -114,3 +114,10 @@ def test_a_portable_threshold_parts_two_scores_in_every_arithmetic(threshold, ga
 def test_a_portable_threshold_is_short_or_absent():
     assert portable_threshold(0.6, 8 / 15) == 0.599999
     assert portable_threshold(0.6, 0.6 - 1e-12) is None
+
+
+@pytest.mark.parametrize("size", [301, 255 * 128, 70_001])
+def test_the_halves_of_many_rows_are_counted_bit_by_bit(size):
+    bits = np.random.default_rng(0).integers(0, 2**64, size, np.uint64) | np.uint64(1 << 40)
+    expected = [2 * np.count_nonzero(bits >> np.uint64(bit) & np.uint64(1)) for bit in range(64)]
+    assert Draws(np.zeros(size), bits, None, None).total().tolist() == [size, *expected]
