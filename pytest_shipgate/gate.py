@@ -92,6 +92,6 @@ def judge_layer(
         facts = replace(
             facts, cut_off=not cascade.ships(layer.after), unknown_upstream=cascade.unknown_upstream(layer, data)
         )
-    outcome = waived(checked(facts), layer, reference)
+    outcome = waived(checked(facts, layer), layer, reference)
     cascade.record(outcome, served, deployed)
     return outcome

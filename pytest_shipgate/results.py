@@ -298,5 +298,9 @@ def swing_of(fold_thresholds: Sequence[float | None]) -> float | None:
 
 
 def failures_first(results: list[ClassResult]) -> list[ClassResult]:
+    return sorted(results, key=place_in_reports)
+
+
+def place_in_reports(result: ClassResult) -> tuple[int, bool]:
     """Among failures, what dropped comes first."""
-    return sorted(results, key=lambda result: (STATUSES.index(result.status), not result.dropped))
+    return STATUSES.index(result.status), not result.dropped

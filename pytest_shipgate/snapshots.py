@@ -94,3 +94,4 @@ class LayerChange(NamedTuple):
     p_value: float
     lost_most: tuple[tuple[str, float], ...] = ()
     accepted: bool = False
+    lone: bool = False  # only one class was compared, so this repeats its own change

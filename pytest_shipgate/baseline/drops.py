@@ -14,6 +14,7 @@ from pytest_shipgate.snapshots import Change, ChangeState, LayerChange, Measure,
 from pytest_shipgate.stats import paired
 from pytest_shipgate.stats.frozen.ranking import Replicated
 from pytest_shipgate.stats.goals import PRECISION, RATES, RECALL
+from pytest_shipgate.stats.paired import Difference
 
 _NAMED = 3
 _LOW_PRECISION = 0.1  # under this, as for a rare class, a drop is sized as a share of what there was
@@ -45,20 +46,16 @@ def levels(stored: Baseline, confidence: float) -> Levels:
     return Levels(paired.class_level(confidence, classes), paired.layer_level(confidence, layers))
 
 
-class _Test(NamedTuple):
-    state: ChangeState
-    noise: float
-    p_value: float
-
-
-def _test(before: Replicated, now: Replicated, size: float, margin: float, level: float) -> _Test:
+def _test(
+    before: Replicated, now: Replicated, size: float, margin: float, level: float
+) -> tuple[ChangeState, Difference]:
     found = paired.difference(before, now)
     state: ChangeState = "same"
     if found.p < level and round(size - margin, 12) > 0:
         state = "dropped"
     elif found.reversed().p < level and round(-size - margin, 12) > 0:
         state = "improved"
-    return _Test(state, found.noise, found.p)
+    return state, found
 
 
 def _sized(pair: Pair, measure: Measure) -> Change:
@@ -96,12 +93,12 @@ def class_change(pair: Pair, level: float) -> Change:
     changes = []
     for measure in before.tracked:
         change = _sized(pair, measure)
-        state, noise, p_value = _test(
+        state, found = _test(
             before.tracked[measure], now.tracked[measure], change.size, limits.regression_margin, level
         )
-        detectable = max(limits.regression_margin, paired.t_critical(level) * noise)
+        detectable = max(limits.regression_margin, found.detectable(level))
         detectable = min(detectable, 1.0 if limits.max_recall_drop is None else limits.max_recall_drop)
-        changes.append(change._replace(state=state, noise=noise, p_value=p_value, detectable=detectable))
+        changes.append(change._replace(state=state, noise=found.noise, p_value=found.p, detectable=detectable))
     change = changes[_worst([change.state for change in changes])]
     return change._replace(state="dropped", capped=True) if pair.capped else change
 
@@ -117,7 +114,7 @@ def layer_change(pairs: Mapping[str, Pair], margin: float, level: float) -> Laye
         size = float(np.average(list(sizes.values()), weights=weights))
         before = paired.pooled([pair.before.tracked[measure] for pair in own.values()], weights)
         now = paired.pooled([pair.now.tracked[measure] for pair in own.values()], weights)
-        state, noise, p_value = _test(before, now, size, margin, level / len(measures))
+        state, found = _test(before, now, size, margin, level / len(measures))
         lost_most = sorted(sizes.items(), key=lambda item: -item[1])[:_NAMED]
-        changes.append(LayerChange(state, size, noise, p_value, tuple(item for item in lost_most if item[1] > 0)))
+        changes.append(LayerChange(state, size, found.noise, found.p, tuple(item for item in lost_most if item[1] > 0)))
     return changes[_worst([change.state for change in changes])]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pytest_shipgate.baseline import drops
 from pytest_shipgate.baseline.drops import Pair
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.config.changes import same_waiver
+from pytest_shipgate.config.changes import accepts_drop
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.snapshots import Change, LayerChange
 
@@ -25,14 +25,11 @@ def whole_change(
     if len(counted) == 1:  # the class's own test says it all
         lone = changes[next(iter(counted))]
         state = "same" if lone.state == "settings" else lone.state
-        return LayerChange(state, lone.size, lone.noise or 0, lone.p_value or 0, accepted=True)
+        return LayerChange(state, lone.size, lone.noise or 0, lone.p_value or 0, accepted=True, lone=True)
     rules = (at_ref or layer).target
     level = drops.levels(reference.stored, rules.confidence).of_layer
     return drops.layer_change(counted, rules.regression_margin, level)._replace(accepted=reference.updating)
 
 
 def _is_waived(name: str, layer: Layer, at_ref: Layer | None) -> bool:
-    waiver = layer.settings(name).waiver
-    if waiver is None or not waiver.accepts("regression"):
-        return False
-    return not (at_ref and same_waiver(at_ref.settings(name).waiver, waiver, "regression"))
+    return accepts_drop(layer.settings(name).waiver, at_ref.settings(name).waiver if at_ref else None)

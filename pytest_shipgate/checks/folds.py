@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pytest_shipgate.checks.check import CalibrationCheck
-from pytest_shipgate.checks.unreachable import unreachable
+from pytest_shipgate.checks.explain.unreachable import unreachable
 from pytest_shipgate.config.target import Target
 from pytest_shipgate.stats.kernel.calibration import Trial
 

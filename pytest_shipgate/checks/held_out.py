@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.checks.advice import suggestion_lines
 from pytest_shipgate.checks.check import CalibrationCheck
+from pytest_shipgate.checks.explain.advice import suggestion_lines
 from pytest_shipgate.phrases import asked, with_noise
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.checks.advice import design_lines, suggestion_lines
 from pytest_shipgate.checks.check import CalibrationCheck
+from pytest_shipgate.checks.explain.advice import design_lines, suggestion_lines
 from pytest_shipgate.config.target import LIMIT_KEYS, Target
 from pytest_shipgate.phrases import asked, loosen, measured, rows_of
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from pytest_shipgate.checks import advice, folds, held_out, limits, reach, regression, shipped, slices, stale, swing
+from pytest_shipgate.checks import folds, held_out, limits, reach, regression, shipped, slices, stale, swing
 from pytest_shipgate.checks.check import CalibrationCheck, Check
+from pytest_shipgate.checks.explain import advice
+from pytest_shipgate.config.model import Layer
 from pytest_shipgate.config.target import Target
 from pytest_shipgate.results import ClassResult, Finding, LayerResult
 from pytest_shipgate.stats.kernel.calibration import Trial
@@ -29,9 +31,9 @@ def passes(target: Target, trial: Trial) -> bool:
     return True
 
 
-def checked(layer: LayerResult) -> LayerResult:
+def checked(layer: LayerResult, settings: Layer) -> LayerResult:
     whole = regression.layer_drop(layer)
-    classes = [_checked(result, layer) for result in layer.classes]
+    classes = [_checked(result, layer) for result in slices.graded(layer.classes, settings)]
     return replace(layer, classes=classes, findings=[Finding("regression", *whole)] if whole else [])
 
 
@@ -40,7 +42,7 @@ def _failing(result: ClassResult) -> list[Check | CalibrationCheck]:
         return [regression.CHECK]
     if result.meets_target:
         return [check for check in _OTHERS if check.fails(result)]
-    # Without a threshold, the checks that come after `reach` have nothing to judge.
+    # Without a threshold, the later checks are skipped. That includes `shipped`, which has no better one to offer.
     checks = CHECKS if result.threshold is not None else CHECKS[: CHECKS.index(reach.CHECK) + 1]
     return [check for check in checks if check.fails(result)]
 

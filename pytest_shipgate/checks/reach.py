@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from pytest_shipgate.checks.check import CalibrationCheck
-from pytest_shipgate.checks.locked import not_shown
-from pytest_shipgate.checks.unreachable import mixed_up, unreachable
+from pytest_shipgate.checks.explain.locked import not_shown
+from pytest_shipgate.checks.explain.unreachable import mixed_up, unreachable
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
@@ -22,7 +22,7 @@ def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
     found, change = _absent(result, layer), result.change
     if change is None or change.before is None or change.state != "removed" or change.accepted:
         return found
-    lost = f"It had {change.before.held_out.tp + change.before.held_out.fn:,} positives in the baseline."
+    lost = f"It had {change.before.positives:,} positives in the baseline."
     remedy = "Restore its labels, or record the loss with `pytest --shipgate-update`"
     return Explanation(found.headline, (*found.details, lost), remedy, waivable=False)
 

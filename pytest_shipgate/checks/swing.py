@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from statistics import median
 
-from pytest_shipgate.checks.advice import design_lines
 from pytest_shipgate.checks.check import CalibrationCheck
+from pytest_shipgate.checks.explain.advice import design_lines
 from pytest_shipgate.config.target import Target
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult, swing_of
 from pytest_shipgate.stats.kernel.calibration import Trial

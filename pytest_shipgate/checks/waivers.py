@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.checks.order import CALIBRATION_CHECKS
-from pytest_shipgate.config.changes import same_waiver
+from pytest_shipgate.config.changes import accepts_drop, same_waiver
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.config.waiver import Waiver
 from pytest_shipgate.results import ClassResult, Finding, LayerResult
@@ -21,11 +21,11 @@ class _Excuse:
     def __init__(self, waiver: Waiver, at_ref: Waiver | None = None) -> None:
         self.waiver = waiver
         self.merged = same_waiver(at_ref, waiver, "regression")
+        self._accepts_drop = accepts_drop(waiver, at_ref)
 
     def excuses(self, finding: Finding) -> bool:
-        """A waiver that the ref already has was for an earlier drop, and accepts no new one."""
-        spent = self.merged and finding.check == "regression"
-        return finding.waivable and self.waiver.accepts(finding.check) and not spent
+        accepted = self._accepts_drop if finding.check == "regression" else self.waiver.accepts(finding.check)
+        return finding.waivable and accepted
 
     def notes(self, findings: Sequence[Finding], open_findings: Sequence[Finding], ref: str | None) -> list[str]:
         waiver = self.waiver

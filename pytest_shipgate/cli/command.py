@@ -67,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _rows(arguments: argparse.Namespace) -> None:
     from pytest_shipgate.cli.rows import write_rows
-    from pytest_shipgate.runner.locate import find_config
+    from pytest_shipgate.runner.asking import find_config
 
     config = find_config(arguments.config)
     write_rows(config, arguments.layer, arguments.name, arguments.before, arguments.show, sys.stdout)
@@ -75,7 +75,7 @@ def _rows(arguments: argparse.Namespace) -> None:
 
 def _compare(arguments: argparse.Namespace) -> str:
     from pytest_shipgate.cli.compare import compare_json, compare_lines, judge_candidates
-    from pytest_shipgate.runner.locate import find_config
+    from pytest_shipgate.runner.asking import find_config
 
     candidates = judge_candidates(find_config(arguments.config), arguments.layer, [arguments.first, *arguments.others])
     return compare_json(candidates) if arguments.json else "\n".join(compare_lines(candidates))
@@ -84,7 +84,7 @@ def _compare(arguments: argparse.Namespace) -> str:
 def _history(arguments: argparse.Namespace) -> str:
     from pytest_shipgate.baseline.timeline import read_history
     from pytest_shipgate.cli.history import history_json, history_lines
-    from pytest_shipgate.runner.locate import find_config
+    from pytest_shipgate.runner.asking import find_config
 
     history = read_history(find_config(arguments.config), arguments.layer, arguments.name)
     return history_json(history) if arguments.json else "\n".join(history_lines(history))

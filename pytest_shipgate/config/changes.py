@@ -17,6 +17,11 @@ def same_waiver(old: Waiver | None, new: Waiver, check: CheckName) -> bool:
     return old is not None and old.covers(check) and old.reason == new.reason
 
 
+def accepts_drop(waiver: Waiver | None, at_ref: Waiver | None) -> bool:
+    """A waiver that the ref already has was for an earlier drop, and accepts no new one."""
+    return waiver is not None and waiver.accepts("regression") and not same_waiver(at_ref, waiver, "regression")
+
+
 def loosened(old: Config, new: Config) -> Iterator[str]:
     if old.baseline is not None and old.baseline != new.baseline:
         yield f"`baseline` went from {old.baseline} to {shown(new.baseline)}"

@@ -14,7 +14,6 @@ from pytest_shipgate.measure.measurer import Measurer, ReportNeeds, Tracking
 from pytest_shipgate.measure.mixups import with_swaps
 from pytest_shipgate.measure.notes import layer_notes
 from pytest_shipgate.measure.origin import origin_of
-from pytest_shipgate.measure.slices import graded
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.results import ClassResult, LayerResult, serving_of
 from pytest_shipgate.snapshots import Snapshot
@@ -37,7 +36,7 @@ def measure_layer(
     measurer = Measurer(layer, data, needs, tracking, policy, routed)
     measured = visit.all(names, measurer.measure, measurer.restart)
     population, doubts = data.samples.population, [doubt.message for doubt in data.doubts if not layer.fed]
-    classes = with_swaps(graded(list(measured.values()), layer), population.rows)
+    classes = with_swaps(list(measured.values()), population.rows)
     return LayerResult(
         layer.name,
         layer.file,

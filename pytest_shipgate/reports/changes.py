@@ -23,7 +23,7 @@ def since(gate: GateResult) -> str:
 def change_lines(gate: GateResult) -> list[str]:
     """Empty where nothing was compared."""
     classes = [(layer.title(result), result.change) for layer, result in gate.classes() if result.change]
-    layers = [(layer.name, layer.change) for layer in gate.layers if layer.change and len(layer.classes) > 1]
+    layers = [(layer.name, layer.change) for layer in gate.layers if layer.change and not layer.change.lone]
     if all(change.state == "new" for _, change in classes):
         return []
     lines = []

@@ -10,6 +10,8 @@ from pytest_shipgate.reports.tables import Grid, rates_shown
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
 from pytest_shipgate.text import DASH, counted, points
 
+MOST_UNGROUPED = 10  # failing classes; reports group more than that by their reason
+
 
 class Reason(NamedTuple):
     check: CheckName

@@ -14,7 +14,7 @@ from pytest_shipgate.results import ClassResult, GateResult, LayerResult
 from pytest_shipgate.text import counted
 
 _ROWS_PER_BLOCK = 500
-_DIGEST_OVER = 10  # failing classes; more are grouped by their reason, and their messages are folded away
+
 _OPEN_ROWS = 10
 _BAR_WIDTH, _SHADES = 20, "█▒░"
 _CUT = "\n\n**This summary is cut to fit.** The `md` and `html` reports hold all of it.\n"
@@ -52,7 +52,7 @@ def _blocks(result: GateResult) -> Iterator[str]:
         yield f"### For the reviewer, since {escaped(result.against or '')}"
         yield _bullets(items)
     yield from map(_prose, sentences.run_notes(result))
-    if many := result.tally["fail"] > _DIGEST_OVER:
+    if many := result.tally["fail"] > digest.MOST_UNGROUPED:
         yield "### What failed"
         yield from map(_reason, digest.reasons(result))
     if stages := cascade.stages(result):

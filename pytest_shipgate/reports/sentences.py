@@ -36,7 +36,7 @@ def serving_note(layer: LayerResult) -> str:
 
 def whole_layer_note(layer: LayerResult) -> str:
     change = layer.change
-    if change is None or change.state == "same" or len(layer.classes) < 2:
+    if change is None or change.state == "same" or change.lone:
         return ""
     waiver = f" Waived: {layer.waiver.reason}" if layer.waiver else ""
     return f"As a whole it has {change.state}: {points(-change.size)} points on average.{waiver}"
@@ -117,7 +117,7 @@ def what_dropped(result: GateResult) -> str:
     layers = [
         layer.name
         for layer in result.layers
-        if layer.change and layer.change.state == "dropped" and len(layer.classes) > 1
+        if layer.change and layer.change.state == "dropped" and not layer.change.lone
     ]
     parts = [listed(classes, _FEW)] * bool(classes) + [f"as a whole, {listed(layers, _FEW)}"] * bool(layers)
     return f"Dropped since {result.against or 'the baseline'}: {'; '.join(parts)}." if parts else ""

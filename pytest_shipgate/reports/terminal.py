@@ -8,17 +8,14 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from pytest_shipgate.baseline.store import Baseline
 from pytest_shipgate.reports import digest, sentences, tables
 from pytest_shipgate.reports.tables import Grid
 from pytest_shipgate.results import GateResult, LayerResult
-from pytest_shipgate.snapshots import Snapshot
-from pytest_shipgate.text import counted, listed, percent, printable
+from pytest_shipgate.text import counted, listed, printable
 
 WIDTH = 100
 _NARROWEST = 10  # columns that a long name is wrapped to
-_ALL_SHOWN = 4  # failing classes that pytest's own section shows whole
-_DIGEST_OVER = 10  # failing classes; more are grouped by their reason
+ALL_SHOWN = 4  # failing classes that pytest's own section shows whole
 _REASONS, _DIGEST_LINES = 5, 42  # the most groups, and the lines that they share; each has four beside its rows
 _FOLD_OVER = 40  # rows; in a longer table, passing classes become a count
 
@@ -84,12 +81,12 @@ def _heading(layer: LayerResult) -> list[str]:
 def gate_lines(result: GateResult, verbose: bool) -> Iterator[str]:
     if dropped := sentences.what_dropped(result):
         yield from (*wrapped(dropped), "")
-    if result.tally["fail"] > _DIGEST_OVER and not verbose:
+    if result.tally["fail"] > digest.MOST_UNGROUPED and not verbose:
         yield from _digest(result)
     else:
         for layer in result.layers:
             yield from (*layer_lines(layer, verbose, fold=result.tally.total() > _FOLD_OVER), "")
-        if result.tally["fail"] > _ALL_SHOWN and not verbose:
+        if result.tally["fail"] > ALL_SHOWN and not verbose:
             yield from _reason_lines(result)
     if items := sentences.review_items(result):
         yield f"For the reviewer, since {result.against}:"
@@ -126,31 +123,3 @@ def _digest(result: GateResult) -> Iterator[str]:
         yield from wrapped(
             f"{', '.join(layer.name for layer, own in zip(result.layers, notes, strict=True) if note in own)}: {note}"
         )
-
-
-def accepted_lines(old: Baseline, new: Baseline) -> Iterator[str]:
-    """What an update accepts, class by class. A large first baseline accepts nothing, and is only counted."""
-    for layer in {**new, **old}:
-        before, after = old.get(layer, {}), new.get(layer, {})
-        if not before and sum(map(len, new.values())) > _FOLD_OVER:
-            behind = sum(snapshot.behind for snapshot in after.values())
-            yield from wrapped(
-                f"{layer}: {counted(len(after), 'new class')}{f', {behind:,} behind' if behind else ''}", "  "
-            )
-            continue
-        for name in {**after, **before}:
-            if before.get(name) != after.get(name):
-                yield from wrapped(f"{layer} / {name}: {_accepted(before.get(name), after.get(name))}", "  ")
-
-
-def _accepted(before: Snapshot | None, after: Snapshot | None) -> str:
-    if after is None:
-        return "removed"
-    rate = after.figure
-    now = percent(after.held_out.rate(rate))
-    if before is None:
-        return f"new, {rate.words} {now}{'; behind' * after.behind}"
-    parts = [f"{rate.words} {percent(before.held_out.rate(rate))} -> {now}", after.settings_changed_since(before)]
-    if before.behind != after.behind:
-        parts.append("now behind" if after.behind else "no longer behind")
-    return "; ".join(filter(None, parts))

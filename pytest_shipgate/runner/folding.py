@@ -13,17 +13,17 @@ from typing import Any
 
 import pytest
 
+from pytest_shipgate.reports.terminal import ALL_SHOWN
 from pytest_shipgate.runner.collection import Collection
 
-_FEW = 4  # so many failures are all shown whole
-_ROOM = 26  # lines for the first of more than that
+_ROOM = 26  # lines for the first of more failures than are all shown
 
 
 def how_many_whole(messages: list[str]) -> int:
     """Of failures in order of urgency, how many the terminal shows."""
-    if len(messages) <= _FEW:
+    if len(messages) <= ALL_SHOWN:
         return len(messages)
-    ends = accumulate(message.count("\n") + 2 for message in messages[: _FEW - 1])
+    ends = accumulate(message.count("\n") + 2 for message in messages[: ALL_SHOWN - 1])
     return max(1, sum(end <= _ROOM for end in ends))
 
 

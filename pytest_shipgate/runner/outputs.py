@@ -15,7 +15,7 @@ from pytest_shipgate.baseline.store import baseline_of, dump_baseline
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import real, write_atomically
-from pytest_shipgate.reports.terminal import accepted_lines
+from pytest_shipgate.reports.accepted import accepted_lines
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.runner.adoption import with_baseline_on
 from pytest_shipgate.runner.inputs import is_input, may_be_input

@@ -83,7 +83,7 @@ def _for_precision(column: ClassScores, rule: Rule, least_recall: float) -> More
     hopeful = (support >= 5) & (p > t)
     multiplier = max(1.1, np.maximum(*multipliers(p[hopeful], hopeful)).min(initial=math.inf))
     reaching = right / rows >= t
-    run = -(-planning.error_free_run(rule) * folds // (folds - 1))
+    run = planning.out_of_fold(planning.error_free_run(rule), folds)
     unsupported = column.positive_count * merged < rule.min_support
     if (unsupported or positives < run) and reaching.any():
         # So few rows can neither blame a model nor show how good it is. Suppose half the errors that are allowed.

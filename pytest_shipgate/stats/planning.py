@@ -25,10 +25,15 @@ def error_free_run(rule: Rule) -> int:
     return error_free_rows(rule.bound, rule.goal.t, rule.confidence)
 
 
+def out_of_fold(rows: int, folds: int) -> int:
+    """The rows that it takes to have so many with any one fold left out, when they are spread evenly."""
+    return -(-rows * folds // (folds - 1))
+
+
 def error_free_positives(rule: Rule, folds: int) -> int:
     """The positives that a perfect model needs to pass out of fold, when they are spread evenly."""
     run = error_free_run(rule) if rule.goal.rate.right == "tp" else 0
-    return max(rule.min_support, -(-run * folds // (folds - 1)))
+    return max(rule.min_support, out_of_fold(run, folds))
 
 
 def rows_needed(p: Floats, bound: Bound, t: float, confidence: float) -> Floats:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_shipgate.runner.locate import find_config
+from pytest_shipgate.runner.asking import find_config
 from tests.conftest import CONFIG
 
 

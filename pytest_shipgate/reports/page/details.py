@@ -5,6 +5,7 @@ from __future__ import annotations
 from statistics import median_low
 from typing import NamedTuple
 
+from pytest_shipgate.checks.explain.advice import independent_rows, lost_lines
 from pytest_shipgate.facts import Counts, Verified
 from pytest_shipgate.phrases import asked, share_of, supported
 from pytest_shipgate.reports import tables
@@ -38,13 +39,12 @@ def detail_notes(result: ClassResult, layer: LayerResult) -> list[str]:
     notes = [f"Goal: {goal_in_force(result.target)}.", _about_the_curve(result, layer)]
     if result.held_out.estimated:
         notes.append("The rates and the curves are estimates for production. The counts are the sample's own rows.")
-    if result.effective_rows is not None and (layer.grouped or result.held_out.estimated):
-        notes.append(f"The evidence is worth {counted(round(result.effective_rows), 'independent row')}.")
+    if (rows := independent_rows(result, layer)) is not None:
+        notes.append(f"The evidence is worth {counted(rows, 'independent row')}.")
     if result.fragile:
         advice = "" if result.headroom is None else f" A target of {result.headroom:g} has headroom."
         notes.append(f"This pass is fragile: an equally good retrain may lose it.{advice}")
-    if (lost := result.lost_upstream) is not None:
-        notes.append(f"Misses: {lost:,} lost upstream, at {layer.after}, and {result.held_out.fn - lost:,} lost here.")
+    notes += lost_lines(result, layer)
     if result.recall_gain is not None:
         notes.append(f"Moving from the shipped threshold to this one: {points(result.recall_gain)} points of recall.")
     return list(filter(None, notes))

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from pytest_shipgate.reports import tables
 from pytest_shipgate.reports.digest import Reason
 from pytest_shipgate.reports.typed import as_typed
-from pytest_shipgate.results import STATUSES, ClassResult, GateResult, LayerResult
+from pytest_shipgate.results import STATUSES, ClassResult, GateResult, LayerResult, place_in_reports
 from pytest_shipgate.stats.goals import Rate, RateKey
 from pytest_shipgate.text import DASH, goal, points
 from pytest_shipgate.threshold import safe
@@ -41,7 +41,7 @@ def link(layer: LayerResult, result: ClassResult) -> str:
 
 def overview(gate: GateResult, reasons: list[Reason]) -> list[Row]:
     """Failures first, across layers. Columns that would say nothing are left out."""
-    pairs = sorted(gate.classes(), key=lambda pair: (STATUSES.index(pair[1].status), not pair[1].dropped))
+    pairs = sorted(gate.classes(), key=lambda pair: place_in_reports(pair[1]))
     results = [result for _, result in pairs]
     rates, change = tables.rates_shown(results), _change_heading(results)
     goal_keys = {wanted.key for result in results for wanted in result.target.goals}

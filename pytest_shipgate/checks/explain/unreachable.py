@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.checks import advice
+from pytest_shipgate.checks.explain import advice
 from pytest_shipgate.facts import BestPoint, Diagnosis
 from pytest_shipgate.phrases import asked, rows_of, supported
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.stats.goals import PRECISION
-from pytest_shipgate.stats.planning import error_free_positives, error_free_run
+from pytest_shipgate.stats.planning import error_free_positives, error_free_run, out_of_fold
 from pytest_shipgate.text import counted, figure, goal, listed, percent, quoted
 from pytest_shipgate.threshold import fires_at
 
@@ -83,9 +83,9 @@ def _best_line(result: ClassResult, best: BestPoint) -> str:
 def _error_free(result: ClassResult, layer: LayerResult) -> list[str]:
     """Only independent, equal rows can be counted like this."""
     rule, counts = result.target.rule, result.held_out
-    noun, have = ("negative", counts.fp + counts.tn) if rule.goal.rate.right == "tn" else ("positive", result.positives)
+    noun, have = ("negative", result.negatives) if rule.goal.rate.right == "tn" else ("positive", result.positives)
     folds, run = len(layer.fold_names), error_free_run(rule)
-    least = error_free_positives(rule, folds) if noun == "positive" else -(-run * folds // (folds - 1))
+    least = error_free_positives(rule, folds) if noun == "positive" else out_of_fold(run, folds)
     if layer.grouped or counts.estimated or have >= least:
         return []
     needed = counted(

@@ -47,14 +47,27 @@ def label_more(more: MoreLabels) -> str:
     return "Label more" if more.kind == "positives" else f"Label more {more.kind}"
 
 
+def independent_rows(result: ClassResult, layer: LayerResult) -> int | None:
+    """What the evidence is worth, where that may be less than its rows."""
+    if result.effective_rows is None or not (layer.grouped or result.held_out.estimated):
+        return None
+    best = result.diagnosis.best if result.diagnosis else None
+    counts = best.counts if best else result.all_rows or result.held_out
+    return min(round(result.effective_rows), max(sum(counts.rows(goal.rate)) for goal in result.target.goals))
+
+
+def lost_lines(result: ClassResult, layer: LayerResult) -> list[str]:
+    """Where in a cascade its positives are missed."""
+    if (lost := result.lost_upstream) is None or not result.held_out.fn:
+        return []
+    return [f"Misses: {lost:,} lost upstream, at {layer.after}, and {result.held_out.fn - lost:,} lost here."]
+
+
 def design_lines(result: ClassResult, layer: LayerResult) -> list[str]:
     """Why the evidence is less than the rows suggest."""
     lines = []
-    if result.effective_rows is not None and (layer.grouped or result.held_out.estimated):
+    if (rows := independent_rows(result, layer)) is not None:
         reason = "Its rows come in groups" if layer.grouped else "Its rows weigh unequally"
-        best = result.diagnosis.best if result.diagnosis else None
-        counts = best.counts if best else result.all_rows or result.held_out
-        rows = min(round(result.effective_rows), max(sum(counts.rows(goal.rate)) for goal in result.target.goals))
         lines.append(f"{reason}, so the evidence is worth {counted(rows, 'independent row')}.")
     if layer.grouped:
         lines.append("If the rows of a group are in truth independent, set `independent_rows: true`.")
@@ -68,10 +81,7 @@ def design_lines(result: ClassResult, layer: LayerResult) -> list[str]:
 
 def tracing_lines(result: ClassResult, layer: LayerResult) -> list[str]:
     """Where to look for the errors."""
-    lines = []
-    if (lost := result.lost_upstream) is not None and layer.after and result.held_out.fn:
-        misses = result.held_out.fn
-        lines.append(f"Misses: {lost:,} lost upstream, at {layer.after}, and {misses - lost:,} lost here.")
+    lines = lost_lines(result, layer)
     if layer.lists_rows and result.positives and result.negatives and result.name in layer.scored_classes:
         options = [f"--config={layer.file}"] * (layer.file != "shipgate.yaml")
         options += ["--"] * (layer.name.startswith("-") or result.name.startswith("-"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.checks import advice
+from pytest_shipgate.checks.explain import advice
 from pytest_shipgate.facts import Verified
 from pytest_shipgate.phrases import asked, loosen, measured, rows_of, supported, with_noise
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
