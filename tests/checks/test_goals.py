@@ -167,3 +167,26 @@ def test_many_small_slices_at_their_floor_seldom_alarm():
 def test_a_call_without_one_clear_goal_is_refused(keys):
     with pytest.raises(ShipgateError, match=r"no target|two goals|no meaning"):
         calibrate(*bells(3), **keys)
+
+
+def judged_detections(project, order):
+    """One class has 60 right and 40 wrong detections, among 40,000 of another."""
+    rare = np.arange(40_000) % 400 == 0
+    rows = pl.DataFrame({"id": np.arange(40_000), "guess": "common", "score": 0.9, "ok": np.arange(40_000) % 7 > 0})
+    own = rows.filter(rare).with_columns(guess=pl.lit("rare"), ok=pl.int_range(100) < 60)
+    own = own.with_columns(score=pl.when(pl.int_range(100) < 68).then(0.9).otherwise(0.1))
+    pl.concat([rows, own[order]]).write_csv("d.csv")
+    keys = "columns: {class: guess, correct: ok}, threshold: 0.5, fpr: 0.15, ignore: [common]"
+    project.write("shipgate.yaml", f"layers:\n  found: {{scores: d.csv, {keys}}}\n")
+    return project.run().classes["rare"]
+
+
+@pytest.mark.parametrize(
+    "order",
+    [np.arange(100), np.arange(100)[::-1], np.roll(np.arange(100), 40), np.arange(900) % 100],
+    ids=["ascending", "reversed", "rotated", "repeated"],
+)
+def test_judged_detections_count_alike_in_any_order_and_once(project, order):
+    found = judged_detections(project, order)
+    assert [found["held_out"][name] for name in ("tp", "fp", "fn", "tn")] == [60, 8, 0, 32]
+    assert found["status"] == "fail"

@@ -47,12 +47,18 @@ class Labels(NamedTuple):
     def truth(self) -> Truth:
         if self.sample is None:
             return Truth(self.coded)
-        size = max(len(self.coded.values), 1)
-        sample, codes = np.divmod(np.unique(self.sample.astype(np.int64) * size + self.coded.codes), size)
-        truth = Truth(Coded(codes, self.coded.values), sample)
+        pairs = _each_once(self.coded, self.sample)
+        truth = Truth(*pairs)
         hidden = {name: np.setdiff1d(samples, truth.positives(name)) for name, samples in self.hidden.items()}
-        judged = self.judged and Truth(*self.judged)
-        return Truth(Coded(codes, self.coded.values), sample, hidden, judged) if hidden or judged else truth
+        judged = self.judged and Truth(*_each_once(*self.judged))
+        return Truth(*pairs, hidden, judged) if hidden or judged else truth
+
+
+def _each_once(classes: Coded, sample: Ints) -> tuple[Coded, Ints]:
+    """Pairs of a class and a sample, in the order of the samples, as `Truth` needs them."""
+    size = max(len(classes.values), 1)
+    sample, codes = np.divmod(np.unique(sample.astype(np.int64) * size + classes.codes), size)
+    return Coded(codes, classes.values), sample
 
 
 def read_labels(side: SampleTable, settings: SampleSettings, binary: bool) -> Labels:
