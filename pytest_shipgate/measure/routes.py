@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +59,10 @@ class Routes:
                 same = deployed is None and live == result.threshold
                 then = now[:0] if off else now if same else _firing(deployed or data, after.name, live)
                 self._passed[after] = _Passed(data.samples.ids, now, then, result.ships and not outcome.cut_off)
+
+    def forget(self, layers: Collection[str]) -> None:
+        self.recorded.difference_update(layers)
+        self._passed = {after: passed for after, passed in self._passed.items() if after.layer not in layers}
 
     def differs_in_production(self, after: After) -> bool:
         passed = self._passed.get(after)

@@ -40,6 +40,11 @@ class Feeding:
     def _routes(self) -> Routes:
         return routes_of(self._options.gate, self._reference)
 
+    def begin_test(self) -> None:
+        """What another test fed passes no rows on, or the result would depend on the order of the tests."""
+        if "_routes" in vars(self):
+            self._routes.forget([name for name, layer in self._options.gate.layers.items() if layer.fed])
+
     def layer(self, name: str) -> Layer:
         options = self._options
         try:

@@ -26,6 +26,7 @@ class Shipgate:
     def __init__(self, request: pytest.FixtureRequest) -> None:
         self._request, self._item = request, request.node
         self._feeding = request.config.stash.setdefault(_FEEDING, Feeding(request.config))
+        self._feeding.begin_test()
 
     def check(
         self,

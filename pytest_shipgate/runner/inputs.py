@@ -32,7 +32,12 @@ def _files(layer: Layer) -> Iterator[Path]:
 
 def stamps(layer: Layer) -> list[tuple[Path, int, int]]:
     """Enough to tell that a file was written to since."""
-    return [(file, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in _files(layer)]
+    models = (layer.source.folder / name for name in layer.model)
+    files = [
+        *_files(layer),
+        *(file for model in models for file in (model, *sorted(model.rglob("*"))) if file.is_file()),
+    ]
+    return [(file, (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
 
 
 def is_input(path: Path, gate: Config) -> bool:

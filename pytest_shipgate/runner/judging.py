@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from pytest_shipgate.config.model import Config
-from pytest_shipgate.results import GateResult
+from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.runner.inputs import stamps
 from pytest_shipgate.runner.isolation import can_isolate, isolated
 from pytest_shipgate.runner.options import Options
@@ -27,7 +29,8 @@ class Judging:
         """Layers whose files a test rewrote after they were judged, so that their verdict no longer holds."""
         touched = {name for name, now in self._stamp().items() if now != self._stamps[name]}
         again = self._judge(self._options.gate).layers if touched else []
-        return [layer.name for layer in again if layer not in self._promised.layers]
+        promised = {layer.name: layer for layer in self._promised.layers}
+        return [layer.name for layer in again if _without_pictures(layer) != _without_pictures(promised[layer.name])]
 
     def _judge(self, gate: Config) -> GateResult:
         from pytest_shipgate.gate import run_gate  # it loads Polars, which `isolated` keeps out of this process
@@ -36,3 +39,8 @@ class Judging:
 
     def _stamp(self) -> dict[str, object]:
         return {name: stamps(layer) for name, layer in self._options.gate.layers.items()}
+
+
+def _without_pictures(layer: LayerResult) -> LayerResult:
+    """Arrays cannot be compared with `==`, and they decide nothing."""
+    return replace(layer, classes=[result._replace(picture=None) for result in layer.classes])

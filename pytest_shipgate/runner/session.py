@@ -66,11 +66,14 @@ class Controller:
 
     @pytest.hookimpl(trylast=True)  # after a conftest that writes the scores, and still before xdist starts workers
     def pytest_sessionstart(self) -> None:
-        gate_only = all(self.collection.selector(argument) is not None for argument in self.config.args)
         with self._ending_with_a_message():
-            promised = self.judging.start(isolate=not gate_only)
+            promised = self.judging.start(isolate=not self._gate_only)
             self.ledger = Ledger(promised)
             self.collection.cases = cases_of(promised, with_figures=not figures_go_on_suite(self.config))
+
+    @property
+    def _gate_only(self) -> bool:
+        return all(self.collection.selector(argument) is not None for argument in self.config.args)
 
     @contextmanager
     def _ending_with_a_message(self) -> Iterator[None]:
@@ -104,7 +107,9 @@ class Controller:
         self.result = result = self.ledger.settle(self.judging.outdated())
         selectors = self.collection.typed_selectors()
         named = [case for case in self.collection.cases if any(map(case.is_under, selectors))]
-        meant = self.options.partial or (bool(named) and self.ledger.has_judged(named))
+        # The bare config beside the user's own tests asks for the whole gate, with the layers that those feed.
+        narrowed = bool(named) and (all(selectors) or self._gate_only)
+        meant = self.options.partial or (narrowed and self.ledger.has_judged(named))
         self.excused = result.verdict == "incomplete" and meant and bool(result.tally)
         if figures_go_on_suite(self.config):
             self.outcome.properties = [pair for layer in result.layers for pair in named_figures(layer)]

@@ -177,3 +177,21 @@ def test_the_html_report_names_its_commit(project):
     project.configure("min_recall: 0.1")
     project.run("--shipgate-report=html:gate.html")
     assert f"{commit} with uncommitted changes" in project.read("gate.html")
+
+
+def test_a_score_file_that_is_only_touched_still_gives_its_html_report(project):
+    project.write("test_a.py", "import os\ndef test_a():\n    os.utime('drums.csv', (1, 1))\n")
+    assert project.run("--shipgate-report=html:gate.html").ret == 0
+    assert "snare" in project.read("gate.html")
+
+
+@pytest.mark.parametrize("model", ["model", "model/weights.bin"])
+def test_a_model_that_a_test_rewrites_does_not_pass_on_the_old_scores(project, model):
+    project.write("model/weights.bin", "weights")
+    project.configure(f"model: {model}")
+    project.write(
+        "test_a.py", "import pathlib\ndef test_a():\n    pathlib.Path('model/weights.bin').write_text('new')\n"
+    )
+    result = project.run()
+    assert result.ret == 1
+    assert "changed during the run" in result.text

@@ -108,3 +108,21 @@ def test_junit_has_the_goal_and_its_level(project):
     assert found["target"] == "0.05"
     assert float(found["fpr"]) == kick["fpr"]
     assert int(found["tn"]) == kick["held_out"]["tn"]
+
+
+@pytest.mark.parametrize("order", [("coarse", "fine"), ("fine", "coarse")])
+def test_a_cascade_fed_by_two_tests_fails_in_either_order(cascade, order):
+    feed(cascade, *order)
+    tests = "".join(f"def test_{name}(shipgate):\n    feed(shipgate, {name!r})\n" for name in order)
+    cascade.write("test_feed.py", FEED.replace("def test_layers(shipgate):\n", tests))
+    result = cascade.run()
+    assert result.ret == 1
+    assert "Feed it first, in the same test." in result.text
+
+
+def test_naming_the_config_beside_a_skipped_feeder_does_not_excuse_its_layer(cascade):
+    feed(cascade, "fine")
+    cascade.write("test_feed.py", "import pytest\ndef test_layers(shipgate):\n    pytest.skip('no model')\n")
+    assert cascade.run("shipgate.yaml", "test_feed.py").ret == 1
+    assert cascade.run("shipgate.yaml::coarse", "test_feed.py").ret == 0
+    assert cascade.run("shipgate.yaml").ret == 0

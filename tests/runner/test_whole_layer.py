@@ -62,3 +62,13 @@ def test_it_fails_the_test_that_feeds_it(project):
 def test_a_class_of_that_name_has_another_node_id(project):
     project.scores(names=("(layer)", "snare", "hat"))
     assert list(project.run("shipgate.yaml::drums::%28layer%29").classes) == ["(layer)"]
+
+
+def test_the_drop_of_the_only_class_that_is_compared_is_not_the_layer_s(project):
+    project.write("shipgate.yaml", LAX + "    classes: {snare: {waive: {reason: rare, checks: [regression]}}}\n")
+    project.scores((3, 3), names=("kick", "snare"))
+    project.run("--shipgate-update")
+    project.scores((1.5, 3), names=("kick", "snare"))
+    result = project.run()
+    assert "Dropped since the baseline: 'drums / kick'." in result.text
+    assert "as a whole" not in result.text.lower()
