@@ -15,7 +15,7 @@ from pytest_shipgate.stats.class_scores import Population
 
 
 class Coded(NamedTuple):
-    """A column of few distinct names. Every value occurs; a blank is ""."""
+    """A column of few distinct names. Some of them may have no row. A blank is ""."""
 
     codes: Ints
     values: list[str]

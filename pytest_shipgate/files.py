@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 import shutil
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from pytest_shipgate.errors import ShipgateError
 from pytest_shipgate.text import quoted
-
-
-class NewerFormatError(ShipgateError):
-    """A file from a later release, which must be neither read nor overwritten."""
 
 
 class RepeatedKeyError(ValueError):
@@ -62,29 +54,3 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         key = Counter(key for key, _ in pairs).most_common(1)[0][0]
         raise RepeatedKeyError(f"an object has the key {quoted(key)} twice")
     return found
-
-
-def is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= sys.float_info.max
-
-
-def parse_versioned(data: bytes, name: str, newest: int, error: type[ShipgateError], remedy: str) -> dict[str, Any]:
-    """A JSON object with `layers` and a `format` that this release knows."""
-    if conflict := re.search(rb"^(<{7}|>{7}|={7})", data, re.MULTILINE):
-        line = data.count(b"\n", 0, conflict.start()) + 1
-        raise error(f"{name}:{line}: it has an unresolved merge conflict. {remedy}")
-    try:
-        document = json.loads(data, object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as problem:
-        raise error(f"{name}:{problem.lineno}: it is corrupt ({problem.msg}). {remedy}") from None
-    except (ValueError, RecursionError) as problem:
-        raise error(f"{name}: it is corrupt ({problem}). {remedy}") from None
-    version = document.get("format") if isinstance(document, dict) else None
-    if isinstance(version, int) and version > newest:
-        raise NewerFormatError(
-            f"{name}: it has format {version}, which is newer than this release reads ({newest}). "
-            "Upgrade pytest-shipgate."
-        )
-    if type(version) is not int or version < 1 or not isinstance(document.get("layers"), dict):
-        raise error(f"{name}: it is corrupt or another kind of file (it lacks `format` or `layers`). {remedy}")
-    return dict(document)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from pytest_shipgate.config.document import Node
 from pytest_shipgate.config.keys import keys_of, read_keys
 from pytest_shipgate.config.model import Layer
@@ -16,6 +18,7 @@ from pytest_shipgate.stats.goals import RATES
 from pytest_shipgate.text import did_you_mean, quoted
 
 _KEYS = (*keys_of(Target), *ARRAY_KEYS, "floor", "decide")
+_SCORES = ("threshold", "shipped_threshold", "floor")
 _NO_PLACE = ":0: "  # how an error starts, for a node that is in no file
 
 
@@ -39,4 +42,6 @@ def layer_of(keywords: Mapping[str, Any], hard_labels: bool, positive: object = 
 def _node(name: str, value: object) -> Node:
     if name == "unlabelled" and isinstance(value, Iterable) and not isinstance(value, str):
         return Node([Node(str(item), name, "", 0) for item in value], name, "", 0)
+    if name in _SCORES and isinstance(value, np.floating | np.ndarray):
+        value = value.tolist()  # a float32 prints as a shorter decimal, which may lie over it
     return Node(str(value), name, "", 0)

@@ -6,9 +6,9 @@ import json
 import re
 from typing import Any, get_args
 
+from pytest_shipgate.baseline.document import is_number, parse_versioned
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.facts import Counts
-from pytest_shipgate.files import is_number, parse_versioned
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.snapshots import Measure, Origin, Snapshot
 from pytest_shipgate.stats.frozen.ranking import Replicated
@@ -70,7 +70,7 @@ def _indented(value: Any, depth: int) -> str:
 
 
 def parse_baseline(data: bytes, name: str, remedy: str = REWRITE) -> Baseline:
-    document = parse_versioned(data, name, FORMAT, ConfigError, remedy)
+    document = parse_versioned(data, name, FORMAT, remedy)
     baseline: Baseline = {}
     for layer, classes in document["layers"].items():
         if not isinstance(classes, dict) or not classes:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from pytest_shipgate.cli.init_options import add_init_options, run_init
+from pytest_shipgate.cli.init_options import add_init_options, read_init_options
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.text import printable
 
@@ -52,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if arguments.command == "rows":
             _rows(arguments)
         else:
-            print({"init": run_init, "history": _history, "compare": _compare}[arguments.command](arguments))
+            print({"init": _init, "history": _history, "compare": _compare}[arguments.command](arguments))
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -63,6 +63,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"pytest-shipgate: {OUT_OF_MEMORY}", file=sys.stderr)
         return 1
     return 0
+
+
+def _init(arguments: argparse.Namespace) -> str:
+    from pytest_shipgate.cli.starter import write_starter
+
+    return write_starter(read_init_options(arguments))
 
 
 def _rows(arguments: argparse.Namespace) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-from pytest_shipgate.cli.init_keys import OPTIONS, InitOptions, Value, flag, typed
+from pytest_shipgate.cli.init_options import OPTIONS, InitOptions, Value, flag, typed
 from pytest_shipgate.dataset import Dataset, Doubt
 from pytest_shipgate.errors import ConfigError, DataError, Fix
 from pytest_shipgate.text import listed

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import yaml
 
-from pytest_shipgate.cli.init_keys import TARGETS, InitOptions, Value
+from pytest_shipgate.cli.init_options import TARGETS, InitOptions, Value
 from pytest_shipgate.errors import ShipgateError
 from pytest_shipgate.files import relative_name
+from pytest_shipgate.stats.goals import RATES
 from pytest_shipgate.text import natural_key
 
-_GOALS = ("precision", "recall", "fpr")
 _COMMENTS = {
     "precision": "the share of each class's predictions that must be right",
     "recall": "the share of each class's positives that must be found",
@@ -47,7 +47,7 @@ def typed_targets(options: InitOptions) -> dict[str, Value]:
 def first_targets(options: InitOptions) -> dict[str, Value]:
     """Those that were typed, with what a config needs beside them."""
     typed = typed_targets(options)
-    if not typed.keys() & _GOALS:
+    if not typed.keys() & RATES.keys():
         typed = {"precision": "0.9"} | typed
     # Any goal alone can be met without skill: by firing on almost nothing, or for recall, on everything.
     if "recall" not in typed:
@@ -58,7 +58,7 @@ def first_targets(options: InitOptions) -> dict[str, Value]:
 def new_config(name: str, options: InitOptions, folder: Path) -> str:
     """Paths are written from `folder`."""
     targets = first_targets(options) | {"min_support": "20"}
-    goal = next(key for key in targets if key in _GOALS)
+    goal = next(key for key in targets if key in RATES)
     return _TEMPLATE.format(
         targets="\n".join(f"  {line}" for line in _target_lines(targets)),
         layer="\n".join(f"  {line}" for line in layer_text(name, options, {}, folder)),

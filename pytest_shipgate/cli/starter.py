@@ -11,7 +11,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from pytest_shipgate.cli.init_hints import Problem, first_doubt, hint_lines
-from pytest_shipgate.cli.init_keys import DEFAULT_CONFIG, InitOptions, Value
+from pytest_shipgate.cli.init_options import DEFAULT_CONFIG, InitOptions, Value
 from pytest_shipgate.cli.init_text import first_targets, layer_text, new_config, typed_targets, with_layer
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.config.parse import load_config, parse_config
@@ -48,7 +48,7 @@ def write_starter(options: InitOptions) -> str:
     if hints:
         print(*map(printable, hints), sep="\n", file=sys.stderr)
         raise ShipgateError("no config was written." if existing is None else f"{path} was not changed.")
-    options = _with_columns(options, data)
+    options = _with_columns(name, options, data)
     if existing is None:
         text, done = new_config(name, options, path.parent), f"Wrote {path}"
     else:
@@ -111,10 +111,26 @@ def _reads_the_same(new: Layer, old: Layer) -> bool:
     return same_files and same_rows and all(one is None or one == other for one, other in outputs)
 
 
-def _with_columns(options: InitOptions, data: Dataset) -> InitOptions:
-    """Names are written out, so that a column added later changes nothing. A bare pattern would claim every column."""
+def _with_columns(layer: str, options: InitOptions, data: Dataset) -> InitOptions:
+    """Names are written out, so that a column added later changes nothing. A bare pattern would claim every column.
+
+    A name that is given is read more strictly than one that is found, so those that change the reading stay out.
+    """
+
+    def given(names: dict[str, str]) -> InitOptions:
+        return options._replace(keys={**names, **options.keys})
+
+    def reads_alike(names: dict[str, str]) -> bool:
+        try:
+            again = read_layer(_trial(layer, given(names)).source)
+        except ShipgateError:
+            return False
+        return (again.classes, again.roles) == (data.classes, data.roles)
+
     found = {f"columns.{role}": name for role, name in data.roles.items() if name != PLACEHOLDER}
-    return options._replace(keys={**found, **options.keys})
+    if not reads_alike(found):
+        found = {key: name for key, name in found.items() if reads_alike({key: name})}
+    return given(found)
 
 
 def _command(path: Path, *flags: str) -> str:

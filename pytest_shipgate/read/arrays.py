@@ -40,7 +40,9 @@ class Arrays(NamedTuple):
 
 
 def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) -> Dataset:
-    _refuse_reordered([arrays.y_true, arrays.y_scores, arrays.folds, arrays.groups, arrays.ids, arrays.weights])
+    _refuse_reordered(
+        [arrays.y_true, arrays.y_scores, arrays.folds, arrays.groups, arrays.ids, arrays.weights, arrays.slices]
+    )
     names = class_names(source) if arrays.classes is None else _names(arrays.classes)
     roles = {"id": "none", "fold": "none"}
     roles["label"], columns = _columns("y_true", arrays.y_true, names)
@@ -92,7 +94,8 @@ def _names(classes: Any) -> list[str]:
 
 def _refuse_reordered(inputs: list[Any]) -> None:
     """Rows are paired by position, as scikit-learn does, which pandas users may not expect."""
-    first, *others = [values.index for values in inputs if hasattr(values, "iloc")] or [None]
+    columns = [column for values in inputs for column in (values.values() if isinstance(values, Mapping) else [values])]
+    first, *others = [values.index for values in columns if hasattr(values, "iloc")] or [None]
     for index in others:
         if not index.equals(first) and index.sort_values().equals(first.sort_values()):
             raise DataError(

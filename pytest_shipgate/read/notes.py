@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+
 import numpy as np
 
 from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.read.samples.clues import named_like, plain_columns
 from pytest_shipgate.read.samples.labels import Labels
+from pytest_shipgate.read.samples.roles import find_column
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import is_missing
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
@@ -34,6 +38,7 @@ def _about_samples(data: Dataset, sides: list[SampleTable], source: Source) -> l
         notes.append(
             f"If {quoted(column)} holds the model's folds, use them with `columns: {{fold: {quoted(column)}}}`."
         )
+    notes += _loosely_matched(sides, source)
     if "count" in data.roles and "group" in data.roles and not source.independent_rows:
         notes.append("With `count`, groups only keep folds apart: the bound takes the counted rows as independent.")
     if "weight" not in data.roles and "count" not in data.roles and (column := _unused_weight(data, sides)):
@@ -63,6 +68,14 @@ def _unused_weight(data: Dataset, sides: list[SampleTable]) -> str | None:
     unused = [*((sides[0].table, column) for column in data.unused_columns), *in_truth]
     fitting = (c for table, c in unused if named_like("weight", c) and table.is_numeric(c))
     return next((column for column in fitting if column not in data.roles.values()), None)
+
+
+def _loosely_matched(sides: list[SampleTable], source: Source) -> Iterator[str]:
+    """As a number 1.10 is 1.1, and as a version it is not."""
+    for name, typed in source.where.items():
+        for side in sides if re.fullmatch(r"[0-9]+\.[0-9]*[1-9]0+", typed) else ():
+            if (column := find_column(name, side.table)) and typed not in (kept := side.table.coded(column).values):
+                yield f"`where` asks for {quoted(typed)}, and took the rows whose {quoted(column)} is {listed(kept)}."
 
 
 def _about_labels(data: Dataset, labels: Labels, source: Source) -> list[str]:

@@ -138,3 +138,16 @@ def test_a_result_prints_as_the_table():
 def test_bad_input_raises_a_clear_error(call, said):
     with pytest.raises(ShipgateError, match=said):
         call()
+
+
+def test_a_float32_threshold_fires_on_the_scores_that_equal_it():
+    truth, score = np.repeat([1, 0, 0], 200), np.repeat(np.float32([0.9, 0.7, 0.1]), 200)
+    assert calibrate(truth, score, precision=0.9, threshold=score[200]).held_out.fp == 200
+
+
+def test_a_slice_or_a_named_column_in_another_order_is_refused():
+    frame = pd.DataFrame({"label": ["a", "b"] * 50, "a": np.linspace(0, 1, 100), "lang": ["en"] * 50 + ["de"] * 50})
+    with pytest.raises(ShipgateError, match="another order"):
+        calibrate(frame["label"] == "a", frame["a"], precision=0.9, slices={"lang": frame["lang"][::-1]})
+    with pytest.raises(ShipgateError, match="another order"):
+        evaluate(frame["label"], {"a": frame["a"], "b": frame["a"][::-1]}, precision=0.9)

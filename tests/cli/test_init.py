@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from pytest_shipgate.cli import main
-from pytest_shipgate.cli.init_keys import OPTIONS
+from pytest_shipgate.cli.init_options import OPTIONS
 from pytest_shipgate.config.parse import LAYER_KEYS
 from tests.conftest import drums
 
@@ -90,3 +90,18 @@ def test_a_score_without_skill_does_not_pass_a_first_goal_for_recall(empty):
 
 def test_each_option_is_a_key_of_the_config():
     assert {key.partition(".")[0] for key in OPTIONS} <= set(LAYER_KEYS)
+
+
+def test_init_does_not_name_an_id_that_the_truth_lacks(empty):
+    frame = drums()
+    frame.select("id", score="p_kick").write_csv("s.csv")
+    frame.select(label=pl.col("label") == "kick").write_csv("t.csv")
+    assert main(["init", "s.csv", "--truth", "t.csv"]) == 0
+    empty.run().assert_outcomes(passed=1)
+
+
+def test_init_does_not_write_a_pattern_that_takes_in_another_column(empty):
+    frame = drums(names=("0", "1", "2")).rename(lambda name: name.replace("_", ""))
+    frame.with_columns(pred=pl.int_range(pl.len()) % 2).write_csv("s.csv")
+    assert main(["init", "s.csv"]) == 0
+    assert list(empty.run().classes) == ["0", "1", "2"]

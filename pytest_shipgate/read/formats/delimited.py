@@ -73,7 +73,7 @@ def _float_columns(header: Header, body: Sequence[list[str]], request: Request) 
     def is_float(index: int, name: str) -> bool:
         cells = [record[index] for record in body[:20] if index < len(record) and record[index]]
         plain = bool(cells) and all(is_number(cell) and "," not in cell for cell in cells)
-        return plain and (header.headerless or name.lower() not in request.text_columns)
+        return plain and (header.headerless or not request.is_text(name))
 
     return [is_float(index, name) for index, name in enumerate(header.names)]
 

@@ -38,7 +38,7 @@ def read_excel(request: Request) -> LoadedFile:
     header = find_header(_records(text), request, place)
     columns = []
     for name, words, values in zip(header.names, text[header.body :], numbers[header.body :], strict=True):
-        if header.headerless or name.lower() not in request.text_columns:
+        if header.headerless or not request.is_text(name):
             # A number read as text is rounded, so take its exact value. A date is no number, though it has one.
             exact = (words.cast(pl.Float64, strict=False).is_not_null() & values.is_not_null()).fill_null(False)
             words = values.cast(pl.String).zip_with(exact & (words.str.contains(r"\.") | (values.abs() < 1)), words)
@@ -56,7 +56,7 @@ def _records(text: pl.DataFrame) -> list[list[str]]:
 
 def _choose_sheet(book: ExcelReader, request: Request) -> tuple[str, pl.DataFrame]:
     names, wanted = book.sheet_names, request.sheet
-    if wanted is not None and not (request.bare_column == "label" and len(names) == 1):
+    if wanted is not None and not (request.is_truth and len(names) == 1):
         if wanted not in names:
             raise DataError(
                 f"{request.name}: there is no sheet {quoted(wanted)}.{did_you_mean(wanted, names)} "

@@ -164,7 +164,7 @@ def _as_slow_reader_gives(column: pl.Series, request: Request) -> pl.Series:
         fields = column.struct.unnest().get_columns()
         pairs = pl.concat_list(pl.struct(label=pl.lit(field.name), score=field) for field in fields)
         return pl.select(pl.when(column.is_not_null()).then(pairs)).to_series()
-    if column.name.strip().lower() in request.text_columns and column.dtype in (pl.Float64, pl.List(pl.Float64)):
+    if request.is_text(column.name) and column.dtype in (pl.Float64, pl.List(pl.Float64)):
         is_list = column.dtype.is_nested()
         numbers = column.explode() if is_list else column
         _expect(((numbers == numbers.floor()) & (numbers.abs() < 2.0**53)).all())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
+from pytest_shipgate.config.source import RANK
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 
@@ -38,6 +40,16 @@ class Request(NamedTuple):
     header: tuple[str, ...] = ()  # as the user states it
     separator: str | None = None
     header_key: str = "header"  # the key that states this file's header
+
+    @property
+    def is_truth(self) -> bool:
+        return self.header_key == "truth_header"
+
+    def is_text(self, column: str) -> bool:
+        """Whether it is among the `text_columns`, by its name or by a pattern such as `top_{k}`."""
+        name = column.strip().lower()
+        ranked = (name[: number.start()] + RANK + name[number.end() :] for number in re.finditer("[0-9]+", name))
+        return not self.text_columns.isdisjoint([name, *ranked])
 
 
 def utf8_content(request: Request) -> bytes:

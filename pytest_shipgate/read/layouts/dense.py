@@ -17,8 +17,8 @@ from pytest_shipgate.read.samples.labels import Labels
 from pytest_shipgate.read.samples.naming import are_indexes, flags_as_classes
 from pytest_shipgate.read.samples.roles import USUAL_NAMES
 from pytest_shipgate.read.samples.sample_table import SampleTable
-from pytest_shipgate.read.table.cells import names_of
-from pytest_shipgate.read.table.table import Table, flatten
+from pytest_shipgate.read.table.cells import flatten, names_of
+from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.stats.arrays import Floats, in_threads, one_ahead
 from pytest_shipgate.text import counted, listed, quoted
 
@@ -67,7 +67,7 @@ def matrix_scores(side: SampleTable, labels: Labels, settings: LayoutSettings) -
         )
     limits.check_classes(width, table.name)
     classes = list(names or map(str, range(width)))
-    stated, values = names_of(table.parts[0].stated_classes), set(labels.coded.values)
+    stated, values = _stated_classes(table, width), set(labels.coded.values)
     named_by_file = not names and values <= set(stated) and not are_indexes(list(values), width)
     if len(set(stated)) == len(stated) == width and not labels.width and (set(stated) == set(classes) or named_by_file):
         classes = stated
@@ -94,6 +94,19 @@ def matrix_scores(side: SampleTable, labels: Labels, settings: LayoutSettings) -
         yield Batch(classes, scores.T, None, signed, blanks)
 
     return Scores("matrix", classes, batches, [column], column, lambda size: _excerpt(matrix(size)[0]))
+
+
+def _stated_classes(table: Table, width: int) -> list[str]:
+    """What the first file says its columns are. The files become one matrix, so no other may say otherwise."""
+    stated = [(part.name, names_of(part.stated_classes)) for part in table.parts]
+    naming = [(file, classes) for file, classes in stated if len(set(classes)) == len(classes) == width]
+    for file, classes in naming:
+        if classes != naming[0][1]:
+            raise DataError(
+                f"{file}: its classes are {listed(classes, 5)}, and those of {naming[0][0]} are "
+                f"{listed(naming[0][1], 5)}. Save every file with the same classes in the same order."
+            )
+    return stated[0][1]
 
 
 def _refuse_ranked(side: SampleTable, matrix: Floats) -> None:

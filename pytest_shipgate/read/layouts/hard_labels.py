@@ -40,7 +40,7 @@ def hard_label_scores(
         columns = {shown: shown}
         predicted, sample = _from_cells(table, shown, labels, settings)
     meant = _as_labels(predicted.values, values, settings.class_names)
-    notes = _abstentions(predicted, meant, shown)
+    notes = _abstentions(predicted, meant, values, shown)
     names, layout = sorted(set(values) - {""}, key=natural_key), "hard-label"
     if settings.positive is not None or (labels.sample is None and are_flags(values)):
         renamed, name = one_against_rest(labels, sides[-1].roles["label"], settings.positive, settings.class_names)
@@ -107,13 +107,19 @@ def _as_labels(predictions: list[str], labels: list[str], names: Sequence[str] |
     return [meant(prediction) for prediction in predictions]
 
 
-def _abstentions(predicted: Coded, meant: list[str], column: str) -> list[str]:
+def _abstentions(predicted: Coded, meant: list[str], labels: list[str], column: str) -> list[str]:
     times = np.bincount(predicted.codes, minlength=len(meant)).tolist()
     odd = Counter({value: n for value, label, n in zip(predicted.values, meant, times, strict=True) if n and not label})
     if not odd:
         return []
     commonest = listed((value or "(blank)" for value, _ in odd.most_common()), 5)
+    known = {label.lower() for label in labels if label}
+    alike = [value for value, _ in odd.most_common() if value.lower() in known]
+    hint = (
+        f" Only letter case keeps {listed(alike, 3)} from being a label. If your service overlooks that, spell them "
+        "alike, since their errors are not counted."
+    )
     return [
         f"{counted(odd.total(), 'abstention')} in {quoted(column)}: {commonest}. "
-        "A prediction that is no true label fires no class, so its row is a miss."
+        "A prediction that is no true label fires no class, so its row is a miss." + hint * bool(alike)
     ]

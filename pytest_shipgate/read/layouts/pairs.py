@@ -15,8 +15,8 @@ from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.layouts.candidates import score_paths
 from pytest_shipgate.read.samples.patterns import ranks
 from pytest_shipgate.read.samples.sample_table import SampleTable
-from pytest_shipgate.read.table.cells import MISSING, as_numbers, as_text
-from pytest_shipgate.read.table.table import Table, flatten
+from pytest_shipgate.read.table.cells import MISSING_OR_NAN, as_numbers, as_text, flatten
+from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.text import listed, quoted
 
@@ -56,8 +56,8 @@ def _numbered_pairs(table: Table, class_pattern: str, score_pattern: str) -> Pai
         for rank in sorted(classes)
     ]
     pairs = pl.concat(by_rank, how="vertical_relaxed").sort("row", maintain_order=True)
-    blank_score = as_text(pairs["score"]).str.to_lowercase().is_in([*MISSING, "nan"])
-    pairs = pairs.filter(~(pairs["class"].str.to_lowercase().is_in([*MISSING, "nan"]) & blank_score))
+    blank_score = as_text(pairs["score"]).str.to_lowercase().is_in(MISSING_OR_NAN)
+    pairs = pairs.filter(~(pairs["class"].str.to_lowercase().is_in(MISSING_OR_NAN) & blank_score))
     sample, cells = pairs["row"].to_numpy().astype(np.int64), pairs["score"].alias(score_pattern)
     columns = [*classes.values(), *scores.values()]
     return Pairs(

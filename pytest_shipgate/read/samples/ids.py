@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.dataset import Ids
-from pytest_shipgate.read.table.table import Table, first_alike
+from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.stats.arrays import Bools, Ints
 
 
@@ -73,12 +73,12 @@ def numbered(keys: pl.Series) -> tuple[Ints, Ints]:
 
 
 def _first_alike(keys: pl.Series) -> Ints:
-    """Small whole numbers, as groups often are, need no hashing."""
-    if keys.dtype not in (pl.Int32, pl.Int64) or keys.null_count():
-        return first_alike(keys)
-    numbers: Ints = keys.to_numpy()
-    if numbers.min() < 0 or numbers.max() > 4 * len(keys):
-        return first_alike(keys)
+    """For each row, the first row with the same key. Small whole numbers, as groups often are, need no hashing."""
+    whole = keys.dtype in (pl.Int32, pl.Int64) and not keys.null_count()
+    numbers: Ints | None = keys.to_numpy() if whole else None
+    if numbers is None or numbers.min() < 0 or numbers.max() > 4 * len(keys):
+        rows = keys.alias("key").to_frame().with_row_index("row")
+        return rows.select(pl.col("row").min().over("key")).to_series().to_numpy().astype(np.int64)
     first = np.full(int(numbers.max()) + 1, len(keys), np.int64)
     np.minimum.at(first, numbers, np.arange(len(keys), dtype=np.int64))
     return first.take(numbers)

@@ -11,9 +11,9 @@ import polars as pl
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.samples.flags import are_flags
-from pytest_shipgate.read.table.cells import matching
+from pytest_shipgate.read.table.cells import flatten, matching
 from pytest_shipgate.read.table.literals import unquoted
-from pytest_shipgate.read.table.table import Table, flatten
+from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.text import quoted
 

@@ -18,6 +18,7 @@ from pytest_shipgate.text import quoted
 
 # How R, pandas and spreadsheets write a missing value. Among class names these are names like any other.
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "none")
+MISSING_OR_NAN = (*MISSING, "nan")
 
 # Numbers as programs print them. 007 and 1.10 are not, and show that their column holds names.
 _PRINTED_NUMBER = r"^([-+]?(0|[1-9][0-9]*)([.,]0+|[.,][0-9]*[1-9])?|-?[0-9]\.[0-9]+[eE][-+][0-9]+)$"
@@ -47,6 +48,8 @@ def as_text(cells: pl.Series) -> pl.Series:
     )
     if not numbers or not text.str.contains(r"[.,eE]").any():
         return text
+    if text.str.contains(_THOUSANDS).any() and text.str.contains(r"^-?[0-9]+$").any():
+        return text  # beside 10, the name 10,000 has no decimal comma
     value = text.cast(pl.Float64, strict=False)
     whole = (text.str.contains("[eE]") & (value == value.round()) & (value.abs() < 2.0**53)).fill_null(False)
     text = value.cast(pl.Int64, strict=False).cast(pl.String).zip_with(whole, text)
@@ -59,7 +62,7 @@ def names_of(texts: Iterable[str]) -> list[str]:
 
 
 def is_missing(value: str) -> bool:
-    return value.lower() in (*MISSING, "nan")
+    return value.lower() in MISSING_OR_NAN
 
 
 def matching(typed: str, values: Sequence[str]) -> set[str]:

@@ -76,7 +76,7 @@ def _with_plain_columns(file: LoadedFile, expected: ExpectedColumns) -> LoadedFi
 
 def _without_pandas_heading(file: LoadedFile, request: Request) -> LoadedFile:
     """pandas heads an unnamed Series 0. In a truth file, that lone column can only be the label."""
-    if request.header_key != "truth_header" or "0" in request.known_columns or file.headerless:
+    if not request.is_truth or "0" in request.known_columns or file.headerless:
         return file
     if [column for column in file.schema if not is_unnamed(column)] != ["0"]:
         return file

@@ -15,7 +15,6 @@ from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.formats.loaded import LoadedFile, is_unnamed, reading
 from pytest_shipgate.read.table.cells import as_text, encode, holds_one_each, looks_numeric, refuse_huge_cells
-from pytest_shipgate.read.table.cells import flatten as flatten
 from pytest_shipgate.read.table.paths import paths_to_numbers
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.text import listed, quoted
@@ -155,9 +154,3 @@ def _stack(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 def _untyped(cells: pl.Series) -> pl.Series:
     return pl.Series(cells.name, dtype=pl.Null).clear(len(cells))
-
-
-def first_alike(keys: pl.Series) -> Ints:
-    """For each row, the first row with the same key."""
-    rows = keys.alias("key").to_frame().with_row_index("row")
-    return rows.select(pl.col("row").min().over("key")).to_series().to_numpy().astype(np.int64)

@@ -84,3 +84,8 @@ def test_arrays(truth, said, classes):
 )
 def test_contradictions_are_refused(keys, said):
     assert said in refusal("label,said,fold\ncat,cat,1\ndog,cat,2\n", keys)
+
+
+def test_a_prediction_in_another_letter_case_is_pointed_out():
+    data = read("label,said,fold\ncat,cat,1\ndog,Cat,2\n", HARD)
+    assert "Only letter case keeps 'Cat' from being a label." in " ".join(data.notes)

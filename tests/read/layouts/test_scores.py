@@ -79,3 +79,10 @@ def test_numbered_columns_are_pairs_and_a_blank_rank_is_none():
 )
 def test_numbered_columns_that_do_not_pair_up_are_refused(text, keys, said):
     assert said in refusal(text, keys)
+
+
+def test_files_that_list_their_classes_in_other_orders_are_refused():
+    for fold, classes in enumerate((["cat", "dog"], ["dog", "cat"])):
+        np.savez(f"s.{fold}.npz", label=["cat", "dog", "cat"], score=np.eye(3, 2), classes=classes, fold=[fold] * 3)
+    said = refusal(None, suffix="*.npz")
+    assert "s.1.npz: its classes are 'dog', 'cat', and those of s.0.npz are 'cat', 'dog'." in said

@@ -72,3 +72,25 @@ def test_class_names_that_are_the_labels_give_only_the_order_of_the_columns():
 def test_a_higher_grade_that_counts_as_negative_is_pointed_out():
     data = read("label,score,fold\n0,0.1,1\n1,0.5,2\n2,0.9,2\n", "positive: 1")
     assert data.notes == ["Every label but '1' counts as negative, '2' too."]
+
+
+def test_a_name_with_a_thousands_comma_is_not_a_smaller_number():
+    data = read('label,class,score,fold\n10,10,0.9,1\n"10,000","10,000",0.8,2\n', "columns: {class: class}")
+    assert positives_of(data) == {"10": [0], "10,000": [1]}
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_numbered_columns_of_classes_keep_their_spelling(suffix):
+    rows = [("1.1", "1.10", 1), ("1.10", "1.1", 2)]
+    lines = {
+        "csv": ["label,top_1,conf_1,fold", *(f"{label},{top},0.9,{fold}" for label, top, fold in rows)],
+        "jsonl": [f'{{"label": {label}, "top_1": {top}, "conf_1": 0.9, "fold": {fold}}}' for label, top, fold in rows],
+    }
+    data = read("\n".join(lines[suffix]), 'columns: {class: "top_{k}", score: "conf_{k}"}', suffix=suffix)
+    assert scores_of(data) == {"1.1": [None, 0.9], "1.10": [0.9, None]}
+
+
+@pytest.mark.parametrize(("stored", "noted"), [("1.1", True), ("1.10", False)])
+def test_where_says_when_it_takes_a_version_for_a_number(stored, noted):
+    data = read(f"label,score,fold,v\n0,0.1,1,{stored}\n1,0.9,2,{stored}\n1,0.9,2,1.9\n", "where: {v: 1.10}")
+    assert ("`where` asks for '1.10', and took the rows whose 'v' is '1.1'." in data.notes) == noted
