@@ -87,7 +87,9 @@ def _encode_small_integers(cells: pl.Series) -> Coded | None:
     if not -(1 << 62) < low <= high < min(low + (1 << 16), 1 << 62):
         return None
     span = high - low + 1
-    shifted = cells.cast(pl.Int64) - low if low else cells.cast(pl.UInt8) if cells.dtype == pl.Boolean else cells
+    shifted = cells.cast(pl.Int64) - low if low else cells
+    if shifted.dtype == pl.Boolean:  # Polars chooses between two bytes ten times as fast as it unpacks bits
+        shifted = pl.select(pl.when(shifted).then(pl.lit(1, pl.UInt8)).otherwise(pl.lit(0, pl.UInt8))).to_series()
     # Piece by piece, since Polars would first join them at their full width.
     pieces = [piece.to_numpy() for piece in shifted.get_chunks()]
     offsets: Ints = np.concatenate(pieces, dtype=np.uint8 if span <= 256 else np.uint16, casting="unsafe")
