@@ -13,9 +13,10 @@ import numpy as np
 from benchmarks.shapes import TARGET, Shape, binormal, knn_votes, label_noise, perfect
 from benchmarks.tables import markdown, rate, rate_of, show
 from pytest_shipgate import calibrate
+from pytest_shipgate.stats.arrays import Floats
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.goals import PRECISION, Goal
-from pytest_shipgate.stats.planning import predictions_needed
+from pytest_shipgate.stats.planning import rows_needed, support_needed
 
 SEED = 3
 METHODS = ("wilson", "strict")
@@ -65,6 +66,13 @@ def fewest_positives(precision: float, method: str) -> int:
         return result.passed
 
     return bisect_left(range(round(20 / (1 - precision))), True, lo=5, key=passes)
+
+
+def predictions_needed(p: Floats, rule: Rule, folds: int) -> Floats:
+    """Predictions at true precision `p`, over the target, that clear it out of fold four times in five."""
+    evidence = folds / (folds - 1) * rows_needed(p, rule.bound, rule.goal.t, rule.confidence)
+    needed: Floats = np.maximum(support_needed(rule.min_support, folds), evidence)
+    return needed
 
 
 def labels_table() -> str:

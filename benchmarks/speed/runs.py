@@ -1,6 +1,7 @@
 """Whole pytest runs, on files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -76,15 +77,15 @@ def memory(folder: Path) -> Iterator[Row]:
 
 
 def crowds(folder: Path) -> Iterator[Row]:
-    """Thousands of classes. Each run is made once, since the release takes up to a minute."""
+    """Thousands of classes. The release's time swings widely from run to run, so each figure is a median of three."""
     trees = ROOT, release(folder)
 
-    def both(*arguments: str, file: str = "s.parquet", keys: str = "", baseline: bool = False) -> list[float]:
-        times = []
-        for tree in trees:
-            write_gate(folder, file, keys, baseline)
-            times.append(run_pytest(folder, *arguments, tree=tree, statuses=[int(file == "s.parquet")]).seconds)
-        return times
+    def once(tree: Path, *arguments: str, file: str = "s.parquet", keys: str = "", baseline: bool = False) -> float:
+        write_gate(folder, file, keys, baseline)
+        return run_pytest(folder, *arguments, tree=tree, statuses=[int(file == "s.parquet")]).seconds
+
+    def medians(*works: Callable[[], float]) -> list[float]:
+        return list(map(median, zip(*([work() for work in works] for _ in range(3)), strict=True)))
 
     data(30_000, 3000, separation=3).frame().write_parquet(folder / "s.parquet", compression="lz4")
     for work, arguments, baseline in (
@@ -92,13 +93,18 @@ def crowds(folder: Path) -> Iterator[Row]:
         ("the same, writing a baseline", ["--shipgate-update"], True),
         ("the same, with the HTML report", ["--shipgate", "--shipgate-report=html:report.html"], False),
     ):
-        ours, theirs = both(*arguments, baseline=baseline)
+        ours, theirs = medians(*(partial(once, tree, *arguments, baseline=baseline) for tree in trees))
         yield beside(work, ours, RELEASE, theirs, "0.33x")
     top_five(MILLION, 10_000).write_parquet(folder / "top.parquet")
-    ours, theirs = both("--shipgate", file="top.parquet", keys="columns: {class: guess}")
-    yield beside(
-        "whole run, top-5 of 10,000 classes, 5M rows", ours, "read only", run_pytest(folder, "read.py").seconds
+    (folder / "empty").mkdir()
+    (folder / "empty" / "conftest.py").write_text(EMPTY_TESTS)
+    ours, theirs, read, pytests = medians(
+        *(
+            partial(once, tree, "--shipgate", "--ignore=empty", file="top.parquet", keys="columns: {class: guess}")
+            for tree in trees
+        ),
+        lambda: run_pytest(folder, "read.py").seconds,
+        lambda: run_pytest(folder, "read.py", "empty/conftest.py").seconds,
     )
-    (folder / "conftest.py").write_text(EMPTY_TESTS)
-    pytests = run_pytest(folder, "read.py", "conftest.py").seconds
+    yield beside("whole run, top-5 of 10,000 classes, 5M rows", ours, "read only", read)
     yield beside("the same, less the read and 10,000 empty tests", ours - pytests, RELEASE, theirs - pytests, "0.33x")

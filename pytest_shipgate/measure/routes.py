@@ -16,6 +16,7 @@ from pytest_shipgate.results import LayerResult
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
+_NONE: Ints = np.empty(0, np.intp)
 _IDS = "A cascade joins its layers by id: name that column with `columns: {id: NAME}`, or pass `ids` from a test."
 
 
@@ -38,7 +39,14 @@ class Routes:
         """`data` is after firing; an unreadable layer has none. `deployed` is the same in production, if it differs."""
         self.recorded.add(outcome.name)
         results = {result.name: result for result in outcome.classes if not result.vanished}
-        for after in (after for after in self._wanted if after.layer == outcome.name):
+        wanted = [after for after in self._wanted if after.layer == outcome.name]
+        routing = [results[after.name] for after in wanted if after.name in results]
+        shipping = {result.name: result.threshold for result in routing if result.threshold is not None}
+        # Without a `shipped_policy`, nothing says that production differs.
+        live = shipping | {result.name: result.shipped.threshold for result in routing if result.shipped}
+        now = _firing(data, shipping)
+        then = now if deployed is None and live == shipping else _firing(deployed or data, live)
+        for after in wanted:
             result, name = results.get(after.name), quoted(after.name)
             if data is None:
                 self._passed[after] = "which cannot be judged. Mend that layer first."
@@ -52,13 +60,9 @@ class Routes:
                     f"whose class {name} has no threshold to ship, so no row gets here. Mend that first."
                 )
             else:
-                # Without a `shipped_policy`, nothing says that production differs. With one, a class may be off.
-                live = result.shipped.threshold if result.shipped else result.threshold
-                off = after.name in outcome.not_shipped
-                now = _firing(data, after.name, result.threshold)
-                same = deployed is None and live == result.threshold
-                then = now[:0] if off else now if same else _firing(deployed or data, after.name, live)
-                self._passed[after] = _Passed(data.samples.ids, now, then, result.ships and not outcome.cut_off)
+                in_production = _NONE if after.name in outcome.not_shipped else then[after.name]
+                ships = result.ships and not outcome.cut_off
+                self._passed[after] = _Passed(data.samples.ids, now[after.name], in_production, ships)
 
     def forget(self, layers: Collection[str]) -> None:
         self.recorded.difference_update(layers)
@@ -104,6 +108,9 @@ class Routes:
         return routed
 
 
-def _firing(data: Dataset, name: str, threshold: float) -> Ints:
-    found = dict(fired_samples(data, {name: flipped(threshold, data.lower_is_better)}))
-    return found.get(name, np.empty(0, np.intp))
+def _firing(data: Dataset | None, thresholds: dict[str, float]) -> dict[str, Ints]:
+    """The samples on which each class fires, from one reading of the scores."""
+    if data is None:
+        return {}
+    searched = {name: flipped(threshold, data.lower_is_better) for name, threshold in thresholds.items()}
+    return dict.fromkeys(thresholds, _NONE) | dict(fired_samples(data, searched))

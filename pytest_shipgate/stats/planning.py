@@ -58,13 +58,6 @@ def support_needed(min_support: int, folds: int) -> float:
     return min_support + 2 * math.sqrt(min_support / (folds - 1))
 
 
-def predictions_needed(p: Floats, rule: Rule, folds: int) -> Floats:
-    """Predictions at true precision `p`, over the target, that clear it out of fold four times in five."""
-    evidence = folds / (folds - 1) * rows_needed(p, rule.bound, rule.goal.t, rule.confidence)
-    needed: Floats = np.maximum(support_needed(rule.min_support, folds), evidence)
-    return needed
-
-
 def best_evidence(tp: Ints, fired: Ints, rule: Rule) -> tuple[int, float]:
     """Which of these counts clears the highest target, and that target (under `strict`, to 0.001)."""
     if rule.bound != STRICT:
