@@ -11,14 +11,31 @@ from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.facts import Counts, Verified
 from pytest_shipgate.results import ClassResult
 from pytest_shipgate.stats.advice import labels_to_show
-from pytest_shipgate.stats.bounds import EXACT
+from pytest_shipgate.stats.bounds import EXACT, Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.decisions import tally_at
 from pytest_shipgate.stats.evidence import effective_rows, verify
 from pytest_shipgate.stats.goals import FPR, Goal
 from pytest_shipgate.stats.kernel.calibration import Calibrator, Trial
+from pytest_shipgate.stats.kernel.crowd import Ladder
 from pytest_shipgate.stats.kernel.scan import Found
 from pytest_shipgate.stats.tally import Tally
+
+
+class Search:
+    """A class whose thresholds may be found among other classes. Without a rule, nothing is searched."""
+
+    def __init__(self, name: str, scores: ClassScores, rule: Rule | None) -> None:
+        self.name, self.scores, self._rule = name, scores, rule
+        self.found: Found | None = None
+        self._levels = [rule.goal.level] if rule else []
+
+    def ladder(self) -> Ladder | None:
+        return self._rule and Ladder(self.scores, self._rule, self._levels, self._tried)
+
+    def _tried(self, found: Found) -> None:
+        self.found = found
+        self._levels.clear()
 
 
 def lacks_negatives(scores: ClassScores, target: Target, data: Dataset) -> bool:

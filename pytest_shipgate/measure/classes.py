@@ -28,7 +28,7 @@ class Visit(Generic[T]):
         named = {"auto": -math.inf if data.lower_is_better else 0.0, "none": -math.inf}
         self.floor = named[layer.floor] if isinstance(layer.floor, str) else layer.floor
         self.blanks = 0
-        self._batches = data.scores.batches()  # now, since a file may be read while the caller prepares
+        self._begun = [data.scores.batches()]  # now, since a file may be read while the caller prepares
 
     def each(self, names: Sequence[str], work: Callable[[str, ClassScores], T]) -> dict[str, T]:
         return self.all(names, lambda classes: ((name, work(name, scores)) for name, scores in classes))
@@ -56,13 +56,15 @@ class Visit(Generic[T]):
             in_threads(visit, [[maker] for maker in makers] if large else [makers])
 
         large = len(data.samples.population.fold) >= _THREADS_PAY_FROM * len(data.classes)
-        while (batch := next(self._batches, None)) is not None:
+        batches = self._begun.pop()
+        while (batch := next(batches, None)) is not None:
             if layer.floor == "auto" and batch.signed and self.floor == 0:
                 self.floor = -math.inf
                 if done:  # the first negative score came late, so the earlier classes had the wrong floor
                     done.clear()
                     restart()
-                    self._batches, self.blanks = data.scores.batches(), 0
+                    del batch, batches
+                    batches, self.blanks = data.scores.batches(), 0
                     continue
             self.blanks += batch.blanks
             visit_all(batch)

@@ -29,6 +29,7 @@ def fired(data: Dataset, layer: Layer, routed: Bools | None) -> Dataset:
             for _, sample, score in _entries(batch):
                 place = slice(None) if sample is None else sample
                 highest[place] = np.maximum(highest[place], score)
+            del batch  # before the next one is read
         data = _keeping(data, lambda sample, score: score == highest[sample])
     return data
 
@@ -39,6 +40,7 @@ def fired_samples(data: Dataset, thresholds: Mapping[str, float]) -> Iterator[tu
         for name, sample, score in _entries(batch, thresholds.__contains__):
             entry = np.flatnonzero(score >= np.array([thresholds[name]]))  # an array, or float32 would round it
             yield name, entry if sample is None else sample[entry]
+        del batch
 
 
 def _entries(batch: Batch, wanted: Callable[[str], bool] = bool) -> Iterator[tuple[str, Ints | None, Floats]]:

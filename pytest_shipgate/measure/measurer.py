@@ -11,7 +11,7 @@ from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.facts import Shipped
 from pytest_shipgate.measure import headroom
-from pytest_shipgate.measure.calibration import calibrated, counts_at, lacks_negatives, untestable, verified
+from pytest_shipgate.measure.calibration import Search, calibrated, counts_at, lacks_negatives, untestable, verified
 from pytest_shipgate.measure.coverage import CoverageCounter
 from pytest_shipgate.measure.crowds import in_crowds
 from pytest_shipgate.measure.diagnosis import diagnosed, false_positives
@@ -51,6 +51,16 @@ class Tracking(NamedTuple):
     format: int = 2
 
 
+class _Diagnosed(NamedTuple):
+    result: ClassResult
+    scores: ClassScores
+    descent: Descent | None = None  # for a class that fails
+    may_wait: bool = False  # one that was searched alone holds tables, which are too large to keep for many
+
+    def ladder(self) -> Ladder | None:
+        return self.descent.ladder() if self.descent and self.may_wait else None
+
+
 class Measurer:
     """Thresholds stay in the units of the search, where higher is better, until the last step."""
 
@@ -79,35 +89,24 @@ class Measurer:
 
     def measure(self, classes: Iterable[tuple[str, ClassScores]]) -> Iterator[tuple[str, ClassResult]]:
         """The two searches, for the thresholds and for a suggestion, are made for many small classes at once."""
-        started = in_crowds(self._started(name, scores) for name, scores in classes)
-        for result, scores, descent in in_crowds(starmap(self._diagnosed, started)):
-            yield result.name, self._finished(result, scores, descent)
+        calibrating = in_crowds(starmap(self._started, classes))
+        return map(self._finished, in_crowds(map(self._diagnosed, calibrating)))
 
-    def _started(self, name: str, scores: ClassScores) -> tuple[tuple[str, ClassScores, list[Found]], Ladder | None]:
-        target, levels, searched = self._layer.settings(name).target, list[float](), list[Found]()
-        if target.threshold is not None or self._data.hard_labels:
-            return (name, scores, searched), None
+    def _started(self, name: str, scores: ClassScores) -> Search:
+        target = self._layer.settings(name).target
+        is_searched = target.threshold is None and not self._data.hard_labels
+        return Search(name, scores, target.rule if is_searched else None)
 
-        def tried(found: Found) -> None:
-            searched.append(found)
-            levels.clear()
-
-        levels.append(target.goal.level)
-        return (name, scores, searched), Ladder(scores, target.rule, levels, tried)
-
-    def _diagnosed(
-        self, name: str, scores: ClassScores, searched: list[Found]
-    ) -> tuple[tuple[ClassResult, ClassScores, Descent | None], Ladder | None]:
-        calibrator = Calibrator(scores)
-        result = self.decided(name, calibrator, *searched)
+    def _diagnosed(self, search: Search) -> _Diagnosed:
+        calibrator = Calibrator(search.scores)
+        result = self.decided(search.name, calibrator, search.found)
         if result.meets_target:
-            return (result, scores, None), None
-        result = diagnosed(result, scores, self._data)
-        descent = Descent(result, calibrator)
-        return (result, scores, descent), descent.ladder()
+            return _Diagnosed(result, search.scores)
+        result = diagnosed(result, search.scores, self._data)
+        return _Diagnosed(result, search.scores, Descent(result, calibrator), search.found is not None)
 
-    def _finished(self, result: ClassResult, scores: ClassScores, descent: Descent | None) -> ClassResult:
-        name = result.name
+    def _finished(self, waited: _Diagnosed) -> tuple[str, ClassResult]:
+        (result, scores, descent, _), name = waited, waited.result.name
         if descent is not None:
             result = result._replace(suggestion=descent.suggestion())
             if self._asks_headroom(name):
@@ -119,7 +118,9 @@ class Measurer:
             self.coverage.add(name, scores, result.threshold)
         lower_is_better = self._data.lower_is_better
         result = in_user_units(result, scores, lower_is_better)
-        return result._replace(picture=picture(result, scores, lower_is_better)) if self._needs.pictures else result
+        if self._needs.pictures:
+            result = result._replace(picture=picture(result, scores, lower_is_better))
+        return name, result
 
     def snapshot(self, name: str, scores: ClassScores) -> Snapshot:
         assert self._snapshots is not None

@@ -42,6 +42,8 @@ def isolated(work: Callable[[], T]) -> T:
             gc.set_threshold(50_000)
             with open(writing, "wb") as pipe:
                 pickle.dump(_answer(work), pipe, pickle.HIGHEST_PROTOCOL)
+        except Exception:
+            os.write(2, traceback.format_exc().encode())
         finally:
             os._exit(0)
     os.close(writing)
@@ -50,8 +52,8 @@ def isolated(work: Callable[[], T]) -> T:
             answer: T | Exception = pickle.load(pipe)
     except (EOFError, OSError, pickle.UnpicklingError):
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        how = signal.strsignal(-status) if status < 0 else "no answer"
-        raise KilledError(f"The process that read the scores died ({how}). {_LIKELY_CAUSE}") from None
+        how, cause = (signal.strsignal(-status), f" {_LIKELY_CAUSE}") if status < 0 else ("no answer", "")
+        raise KilledError(f"The process that read the scores died ({how}).{cause}") from None
     except BaseException:
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)

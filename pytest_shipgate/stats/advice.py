@@ -15,7 +15,7 @@ from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.decisions import tally_at
 from pytest_shipgate.stats.evidence import states_at, verify
 from pytest_shipgate.stats.goals import FPR, PRECISION, Goal, Rate
-from pytest_shipgate.stats.kernel.head import head_size
+from pytest_shipgate.stats.kernel.head import most_fired
 from pytest_shipgate.stats.kernel.steps import Steps, steps
 
 __all__ = ["Best", "MoreLabels", "best_point", "labels_to_show", "more_labels"]
@@ -101,7 +101,7 @@ def _top_of_curve(column: ClassScores, t: float) -> Steps:
     """Down to where the errors rule out a precision of `t`."""
     at_least, allowed = 1, (column.positive_weight + column.plain) / t
     while True:
-        curve = column.top_steps(head_size(len(column.positives), t), at_least)
+        curve = column.top_steps(most_fired(len(column.positives), t), at_least)
         if column.exhausted or curve.tp_weight[-1] + curve.fp_weight[-1] > allowed:
             return curve
         at_least = 2 * len(column.top(1).score)

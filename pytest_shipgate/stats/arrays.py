@@ -39,16 +39,21 @@ def in_threads(work: Callable[[T], U], items: Sequence[T], worthwhile: bool = Tr
 
 def one_ahead(work: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
     """Map in order. Each result is worked out in a thread while the caller has the one before, the first at once."""
-    pool = ThreadPoolExecutor(1)
+
+    def begun(item: T) -> Future[U]:
+        pool = ThreadPoolExecutor(1)
+        coming = pool.submit(work, item)
+        pool.shutdown(wait=False)  # so that its thread ends by itself, even if the caller never comes back
+        return coming
 
     def results(coming: deque[Future[U]]) -> Iterator[U]:
-        with pool:
-            for item in items[1:]:
-                coming.append(pool.submit(work, item))
-                yield coming.popleft().result()
+        for item in items[1:]:
+            coming[0].result()
+            coming.append(begun(item))
             yield coming.popleft().result()
+        yield coming.popleft().result()
 
-    return results(deque([pool.submit(work, items[0])]))
+    return results(deque([begun(items[0])]))
 
 
 def narrow(codes: Ints, size: int) -> Ints:

@@ -13,7 +13,7 @@ from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.decisions import tally_at
 from pytest_shipgate.stats.evidence import verify
 from pytest_shipgate.stats.goals import PRECISION
-from pytest_shipgate.stats.kernel.head import head_size
+from pytest_shipgate.stats.kernel.head import most_fired
 from pytest_shipgate.stats.kernel.walk_search import WalkSearch, ceilings
 from pytest_shipgate.stats.kernel.weightings import WHOLE
 from pytest_shipgate.stats.tally import Tally
@@ -40,7 +40,7 @@ def best_point(column: ClassScores, rule: Rule) -> Best | None:
     if (positives > column.floor).any():
         threshold = float(positives[positives > column.floor].min())
     elif np.isnan(highest) or rate.highest_wins:
-        threshold = float(column.top(1).score.min())
+        threshold = float(column.top(1, at_least=len(column.own.fold)).score.min())
     elif rate == PRECISION:
         threshold = _best_of_walk(column, rule, highest)
     else:
@@ -53,7 +53,7 @@ def _best_of_counts(column: ClassScores, rule: Rule) -> Best | None:
     """It reads down to where precision can be neither the target nor the best so far."""
     at_least = 1
     while True:
-        curve = column.top_steps(head_size(len(column.positives), rule.goal.t), at_least)
+        curve = column.top_steps(most_fired(len(column.positives), rule.goal.t), at_least)
         if not len(curve.tp):
             return None
         fired = curve.tp + curve.fp

@@ -124,8 +124,8 @@ class ClassScores:
             wanted *= 2
         return self._top
 
-    def holds_few(self, wanted: int, most: int) -> bool:
-        """Whether `top` has the rows that are wanted, and not too many. It does not grow only to be too large."""
+    def read_if_few(self, wanted: int, most: int) -> bool:
+        """Reads `top` down to the rows that are wanted, and says whether they are few. If not, it goes back."""
         before = self._cut, self._top
         size = len(self.top(wanted, at_least=wanted).score)
         if size > most and before[1] is not None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
+from pytest_shipgate.stats.arrays import Floats
+
+Share = TypeVar("Share", float, Floats)
 RateKey = Literal["precision", "recall", "fpr"]
 Outcome = Literal["tp", "fp", "fn", "tn"]
 
@@ -18,7 +21,7 @@ class Rate(NamedTuple):
     lower_is_better: bool = False  # people quote the share that is wrong
     highest_wins: bool = False  # of the thresholds that qualify
 
-    def quoted(self, share: float) -> float:
+    def quoted(self, share: Share) -> Share:
         """The rate as people quote it, from the share that is right. It is its own inverse."""
         return 1 - share if self.lower_is_better else share
 

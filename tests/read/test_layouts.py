@@ -248,7 +248,7 @@ def test_folds_are_hashed_from_the_group_else_the_id_else_the_position(tmp_path,
     )
 
 
-@pytest.mark.parametrize("batch_bytes", [1, 1 << 28])
+@pytest.mark.parametrize("batch_bytes", [1, 2 * 8 * 900, 1 << 28], ids=["a column", "two, read ahead", "all"])
 def test_one_negative_score_lifts_the_floor_for_the_whole_layer(tmp_path, monkeypatch, batch_bytes):
     monkeypatch.setattr(dense, "BATCH_BYTES", batch_bytes)
     frame = drums().with_columns(p_kick=pl.when(pl.col("label") == "kick").then(0.0).otherwise(-np.inf))

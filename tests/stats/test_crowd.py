@@ -1,5 +1,7 @@
 """Classes that are searched side by side get what the plain implementation gives each alone."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -68,7 +70,7 @@ def test_a_waiting_class_does_not_keep_a_huge_tie():
     score = np.where(np.arange(50_000) < 200, np.arange(50_000) + 1.0, 0.5)
     column = ClassScores(score, None, np.arange(20), Population(np.arange(50_000) % 2, 2), 0.0)
     held = len(column.top(20).score)
-    assert not column.holds_few(1000, 5000)
+    assert not column.read_if_few(1000, 5000)
     assert len(column.top(1).score) == held
 
 
@@ -92,3 +94,17 @@ def test_a_layer_is_judged_and_advised_as_its_classes_would_be_alone(monkeypatch
     monkeypatch.setattr(crowd, "_DEEPEST", 0)
     assert together == evaluate(label, scores, **keys)
     assert sum(result.suggestion is not None for result in together.values()) >= 3
+
+
+def test_a_large_class_is_let_go_before_the_next_is_searched(monkeypatch):
+    alive, most, calibrate = weakref.WeakSet(), [], Calibrator.calibrate
+
+    def counting(self, *arguments):
+        alive.add(self.column)
+        most.append(len(alive))
+        return calibrate(self, *arguments)
+
+    monkeypatch.setattr(Calibrator, "calibrate", counting)
+    rng = np.random.default_rng(0)
+    evaluate(rng.integers(4, size=12_000), rng.random((12_000, 4)), precision=0.9)
+    assert most == [1, 1, 1, 1]

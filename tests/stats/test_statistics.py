@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pytest_shipgate.stats import paired, planning
+from pytest_shipgate.stats.arrays import one_ahead
 from pytest_shipgate.stats.bounds import Rule, log_evidence, wilson_lower, wilson_upper, z_score
 from pytest_shipgate.stats.frozen import hashing
 from pytest_shipgate.stats.frozen.draws import Draws, half_binomial
@@ -121,3 +124,19 @@ def test_the_halves_of_many_rows_are_counted_bit_by_bit(size):
     bits = np.random.default_rng(0).integers(0, 2**64, size, np.uint64) | np.uint64(1 << 40)
     expected = [2 * np.count_nonzero(bits >> np.uint64(bit) & np.uint64(1)) for bit in range(64)]
     assert Draws(np.zeros(size), bits, None, None).total().tolist() == [size, *expected]
+
+
+def test_reading_ahead_keeps_the_order_and_raises_in_its_place():
+    results = one_ahead(lambda number: 6 // number, [1, 2, 0, 3])
+    assert [next(results), next(results)] == [6, 3]
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+
+
+def test_reading_ahead_that_is_given_up_leaves_no_thread():
+    before = set(threading.enumerate())
+    results = one_ahead(str, range(5))
+    next(results)
+    for thread in set(threading.enumerate()) - before:
+        thread.join(timeout=30)
+        assert not thread.is_alive()

@@ -84,13 +84,15 @@ class CountSearch:
         if (found := window(self.column, criterion)) is None:
             return None
         points, counts = _narrowed(found.rows, found.above, binned(*found), criterion)
+        # The window was a guess, so it counts only with these three proofs.
         over = counted(np.empty(0), found.above[..., None], rule)
-        if np.isnan(points.threshold).any() or (
-            rule.goal.rate.highest_wins and criterion.clears(over.tp, over.fired).any()
-        ):
-            return None
-        deep = self._is_plainly_deep(counts, criterion)
-        return points if deep or not criterion.could_change_lower(points, counts, self.positives).any() else None
+        every_fold_has_one = not np.isnan(points.threshold).any()
+        none_wins_above = not (rule.goal.rate.highest_wins and criterion.clears(over.tp, over.fired).any())
+        none_wins_below = (
+            self._is_plainly_deep(counts, criterion)
+            or not criterion.could_change_lower(points, counts, self.positives).any()
+        )
+        return points if every_fold_has_one and none_wins_above and none_wins_below else None
 
     def _solve(self, criterion: Criterion) -> tuple[Points, Ints]:
         if self._bins is None:

@@ -48,7 +48,9 @@ class Ladder(NamedTuple):
             return None
         wanted = self.wanted()
         depth = with_room(wanted)
-        return depth if _cells(column, depth) <= _DEEPEST and column.holds_few(wanted, _MOST_ROWS) else None
+        if _cells(column, depth) > _DEEPEST:  # before any row is read, since a window needs an unread class
+            return None
+        return depth if column.read_if_few(wanted, _MOST_ROWS) else None
 
 
 def descend_together(ladders: Iterable[tuple[Ladder, int]]) -> None:

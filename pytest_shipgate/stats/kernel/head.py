@@ -38,7 +38,8 @@ def with_room(wanted: int) -> int:
     return int(1.2 * wanted) + 30
 
 
-def head_size(positives: int, precision: float) -> int:
+def most_fired(positives: int, precision: float) -> int:
+    """More rows than this cannot have that precision."""
     return int(positives / precision) + 2
 
 

@@ -62,7 +62,7 @@ class Criterion(NamedTuple):
         `levels` stand in for the rule's own, and are shaped (levels, weightings).
         """
         rate, cases = rule.goal.rate, weightings if levels is None else levels.size
-        t: Any = rule.goal.t if levels is None else (1 - levels if rate.lower_is_better else levels)[..., None, None]
+        t: Any = rule.goal.t if levels is None else rate.quoted(levels)[..., None, None]
         if rate == PRECISION:
             return cls(rule, cases, t)
         # The rows that a recall or a false-positive rate is a share of do not depend on the threshold.
