@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy.stats import binom
+from sklearn.metrics import roc_curve
 
-from benchmarks import rival
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal
@@ -34,21 +35,34 @@ def column(truth, score, fold):
     return ClassScores(np.split(score, [7000]), None, np.flatnonzero(truth), Population(fold, int(fold.max()) + 1), 0.0)
 
 
+def operating_point(truth, score, goal):
+    fpr, recall, thresholds = (values[1:] for values in roc_curve(truth, score, drop_intermediate=False))
+    tp, fp = np.rint(recall * truth.sum()), np.rint(fpr * (~truth).sum())
+    if goal.rate == RECALL:
+        return thresholds[tp > binom.isf(0.05, truth.sum(), goal.level)].max()
+    lower = (tp + 1.645**2 / 2 - 1.645 * np.sqrt(tp * fp / (tp + fp) + 1.645**2 / 4)) / (tp + fp + 1.645**2)
+    return thresholds[lower >= goal.level].min()
+
+
 def without_window(data, rule):
     scores = column(*data)
     scores.top(1)
     return Calibrator(scores).calibrate(rule)
 
 
-@pytest.mark.parametrize("shape", [{}, {"dtype": np.float32}, {"decimals": 3}, {"folds": 150}], ids=str)
+@pytest.mark.parametrize("shape", [{}, {"dtype": np.float32}, {"decimals": 3}, {"folds": 130}], ids=str)
 @pytest.mark.parametrize("goal", GOALS[:2], ids=lambda goal: goal.key)
 def test_a_window_gives_the_thresholds_of_scikit_learns_counts(goal, shape):
-    data = rows(0, **shape)
-    scores = column(*data)
+    truth, score, fold = rows(0, **shape)
+    scores = column(truth, score, fold)
     found = Calibrator(scores).calibrate(Rule(goal, 20))
+    by_fold = [operating_point(truth[fold != left], score[fold != left], goal) for left in range(fold.max() + 1)]
+    fired = score >= np.array(by_fold)[fold]
     assert scores.unread
-    assert (found.threshold, found.fold_thresholds, *found.held_out[:2]) == rival.calibrate(*data, goal.level, goal.key)
-    assert scores.next_below(found.threshold) == data[1][data[1] < found.threshold].max()
+    assert found.threshold == operating_point(truth, score, goal)
+    assert found.fold_thresholds == by_fold
+    assert found.held_out[:2] == ((fired & truth).sum(), (fired & ~truth).sum())
+    assert scores.next_below(found.threshold) == score[score < found.threshold].max()
 
 
 @pytest.mark.parametrize("trim", [False, True])
@@ -70,4 +84,6 @@ def test_a_better_threshold_under_the_window_is_found(monkeypatch):
     truth = ~np.isin(np.arange(ROWS) // 1000, [10, 11, *range(32, 40)])
     data, rule = (truth, score, np.arange(ROWS) % 5), Rule(GOALS[0], 20)
     monkeypatch.setattr(window, "_edges", lambda *_: (score[12_000], score[9000]))
-    assert Calibrator(column(*data)).calibrate(rule).threshold == rival.calibrate(*data, 0.9)[0] < score[32_000]
+    assert (
+        Calibrator(column(*data)).calibrate(rule).threshold == operating_point(truth, score, rule.goal) < score[32_000]
+    )
