@@ -18,7 +18,7 @@ from pytest_shipgate.stats.evidence import effective_rows, verify
 from pytest_shipgate.stats.goals import FPR, Goal
 from pytest_shipgate.stats.kernel.calibration import Calibrator, Trial
 from pytest_shipgate.stats.kernel.crowd import Ladder
-from pytest_shipgate.stats.kernel.scan import Found
+from pytest_shipgate.stats.kernel.points import Found
 from pytest_shipgate.stats.tally import Tally
 
 

@@ -28,7 +28,7 @@ from pytest_shipgate.stats.frozen.halves import Halves
 from pytest_shipgate.stats.frozen.hashing import replicate_bits
 from pytest_shipgate.stats.kernel.calibration import Calibrator
 from pytest_shipgate.stats.kernel.crowd import Ladder
-from pytest_shipgate.stats.kernel.scan import Found
+from pytest_shipgate.stats.kernel.points import Found
 from pytest_shipgate.stats.portable import portable_threshold
 
 _HARD_LABEL = 1.0  # the score of a predicted class

@@ -12,7 +12,7 @@ from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.stats.kernel.calibration import Calibrator, Trial
 from pytest_shipgate.stats.kernel.crowd import Ladder
-from pytest_shipgate.stats.kernel.scan import Found
+from pytest_shipgate.stats.kernel.points import Found
 
 # False-positive rates in round steps, from one in a billion to one half.
 _ERROR_LEVELS = [

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Ints
+from pytest_shipgate.stats.kernel.criterion import Criterion
 from pytest_shipgate.stats.kernel.rows import Rows, tally
-from pytest_shipgate.stats.kernel.scan import Criterion, counted, first_true, last_true, supports
+from pytest_shipgate.stats.kernel.scan import counted, first_true, last_true, supports
 
 SORT_BELOW = 1500  # rows that cost less to sort than to bin
 BIN_CELLS = 12_000

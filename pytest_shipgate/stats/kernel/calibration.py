@@ -14,7 +14,7 @@ from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.kernel.count_search import CountSearch
-from pytest_shipgate.stats.kernel.scan import Found
+from pytest_shipgate.stats.kernel.points import Found
 from pytest_shipgate.stats.kernel.walk_search import WalkSearch
 from pytest_shipgate.stats.kernel.weightings import WHOLE, Weightings
 from pytest_shipgate.stats.tally import Outcomes, Tally

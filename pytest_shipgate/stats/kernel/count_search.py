@@ -12,9 +12,11 @@ from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import PRECISION
 from pytest_shipgate.stats.kernel.band import SORT_BELOW, Bins, band, binned
+from pytest_shipgate.stats.kernel.criterion import Criterion
 from pytest_shipgate.stats.kernel.head import head_for, with_room
+from pytest_shipgate.stats.kernel.points import Points
 from pytest_shipgate.stats.kernel.rows import Rows, highest, nothing_above
-from pytest_shipgate.stats.kernel.scan import Counted, Criterion, Points, counted, in_pieces, scan
+from pytest_shipgate.stats.kernel.scan import Counted, counted, in_pieces, scan
 from pytest_shipgate.stats.kernel.weightings import WHOLE, Weightings, training
 from pytest_shipgate.stats.kernel.window import window
 

@@ -11,9 +11,11 @@ import numpy as np
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, sum_by
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
+from pytest_shipgate.stats.kernel.criterion import Criterion
 from pytest_shipgate.stats.kernel.head import head_for, with_room
+from pytest_shipgate.stats.kernel.points import Found
 from pytest_shipgate.stats.kernel.rows import TABLE_CELLS, Rows, joined, tally
-from pytest_shipgate.stats.kernel.scan import Criterion, Found, counted, scan
+from pytest_shipgate.stats.kernel.scan import counted, scan
 from pytest_shipgate.stats.kernel.weightings import training
 
 _DEEPEST = TABLE_CELLS // 8  # cells of one class, so that some fit in a table
@@ -32,14 +34,11 @@ class Ladder(NamedTuple):
 
     def wanted(self) -> int:
         """About how many of the top rows its next few levels read."""
-        column, goal = self.column, self.rule.goal
-        hardest = head_for(goal.at(self.levels[0]), len(column.positives), len(column.own.fold))
-        if len(self.levels) == 1:
-            return hardest
-        return min(
-            int(_AHEAD * hardest),
-            head_for(goal.at(self.levels[:_LEVELS][-1]), len(column.positives), len(column.own.fold)),
-        )
+        hardest = self._head(self.levels[0])
+        return min(int(_AHEAD * hardest), self._head(self.levels[:_LEVELS][-1])) if self.levels[1:] else hardest
+
+    def _head(self, level: float) -> int:
+        return head_for(self.rule.goal.at(level), len(self.column.positives), len(self.column.own.fold))
 
     def depth(self) -> int | None:
         """How many rows it brings to a crowd, or None where it is better searched alone."""
@@ -82,8 +81,9 @@ def _descend(ladders: list[Ladder], depth: int) -> None:
     positives = training(_positives_by_fold(columns))
     negatives = training(np.array([column.own.rows_by_fold for column in columns])) - positives
     count = min(_LEVELS, max(len(ladder.levels) for ladder in ladders))
+    # A short ladder repeats its last level, so that all have as many.
     levels = np.array([(ladder.levels + ladder.levels[-1:] * count)[:count] for ladder in ladders]).T
-    criterion = Criterion.of(rule, len(ladders), (negatives, positives).__getitem__, levels)
+    criterion = Criterion.of(rule, len(ladders), lambda truth: positives if truth else negatives, levels)
     points, counts = scan([piece], table[..., 0], criterion)
     settled = complete | ~criterion.could_change_lower(points, counts, positives).reshape(levels.shape)
     facts = [each.tolist() for each in points.facts()]

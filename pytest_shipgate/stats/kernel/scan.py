@@ -2,96 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
-from pytest_shipgate.stats.bounds import WILSON, Rule, allowed_errors, wilson_lower, z_score
-from pytest_shipgate.stats.goals import PRECISION, RECALL
+from pytest_shipgate.stats.bounds import WILSON, Rule, wilson_lower, z_score
+from pytest_shipgate.stats.kernel.criterion import Criterion
+from pytest_shipgate.stats.kernel.points import Points
 from pytest_shipgate.stats.kernel.rows import Rows, sorted_tables
-
-
-class Found(NamedTuple):
-    """One case of `Points`, in built-in types."""
-
-    threshold: list[float]
-    held_out: list[int]  # fp and tp, out of fold
-    swing: float  # the positives between the lowest and the highest fold threshold, or NaN
-    every: list[int]  # fp and tp, at the threshold of all rows
-
-
-class Points(NamedTuple):
-    """Indexed by case, and last by the fold left out. The final entry leaves out nothing.
-
-    The cases are the weightings, and with several levels of the goal, all of those for each level in turn.
-    """
-
-    threshold: Floats  # NaN where there is none
-    own: Ints  # (cases, fp or tp, folds + 1): the left-out fold's rows that fire
-    every: Ints  # the same over all rows
-
-    def facts(self) -> tuple[Floats, Ints, Floats, Ints]:
-        """The fields of `Found`, for every case."""
-        reached = np.where(self.threshold == self.threshold, self.every[:, 1], np.nan)[:, :-1]
-        swing = np.fmax.reduce(reached, axis=1) - np.fmin.reduce(reached, axis=1)
-        return self.threshold, self.own.sum(axis=2), swing, self.every[..., -1]
-
-
-class Criterion(NamedTuple):
-    """A rule, as a test of the counts that fire. Its arrays broadcast to (weightings, folds + 1, 1).
-
-    With several levels of the goal, they have one more axis before those.
-    """
-
-    rule: Rule
-    cases: int
-    t: float | Floats
-    fewest_tp: Ints | None = None
-    most_fp: Ints | None = None
-
-    @classmethod
-    def of(
-        cls, rule: Rule, weightings: int, labelled: Callable[[bool], Ints], levels: Floats | None = None
-    ) -> Criterion:
-        """`labelled` gives the rows of a label that are left to calibrate on.
-
-        `levels` stand in for the rule's own, and are shaped (levels, weightings).
-        """
-        rate, cases = rule.goal.rate, weightings if levels is None else levels.size
-        t: Any = rule.goal.t if levels is None else rate.quoted(levels)[..., None, None]
-        if rate == PRECISION:
-            return cls(rule, cases, t)
-        # The rows that a recall or a false-positive rate is a share of do not depend on the threshold.
-        rows, shares = np.broadcast_arrays(labelled(rate == RECALL)[..., None], t)
-        each = map(allowed_errors, rows.ravel().tolist(), shares.ravel().tolist(), repeat(rule.confidence))
-        allowed = np.array(list(each)).reshape(rows.shape)
-        if rate == RECALL:
-            return cls(rule, cases, t, fewest_tp=rows - allowed)
-        return cls(rule, cases, t, most_fp=allowed)
-
-    def clears(self, tp: Ints, fired: Ints) -> Bools:
-        if self.fewest_tp is not None:
-            return tp >= self.fewest_tp
-        if self.most_fp is not None:
-            return fired - tp <= self.most_fp
-        return self.rule.bound.shows(tp, fired, self.t, self.rule.confidence)
-
-    def on_all_rows(self) -> Criterion:
-        """For one case, with no fold left out. It takes counts of any shape."""
-        fewest_tp, most_fp = (None if each is None else each[0, -1] for each in (self.fewest_tp, self.most_fp))
-        return self._replace(fewest_tp=fewest_tp, most_fp=most_fp)
-
-    def could_change_lower(self, points: Points, counts: Ints, positives: Ints) -> Bools:
-        """For each case, past the rows that gave `counts`. At best, every remaining positive comes next."""
-        errors = counts[:, 0].sum(axis=1, keepdims=True) - counts[:, 0]
-        could = self.clears(positives[..., None], (positives + errors)[..., None]).reshape(self.cases, -1)
-        if self.rule.goal.rate.highest_wins:
-            could &= np.isnan(points.threshold)
-        return np.asarray(could.any(axis=1))
 
 
 class Counted(NamedTuple):

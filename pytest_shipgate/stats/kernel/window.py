@@ -8,9 +8,9 @@ import numpy as np
 
 from pytest_shipgate.stats.arrays import Ints, gather, sum_by
 from pytest_shipgate.stats.class_scores import ClassScores
+from pytest_shipgate.stats.kernel.criterion import Criterion
 from pytest_shipgate.stats.kernel.head import exceeds, picks_among
 from pytest_shipgate.stats.kernel.rows import Rows
-from pytest_shipgate.stats.kernel.scan import Criterion
 from pytest_shipgate.stats.kernel.steps import steps
 
 _MARGIN = 64  # steps of a sample of 4,096 rows, on each side
