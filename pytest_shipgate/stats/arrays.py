@@ -21,6 +21,7 @@ _BLOCK = 1 << 16  # rows that are totalled at a time, which spares copies of the
 
 T = TypeVar("T")
 U = TypeVar("U")
+Amount = TypeVar("Amount", float, Floats)
 
 # Past a few threads the work is bound by memory, and each thread holds a class's rows.
 THREADS = min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
@@ -83,7 +84,7 @@ def gather(pieces: Sequence[Floats], ascending: Ints) -> Floats:
     return np.concatenate([piece[rows - start] for piece, rows, start in picked])
 
 
-def remainder(whole: Floats, taken: Floats) -> Floats:
+def remainder(whole: Amount, taken: Amount) -> Amount:
     """The difference, where what only rounding leaves behind is nothing."""
     rest = whole - taken
     rest *= rest > 1e-13 * whole

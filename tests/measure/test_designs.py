@@ -108,3 +108,11 @@ def test_detections_that_are_all_right_show_only_their_precision(tmp_path, keys,
     pl.DataFrame(rows).write_csv(tmp_path / "s.csv")
     found = by_name(gate(tmp_path, f"scores: s.csv\ncolumns: {{class: class, correct: correct}}\n{keys}"))
     assert found["owl"]["failed"] == failed
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_suggestion_that_misses_nothing_has_a_recall_of_exactly_one(seed):
+    rng, truth = np.random.default_rng(seed), np.arange(500) < 40
+    score, weights = rng.uniform(0.01, 0.2, 500) + 0.7 * truth, rng.choice([0.3, 1, 1.7, 2.1], 500)
+    score[:10] = 0.71  # so that no fold's threshold is over the lowest positive
+    assert calibrate(truth, score, precision=0.99, weights=weights, trim=True).suggestion.recall == 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.stats import decisions
-from pytest_shipgate.stats.arrays import Floats, Ints
+from pytest_shipgate.stats.arrays import Floats, Ints, remainder
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.goals import Rate
@@ -94,7 +95,8 @@ class Calibrator:
     ) -> Trial:
         *by_fold, threshold = _optional(thresholds)
         (fp, tp), (negatives, positives) = held_out, self._totals[weighting]
-        outcomes = Outcomes(tp, fp, max(positives - tp, 0), max(negatives - fp, 0))
+        rest = remainder if self.column.weighted else operator.sub
+        outcomes = Outcomes(tp, fp, rest(positives, tp), rest(negatives, fp))
         share = None if by_fold.count(None) == len(by_fold) else swing / (positives or 1)
         return Trial(threshold, by_fold, share, self._refuted(rule, outcomes, by_fold, weighting), outcomes)
 
