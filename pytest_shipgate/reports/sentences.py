@@ -44,12 +44,13 @@ def whole_layer_note(layer: LayerResult) -> str:
 
 def _unproven_note(layer: LayerResult) -> str:
     """A threshold that is chosen anew can cost much recall while the ranking stays as it was."""
-    names = [
-        result.name
+    drops = {
+        result.name: change.drop or 0
         for result in layer.classes
         if (change := result.change) and change.state == "same" and change.ranking_drop is not None
-        if change.figure == RECALL and (change.drop or 0) > _LARGE_DROP and not result.behind
-    ]
+        if change.figure == RECALL
+    }
+    names = sorted((name for name in drops if drops[name] > _LARGE_DROP), key=lambda name: -drops[name])
     if not names:
         return ""
     return (

@@ -5,6 +5,11 @@ import json
 import numpy as np
 import pytest
 
+from pytest_shipgate.config.target import Target
+from pytest_shipgate.facts import Counts
+from pytest_shipgate.reports import sentences
+from pytest_shipgate.results import ClassResult, LayerResult
+from pytest_shipgate.snapshots import Change
 from tests.baseline.test_baseline import TOP
 from tests.conftest import drums
 
@@ -119,3 +124,13 @@ def test_a_handful_of_failures_each_get_their_reason(project):
     drums([0.5] * 6 + [9], size=2100, names=names).write_csv("drums.csv")
     project.configure("classes: {c6: {shipped_threshold: 2}}")
     assert "1 class: misses its target at the shipped threshold ('drums / c6')." in project.run().text
+
+
+def test_the_note_on_unproven_drops_has_it_too_and_the_largest_first():
+    def fell(name, drop, **fields):
+        change = Change("same", drop=drop, ranking_drop=0.0)
+        return ClassResult(name, Target(precision=0.9), 1, Counts(1, 1, 1), change=change, **fields)
+
+    classes = [fell("kick", 0.07), fell("snare", 0.5, behind=True), fell("hat", 0.01)]
+    notes = " ".join(sentences.layer_notes(LayerResult("drums", "shipgate.yaml", 1, classes=classes)))
+    assert "Recall fell by over 5 points for 'snare', 'kick', while" in notes
