@@ -12,6 +12,7 @@ import numpy as np
 from pytest_shipgate.errors import Fix
 from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints, Pieces, grouped, narrow, split
 from pytest_shipgate.stats.class_scores import Population
+from pytest_shipgate.stats.goals import Rate
 
 
 class Coded(NamedTuple):
@@ -121,6 +122,13 @@ class Excerpt(NamedTuple):
         return Excerpt(self.sample[kept], self.code[kept], self.score[kept])
 
 
+class Strays(NamedTuple):
+    """Columns of numbers that fit the scores' pattern, and were left out since no label names them."""
+
+    columns: Sequence[str]
+    read: Callable[[str], Floats]  # as scores are: higher is better
+
+
 class Scores(NamedTuple):
     layout: str
     names: list[str]
@@ -128,6 +136,7 @@ class Scores(NamedTuple):
     columns: list[str]  # those that it reads
     shown: str  # the column or pattern
     excerpt: Callable[[int], Excerpt]  # of so many samples, without reading the rest
+    strays: Strays | None = None
 
 
 class Doubt(NamedTuple):
@@ -137,6 +146,7 @@ class Doubt(NamedTuple):
     fixes: Sequence[Fix] = ()
     settled_by: Sequence[str] = ()  # keys by which a user says that the reading is meant
     faint: bool = False  # then `init` too only notes it
+    flatters: Rate | None = None  # a rate that would look better than it is, so that no class may be held to it
 
 
 @dataclass

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_shipgate.config.model import Layer
-from pytest_shipgate.dataset import Batch, Dataset
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.dataset import Batch, Dataset, Scores
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
+from pytest_shipgate.text import listed
 
 
 def fired(data: Dataset, layer: Layer, routed: Bools | None) -> Dataset:
@@ -30,8 +31,28 @@ def fired(data: Dataset, layer: Layer, routed: Bools | None) -> Dataset:
                 place = slice(None) if sample is None else sample
                 highest[place] = np.maximum(highest[place], score)
             del batch  # before the next one is read
+        _refuse_rivals(data.scores, highest)
         data = _keeping(data, lambda sample, score: score == highest[sample])
     return data
+
+
+def _refuse_rivals(scores: Scores, highest: Floats) -> None:
+    """A class that has no row in this file still takes rows from the others in production."""
+
+    def is_rival(values: Floats) -> bool:
+        top = highest[: len(values)]
+        # An age or a row number lies over every score, as no class's scores do.
+        return bool(((values > top) & (top > -np.inf)).any() and (values <= top.max()).mean() >= 0.5)
+
+    if scores.strays and (
+        rivals := [column for column in scores.strays.columns if is_rival(scores.strays.read(column))]
+    ):
+        raise DataError(
+            f"Under `decide: argmax` every class competes for the top, and no label says whether {listed(rivals, 5)} "
+            f'would be among them. If so, take them with `columns: {{score: "{scores.shown}"}}`, or name them under '
+            "`classes`. If they are other numbers, list the model's classes under `class_names`.",
+            Fix("columns.score", [scores.shown]),
+        )
 
 
 def fired_samples(data: Dataset, thresholds: Mapping[str, float]) -> Iterator[tuple[str, Ints]]:

@@ -22,11 +22,12 @@ from pytest_shipgate.read.samples.clues import (
 from pytest_shipgate.read.samples.naming import are_indexes
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.too_good import FIRST_LOOK, LAST_LOOK, prediction_as_truth
+from pytest_shipgate.read.unjoined import unjoined_rows
 from pytest_shipgate.stats.arrays import Floats
 from pytest_shipgate.text import listed, natural_key, quoted
 
 
-def find_doubts(data: Dataset, sides: list[SampleTable], unused: list[str]) -> list[Doubt]:
+def find_doubts(data: Dataset, sides: list[SampleTable], unused: list[str], id_is_stated: bool) -> list[Doubt]:
     """`unused` are the columns of the score table that have no part."""
     found = (
         _row_number_as_score(data, sides[0]),
@@ -35,6 +36,7 @@ def find_doubts(data: Dataset, sides: list[SampleTable], unused: list[str]) -> l
         _marker_as_class(data),
         _top_confidence_as_binary(data, sides, unused),
         _one_class_score_as_top_confidence(data, sides[0]),
+        None if id_is_stated else unjoined_rows(data, sides[0], unused),
         prediction_as_truth(data, sides),
     )
     return [doubt for doubt in found if doubt]

@@ -88,7 +88,7 @@ def assemble(
         negative_is_stand_in=found.layout == "binary" and source.positive is None and found.names == ["positive"],
     )
     data.judged_only = "correct" in source.columns and not _lists_misses(data)
-    data.doubts = find_doubts(data, sides, [column for column in free if column not in read])
+    data.doubts = find_doubts(data, sides, [column for column in free if column not in read], "id" in source.columns)
     data.notes = [*(doubt.message for doubt in data.doubts), *reading_notes(data, sides, labels, source), *data.notes]
     return data
 

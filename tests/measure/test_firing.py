@@ -63,6 +63,34 @@ def test_argmax_is_the_same_as_blanking_every_other_score(tmp_path):
     assert found["kick"].curve().recall[0] < 1
 
 
+def without_hats():
+    """Bare class names, and a model that knows a class of which the file has no row."""
+    return drums((2, 2, 2)).rename({f"p_{name}": name for name in NAMES}).filter(pl.col("label") != "hat")
+
+
+@pytest.mark.parametrize("keys", ["", "lower_is_better: true"])
+def test_argmax_does_not_leave_out_a_column_that_may_be_a_class(tmp_path, keys):
+    frame = without_hats()
+    frame.write_csv(tmp_path / "bare.csv")
+    layer = f"scores: bare.csv\ndecide: argmax\n{keys}\n"
+    assert "no label says whether 'hat' would be among them" in gate(tmp_path, layer)["error"]
+
+    top = pl.min_horizontal(NAMES) if keys else pl.max_horizontal(NAMES)
+    for remedy in ('columns: {score: "{class}"}', "classes: {hat: {}}"):
+        found = by_name(gate(tmp_path, f"{layer}{remedy}\nthreshold: {1 if keys else 0}"))["kick"]["held_out"]
+        assert found["tp"] == len(frame.filter(pl.col("kick") == top, label="kick"))
+    assert list(by_name(gate(tmp_path, f"{layer}class_names: [kick, snare]"))) == ["kick", "snare"]
+
+
+def test_argmax_takes_a_file_with_numbers_that_are_no_class(tmp_path):
+    frame = without_hats().drop("hat")
+    frame.write_csv(tmp_path / "plain.csv")
+    others = {"age": pl.int_range(pl.len()) % 80, "confidence": pl.max_horizontal("kick", "snare"), "loss": -1.5}
+    frame.with_columns(**others).write_csv(tmp_path / "more.csv")
+    plain, more = (gate(tmp_path, f"scores: {name}.csv\ndecide: argmax") for name in ("plain", "more"))
+    assert (figures(more), more["unused_columns"]) == (figures(plain), list(others))
+
+
 @pytest.mark.parametrize(("seed", "retrained"), [(0, False), (1, False), (2, True), (3, True)])
 def test_the_loader_fires_on_the_rows_that_the_gate_counted(project, seed, retrained):
     frames = write_cascade(seed)
