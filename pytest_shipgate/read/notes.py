@@ -89,7 +89,8 @@ def _about_labels(data: Dataset, labels: Labels, source: Source) -> list[str]:
     elif source.positive is not None:
         name = scores.names[0]
         if doubtful := [v for v in labels.coded.values if v != name and _may_be_meant(v, name, labels.coded.values)]:
-            notes.append(f"Every label but {quoted(name)} counts as negative, {listed(doubtful)} too.")
+            remedy = " If a label means not known, list it under `unlabelled`." * any(map(is_missing, doubtful))
+            notes.append(f"Every label but {quoted(name)} counts as negative, {listed(doubtful)} too.{remedy}")
     return notes
 
 

@@ -24,9 +24,12 @@ class Labelled(NamedTuple):
     weights: Floats | None
 
 
-def labelled_samples(sides: list[SampleTable], settings: SampleSettings, left_out: Counter[str]) -> Labelled:
+def labelled_samples(
+    sides: list[SampleTable], settings: SampleSettings, left_out: Counter[str], again: bool = False
+) -> Labelled:
+    """It is called `again` on the rows that are left. Which labels are blank is decided the first time, on all rows."""
     sides = align(sides, settings, left_out)
-    labels = read_labels(sides[-1], settings, _is_binary(sides, settings))
+    labels = read_labels(sides[-1], settings, not again and _is_binary(sides, settings))
     if labels.blank.any() and settings.blank_labels != "skip":
         raise DataError(
             f"{labels.place(int(labels.blank.argmax()))}: the label is blank ({counted(labels.blank.sum(), 'such row')}"
@@ -38,12 +41,12 @@ def labelled_samples(sides: list[SampleTable], settings: SampleSettings, left_ou
         ("an `unlabelled` value", labels.unknown),
     ):
         if dropped.any():
-            return labelled_samples(_without(dropped, reason, sides, left_out), settings, left_out)
+            return labelled_samples(_without(dropped, reason, sides, left_out), settings, left_out, again=True)
     # Only now, since rows that nobody labelled often have no weight either.
     counts, weights = read_counts(sides), read_weights(sides)
     for reason, amounts in (("a count of 0", counts), ("a weight of 0", weights)):
         if amounts is not None and not amounts.all():
-            return labelled_samples(_without(amounts == 0, reason, sides, left_out), settings, left_out)
+            return labelled_samples(_without(amounts == 0, reason, sides, left_out), settings, left_out, again=True)
     left_out["labels of one class that are not known"] = sum(map(len, labels.hidden.values()))
     left_out["samples without scores, taken as unscored"] = sides[-1].size - sides[0].size
     return Labelled(sides, labels, counts, weights)

@@ -98,11 +98,19 @@ def _unlabelled(coded: Coded, settings: SampleSettings) -> Bools:
 
 def _from_one_each(coded: Coded, table: Table, settings: SampleSettings, binary: bool) -> Labels:
     stated = meant_by(settings.unlabelled, coded.values)
-    skipping = settings.blank_labels == "skip" and not is_missing(settings.positive or "other")
-    na_is_blank = binary and (skipping or are_flags(set(coded.values) - stated))
-    blanks = {value for value in coded.values if not value or (na_is_blank and is_missing(value))} - stated
+    blanks = (_blank_spellings(set(coded.values) - stated, settings) if binary else {""}) - stated
     blank = coded.where(blanks.__contains__)
     return Labels(coded, None, blank, blank | coded.where(stated.__contains__) if stated else blank, table.place)
+
+
+def _blank_spellings(values: set[str], settings: SampleSettings) -> set[str]:
+    """In a binary file. Leaving out a class of negatives would raise the precision, so a word must be plainly blank."""
+    words = set(filter(is_missing, values))
+    if are_flags(values):
+        return words
+    if settings.blank_labels != "skip" or is_missing(settings.positive or "other") or "" in values:
+        return {""}  # a file has one way of writing a blank
+    return {word for word in words if word.lower() != "none"}
 
 
 def _from_lists(cells: LabelCells, table: Table, column: str, settings: SampleSettings) -> Labels:

@@ -68,3 +68,21 @@ def test_a_row_judged_for_one_class_is_no_negative_of_another():
     truth = read(text, "columns: {class: guess, correct: ok}, class_names: [x, y]").truth
     assert truth.judged("x").tolist() == [0, 2]
     assert truth.judged("y").tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("words", "keys", "rows"),
+    [
+        (["None", ""], "", 3),
+        (["none"], "", 3),
+        (["N/A", ""], "", 3),
+        (["NA"], "", 2),
+        (["None", "NA"], "", 3),
+        (["None", ""], "unlabelled: [None]", 2),
+    ],
+)
+def test_skipping_blanks_keeps_a_class_that_is_called_like_one(words, keys, rows):
+    text = "label,score\nsevere,0.9\nmild,0.2\n" + "".join(f"{word},0.8\n" for word in words)
+    data = read(text, f"positive: severe, blank_labels: skip, {keys}")
+    assert data.samples.population.rows == rows
+    assert any("list it under `unlabelled`" in note for note in data.notes) == (rows == 3)
