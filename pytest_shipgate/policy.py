@@ -23,6 +23,7 @@ __all__ = ["Policy", "load_policy", "model_hash"]
 
 FORMAT = 2  # the newest that this file reads
 HIGHER, LOWER, HARD_LABELS = "score >= threshold", "score <= threshold", "hard labels"
+_FLAGS = ("1", "1.0", "True", "true", "yes")
 _FORMAT_1_SERVING = {"rule": HIGHER, "decide": "each", "after": None}
 
 AnyPath = str | os.PathLike[str]
@@ -112,9 +113,11 @@ class Policy:
         """Scores under other names, such as those of a file's columns, would abstain on every row."""
         if not hasattr(scores, "items"):
             raise TypeError("`scores` maps each class to its score. For a row, pass dict(zip(classes, row)).")
-        if len(scores) < 2 or self.serving(layer)["rule"] == HARD_LABELS:
-            return
         shipped, left_out = self.thresholds(layer), self._document.get("left_out", {}).get(layer, {})
+        # One name alone may be a class that is not gated, unless it is a binary file's own label.
+        is_flag = list(shipped) == ["positive"] and any(_name(key) in _FLAGS for key, _ in scores.items())
+        if not is_flag and (len(scores) < 2 or self.serving(layer)["rule"] == HARD_LABELS):
+            return
         if not any(_name(key) in shipped or _name(key) in left_out for key, _ in scores.items()):
             raise PolicyError(
                 f"{self._name}: the scores are named {[key for key, _ in scores.items()][:5]}, and none is a class of "

@@ -101,6 +101,15 @@ def test_a_left_out_class_or_one_unknown_class_abstains(scores):
     assert load_policy(write(left_out={"router": {"oos": "ignored"}})).fired("router", scores) == []
 
 
+@pytest.mark.parametrize("rule", ["score >= threshold", "hard labels"])
+@pytest.mark.parametrize("label", [1, "1", True])
+def test_a_binary_layer_served_under_its_raw_label_is_an_error(rule, label):
+    policy = load_policy(write(rule, "each", {"positive": entry(1)}))
+    assert (policy.fired("router", {"positive": 1}), policy.fired("router", {"positive": 0})) == (["positive"], [])
+    with pytest.raises(ValueError, match=r"such as \['positive'\]"):
+        policy.fired("router", {label: 1})
+
+
 def test_several_unknown_hard_labels_abstain():
     assert load_policy(write("hard labels", "each")).fired("router", {"a": 1, "b": 1}) == []
 
