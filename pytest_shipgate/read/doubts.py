@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 import numpy as np
+import polars as pl
 
 from pytest_shipgate.dataset import Coded, Dataset, Doubt
 from pytest_shipgate.errors import Fix
@@ -18,6 +19,7 @@ from pytest_shipgate.read.samples.clues import (
     named_like,
     numbers_the_rows,
     plain_columns,
+    varies,
 )
 from pytest_shipgate.read.samples.naming import are_indexes
 from pytest_shipgate.read.samples.sample_table import SampleTable
@@ -25,6 +27,8 @@ from pytest_shipgate.read.too_good import FIRST_LOOK, LAST_LOOK, prediction_as_t
 from pytest_shipgate.read.unjoined import unjoined_rows
 from pytest_shipgate.stats.arrays import Floats
 from pytest_shipgate.text import listed, natural_key, quoted
+
+_COUNT_NAMES = ("count", "counts", "cnt", "n", "freq", "frequency", "size", "len")
 
 
 def find_doubts(data: Dataset, sides: list[SampleTable], unused: list[str], id_is_stated: bool) -> list[Doubt]:
@@ -34,6 +38,7 @@ def find_doubts(data: Dataset, sides: list[SampleTable], unused: list[str], id_i
         _folds_as_groups(data, sides),
         _no_label_is_scored(data, sides[0], unused),
         _marker_as_class(data),
+        _counted_rows_as_samples(data, sides[0], unused),
         _top_confidence_as_binary(data, sides, unused),
         _one_class_score_as_top_confidence(data, sides[0]),
         None if id_is_stated else unjoined_rows(data, sides[0], unused),
@@ -99,6 +104,25 @@ def _marker_as_class(data: Dataset) -> Doubt | None:
         f"If it means not known, leave them out with `unlabelled: [{markers[0]}]`.",
         [Fix("unlabelled", markers)],
         faint=len(markers[0]) < 3,  # -1 as often means none of the classes, and those rows must stay
+    )
+
+
+def _counted_rows_as_samples(data: Dataset, side: SampleTable, unused: list[str]) -> Doubt | None:
+    """A table that was grouped and counted has no other column left."""
+    if len(unused) != 1 or side.id_columns or data.roles.keys() & {"count", "weight"}:
+        return None
+    table, column = side.table, unused[0]
+    if column.lower() not in _COUNT_NAMES or not table.is_numeric(column):
+        return None
+    counts = table.sample(column).cast(pl.Int64, strict=False)
+    if counts.null_count() or (counts < 0).any() or not varies(table, column):
+        return None
+    if numbers_the_rows(table, column) and (counts <= table.height).all():
+        return None
+    return Doubt(
+        f"{quoted(column)} seems to say how many rows each row stands for, and is not used, so common rows count "
+        f"as little as rare ones. Name it with `columns: {{count: {quoted(column)}}}`, and count each fold apart.",
+        [Fix("columns.count", [column])],
     )
 
 

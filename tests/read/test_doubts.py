@@ -58,6 +58,9 @@ def test_one_error_anywhere_clears_the_label(row):
         {"label": CHANCE, "score": SCORE, "pred": CUT},
         {"label": CHANCE, "score": 0.5 + SCORE / 2, "pred": CUT},
         {"label": CHANCE, "score": RNG.permutation(300)},
+        {"label": CHANCE, "score": SCORE, "size": np.arange(300) % 9, "colour": CUT},
+        {"label": CHANCE, "score": SCORE, "word_count": np.arange(300) % 9},
+        {"label": CHANCE, "score": SCORE, "freq": 440 * SCORE},
         {"label": np.tile(CHANCE, 40), "score": np.linspace(1, 0, 12_000), "other": np.tile(CUT, 40)},
     ],
 )
@@ -73,6 +76,7 @@ def test_sound_files_are_not_doubted(columns):
         ({"label": np.arange(300) % 3, "score": MATRIX.max(1), "top": MATRIX.argmax(1)}, "positive: 2", "under 0.33"),
         ({"label": CHANCE, "score": SCORE, "pred": CUT}, "columns: {class: pred}", "only 'score' cut in two"),
         ({"label": CHANCE, "inst": np.arange(300) % 30}, "columns: {score: inst}", "like a row number"),
+        ({"label": CHANCE, "score": SCORE, "count": RNG.integers(1, 99, 300)}, "", "`columns: {count: 'count'}`"),
         ({"label": np.where(CUT, -100, CHANCE)} | WIDE, "", "`unlabelled: [-100]`"),
     ],
 )

@@ -32,10 +32,11 @@ def ranked(samples=600, classes=6, skill=3.0):
 
 TOP = ranked().filter(pl.col("rank") < 3)
 BEST = TOP.filter(rank=0)
+RAGGED = TOP.filter(pl.col("score") > 5.5)
 
 
-def doubts(frame, keys=KEYS):
-    return [doubt for doubt in read(frame, keys).doubts if SIGN in doubt.message]
+def doubts(frame, keys=KEYS, **files):
+    return [doubt for doubt in read(frame, keys, **files).doubts if SIGN in doubt.message]
 
 
 @pytest.mark.parametrize(
@@ -44,24 +45,54 @@ def doubts(frame, keys=KEYS):
         (TOP, KEYS),
         (TOP.with_columns(pl.format("{}.wav", "clip")), KEYS),
         (TOP.sample(fraction=1, shuffle=True, seed=0), KEYS),
-        (TOP.filter(pl.col("score") > 5.5), KEYS),
+        (RAGGED, KEYS),
+        (RAGGED.with_row_index("id"), KEYS),
         (pl.concat([TOP, TOP[:10]]), KEYS),
         (ranked(2000).sort("guess", "clip"), KEYS),
         (TOP, "columns: {class: guess, group: clip}"),
     ],
-    ids=["top-k", "text", "shuffled", "ragged", "repeats", "melted", "as a group"],
+    ids=["top-k", "text", "shuffled", "ragged", "numbered rows", "repeats", "melted", "as a group"],
 )
 def test_the_column_that_names_the_samples_is_found(frame, keys):
     (doubt,) = doubts(frame, keys)
     assert [(fix.key, fix.candidates) for fix in doubt.fixes] == [("columns.id", ["clip"])]
 
 
+def test_two_columns_may_name_a_sample():
+    frame = RAGGED.with_columns(file=pl.col("clip") // 20, start=pl.col("clip") % 20 * 2.5).drop("clip")
+    (doubt,) = doubts(frame, "columns: {class: guess, group: file}")
+    assert "`columns: {id: ['file', 'start']}`" in doubt.message
+
+
+def test_the_labels_may_be_written_in_any_way():
+    flags = RAGGED.with_columns(**{f"is_{name}": pl.col("label") == name for name in range(6)}).drop("label")
+    lists = RAGGED.with_columns(pl.concat_list(pl.format("c{}", "label"), pl.lit("any")))
+    assert doubts(flags, 'columns: {class: guess, label: "is_{class}"}')
+    assert doubts(lists.with_columns(guess=pl.format("c{}", "guess")), suffix="parquet")
+    assert doubts(RAGGED.drop("label"), truth=RAGGED.select("label"))
+
+
 @pytest.mark.parametrize(
-    ("frame", "rows"), [(TOP, 3), (TOP.sort("rank", "clip"), 3), (ranked(30, 120).sort("guess", "clip"), 120)]
+    "frame",
+    [
+        TOP.drop("clip"),
+        TOP.sort("rank", "clip").drop("clip"),
+        ranked(30, 120).sample(fraction=1, shuffle=True, seed=0).drop("clip"),
+        RAGGED.rename({"clip": "Unnamed: 0"}),
+    ],
+    ids=["together", "rank by rank", "melted", "pandas' index"],
 )
-def test_without_such_a_column_the_order_of_the_rows_shows_it(frame, rows):
-    (doubt,) = doubts(frame.drop("clip"))
-    assert f"sets of {rows} " in doubt.message
+def test_without_such_a_column_the_rows_show_it(frame):
+    (doubt,) = doubts(frame)
+    assert "Add a column `id`" in doubt.message
+
+
+def test_counts_of_every_pair_need_correct():
+    counted = ranked().group_by("label", "guess", pl.col("score").round(), fold=pl.col("clip") % 5).len()
+    (doubt,) = doubts(counted, "columns: {class: guess, count: len}")
+    assert "`correct`" in doubt.message
+    best = BEST.group_by("label", "guess", pl.col("score").round(), fold=pl.col("clip") % 5).len()
+    assert doubts(best, "columns: {class: guess, count: len}") == []
 
 
 @pytest.mark.parametrize(
@@ -69,6 +100,8 @@ def test_without_such_a_column_the_order_of_the_rows_shows_it(frame, rows):
     [
         (BEST, KEYS),
         (BEST.sort("label"), KEYS),
+        (BEST.with_row_index("id").with_row_index("Unnamed: 0"), KEYS),
+        (BEST.group_by("guess").head(50), KEYS),
         (BEST.with_columns(speaker=pl.col("clip") // 2, folder=pl.col("label")), KEYS),
         (ranked(skill=0).filter(rank=0).sort("label").with_columns(site=pl.col("clip") % 300), KEYS),
         (TOP, f"{KEYS}, where: {{rank: 0}}"),
