@@ -123,10 +123,12 @@ class Excerpt(NamedTuple):
 
 
 class Strays(NamedTuple):
-    """Columns of numbers that fit the scores' pattern, and were left out since no label names them."""
+    """Columns that were left out, and may hold the scores of further classes."""
 
     columns: Sequence[str]
     read: Callable[[str], Floats]  # as scores are: higher is better
+    remedy: str
+    fixes: Sequence[Fix] = ()
 
 
 class Scores(NamedTuple):

@@ -90,7 +90,10 @@ def judge_layer(
         facts = compared(with_standing(facts, layer, reference), layer, reference, remeasure)
     if layer.after:
         facts = replace(
-            facts, cut_off=not cascade.ships(layer.after), unknown_upstream=cascade.unknown_upstream(layer, data)
+            facts,
+            cut_off=not cascade.ships(layer.after),
+            unknown_upstream=cascade.unknown_upstream(layer, data),
+            unscored_labels=cascade.unscored_labels(layer, data),
         )
     outcome = waived(checked(facts, layer), layer, reference)
     cascade.record(outcome, served, deployed)

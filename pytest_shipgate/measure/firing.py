@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Batch, Dataset, Scores
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
 from pytest_shipgate.text import listed
 
@@ -24,6 +24,11 @@ def fired(data: Dataset, layer: Layer, routed: Bools | None) -> Dataset:
             raise DataError(
                 f"{layer.file}:{layer.line}: `decide: argmax` needs each row's scores side by side, and these are "
                 "counted class by class. Keep only each row's top class before counting, and remove the key."
+            )
+        if len(data.scores.names) == 1 and data.scores.layout != "long" and not data.hard_labels:
+            raise DataError(
+                "`decide: argmax` compares the scores of a row, and this layer has one. "
+                "Give a score for each class, or remove the key and serve the threshold alone."
             )
         highest = np.full(len(data.samples.population.fold), -np.inf)
         for batch in data.scores.batches():
@@ -44,14 +49,12 @@ def _refuse_rivals(scores: Scores, highest: Floats) -> None:
         # An age or a row number lies over every score, as no class's scores do.
         return bool(((values > top) & (top > -np.inf)).any() and (values <= top.max()).mean() >= 0.5)
 
-    if scores.strays and (
-        rivals := [column for column in scores.strays.columns if is_rival(scores.strays.read(column))]
-    ):
+    strays = scores.strays
+    if strays and (rivals := [column for column in strays.columns if is_rival(strays.read(column))]):
         raise DataError(
-            f"Under `decide: argmax` every class competes for the top, and no label says whether {listed(rivals, 5)} "
-            f'would be among them. If so, take them with `columns: {{score: "{scores.shown}"}}`, or name them under '
-            "`classes`. If they are other numbers, list the model's classes under `class_names`.",
-            Fix("columns.score", [scores.shown]),
+            f"Under `decide: argmax` every class competes for the top, and {listed(rivals, 5)} would win some rows, "
+            f"but may or may not be classes. {strays.remedy}",
+            *strays.fixes,
         )
 
 

@@ -12,7 +12,7 @@ from pytest_shipgate.errors import DataError
 from pytest_shipgate.measure.classes import Visit
 from pytest_shipgate.measure.measurer import Measurer, ReportNeeds, Tracking
 from pytest_shipgate.measure.mixups import with_swaps
-from pytest_shipgate.measure.notes import layer_notes
+from pytest_shipgate.measure.notes import layer_notes, mix_doubts
 from pytest_shipgate.measure.origin import origin_of
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.results import ClassResult, LayerResult, serving_of
@@ -52,7 +52,7 @@ def measure_layer(
         ignored=ignored,
         not_shipped=[c.name for c in classes if c.shipped is None] if layer.shipped_policy is not None else [],
         shipped_not_gated=[name for name in policy if name not in measured],
-        doubts=doubts,
+        doubts=[*doubts, *mix_doubts(layer, data)],
         notes=[
             *(note for note in data.notes if note not in doubts),
             *layer_notes(layer, data, classes, tracked=tracking is not None),

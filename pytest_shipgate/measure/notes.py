@@ -10,10 +10,12 @@ from pytest_shipgate.results import ClassResult
 from pytest_shipgate.stats.goals import PRECISION
 from pytest_shipgate.text import did_you_mean, quoted
 
+_SAME_MIX = 2  # times; classes that are rescaled more unequally than this change the mix of the negatives
+
 
 def layer_notes(layer: Layer, data: Dataset, classes: list[ClassResult], tracked: bool) -> Iterator[str]:
     for pattern in layer.ignore:
-        if not any(matches(name, pattern) for name in data.classes):
+        if not any(matches(name, pattern) for name in (*data.classes, *data.truth.names)):
             yield f"`ignore` has {quoted(pattern)}, which fits no class.{did_you_mean(pattern, data.classes)}"
     if _is_balanced(classes) and not any(result.held_out.estimated for result in classes):
         yield "The classes are equally common here. If production differs, set `prevalence`."
@@ -25,6 +27,23 @@ def layer_notes(layer: Layer, data: Dataset, classes: list[ClassResult], tracked
         yield "`sampled_by` has no effect without `columns.weight` or a `prevalence`, so the sample is taken as it is."
     if layer.model and not layer.fed and not tracked:
         yield "The `stale` check needs a `baseline`, in which the model's hash is kept."
+
+
+def mix_doubts(layer: Layer, data: Dataset) -> list[str]:
+    """A prevalence weighs one class against the rest, and leaves the mix of the rest as the file has it."""
+    shares = {name: share for name in data.truth.names if (share := layer.settings(name).target.prevalence)}
+    if len(shares) < 2 or len(data.truth.names) < 3:
+        return []
+    population = data.samples.population
+    weights = population.sample_weights if population.counts is None else population.counts
+    factors = [share / size for name, share in shares.items() if (size := weights[data.truth.positives(name)].sum())]
+    if sum(shares.values()) > 1.01 or max(factors, default=0) <= _SAME_MIX * min(factors, default=0):
+        return []
+    return [
+        "`prevalence` weighs each class against the rest, and the rest keep this file's mix, though the prevalences "
+        "say that production has another. Precision may be too high. In their place, give each row a `weight`: its "
+        "class's share of production over its share of the file."
+    ]
 
 
 def _is_balanced(classes: list[ClassResult]) -> bool:

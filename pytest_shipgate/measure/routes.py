@@ -24,6 +24,7 @@ class _Passed(NamedTuple):
     ids: Ids
     samples: Ints
     in_production: Ints
+    due: Ints  # the class's positives, which a perfect model would pass on
     ships: bool
 
 
@@ -62,7 +63,8 @@ class Routes:
             else:
                 in_production = _NONE if after.name in outcome.not_shipped else then[after.name]
                 ships = result.ships and not outcome.cut_off
-                self._passed[after] = _Passed(data.samples.ids, now[after.name], in_production, ships)
+                due = data.truth.positives(after.name)
+                self._passed[after] = _Passed(data.samples.ids, now[after.name], in_production, due, ships)
 
     def forget(self, layers: Collection[str]) -> None:
         self.recorded.difference_update(layers)
@@ -84,6 +86,17 @@ class Routes:
             return 0
         return int((data.samples.ids.positions_in(passed.ids) < 0).sum())
 
+    def unscored_labels(self, layer: Layer, data: Dataset) -> list[str]:
+        """Labels that a later layer does not gate, though most of their rows are meant for it."""
+        passed = self._passed.get(layer.after) if layer.after else None
+        if not isinstance(passed, _Passed) or data.samples.ids is None or data.scores.layout == "binary":
+            return []
+        due = np.zeros(len(data.samples.population.fold), bool)
+        due[passed.ids.positions_in(data.samples.ids)[passed.due]] = True
+        gated = {*data.scores.names, *layer.classes}
+        others = (name for name in data.truth.names if name not in gated and not layer.ignores(name))
+        return [name for name in others if 2 * due[rows := data.truth.positives(name)].sum() > len(rows)]
+
     def into(self, layer: Layer, data: Dataset, in_production: bool = False) -> Bools | None:
         """The samples that reach a layer; None where all do."""
         if layer.after is None:
@@ -95,16 +108,23 @@ class Routes:
         if data.samples.ids is None:
             raise DataError(f"{place}: it comes after {upstream}, and has no ids. {_IDS}")
         samples = passed.in_production if in_production else passed.samples
-        here = passed.ids.positions_in(data.samples.ids)[samples]
-        if len(missing := samples[here < 0]):
+        here = passed.ids.positions_in(data.samples.ids)
+        if len(missing := samples[here[samples] < 0]):
             raise DataError(
                 f"{place}: {upstream} passes on {counted(len(missing), 'row')} that this layer lacks or leaves out, "
                 "such as id "
                 f"{quoted(passed.ids.texts(missing[:1])[0])}. Each may be a false positive here, so score and label "
                 "every row that can reach this layer, also those of other classes."
             )
+        if len(missing := passed.due[here[passed.due] < 0]):
+            raise DataError(
+                f"{place}: this layer lacks or leaves out {counted(len(missing), 'positive')} of {layer.after}, such "
+                f"as id {quoted(passed.ids.texts(missing[:1])[0])}. They are not passed on, so they are misses here, "
+                "and recall would be too high without them. Add them with their labels; under `blank_scores: "
+                "unscored` they need no scores."
+            )
         routed = np.zeros(len(data.samples.population.fold), bool)
-        routed[here] = True
+        routed[here[samples]] = True
         return routed
 
 

@@ -12,12 +12,13 @@ import polars as pl
 
 from pytest_shipgate.config.source import PLACEHOLDER, Source
 from pytest_shipgate.config.values import MAX_FOLDS
-from pytest_shipgate.dataset import Dataset
+from pytest_shipgate.dataset import Dataset, Strays
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.formats.json_records import series_of
 from pytest_shipgate.read.formats.loaded import LoadedFile, frame_of
 from pytest_shipgate.read.formats.numpy_files import array_series
 from pytest_shipgate.read.layer import assemble, class_names
+from pytest_shipgate.read.layouts.validate import read_stray
 from pytest_shipgate.read.samples.patterns import fill, fitting_patterns
 from pytest_shipgate.read.table.cells import as_text, names_of
 from pytest_shipgate.read.table.table import Table
@@ -45,10 +46,10 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
     )
     names = class_names(source) if arrays.classes is None else _names(arrays.classes)
     roles = {"id": "none", "fold": "none"}
-    roles["label"], columns = _columns("y_true", arrays.y_true, names)
+    roles["label"], columns, _ = _columns("y_true", arrays.y_true, names)
     output = "prediction" if arrays.predictions else "score"
     argument = "y_pred" if arrays.predictions else "y_score" if arrays.one_class else "y_scores"
-    roles[output], scores = _columns(argument, arrays.y_scores, names)
+    roles[output], scores, others = _columns(argument, arrays.y_scores, names)
     if arrays.one_class and (len(columns) + len(scores) > 2 or any(c.dtype.is_nested() for c in (*columns, *scores))):
         raise DataError("One class takes one label and one score per row. Pass `y_score[:, 1]`, or use `evaluate`.")
     columns += scores
@@ -81,7 +82,15 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
     # scikit-learn's `classes_` are the labels themselves, so numbers among them are never renamed.
     numbered = arrays.classes is not None and any(name.lstrip("-").isdecimal() for name in names or ())
     source = replace(source, columns=roles, slices=tuple(slices))
-    return assemble(table, None, source, names, expected, labels_are_names=numbered)
+    data = assemble(table, None, source, names, expected, labels_are_names=numbered)
+    if others:
+        strays = Strays(
+            list(others),
+            lambda name: read_stray(_series(name, others[name]), source.lower_is_better),
+            f"If so, add them to `classes`. If they are other numbers, drop them from `{argument}`.",
+        )
+        data.scores = data.scores._replace(strays=strays)
+    return data
 
 
 def _names(classes: Any) -> list[str]:
@@ -104,22 +113,23 @@ def _refuse_reordered(inputs: list[Any]) -> None:
             )
 
 
-def _columns(argument: str, values: Any, names: Sequence[str] | None) -> tuple[str, list[pl.Series]]:
-    """The column or pattern for an argument, and its cells. A frame's columns are matched to classes by name."""
+def _columns(argument: str, values: Any, names: Sequence[str] | None) -> tuple[str, list[pl.Series], dict[str, Any]]:
+    """The column or pattern for an argument, its cells, and the columns left over. They are matched by name."""
     if isinstance(values, pl.LazyFrame):
         values = values.collect()
     if not (isinstance(values, Mapping) or hasattr(values, "columns")):
-        return argument, [_series(argument, values)]
+        return argument, [_series(argument, values)], {}
     keys = list(values if isinstance(values, Mapping) else getattr(values, "column_names", values.columns))
     headers = names_of(map(str, keys))
     if len(set(headers)) < len(headers) or not headers:
         raise DataError(f"`{argument}` needs one column for each class, and has {listed(headers)}.")
     if len(keys) == 1 and (argument == "y_true" or names is None or len(names) > 1):
-        return argument, [_series(argument, values[keys[0]])]
+        return argument, [_series(argument, values[keys[0]])], {}
     if names is not None and not set(names) <= set(headers):
         headers = _classes_of_headers(argument, headers, names)
-    kept = [(header, key) for header, key in zip(headers, keys, strict=True) if names is None or header in names]
-    return f"{argument}[{PLACEHOLDER}]", [_series(f"{argument}[{header}]", values[key]) for header, key in kept]
+    kept = {key: header for header, key in zip(headers, keys, strict=True) if names is None or header in names}
+    cells = [_series(f"{argument}[{header}]", values[key]) for key, header in kept.items()]
+    return f"{argument}[{PLACEHOLDER}]", cells, {str(key): values[key] for key in keys if key not in kept}
 
 
 def _classes_of_headers(argument: str, headers: list[str], names: Sequence[str]) -> list[str]:

@@ -116,3 +116,16 @@ def test_a_suggestion_that_misses_nothing_has_a_recall_of_exactly_one(seed):
     score, weights = rng.uniform(0.01, 0.2, 500) + 0.7 * truth, rng.choice([0.3, 1, 1.7, 2.1], 500)
     score[:10] = 0.71  # so that no fold's threshold is over the lowest positive
     assert calibrate(truth, score, precision=0.99, weights=weights, trim=True).suggestion.recall == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "warned"),
+    [
+        ("classes: {kick: {prevalence: 0.05}, snare: {prevalence: 0.9}}", True),
+        ("classes: {kick: {prevalence: 0.05}}", False),
+        ("prevalence: 0.05", False),
+    ],
+)
+def test_prevalences_that_state_another_mix_of_classes_point_to_weights(tmp_path, keys, warned):
+    drums().write_csv(tmp_path / "drums.csv")
+    assert ("keep this file's mix" in " ".join(gate(tmp_path, f"scores: drums.csv\n{keys}")["notes"])) == warned

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from pytest_shipgate import evaluate
+from pytest_shipgate import ShipgateError, evaluate
 from pytest_shipgate.policy import load_policy
 from tests.conftest import drums
 from tests.helpers import by_name, figures, gate
@@ -73,13 +73,48 @@ def test_argmax_does_not_leave_out_a_column_that_may_be_a_class(tmp_path, keys):
     frame = without_hats()
     frame.write_csv(tmp_path / "bare.csv")
     layer = f"scores: bare.csv\ndecide: argmax\n{keys}\n"
-    assert "no label says whether 'hat' would be among them" in gate(tmp_path, layer)["error"]
+    assert "'hat' would win some rows" in gate(tmp_path, layer)["error"]
 
     top = pl.min_horizontal(NAMES) if keys else pl.max_horizontal(NAMES)
     for remedy in ('columns: {score: "{class}"}', "classes: {hat: {}}"):
         found = by_name(gate(tmp_path, f"{layer}{remedy}\nthreshold: {1 if keys else 0}"))["kick"]["held_out"]
         assert found["tp"] == len(frame.filter(pl.col("kick") == top, label="kick"))
     assert list(by_name(gate(tmp_path, f"{layer}class_names: [kick, snare]"))) == ["kick", "snare"]
+
+
+def test_argmax_does_not_leave_out_a_column_of_a_frame_that_classes_lacks():
+    frame = without_hats()
+    arguments = {"classes": ["kick", "snare"], "precision": 0.9}
+    assert list(evaluate(frame["label"], frame[NAMES], **arguments)) == ["kick", "snare"]
+    with pytest.raises(ShipgateError, match=r"'hat' would win some rows.* add them to `classes`"):
+        evaluate(frame["label"], frame[NAMES], **arguments, decide="argmax")
+
+
+def test_argmax_of_one_score_is_refused(tmp_path):
+    drums().select("label", score="p_kick").write_csv(tmp_path / "one.csv")
+    assert "this layer has one" in gate(tmp_path, "scores: one.csv\npositive: kick\ndecide: argmax")["error"]
+
+
+def test_a_later_layer_must_have_the_positives_that_are_not_passed_on(project):
+    frames = write_cascade()
+    project.write("shipgate.yaml", CASCADE)
+    lost = frames["router"].filter(pl.col("p_drum") < pl.col("p_cymbal"), label="drum")["id"].to_list()
+    frames["middle"].filter(~pl.col("id").is_in(lost)).write_csv("middle.csv")
+    run = project.run()
+    assert run.ret == 1
+    assert f"lacks or leaves out {len(lost)} positives of router / drum" in run.text
+
+
+def test_a_label_that_is_meant_for_a_later_layer_and_has_no_scores_is_pointed_out(cascade):
+    warning = "belong to middle / kick, but this layer has no score"
+    assert "but this layer has no score" not in cascade.run().text
+    pl.read_csv("leaf.csv").drop("p_hard").write_csv("leaf.csv")
+    assert f"The rows of 'hard' {warning}" in cascade.run().text
+    cascade.write("shipgate.yaml", CASCADE.replace("leaf.csv,", "leaf.csv, ignore: [hard],"))
+    text = cascade.run().text
+    assert (warning in text, "fits no class" in text) == (False, False)
+    cascade.write("shipgate.yaml", CASCADE.replace("leaf.csv,", "leaf.csv, classes: {hard: {}},"))
+    assert cascade.run().classes["hard"]["diagnosis"]["cause"] == "no_scores"
 
 
 def test_argmax_takes_a_file_with_numbers_that_are_no_class(tmp_path):

@@ -67,6 +67,15 @@ def read_column(cells: pl.Series, place: Callable[[int], str], settings: LayoutS
     return read_scores(cells, place, settings)
 
 
+def read_stray(cells: pl.Series, lower_is_better: bool) -> Floats:
+    """A column that may hold anything, as scores. There are none if it is not all numbers."""
+    try:
+        values, _ = as_numbers(cells, str)
+    except DataError:
+        return np.empty(0)
+    return np.where(np.isfinite(values), -values if lower_is_better else values, -np.inf)
+
+
 def _look_at_all(scores: Floats) -> tuple[bool, bool]:
     share = max(_BLOCK, len(scores) // 4 + 1) if len(scores) > 1 << 22 else len(scores) + 1
     looks = in_threads(_look, [scores[start : start + share] for start in range(0, len(scores), share)])

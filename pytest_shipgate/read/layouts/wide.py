@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from pytest_shipgate.config.source import PLACEHOLDER
 from pytest_shipgate.dataset import Scores, Strays
-from pytest_shipgate.errors import DataError
+from pytest_shipgate.errors import Fix
 from pytest_shipgate.read.layouts.dense import column_scores
 from pytest_shipgate.read.layouts.settings import LayoutSettings
+from pytest_shipgate.read.layouts.validate import read_stray
 from pytest_shipgate.read.samples.clues import unclear_column
 from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.naming import by_other_case, flags_as_classes
 from pytest_shipgate.read.samples.patterns import fill, fitting_patterns, splits_a_word
 from pytest_shipgate.read.samples.sample_table import SampleTable
-from pytest_shipgate.read.table.cells import as_numbers, names_of
+from pytest_shipgate.read.table.cells import names_of
 from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.stats.arrays import Floats
 from pytest_shipgate.text import quoted
@@ -54,18 +53,17 @@ def wide_scores(side: SampleTable, free: list[str], labels: Sequence[str], setti
         _refuse_a_poor_guess(table, pattern, list(classes), others, partial)
     scores = column_scores(table, classes, settings, "wide", pattern)
     strays = [column for column in found if column in numeric and column not in classes]
-    return scores._replace(strays=_strays(table, strays, settings)) if strays and not names else scores
+    if names or not strays:
+        return scores
+    remedy = (
+        f'If so, take them with `columns: {{score: "{pattern}"}}`, or name them under `classes`. If they are other '
+        "numbers, list the model's classes under `class_names`."
+    )
 
-
-def _strays(table: Table, columns: list[str], settings: LayoutSettings) -> Strays:
     def read(column: str) -> Floats:
-        try:
-            values, _ = as_numbers(table.cells(column), table.place)
-        except DataError:  # it only began with numbers
-            return np.empty(0)
-        return np.where(np.isfinite(values), -values if settings.lower_is_better else values, -np.inf)
+        return read_stray(table.cells(column), settings.lower_is_better)
 
-    return Strays(columns, read)
+    return scores._replace(strays=Strays(strays, read, remedy, [Fix("columns.score", [pattern])]))
 
 
 def _may_be_wide(table: Table, named: str | None, labels: Sequence[str], settings: LayoutSettings) -> bool:
