@@ -65,11 +65,19 @@ def _sized(pair: Pair, measure: Measure) -> Change:
     had, has = before.held_out.rate(figure) or 0.0, now.held_out.rate(figure) or 0.0
     change = Change("same", before, now, figure, had - has, rows_changed=before.rows != now.rows, limits=limits)
     if measure == "ranking":
-        ranking, nothing_to_lose = before.tracked[measure].value, had <= limits.regression_margin and figure == RECALL
-        by_ranking = before.threshold is None or nothing_to_lose or not had
+        ranking = before.tracked[measure].value
+        by_ranking = before.threshold is None or not had or _most_to_lose(before, had) <= limits.regression_margin
         change = change._replace(ranking_drop=ranking - now.tracked[measure].value, by_ranking=by_ranking)
         had = ranking if by_ranking else had
     return change._replace(out_of=had) if figure == PRECISION and 0 < had < _LOW_PRECISION else change
+
+
+def _most_to_lose(before: Snapshot, had: float) -> float:
+    """As a drop is sized. Recall can fall to 0, but a model without any skill still has the base rate as precision."""
+    if before.figure == RECALL:
+        return had
+    outcomes = before.held_out.tally.outcomes
+    return (had - (outcomes.tp + outcomes.fn) / sum(outcomes)) / (had if had < _LOW_PRECISION else 1)
 
 
 def unpaired_change(pair: Pair) -> Change:

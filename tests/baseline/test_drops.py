@@ -94,3 +94,13 @@ def test_a_waived_drop_of_one_class_does_not_fail_its_layer(project):
     project.scores(BAD, size=3000)
     project.configure("classes: {snare: {waive: {reason: x, checks: [regression]}}}", top=TOP)
     assert project.run().ret == 0
+
+
+def test_a_precision_at_the_base_rate_has_nothing_to_lose_so_the_ranking_gives_the_size(project):
+    project.write("shipgate.yaml", TOP + CONFIG.replace("precision: 0.9", "recall: 0.99"))
+    project.scores((5,) * 7 + (1,), size=8000, names=MANY[:8])
+    before = project.run("--shipgate-update").classes["c7"]["precision"]
+    project.scores((5,) * 7 + (0,), size=8000, names=MANY[:8])
+    run = project.run()
+    assert before - run.classes["c7"]["precision"] < 0.01
+    assert "c7 ranks its rows worse than in the baseline" in run.text
