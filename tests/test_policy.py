@@ -195,3 +195,7 @@ def test_it_fires_on_the_rows_that_the_gates_thresholds_do(project):
         scores = {name: row[f"p_{name}"] for name in classes}
         expected = {name for name, score in scores.items() if score >= classes[name]["threshold"]}
         assert set(policy.fired("drums", {name: np.float32(score) for name, score in scores.items()})) == expected
+
+
+def test_a_renamed_layer_is_graded_under_its_old_name():
+    assert read_policy(Path(write()), "live.json", "domains", SERVING, "router") == {"banking": 0.59, "travel": 0.5}

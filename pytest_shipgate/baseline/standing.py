@@ -18,12 +18,10 @@ _LAGS = (
 
 def behind_in(layer: Layer, reference: Reference) -> frozenset[str]:
     """Against a ref the working baseline decides, so that a pull request can adopt. The reviewer is told."""
-    baseline = (
-        reference.working
-        if reference.ref and reference.working and layer.name in reference.working
-        else reference.stored
-    )
-    return frozenset(name for name, snapshot in baseline.get(layer.name, {}).items() if snapshot.behind)
+    working = reference.working if reference.ref and reference.working else {}
+    # The ref's entries are under today's names, and stand in for a class that is renamed and not yet recorded.
+    entries = reference.stored.get(layer.name, {}) | working.get(layer.name, {})
+    return frozenset(name for name, snapshot in entries.items() if snapshot.behind)
 
 
 def with_standing(facts: LayerResult, layer: Layer, reference: Reference) -> LayerResult:

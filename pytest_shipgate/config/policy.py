@@ -13,10 +13,14 @@ from pytest_shipgate.text import did_you_mean, listed, quoted
 _REMEDY = "Point `shipped_policy` at a file that --shipgate-report=policy:PATH wrote."
 
 
-def read_policy(path: Path, name: str, layer: str, serving: Mapping[str, Any]) -> dict[str, float]:
+def read_policy(
+    path: Path, name: str, layer: str, serving: Mapping[str, Any], old_name: str | None = None
+) -> dict[str, float]:
     """The thresholds that production serves the layer at. `serving` is how the config says that it is served."""
     try:
         policy = Policy(path, name)
+        if layer not in policy.layers and old_name and old_name in policy.layers:
+            layer = old_name
         thresholds = dict(policy.thresholds(layer)) if layer in policy.layers else None
     except OSError as error:
         raise DataError(f"{name}: cannot read the policy ({error.strerror}). {_REMEDY}") from None

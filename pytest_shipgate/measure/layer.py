@@ -32,7 +32,7 @@ def measure_layer(
     if layer.shipped_policy is not None:
         inputs.append(layer.source.folder / layer.shipped_policy)
         serving = serving_of(data.lower_is_better, data.hard_labels, layer.decide, layer.after)
-        policy = read_policy(inputs[-1], layer.shipped_policy, layer.name, serving)
+        policy = read_policy(inputs[-1], layer.shipped_policy, layer.name, serving, layer.renamed_from)
     visit = Visit[ClassResult](layer, data, progress)
     measurer = Measurer(layer, data, needs, tracking, policy, routed)
     measured = visit.all(names, measurer.measure, measurer.restart)

@@ -134,3 +134,11 @@ def test_the_note_on_unproven_drops_has_it_too_and_the_largest_first():
     classes = [fell("kick", 0.07), fell("snare", 0.5, behind=True), fell("hat", 0.01)]
     notes = " ".join(sentences.layer_notes(LayerResult("drums", "shipgate.yaml", 1, classes=classes)))
     assert "Recall fell by over 5 points for 'snare', 'kick', while" in notes
+
+
+def test_a_renamed_class_stays_behind_before_the_baseline_has_its_new_name(adopted):
+    adopted.commit()
+    adopted.scores(WEAK, names=("kick", "side", "hat"))
+    adopted.configure("min_recall: 0.5\nclasses: {side: {renamed_from: snare}}", top=TOP)
+    run = adopted.run("--shipgate-against=main")
+    assert (run.ret, behind(run)) == (0, ["side"])
