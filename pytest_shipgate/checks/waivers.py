@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.checks.order import CALIBRATION_CHECKS
-from pytest_shipgate.config.changes import accepts_drop, same_waiver
+from pytest_shipgate.config.changes import ONE_OFF, accepts
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.config.waiver import Waiver
 from pytest_shipgate.results import ClassResult, Finding, LayerResult
@@ -19,27 +19,24 @@ class _Excuse:
     """A waiver, and the same one as the git ref had it."""
 
     def __init__(self, waiver: Waiver, at_ref: Waiver | None = None) -> None:
-        self.waiver = waiver
-        self.merged = same_waiver(at_ref, waiver, "regression")
-        self._accepts_drop = accepts_drop(waiver, at_ref)
+        self.waiver, self._at_ref = waiver, at_ref
 
     def excuses(self, finding: Finding) -> bool:
-        accepted = self._accepts_drop if finding.check == "regression" else self.waiver.accepts(finding.check)
-        return finding.waivable and accepted
+        return finding.waivable and accepts(finding.check, self.waiver, self._at_ref)
 
     def notes(self, findings: Sequence[Finding], open_findings: Sequence[Finding], ref: str | None) -> list[str]:
         waiver = self.waiver
         if waiver.expired:
             return [f"Its waiver expired on {waiver.until} ({waiver.reason}). Renew or remove it."]
         if not findings:
-            pending = waiver.checks and "regression" in waiver.checks and not ref
-            when = " once the drop is merged" if pending else ""
+            pending = [ONE_OFF[check] for check in ONE_OFF if check in (waiver.checks or ())]
+            when = f" once the {pending[0]} is merged" if pending and not ref else ""
             return [f"It passes, so its waiver is no longer needed. Remove it{when}."]
         if uncovered := [f.check for f in open_findings if not (f.waivable and waiver.covers(f.check))]:
             return [f"Its waiver does not cover this failure of {', '.join(uncovered)}."]
         if open_findings:
             return [
-                f"Its waiver is already in {ref}, so it cannot accept a new drop. "
+                f"Its waiver is already in {ref}, so it cannot accept a new {ONE_OFF[open_findings[0].check]}. "
                 "If this one is intended too, give the waiver a new reason."
             ]
         return []

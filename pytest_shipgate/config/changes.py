@@ -11,15 +11,19 @@ from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.config.target import LIMIT_KEYS, Target
 from pytest_shipgate.config.waiver import CHECK_NAMES, CheckName, Waiver
 
+# The checks that fail for one change, with what that change is called.
+ONE_OFF: dict[CheckName, str] = {"regression": "drop", "stale": "model"}
+
 
 def same_waiver(old: Waiver | None, new: Waiver, check: CheckName) -> bool:
     """Whether `old` already excused this check, for the same reason."""
     return old is not None and old.covers(check) and old.reason == new.reason
 
 
-def accepts_drop(waiver: Waiver | None, at_ref: Waiver | None) -> bool:
-    """A waiver that the ref already has was for an earlier drop, and accepts no new one."""
-    return waiver is not None and waiver.accepts("regression") and not same_waiver(at_ref, waiver, "regression")
+def accepts(check: CheckName, waiver: Waiver | None, at_ref: Waiver | None) -> bool:
+    """A waiver that the ref already has was for an earlier drop or model, and accepts no new one."""
+    spent = waiver is not None and check in ONE_OFF and same_waiver(at_ref, waiver, check)
+    return waiver is not None and waiver.accepts(check) and not spent
 
 
 def loosened(old: Config, new: Config) -> Iterator[str]:

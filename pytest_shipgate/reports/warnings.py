@@ -19,6 +19,10 @@ def layer_warnings(layer: LayerResult) -> list[str]:
             f"Production fires on {listed(names)}, which a policy from this run leaves out. "
             "Deploying that policy turns them off."
         )
+    if layer.classes and not layer.not_judged and all(c.status == "waived" and not c.ships for c in layer.classes):
+        warnings.append(
+            "Every class is waived, so a policy from this run has none of them, and the layer would never fire."
+        )
     if layer.after and layer.unknown_upstream:
         warnings.append(
             f"{quoted(layer.after.layer)} lacks {layer.unknown_upstream:,} of this layer's rows. They count as not "

@@ -249,6 +249,21 @@ def test_a_waiver_and_an_update_accept_a_model_that_scores_the_same(modelled):
     assert modelled.run().ret == 0
 
 
+def test_a_merged_waiver_accepts_no_further_model(modelled):
+    modelled.commit()
+    modelled.configure("model: model\nwaive: {reason: exported again, checks: [stale]}", top="baseline: base.json\n")
+    modelled.run("--shipgate-update")
+    assert "Remove it once the model is merged" in modelled.run().text
+    run = modelled.run("--shipgate-against=main")
+    assert run.ret == 0
+    assert "Every class is waived, so a policy from this run has none of them" in run.text
+    modelled.commit()
+    modelled.write("model/weights.bin", "third")
+    modelled.run("--shipgate-update")
+    run = modelled.run("--shipgate-against=main")
+    assert (run.ret, "cannot accept a new model" in run.text) == (1, True)
+
+
 def test_the_policy_keeps_format_1_and_refuses_another_model(modelled):
     assert json.loads(modelled.read("live.json"))["format"] == 1
     with pytest.raises(ValueError, match="model"):
