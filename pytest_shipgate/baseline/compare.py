@@ -41,11 +41,16 @@ def compared(facts: LayerResult, layer: Layer, reference: Reference, remeasure: 
     classes += [
         _vanished(name, before, changes, layer, reference) for name, before in stored.items() if name not in today
     ]
+    untracked = review.untracked_note(facts, classes, reference)
     return replace(
         facts,
         classes=[result for result in classes if not (result.vanished and result.change and result.change.accepted)],
         change=whole,
-        notes=[*facts.notes, *review.rows_note(facts, changes)],
+        notes=[
+            *facts.notes,
+            *review.rows_note(facts, changes),
+            *(f"{note}." for note in untracked if not reference.ref),
+        ],
         review=[*reference.review, *review.class_items(facts, classes, reference)],
         against=reference.ref,
     )

@@ -86,7 +86,11 @@ def _for_update(config: Config) -> Reference:
             raise ConfigError(
                 f"{config.baseline}: this is not a baseline. Give `baseline` a path of its own, or delete the file."
             ) from None
-        return Reference({}, updating=True, notes=("The old baseline was unreadable, so nothing is compared with it.",))
+        note = (
+            "The old baseline was unreadable, so nothing is compared with it. If it had classes that were behind, "
+            "restore it from git and update again."
+        )
+        return Reference({}, updating=True, notes=(note,))
 
 
 def _was_a_baseline(data: bytes, name: str) -> bool:

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.snapshots import Change, Snapshot
-from pytest_shipgate.text import counted, percent
+from pytest_shipgate.text import counted, listed, percent
+
+_UPDATE = "Run `pytest --shipgate-update`"
 
 
 def class_items(facts: LayerResult, classes: list[ClassResult], reference: Reference) -> list[str]:
     if reference.ref is None:
         return []
     items = [f"{facts.title(result)}: {item}" for result in classes for item in _items(result, reference.ref)]
+    items += [f"{facts.title(result)}: {item}" for result in classes for item in _lowered(facts, result, reference)]
+    items += [f"{facts.name}: {note}" for note in untracked_note(facts, classes, reference)]
     gone = {c.name: c.change.before for c in classes if c.vanished and c.change and c.change.before}
     new = [result for result in classes if result.change and result.change.state == "new"]
     if gone and new:  # a rename whose rows changed too is not recognised
@@ -45,6 +51,38 @@ def _items(result: ClassResult, ref: str) -> Iterator[str]:
         yield f"{tested} against {ref} ({recalls}), since {settings}"
     if change.rows_changed and change.state != "removed":
         yield f"its evaluation rows or labels changed, from {_sizes(before)} to {_sizes(today)}"
+    elif not settings and before.held_out.estimated and not np.allclose(_weights(before), _weights(today), 1e-5, 0):
+        then, now = ("{:,.6g} and {:,.6g}".format(*_weights(snapshot)) for snapshot in (before, today))
+        yield f"the weights of its positives and negatives changed, from {then} to {now}"
+
+
+def _lowered(facts: LayerResult, result: ClassResult, reference: Reference) -> Iterator[str]:
+    """The next change is compared with the committed figures, whatever model they came from."""
+    recorded, today = reference.recorded(facts.name, result.name), result.snapshot
+    if recorded is None or today is None or (result.change and recorded == result.change.before):
+        return
+    theirs, ours = (snapshot.held_out.rate(today.figure) for snapshot in (recorded, today))
+    gaps = [found.value - recorded.tracked.get(measure, found).value for measure, found in today.tracked.items()]
+    if max((ours or 0) - (theirs or 0), *gaps) > result.target.regression_margin:
+        yield (
+            f"the baseline now records worse scores than today's ({today.figure.words} {percent(theirs)}, against "
+            f"{percent(ours)}), so a later drop would pass. {_UPDATE}"
+        )
+
+
+def untracked_note(facts: LayerResult, classes: list[ClassResult], reference: Reference) -> list[str]:
+    kept = reference.working if reference.ref else reference.stored
+    if reference.updating or kept is None:
+        return []
+    new = (result.name for result in classes if result.change and result.change.state == "new")
+    if not (names := [name for name in new if name not in kept.get(facts.name, {})]):
+        return []
+    return [f"The baseline lacks {listed(names)}, so no drop there can be caught. {_UPDATE}"]
+
+
+def _weights(snapshot: Snapshot) -> tuple[float, float]:
+    outcomes = snapshot.held_out.tally.outcomes
+    return outcomes.tp + outcomes.fn, outcomes.fp + outcomes.tn
 
 
 def _sizes(snapshot: Snapshot) -> str:

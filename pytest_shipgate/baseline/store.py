@@ -18,7 +18,7 @@ from pytest_shipgate.text import natural_key, quoted
 from pytest_shipgate.threshold import Threshold, shortened
 
 FORMAT = 2
-REWRITE = "Restore it from git, or write it again with `pytest --shipgate-update`."
+REWRITE = "Restore it from git, taking either side of a merge, or write it again with `pytest --shipgate-update`."
 _OUTCOMES = ("tp", "fp", "fn", "tn")
 
 Baseline = dict[str, dict[str, Snapshot]]

@@ -6,20 +6,10 @@ import re
 import pytest
 
 from pytest_shipgate.cli import main
-from tests.baseline.test_baseline import BAD, GOOD, TOP, states
+from tests.baseline.test_baseline import BAD, TOP, states
 from tests.conftest import CONFIG
 
 AGAINST = "--shipgate-against=main"
-
-
-@pytest.fixture
-def branch(project):
-    project.configure(top=TOP)
-    project.scores(GOOD, size=3000)
-    project.run("--shipgate-update")
-    project.commit("First baseline")
-    project.git("checkout", "-b", "change")
-    return project
 
 
 def merge(project):
