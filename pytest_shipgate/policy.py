@@ -13,8 +13,10 @@ import hashlib
 import json
 import math
 import os
+import re
 import sys
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, SupportsFloat
@@ -23,7 +25,8 @@ __all__ = ["Policy", "load_policy", "model_hash"]
 
 FORMAT = 2  # the newest that this file reads
 HIGHER, LOWER, HARD_LABELS = "score >= threshold", "score <= threshold", "hard labels"
-_FLAGS = ("1", "1.0", "True", "true", "yes")
+_YES, _NO = ("1", "+1", "true", "yes", "y", "t"), ("0", "-1", "false", "no", "n", "f")
+_MEANINGS = dict.fromkeys(("positive", "1", "true", "yes"), _YES) | dict.fromkeys(("0", "false", "no"), _NO)
 _FORMAT_1_SERVING = {"rule": HIGHER, "decide": "each", "after": None}
 
 AnyPath = str | os.PathLike[str]
@@ -62,6 +65,7 @@ class Policy:
         self.layers = [layer for layer, classes in self._document["layers"].items() if isinstance(classes, dict)]
         self._serving = {layer: self._read_serving(layer) for layer in self.layers}
         self._thresholds: dict[str, dict[str, float]] = {}
+        self._classes: dict[str, _Classes] = {}
 
     def fired(self, layer: str, scores: Mapping[Any, SupportsFloat | None]) -> list[str]:
         """The classes that fire on one row, best first. An empty list means that the layer abstains.
@@ -74,10 +78,12 @@ class Policy:
         []
         """
         thresholds, serving = self.thresholds(layer), self._serving[self._known(layer)]
-        self._check_scores(self._known(layer), scores)
         sign = -1 if serving["rule"] == LOWER else 1
-        numbers = ((_name(key), sign * float(score)) for key, score in scores.items() if score is not None)
-        merits = {name: merit for name, merit in numbers if not math.isnan(merit)}
+        numbers = [(name, sign * float(score)) for name, score in self._named(layer, scores) if score is not None]
+        merits: dict[str, float] = {}
+        for name, merit in numbers:
+            if not math.isnan(merit):
+                merits[name] = max(merit, merits.get(name, merit))
         least = max(merits.values(), default=0) if serving["decide"] == "argmax" else -math.inf
         firing = [name for name in merits if name in thresholds and merits[name] >= max(least, sign * thresholds[name])]
         return sorted(firing, key=lambda name: -merits[name])
@@ -109,20 +115,21 @@ class Policy:
                 "Ship the model that was gated, or gate this one."
             )
 
-    def _check_scores(self, layer: str, scores: Mapping[Any, Any]) -> None:
-        """Scores under other names, such as those of a file's columns, would abstain on every row."""
+    def _named(self, layer: str, scores: Mapping[Any, Any]) -> list[tuple[str, Any]]:
+        """Each score under the name of its class. Names such as a file's columns have would abstain on every row."""
         if not hasattr(scores, "items"):
             raise TypeError("`scores` maps each class to its score. For a row, pass dict(zip(classes, row)).")
-        shipped, left_out = self.thresholds(layer), self._document.get("left_out", {}).get(layer, {})
-        # One name alone may be a class that is not gated, unless it is a binary file's own label.
-        is_flag = list(shipped) == ["positive"] and any(_name(key) in _FLAGS for key, _ in scores.items())
-        if not is_flag and (len(scores) < 2 or self.serving(layer)["rule"] == HARD_LABELS):
-            return
-        if not any(_name(key) in shipped or _name(key) in left_out for key, _ in scores.items()):
+        if (layer := self._known(layer)) not in self._classes:
+            names = [*self.thresholds(layer), *self._document.get("left_out", {}).get(layer, {})]
+            self._classes[layer] = _Classes(names, self.serving(layer)["rule"] == HARD_LABELS)
+        classes = self._classes[layer]
+        named = [(classes.meant_by(key), score) for key, score in scores.items()]
+        if len(named) > 1 and not classes.hard_labels and not any(name in classes.names for name, _ in named):
             raise PolicyError(
                 f"{self._name}: the scores are named {[key for key, _ in scores.items()][:5]}, and none is a class of "
-                f"{layer!r}. Name them after its classes, such as {[*shipped, *left_out][:5]}."
+                f"{layer!r}. Name them after its classes, such as {list(classes.names)[:5]}."
             )
+        return named
 
     def _known(self, layer: str) -> str:
         if _name(layer) not in self._serving:
@@ -148,6 +155,26 @@ class Policy:
             raise PolicyError(f"{self._name}: class {name!r} has no number as its `threshold`.")
         portable: Any = entry.get("portable_threshold")
         return float(portable if _is_number(portable) else entry["threshold"])
+
+
+class _Classes:
+    """A layer's classes, under each spelling that the gate takes for them in a file."""
+
+    def __init__(self, names: list[str], hard_labels: bool) -> None:
+        self.names, self.hard_labels = dict.fromkeys(names), hard_labels
+        cases = Counter(name.lower() for name in names)
+        # To the gate, a hard label in another letter case is an abstention.
+        self._others = {} if hard_labels else {name.lower(): name for name in names if cases[name.lower()] == 1}
+        meanings = {_MEANINGS.get(name.lower()): name for name in names}
+        # A lone class 0 may be one of many numbers, so it takes no other spelling.
+        if len(meanings) == len(names) and meanings.keys() in ({_YES}, {_YES, _NO}):
+            self._others |= {word: name for words, name in meanings.items() for word in words or ()}
+
+    def meant_by(self, key: object) -> str:
+        if (name := _name(key).strip()) in self.names:
+            return name
+        name = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", name)
+        return name if name in self.names else self._others.get(name.lower(), name)
 
 
 def model_hash(paths: AnyPath | Iterable[AnyPath]) -> str:

@@ -16,6 +16,7 @@ from pytest_shipgate import policy as module
 from pytest_shipgate.config.policy import read_policy
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.policy import load_policy, model_hash
+from pytest_shipgate.read.samples import flags
 from tests.conftest import drums
 
 WEIGHTS = b"weights"
@@ -102,12 +103,32 @@ def test_a_left_out_class_or_one_unknown_class_abstains(scores):
 
 
 @pytest.mark.parametrize("rule", ["score >= threshold", "hard labels"])
-@pytest.mark.parametrize("label", [1, "1", True])
-def test_a_binary_layer_served_under_its_raw_label_is_an_error(rule, label):
-    policy = load_policy(write(rule, "each", {"positive": entry(1)}))
-    assert (policy.fired("router", {"positive": 1}), policy.fired("router", {"positive": 0})) == (["positive"], [])
-    with pytest.raises(ValueError, match=r"such as \['positive'\]"):
-        policy.fired("router", {label: 1})
+@pytest.mark.parametrize("name", ["positive", "yes", "1"])
+def test_a_binary_layer_takes_every_flag_that_the_gate_takes(rule, name):
+    policy = load_policy(write(rule, "each", {name: entry(1)}))
+    for word in [*flags._WORDS, *flags._LETTERS]:
+        for key in (word, word.upper(), f"{word.title()}\n"):
+            assert policy.fired("router", {key: 1}) == [name] * flags.flag_of(word)
+    assert [policy.fired("router", {key: 1}) for key in (1, 1.0, True, 0, False)] == [[name]] * 3 + [[]] * 2
+
+
+@pytest.mark.parametrize(
+    ("rule", "classes", "scores", "fired"),
+    [
+        ("score >= threshold", ["cat", "fox"], {"cat": 0.1, "Fox": 0.9}, ["fox"]),
+        ("score >= threshold", ["positive", "negative"], {"POSITIVE": 0.9}, ["positive"]),
+        ("score >= threshold", ["us", "US"], {"Us": 0.9}, []),
+        ("score >= threshold", ["1.0", "1"], {"1.0": 0.9}, ["1.0"]),
+        ("hard labels", ["1", "2", "3"], {2.0: 1}, ["2"]),
+        ("hard labels", ["1", "2", "3"], {"yes": 1}, []),
+        ("hard labels", ["safe", "unsafe"], {"safe\n": 1}, ["safe"]),
+        ("hard labels", ["safe", "unsafe"], {"Safe": 1}, []),
+        ("hard labels", ["0"], {-1: 1}, []),
+        ("hard labels", ["N"], {"F": 1}, []),
+    ],
+)
+def test_a_name_is_matched_as_the_gate_matches_it_in_a_file(rule, classes, scores, fired):
+    assert load_policy(write(rule, "each", dict.fromkeys(classes, entry(0.5)))).fired("router", scores) == fired
 
 
 def test_several_unknown_hard_labels_abstain():
@@ -195,6 +216,13 @@ def test_it_fires_on_the_rows_that_the_gates_thresholds_do(project):
         scores = {name: row[f"p_{name}"] for name in classes}
         expected = {name for name, score in scores.items() if score >= classes[name]["threshold"]}
         assert set(policy.fired("drums", {name: np.float32(score) for name, score in scores.items()})) == expected
+
+
+def test_a_layer_after_a_renamed_one_is_graded():
+    serving = SERVING | {"decide": "each", "after": {"layer": "domains", "class": "banking"}}
+    assert read_policy(Path(write()), "live.json", "banking", serving) == {}
+    with pytest.raises(DataError, match="'router / banking', and the config with 'router / travel'"):
+        read_policy(Path(write()), "live.json", "banking", serving | {"after": {"layer": "router", "class": "travel"}})
 
 
 def test_a_renamed_layer_is_graded_under_its_old_name():

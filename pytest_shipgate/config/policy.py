@@ -33,10 +33,18 @@ def read_policy(
             f"{name}: the policy has no layer {quoted(layer)}, only {listed(policy.layers)}."
             f"{did_you_mean(layer, policy.layers)} If the layer is not in production, remove its `shipped_policy`."
         )
+    live = dict(policy.serving(layer))
+    if live["after"] and serving["after"] and serving["after"]["layer"] not in policy.layers:
+        live["after"] = live["after"] | {"layer": serving["after"]["layer"]}  # the layer before it was renamed
     for key, value in serving.items():
-        if (live := policy.serving(layer)[key]) != value:
+        if live[key] != value:
             raise DataError(
-                f"{name}: it serves {quoted(layer)} with `{key}` {quoted(live)}, and the config with {quoted(value)}, "
-                "so its thresholds cannot be graded here. Remove `shipped_policy` until the new policy is shipped."
+                f"{name}: it serves {quoted(layer)} with `{key}` {_shown(live[key])}, and the config with "
+                f"{_shown(value)}, so its thresholds cannot be graded here. Remove `shipped_policy` until the new "
+                "policy is shipped."
             )
     return thresholds
+
+
+def _shown(value: object) -> str:
+    return quoted(" / ".join(map(str, value.values())) if isinstance(value, dict) else value or "none")
