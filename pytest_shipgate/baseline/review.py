@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from pytest_shipgate.baseline import drops
+from pytest_shipgate.baseline.drops import Pair
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.snapshots import Change, Snapshot
@@ -61,12 +63,18 @@ def _lowered(facts: LayerResult, result: ClassResult, reference: Reference) -> I
     recorded, today = reference.recorded(facts.name, result.name), result.snapshot
     if recorded is None or today is None or (result.change and recorded == result.change.before):
         return
-    theirs, ours = (snapshot.held_out.rate(today.figure) for snapshot in (recorded, today))
-    gaps = [found.value - recorded.tracked.get(measure, found).value for measure, found in today.tracked.items()]
-    if max((ours or 0) - (theirs or 0), *gaps) > result.target.regression_margin:
+    if (
+        recorded.tracked.keys() != today.tracked.keys()
+        or today.settings_changed_since(recorded)
+        or recorded.format == 1
+    ):
+        return
+    level = drops.levels(reference.working or {}, result.target.confidence).of_class
+    if recorded.positives and drops.class_change(Pair(result.target, today, recorded), level).state == "dropped":
+        theirs, ours = (percent(snapshot.held_out.rate(today.figure)) for snapshot in (recorded, today))
         yield (
-            f"the baseline now records worse scores than today's ({today.figure.words} {percent(theirs)}, against "
-            f"{percent(ours)}), so a later drop would pass. {_UPDATE}"
+            f"the baseline now records worse scores than today's ({today.figure.words} {theirs}, against {ours}), "
+            f"so a later drop would pass. {_UPDATE}"
         )
 
 

@@ -23,6 +23,14 @@ def test_a_baseline_from_a_worse_model_than_the_one_committed(branch):
     assert review(branch) == []
 
 
+def test_an_equally_good_retrain_after_the_update_is_no_item(branch):
+    for seed in (1, 3, 5):
+        branch.scores(GOOD, size=3000, seed=seed)
+        branch.run("--shipgate-update")
+        branch.scores(GOOD, size=3000, seed=seed + 1)
+        assert branch.run(AGAINST).report["review"] == []
+
+
 def test_a_better_model_needs_no_update(branch):
     branch.scores((5, 5, 5), size=3000)
     assert review(branch) == []
