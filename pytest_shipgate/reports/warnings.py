@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.results import LayerResult
+from pytest_shipgate.facts import Counts
+from pytest_shipgate.results import ClassResult, LayerResult
+from pytest_shipgate.stats.bounds import EXACT
 from pytest_shipgate.text import listed, quoted
 
 
@@ -13,6 +15,13 @@ def layer_warnings(layer: LayerResult) -> list[str]:
             f"The threshold of {listed(names)} fires on every row, so it tests nothing: a model without any skill "
             "would meet this goal too. Raise the goal, or add a limit that such a model fails."
         )
+    if names := [c.name for c in layer.classes if _breaks_a_limit(c, c.all_rows)]:
+        warnings.append(
+            f"On all rows, the threshold to ship for {listed(names)} clearly breaks a limit that the held-out figures "
+            "keep. Lock a `threshold` that keeps it, or raise the goal."
+        )
+    if names := [c.name for c in layer.classes if c.shipped and _breaks_a_limit(c, c.shipped.counts)]:
+        warnings.append(f"Production's threshold for {listed(names)} clearly breaks a limit on today's rows.")
     dropped = [result.name for result in layer.classes if result.shipped and not result.ships]
     if names := [*dropped, *layer.shipped_not_gated]:
         warnings.append(
@@ -38,3 +47,11 @@ def layer_warnings(layer: LayerResult) -> list[str]:
             f"A policy from this run leaves out {layer.after} or a class before it, so no row would reach this layer."
         )
     return warnings
+
+
+def _breaks_a_limit(result: ClassResult, counts: Counts | None) -> bool:
+    """With coarse scores, all the rows can show a whole level more than any fold does."""
+    target = result.target
+    if counts is None or not result.meets_target:
+        return False
+    return any(counts.tally.refutes(limit, target.confidence, EXACT) for limit in target.limits)
