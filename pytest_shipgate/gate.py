@@ -21,6 +21,7 @@ from pytest_shipgate.measure.deployed import as_deployed
 from pytest_shipgate.measure.firing import fired
 from pytest_shipgate.measure.layer import measure_layer, measure_snapshots
 from pytest_shipgate.measure.measurer import ReportNeeds, Tracking
+from pytest_shipgate.measure.refusals import refuse_flattering
 from pytest_shipgate.measure.routes import Routes
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.layer import read_layer
@@ -80,6 +81,7 @@ def judge_layer(
         rows = data if read is None or old.source == layer.source else read(old.source)
         return measure_snapshots(old, fired(rows, old, cascade.into(old, rows)), version, progress)
 
+    refuse_flattering(layer, data)
     routed = cascade.into(layer, data)
     served = fired(data, layer, routed)
     reference = reference and with_renames(reference, layer, served.classes)

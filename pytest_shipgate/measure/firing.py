@@ -8,10 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_shipgate.config.model import Layer
-from pytest_shipgate.dataset import Batch, Dataset, Scores
+from pytest_shipgate.dataset import Batch, Dataset
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
-from pytest_shipgate.text import listed
 
 
 def fired(data: Dataset, layer: Layer, routed: Bools | None) -> Dataset:
@@ -25,37 +24,20 @@ def fired(data: Dataset, layer: Layer, routed: Bools | None) -> Dataset:
                 f"{layer.file}:{layer.line}: `decide: argmax` needs each row's scores side by side, and these are "
                 "counted class by class. Keep only each row's top class before counting, and remove the key."
             )
-        if len(data.scores.names) == 1 and data.scores.layout != "long" and not data.hard_labels:
-            raise DataError(
-                "`decide: argmax` compares the scores of a row, and this layer has one. "
-                "Give a score for each class, or remove the key and serve the threshold alone."
-            )
-        highest = np.full(len(data.samples.population.fold), -np.inf)
-        for batch in data.scores.batches():
-            for _, sample, score in _entries(batch):
-                place = slice(None) if sample is None else sample
-                highest[place] = np.maximum(highest[place], score)
-            del batch  # before the next one is read
-        _refuse_rivals(data.scores, highest)
+        highest = by_sample(data, np.maximum, -np.inf)
         data = _keeping(data, lambda sample, score: score == highest[sample])
     return data
 
 
-def _refuse_rivals(scores: Scores, highest: Floats) -> None:
-    """A class that has no row in this file still takes rows from the others in production."""
-
-    def is_rival(values: Floats) -> bool:
-        top = highest[: len(values)]
-        # An age or a row number lies over every score, as no class's scores do.
-        return bool(((values > top) & (top > -np.inf)).any() and (values <= top.max()).mean() >= 0.5)
-
-    strays = scores.strays
-    if strays and (rivals := [column for column in strays.columns if is_rival(strays.read(column))]):
-        raise DataError(
-            f"Under `decide: argmax` every class competes for the top, and {listed(rivals, 5)} would win some rows, "
-            f"but may or may not be classes. {strays.remedy}",
-            *strays.fixes,
-        )
+def by_sample(data: Dataset, combine: np.ufunc, start: float) -> Floats:
+    """Each sample's scores, combined into one."""
+    found = np.full(len(data.samples.population.fold), start, float)
+    for batch in data.scores.batches():
+        for _, sample, score in _entries(batch):
+            place = slice(None) if sample is None else sample
+            found[place] = combine(found[place], score)
+        del batch  # before the next one is read
+    return found
 
 
 def fired_samples(data: Dataset, thresholds: Mapping[str, float]) -> Iterator[tuple[str, Ints]]:

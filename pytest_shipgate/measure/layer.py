@@ -18,7 +18,6 @@ from pytest_shipgate.progress import Progress
 from pytest_shipgate.results import ClassResult, LayerResult, serving_of
 from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.stats.arrays import Bools
-from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.text import listed
 
 
@@ -90,13 +89,4 @@ def gated_classes(layer: Layer, data: Dataset) -> list[str]:
     for name in names:
         if problem := goal_problem(layer.settings(name).target, data.hard_labels):
             raise DataError(f"{place}: class {listed([name])} {problem}.")
-    for doubt in data.doubts:
-        if doubt.flatters in _held_rates(layer, names):
-            raise DataError(doubt.message, *doubt.fixes)
     return names
-
-
-def _held_rates(layer: Layer, names: list[str]) -> set[Rate]:
-    targets = (layer.settings(name).target for name in names)
-    levels = [*((*target.goals, *target.limits) for target in targets), *layer.slice_limits.values()]
-    return {level.rate for some in levels for level in some}

@@ -121,7 +121,7 @@ class Routes:
                 f"{place}: this layer lacks or leaves out {counted(len(missing), 'positive')} of {layer.after}, such "
                 f"as id {quoted(passed.ids.texts(missing[:1])[0])}. They are not passed on, so they are misses here, "
                 "and recall would be too high without them. Add them with their labels; under `blank_scores: "
-                "unscored` they need no scores."
+                "unscored` they need no scores. If a label is not known, leave that row out of both layers."
             )
         routed = np.zeros(len(data.samples.population.fold), bool)
         routed[here[samples]] = True

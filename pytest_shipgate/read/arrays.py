@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -12,13 +13,12 @@ import polars as pl
 
 from pytest_shipgate.config.source import PLACEHOLDER, Source
 from pytest_shipgate.config.values import MAX_FOLDS
-from pytest_shipgate.dataset import Dataset, Strays
+from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.formats.json_records import series_of
 from pytest_shipgate.read.formats.loaded import LoadedFile, frame_of
 from pytest_shipgate.read.formats.numpy_files import array_series
 from pytest_shipgate.read.layer import assemble, class_names
-from pytest_shipgate.read.layouts.validate import read_stray
 from pytest_shipgate.read.samples.patterns import fill, fitting_patterns
 from pytest_shipgate.read.table.cells import as_text, names_of
 from pytest_shipgate.read.table.table import Table
@@ -75,22 +75,22 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
         raise DataError(f"The layer is sliced by {listed(missing)}. Pass `slices={{name: one value per row}}`.")
     if taken := slices.keys() & {column.name for column in columns}:
         raise DataError(f"A slice cannot be called {listed(taken)}, like an argument. Rename it.")
-    frame = frame_of([*columns, *(_series(name, values) for name, values in slices.items())], _PLACE)
+    spare = [] if arrays.predictions else list(_numbers(others, len(columns[0])))
+    frame = frame_of([*columns, *spare, *(_series(name, values) for name, values in slices.items())], _PLACE)
     if not frame.height:
         raise DataError("`y_true` is empty. Give one label per sample.")
     table = Table([LoadedFile(_PLACE, frame, frame.height, lambda row: f"index {row}")])
     # scikit-learn's `classes_` are the labels themselves, so numbers among them are never renamed.
     numbered = arrays.classes is not None and any(name.lstrip("-").isdecimal() for name in names or ())
     source = replace(source, columns=roles, slices=tuple(slices))
-    data = assemble(table, None, source, names, expected, labels_are_names=numbered)
-    if others:
-        strays = Strays(
-            list(others),
-            lambda name: read_stray(_series(name, others[name]), source.lower_is_better),
-            f"If so, add them to `classes`. If they are other numbers, drop them from `{argument}`.",
-        )
-        data.scores = data.scores._replace(strays=strays)
-    return data
+    return assemble(table, None, source, names, expected, numbered, [cells.name for cells in spare])
+
+
+def _numbers(columns: Mapping[str, Any], size: int) -> Iterator[pl.Series]:
+    for name, values in columns.items():
+        with suppress(DataError):
+            if (cells := _series(name, values)).dtype.is_numeric() and len(cells) == size:
+                yield cells
 
 
 def _names(classes: Any) -> list[str]:
@@ -129,7 +129,7 @@ def _columns(argument: str, values: Any, names: Sequence[str] | None) -> tuple[s
         headers = _classes_of_headers(argument, headers, names)
     kept = {key: header for header, key in zip(headers, keys, strict=True) if names is None or header in names}
     cells = [_series(f"{argument}[{header}]", values[key]) for key, header in kept.items()]
-    return f"{argument}[{PLACEHOLDER}]", cells, {str(key): values[key] for key in keys if key not in kept}
+    return f"{argument}[{PLACEHOLDER}]", cells, {f"{argument}.{key}": values[key] for key in keys if key not in kept}
 
 
 def _classes_of_headers(argument: str, headers: list[str], names: Sequence[str]) -> list[str]:

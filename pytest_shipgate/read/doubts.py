@@ -7,41 +7,48 @@ import re
 import numpy as np
 import polars as pl
 
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import Coded, Dataset, Doubt
 from pytest_shipgate.errors import Fix
 from pytest_shipgate.read.layouts.candidates import about_pairs, numbered_pairs
+from pytest_shipgate.read.repeated import copied_file, repeated_runs, several_opinions
 from pytest_shipgate.read.samples.clues import (
     ENOUGH_ROWS,
     are_folds,
     cuts_in_two,
+    has_fractions,
     holds_classes,
     named_as_truth,
     named_like,
     numbers_the_rows,
     plain_columns,
-    varies,
+    separator_in,
 )
+from pytest_shipgate.read.samples.labelled import BLANK_LABELS
 from pytest_shipgate.read.samples.naming import are_indexes
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.too_good import FIRST_LOOK, LAST_LOOK, prediction_as_truth
 from pytest_shipgate.read.unjoined import unjoined_rows
 from pytest_shipgate.stats.arrays import Floats
-from pytest_shipgate.text import listed, natural_key, quoted
-
-_COUNT_NAMES = ("count", "counts", "cnt", "n", "freq", "frequency", "size", "len")
+from pytest_shipgate.text import counted, listed, natural_key, quoted
 
 
-def find_doubts(data: Dataset, sides: list[SampleTable], unused: list[str], id_is_stated: bool) -> list[Doubt]:
+def find_doubts(data: Dataset, sides: list[SampleTable], unused: list[str], source: Source) -> list[Doubt]:
     """`unused` are the columns of the score table that have no part."""
     found = (
         _row_number_as_score(data, sides[0]),
         _folds_as_groups(data, sides),
         _no_label_is_scored(data, sides[0], unused),
         _marker_as_class(data),
+        None if source.label_separator else _joined_labels(data, sides[-1]),
+        _empty_labels_as_unknown(data) if source.label_separator else None,
         _counted_rows_as_samples(data, sides[0], unused),
         _top_confidence_as_binary(data, sides, unused),
         _one_class_score_as_top_confidence(data, sides[0]),
-        None if id_is_stated else unjoined_rows(data, sides[0], unused),
+        None if "id" in source.columns else unjoined_rows(data, sides[0], unused),
+        copied_file(sides[0]),
+        repeated_runs(data, sides[0], unused),
+        several_opinions(sides),
         prediction_as_truth(data, sides),
     )
     return [doubt for doubt in found if doubt]
@@ -107,17 +114,40 @@ def _marker_as_class(data: Dataset) -> Doubt | None:
     )
 
 
+def _joined_labels(data: Dataset, side: SampleTable) -> Doubt | None:
+    if (column := side.roles.get("label", "")) not in plain_columns(side.table, side.table.schema):
+        return None
+    labels = side.table.coded(column).values
+    if set(data.truth.names).isdisjoint(labels) and data.scores.layout != "binary":
+        return None  # they were read as lists
+    if (separator := separator_in(labels, () if data.hard_labels else data.scores.names)) is None:
+        return None
+    return Doubt(
+        f"A label such as {quoted(next(label for label in labels if separator in label))} is taken whole, so its rows "
+        f"are negatives of the classes in it. If it lists several, set `label_separator: {quoted(separator)}`.",
+        [Fix("label_separator", [separator])],
+    )
+
+
+def _empty_labels_as_unknown(data: Dataset) -> Doubt | None:
+    if not (rows := data.left_out.get(BLANK_LABELS)):
+        return None
+    return Doubt(
+        f"`blank_labels: skip` left out {counted(rows, 'row')} with an empty label. If that means no class, they are "
+        "the negatives, and precision is too high without them. Then remove the key, or give them a label to `ignore`.",
+        faint=True,
+    )
+
+
 def _counted_rows_as_samples(data: Dataset, side: SampleTable, unused: list[str]) -> Doubt | None:
-    """A table that was grouped and counted has no other column left."""
-    if len(unused) != 1 or side.id_columns or data.roles.keys() & {"count", "weight"}:
+    """A table that was grouped and counted has no other column left. Its scores repeat, and its rows do not."""
+    if len(unused) != 1 or len(data.scores.columns) != 1 or side.id_columns or data.roles.keys() & {"count", "weight"}:
         return None
-    table, column = side.table, unused[0]
-    if column.lower() not in _COUNT_NAMES or not table.is_numeric(column):
+    table, column, score = side.table, unused[0], data.scores.columns[0]
+    if not (named_like("count", column) and table.is_numeric(column)) or has_fractions(table, column):
         return None
-    counts = table.sample(column).cast(pl.Int64, strict=False)
-    if counts.null_count() or (counts < 0).any() or not varies(table, column):
-        return None
-    if numbers_the_rows(table, column) and (counts <= table.height).all():
+    rows = pl.DataFrame(table.fetch(plain_columns(table, (name for name in table.schema if name != column))))
+    if score not in rows.columns or 4 * rows[score].n_unique() > 3 * len(rows) or rows.n_unique() < len(rows):
         return None
     return Doubt(
         f"{quoted(column)} seems to say how many rows each row stands for, and is not used, so common rows count "

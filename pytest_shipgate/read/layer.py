@@ -55,6 +55,7 @@ def assemble(
     names: Sequence[str] | None,
     expected: Collection[str] = (),
     labels_are_names: bool = False,
+    spare: Sequence[str] = (),
 ) -> Dataset:
     """With `labels_are_names`, an integer label is never an index into `names`."""
     tables = [scores] if truth is None else [scores, truth]
@@ -66,7 +67,7 @@ def assemble(
         labels = named_labels(labels, names, source.positive)
     used = used_columns(sides[0], settings)
     free = [column for column in scores.schema if column not in used]
-    layout = find_layout(sides, free, labels, _layout_settings(source, names, expected), left_out)
+    layout = find_layout(sides, free, labels, _layout_settings(source, names, expected)._replace(spare=spare), left_out)
     found, labels = _over_scored_samples(layout.scores, sides), layout.labels
     classes = list(found.names)
     if found.layout != "binary":
@@ -88,7 +89,7 @@ def assemble(
         negative_is_stand_in=found.layout == "binary" and source.positive is None and found.names == ["positive"],
     )
     data.judged_only = "correct" in source.columns and not _lists_misses(data)
-    data.doubts = find_doubts(data, sides, [column for column in free if column not in read], "id" in source.columns)
+    data.doubts = find_doubts(data, sides, [column for column in free if column not in read], source)
     data.notes = [*(doubt.message for doubt in data.doubts), *reading_notes(data, sides, labels, source), *data.notes]
     return data
 

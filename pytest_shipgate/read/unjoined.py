@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.dataset import Dataset, Doubt
-from pytest_shipgate.errors import Fix
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.formats.loaded import is_unnamed
 from pytest_shipgate.read.samples.clues import ENOUGH_ROWS, has_fractions, plain_columns
 from pytest_shipgate.read.samples.sample_table import SampleTable
@@ -19,7 +19,8 @@ from pytest_shipgate.stats.goals import FPR
 from pytest_shipgate.text import listed, quoted
 
 _MOST_RANKS = 100
-_MOST_COLUMNS, _MOST_PAIRED = 30, 8
+_MOST_COLUMNS, _MOST_PAIRED, _MOST_READ = 30, 8, 6
+_UNREADABLE = -2
 _FIRST = 1000  # rows, which rule out most columns and shapes
 _ADD_AN_ID = "Add a column `id` that names each row's sample."
 
@@ -66,9 +67,13 @@ class _Rows:
     def keys_among(self, columns: list[str]) -> list[tuple[str, ...]]:
         """The columns that name a sample, or else the pairs of them. A pair must show in the first rows."""
         head = self._table.head(_FIRST)
-        singles = [(column,) for column in columns if not has_fractions(self._table, column)]
-        pairs = combinations(columns[:_MOST_PAIRED], 2)
-        return [key for key in singles if self._repeats(head, key) >= 0 and self._is_key(key)] or [
+        early = {(column,): self._repeats(head, (column,)) for column in columns}
+        readable = [column for column in columns if early[column,] != _UNREADABLE]
+        singles = [(column,) for column in readable if early[column,] >= 0 and not has_fractions(self._table, column)]
+        # In a melted or shuffled file, a key repeats only later. Each such column has to be read whole.
+        singles = sorted(singles, key=lambda key: not early[key])[:_MOST_READ]
+        pairs = combinations(readable[:_MOST_PAIRED], 2)
+        return list(filter(self._is_key, singles)) or [
             key for key in pairs if self._repeats(head, key) >= ENOUGH_ROWS and self._is_key(key)
         ]
 
@@ -81,7 +86,10 @@ class _Rows:
 
     def _repeats(self, table: Table, columns: tuple[str, ...]) -> int:
         """The rows that repeat a key with another class. -1 unless nearly all repeats do, and all keep their label."""
-        size, key = table.height, pl.DataFrame(table.fetch(columns)).hash_rows()
+        try:
+            size, key = table.height, pl.DataFrame(table.fetch(columns)).hash_rows()
+        except DataError:  # nobody asked for this column, so it may be anything
+            return _UNREADABLE
         if (keys := key.n_unique()) == size:
             return 0
         rows = pl.DataFrame({"key": key, "label": self._labels[:size], "class": self._classes[:size]})

@@ -190,3 +190,22 @@ def test_judged_detections_count_alike_in_any_order_and_once(project, order):
     found = judged_detections(project, order)
     assert [found["held_out"][name] for name in ("tp", "fp", "fn", "tn")] == [60, 8, 0, 32]
     assert found["status"] == "fail"
+
+
+def test_a_threshold_to_ship_that_breaks_a_limit_is_pointed_out():
+    """No four folds can show the goal at a score of 4, and all five can."""
+    truth, score = (
+        np.repeat([True, True, False, False], [500, 425, 86, 900]),
+        np.repeat([5, 4, 4, 1], [500, 425, 86, 900]),
+    )
+    result = calibrate(truth, score, precision=0.8992, max_fpr=0.03, folds=np.arange(len(truth)) % 5)
+    assert (result.passed, result.threshold, result.held_out.fp) == (True, 4, 0)
+    assert "clearly breaks a limit" in result.message
+    assert "breaks a limit" not in calibrate(truth, score, precision=0.95, max_fpr=0.03).message
+
+
+def test_a_class_goal_that_drops_one_of_the_layers_is_noted(project):
+    project.configure("threshold: 0.5\nfpr: 0.2\nclasses: {kick: {precision: 0.8}, hat: {min_support: 5}}")
+    text = project.run().text
+    assert "The goal of 'kick' replaces all the layer's, so it is not held to 'fpr'." in text
+    assert "The goal of 'hat'" not in text

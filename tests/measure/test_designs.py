@@ -124,6 +124,8 @@ def test_a_suggestion_that_misses_nothing_has_a_recall_of_exactly_one(seed):
         ("classes: {kick: {prevalence: 0.05}, snare: {prevalence: 0.9}}", True),
         ("classes: {kick: {prevalence: 0.05}}", False),
         ("prevalence: 0.05", False),
+        ("classes: {kick: {prevalence: 0.05}, snare: {prevalence: 0.9}}\nrecall: 0.9", False),
+        ("prevalence: 0.05\ncolumns: {score: p_kick}\npositive: kick", False),
     ],
 )
 def test_prevalences_that_state_another_mix_of_classes_point_to_weights(tmp_path, keys, warned):

@@ -86,8 +86,25 @@ def test_argmax_does_not_leave_out_a_column_of_a_frame_that_classes_lacks():
     frame = without_hats()
     arguments = {"classes": ["kick", "snare"], "precision": 0.9}
     assert list(evaluate(frame["label"], frame[NAMES], **arguments)) == ["kick", "snare"]
-    with pytest.raises(ShipgateError, match=r"'hat' would win some rows.* add them to `classes`"):
+    with pytest.raises(ShipgateError, match=r"'y_scores.hat' would win some rows.* add them to `classes`"):
         evaluate(frame["label"], frame[NAMES], **arguments, decide="argmax")
+
+
+def test_a_spare_column_of_a_frame_follows_the_rows_that_are_left_out():
+    frame = drums().rename({f"p_{name}": name for name in NAMES})
+    scores = frame[NAMES].with_columns(row=pl.int_range(pl.len()), took=pl.duration(seconds=1), note=pl.lit("x"))
+    arguments = {"classes": NAMES, "precision": 0.9, "decide": "argmax", "weights": np.arange(900) > 2}
+    found, plain = (evaluate(frame["label"], given, **arguments) for given in (scores, frame[NAMES]))
+    assert found["kick"].held_out == plain["kick"].held_out
+
+
+def test_probabilities_that_sum_to_one_leave_no_room_for_another_class(tmp_path):
+    frame = without_hats().drop("hat")
+    frame = frame.with_columns(pl.col("kick", "snare") / pl.sum_horizontal("kick", "snare"))
+    frame.with_columns(entropy=0.69, confidence=pl.max_horizontal("kick", "snare").round(2)).write_csv(
+        tmp_path / "s.csv"
+    )
+    assert list(by_name(gate(tmp_path, "scores: s.csv\ndecide: argmax"))) == ["kick", "snare"]
 
 
 def test_argmax_of_one_score_is_refused(tmp_path):
@@ -121,6 +138,7 @@ def test_argmax_takes_a_file_with_numbers_that_are_no_class(tmp_path):
     frame = without_hats().drop("hat")
     frame.write_csv(tmp_path / "plain.csv")
     others = {"age": pl.int_range(pl.len()) % 80, "confidence": pl.max_horizontal("kick", "snare"), "loss": -1.5}
+    others["is_night"] = (pl.int_range(pl.len()) % 3 == 0).cast(int)
     frame.with_columns(**others).write_csv(tmp_path / "more.csv")
     plain, more = (gate(tmp_path, f"scores: {name}.csv\ndecide: argmax") for name in ("plain", "more"))
     assert (figures(more), more["unused_columns"]) == (figures(plain), list(others))

@@ -15,6 +15,8 @@ SCORE, CHANCE = RNG.random(300), RNG.integers(0, 2, 300)
 MATRIX = RNG.dirichlet([1, 1, 1], 300)
 WIDE = {f"p_{index}": MATRIX[:, index] for index in range(3)}
 CUT = (SCORE > 0.5).astype(int)
+COUNTED = pl.DataFrame({"label": CHANCE, "score": SCORE.round(1)}).group_by("label", "score").len("count")
+TAGS = np.resize(["owl", "frog", "owl|frog"], 300)
 
 
 def doubts(columns, keys=""):
@@ -59,6 +61,10 @@ def test_one_error_anywhere_clears_the_label(row):
         {"label": CHANCE, "score": 0.5 + SCORE / 2, "pred": CUT},
         {"label": CHANCE, "score": RNG.permutation(300)},
         {"label": CHANCE, "score": SCORE, "size": np.arange(300) % 9, "colour": CUT},
+        {"label": CHANCE, "score": SCORE, "size": RNG.integers(200, 4000, 300)},
+        {"label": CHANCE, "score": SCORE.round(1), "len": RNG.integers(200, 4000, 300)},
+        {"label": CHANCE, "score": SCORE, "seed": np.arange(300) % 3},
+        {"label": TAGS, "p_owl": SCORE, "p_frog": SCORE, "p_owl|frog": SCORE},
         {"label": CHANCE, "score": SCORE, "word_count": np.arange(300) % 9},
         {"label": CHANCE, "score": SCORE, "freq": 440 * SCORE},
         {"label": np.tile(CHANCE, 40), "score": np.linspace(1, 0, 12_000), "other": np.tile(CUT, 40)},
@@ -76,7 +82,13 @@ def test_sound_files_are_not_doubted(columns):
         ({"label": np.arange(300) % 3, "score": MATRIX.max(1), "top": MATRIX.argmax(1)}, "positive: 2", "under 0.33"),
         ({"label": CHANCE, "score": SCORE, "pred": CUT}, "columns: {class: pred}", "only 'score' cut in two"),
         ({"label": CHANCE, "inst": np.arange(300) % 30}, "columns: {score: inst}", "like a row number"),
-        ({"label": CHANCE, "score": SCORE, "count": RNG.integers(1, 99, 300)}, "", "`columns: {count: 'count'}`"),
+        (COUNTED.to_dict(), "", "`columns: {count: 'count'}`"),
+        ({"label": TAGS, "score": SCORE}, "positive: owl", "`label_separator: '|'`"),
+        (
+            {"label": np.where(CUT, "", TAGS), "p_owl": SCORE, "p_frog": SCORE},
+            "label_separator: '|', blank_labels: skip",
+            "If that means no class",
+        ),
         ({"label": np.where(CUT, -100, CHANCE)} | WIDE, "", "`unlabelled: [-100]`"),
     ],
 )

@@ -87,6 +87,12 @@ def test_without_such_a_column_the_rows_show_it(frame):
     assert "Add a column `id`" in doubt.message
 
 
+def test_an_unused_column_that_cannot_be_read_is_no_key(tmp_path):
+    BEST.with_columns(at=pl.datetime(2020, 1, 1)).write_parquet("a.parquet")
+    BEST.head(300).with_columns(at=pl.datetime(2020, 1, 1, time_zone="UTC")).write_parquet("b.parquet")
+    assert len(by_name(gate(tmp_path, f"scores: [b.parquet, a.parquet]\n{KEYS}"))) == 6
+
+
 def test_counts_of_every_pair_need_correct():
     counted = ranked().group_by("label", "guess", pl.col("score").round(), fold=pl.col("clip") % 5).len()
     (doubt,) = doubts(counted, "columns: {class: guess, count: len}")

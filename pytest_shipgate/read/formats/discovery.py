@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -76,6 +77,7 @@ def _expand(pattern: str, folder: Path, skipped: set[str]) -> list[str]:
         if all(_is_data(name, skipped) for name in (*reversed(match.parents), match) if name.name not in typed):
             names += _walk(match, folder, skipped, ())
     _refuse_logged_tables([*matches, *names], folder)
+    _refuse_overwritten(names, folder)
     return [name.as_posix() for name in names]
 
 
@@ -132,6 +134,21 @@ def _refuse_logged_tables(names: list[Path], folder: Path) -> None:
                     f"{printable(place.as_posix())}: it is {kind}, whose folder may also hold overwritten rows. "
                     "Load it with the engine that wrote it, and export the current rows to a new folder, as with "
                     '`table.write.parquet("scores")` in Spark.'
+                )
+
+
+def _refuse_overwritten(names: list[Path], folder: Path) -> None:
+    """Databricks may leave the parts of an earlier write in place, and list them as removed beside them."""
+    for place in sorted({name.parent for name in names}):
+        for log in sorted(glob.glob("_committed_*", root_dir=folder / place)):
+            try:
+                removed = {place / name for name in json.loads((folder / place / log).read_bytes())["removed"]}
+            except (ValueError, KeyError, TypeError):
+                continue
+            if stale := sorted(removed.intersection(names)):
+                raise DataError(
+                    f"{printable(stale[0].as_posix())}: {printable(log)} lists it as removed, so it holds the rows of "
+                    "an earlier write. Delete it, or write the scores to a new folder."
                 )
 
 

@@ -14,3 +14,4 @@ class LayoutSettings(NamedTuple):
     label_separator: str | None
     blanks_allowed: bool
     lower_is_better: bool
+    spare: Sequence[str] = ()  # the columns of numbers in a frame of scores that `classes` does not name

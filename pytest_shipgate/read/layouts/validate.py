@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
+from pytest_shipgate.dataset import Strays
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.layouts.settings import LayoutSettings
 from pytest_shipgate.read.table.cells import as_numbers
+from pytest_shipgate.read.table.table import Table
 from pytest_shipgate.stats.arrays import Floats, Pieces, in_threads
 from pytest_shipgate.text import counted, quoted
 
@@ -67,13 +69,15 @@ def read_column(cells: pl.Series, place: Callable[[int], str], settings: LayoutS
     return read_scores(cells, place, settings)
 
 
-def read_stray(cells: pl.Series, lower_is_better: bool) -> Floats:
-    """A column that may hold anything, as scores. There are none if it is not all numbers."""
-    try:
-        values, _ = as_numbers(cells, str)
-    except DataError:
-        return np.empty(0)
-    return np.where(np.isfinite(values), -values if lower_is_better else values, -np.inf)
+def strays_in(table: Table, columns: list[str], settings: LayoutSettings, remedy: str, *fixes: Fix) -> Strays | None:
+    def read(column: str) -> Floats:
+        try:
+            values, _ = as_numbers(table.cells(column), table.place)
+        except DataError:  # it only began with numbers
+            return np.empty(0)
+        return np.where(np.isfinite(values), -values if settings.lower_is_better else values, -np.inf)
+
+    return Strays(columns, read, remedy, fixes) if columns else None
 
 
 def _look_at_all(scores: Floats) -> tuple[bool, bool]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from pytest_shipgate.config.source import PLACEHOLDER
-from pytest_shipgate.dataset import Scores, Strays
+from pytest_shipgate.dataset import Scores
 from pytest_shipgate.errors import Fix
 from pytest_shipgate.read.layouts.dense import column_scores
 from pytest_shipgate.read.layouts.settings import LayoutSettings
-from pytest_shipgate.read.layouts.validate import read_stray
+from pytest_shipgate.read.layouts.validate import strays_in
 from pytest_shipgate.read.samples.clues import unclear_column
 from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.naming import by_other_case, flags_as_classes
@@ -17,7 +17,6 @@ from pytest_shipgate.read.samples.patterns import fill, fitting_patterns, splits
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.table.cells import names_of
 from pytest_shipgate.read.table.table import Table
-from pytest_shipgate.stats.arrays import Floats
 from pytest_shipgate.text import quoted
 
 
@@ -52,18 +51,16 @@ def wide_scores(side: SampleTable, free: list[str], labels: Sequence[str], setti
         )
         _refuse_a_poor_guess(table, pattern, list(classes), others, partial)
     scores = column_scores(table, classes, settings, "wide", pattern)
-    strays = [column for column in found if column in numeric and column not in classes]
-    if names or not strays:
-        return scores
-    remedy = (
-        f'If so, take them with `columns: {{score: "{pattern}"}}`, or name them under `classes`. If they are other '
-        "numbers, list the model's classes under `class_names`."
-    )
-
-    def read(column: str) -> Floats:
-        return read_stray(table.cells(column), settings.lower_is_better)
-
-    return scores._replace(strays=Strays(strays, read, remedy, [Fix("columns.score", [pattern])]))
+    if settings.spare:
+        strays, remedy = list(settings.spare), "If so, add them to `classes`. If they are other numbers, drop them."
+    else:
+        strays = [column for column in found if column in numeric and column not in classes and not names]
+        remedy = (
+            f'If so, take them with `columns: {{score: "{pattern}"}}`, or name them under `classes`. If they are '
+            "other numbers, list the model's classes under `class_names`."
+        )
+    fixes = Fix("columns.score", [pattern]), Fix("class_names")
+    return scores._replace(strays=strays_in(table, strays, settings, remedy, *fixes))
 
 
 def _may_be_wide(table: Table, named: str | None, labels: Sequence[str], settings: LayoutSettings) -> bool:

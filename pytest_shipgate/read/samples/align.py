@@ -43,6 +43,8 @@ def align(sides: list[SampleTable], settings: SampleSettings, left_out: Counter[
     if not labelled.all():
         if settings.blank_labels != "skip":
             remedy = "Label them, or set `blank_labels: skip` to leave them out."
+            if settings.label_separator:  # skipping would also take every empty label for one that is not known
+                raise _missing(scores, truth, ~labelled, "Label them, or remove their scores.")
             if scores.is_long:  # whose truth may list only what is present, so that skipping would hide errors
                 raise _missing(
                     scores,

@@ -21,6 +21,8 @@ _WORDS = {
     "truth": r"true|truth|gold|gt|actual|observed|obs|expected|reference|outcome|target",
     "correct": r"correct|right|tp|hit|matched|ok",
     "variant": r"config|model|repeat|rep|seed",
+    "repeat": r"repeats?|repetition|rep|seed",
+    "count": r"counts?|cnt|n|freq|frequency|size|len",
     "weight": r"\w*weights?|wt|wgt|w|ipw|iptw",
     "fold": r"k?fold|resample",
 }
@@ -69,6 +71,16 @@ def holds_classes(table: Table, column: str, labels: Collection[str]) -> bool:
 def varies(table: Table, column: str) -> bool:
     """A file that is sorted by class starts with one value."""
     return table.sample(column).n_unique() > 1 or table.cells(column).n_unique() > 1
+
+
+def separator_in(labels: Collection[str], classes: Collection[str] = ()) -> str | None:
+    """What joins the parts of a label such as `owl|frog`, where they are labels or classes themselves."""
+    known = {*labels, *classes}
+    for separator in "|;,":
+        for label in labels:
+            if separator in label and label not in classes and all(p.strip() in known for p in label.split(separator)):
+                return separator
+    return None
 
 
 def are_folds(column: str, values: Collection[str]) -> bool:

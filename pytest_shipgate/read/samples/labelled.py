@@ -8,13 +8,15 @@ from typing import NamedTuple
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.samples.align import align
 from pytest_shipgate.read.samples.amounts import read_counts, read_weights
-from pytest_shipgate.read.samples.clues import plain_columns
+from pytest_shipgate.read.samples.clues import plain_columns, separator_in
 from pytest_shipgate.read.samples.flags import are_flags
 from pytest_shipgate.read.samples.labels import Labels, read_labels
 from pytest_shipgate.read.samples.sample_table import SampleTable
 from pytest_shipgate.read.samples.settings import SampleSettings
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
-from pytest_shipgate.text import counted
+from pytest_shipgate.text import counted, quoted
+
+BLANK_LABELS = "rows with a blank label"
 
 
 class Labelled(NamedTuple):
@@ -31,11 +33,7 @@ def labelled_samples(
     sides = align(sides, settings, left_out)
     labels = read_labels(sides[-1], settings, not again and _is_binary(sides, settings))
     if labels.blank.any() and settings.blank_labels != "skip":
-        raise DataError(
-            f"{labels.place(int(labels.blank.argmax()))}: the label is blank ({counted(labels.blank.sum(), 'such row')}"
-            "). Fill it in, or set `blank_labels: skip` to leave such rows out.",
-            Fix("blank_labels", ["skip"]),
-        )
+        raise _blank_labels(labels)
     for reason, dropped in (
         ("a blank label", labels.blank & labels.unknown),
         ("an `unlabelled` value", labels.unknown),
@@ -50,6 +48,23 @@ def labelled_samples(
     left_out["labels of one class that are not known"] = sum(map(len, labels.hidden.values()))
     left_out["samples without scores, taken as unscored"] = sides[-1].size - sides[0].size
     return Labelled(sides, labels, counts, weights)
+
+
+def _blank_labels(labels: Labels) -> DataError:
+    problem = (
+        f"{labels.place(int(labels.blank.argmax()))}: the label is blank ({counted(labels.blank.sum(), 'such row')})."
+    )
+    if labels.sample is None and (separator := separator_in(labels.coded.values)):
+        remedy = (
+            f"If the labels list several classes, and a blank means none, set `label_separator: {quoted(separator)}`."
+        )
+        return DataError(
+            f"{problem} {remedy} If it means not known, set `blank_labels: skip` too.",
+            Fix("label_separator", [separator]),
+        )
+    return DataError(
+        f"{problem} Fill it in, or set `blank_labels: skip` to leave such rows out.", Fix("blank_labels", ["skip"])
+    )
 
 
 def _is_binary(sides: list[SampleTable], settings: SampleSettings) -> bool:
