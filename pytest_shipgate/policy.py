@@ -123,7 +123,10 @@ class Policy:
             names = [*self.thresholds(layer), *self._document.get("left_out", {}).get(layer, {})]
             self._classes[layer] = _Classes(names, self.serving(layer)["rule"] == HARD_LABELS)
         classes = self._classes[layer]
-        named = [(classes.meant_by(key), score) for key, score in scores.items()]
+        named = [(_name(key), score) for key, score in scores.items()]
+        given = {name for name, _ in named}
+        # Beside a class's own name, another spelling of it is another class.
+        named = [(name if (meant := classes.meant_by(name)) in given else meant, score) for name, score in named]
         if len(named) > 1 and not classes.hard_labels and not any(name in classes.names for name, _ in named):
             raise PolicyError(
                 f"{self._name}: the scores are named {[key for key, _ in scores.items()][:5]}, and none is a class of "
@@ -170,8 +173,8 @@ class _Classes:
         if len(meanings) == len(names) and meanings.keys() in ({_YES}, {_YES, _NO}):
             self._others |= {word: name for words, name in meanings.items() for word in words or ()}
 
-    def meant_by(self, key: object) -> str:
-        if (name := _name(key).strip()) in self.names:
+    def meant_by(self, name: str) -> str:
+        if (name := name.strip()) in self.names:
             return name
         name = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", name)
         return name if name in self.names else self._others.get(name.lower(), name)

@@ -117,6 +117,7 @@ def test_a_binary_layer_takes_every_flag_that_the_gate_takes(rule, name):
     [
         ("score >= threshold", ["cat", "fox"], {"cat": 0.1, "Fox": 0.9}, ["fox"]),
         ("score >= threshold", ["positive", "negative"], {"POSITIVE": 0.9}, ["positive"]),
+        ("score >= threshold", ["cat"], {"cat": 0.1, "Cat": 0.9}, []),
         ("score >= threshold", ["us", "US"], {"Us": 0.9}, []),
         ("score >= threshold", ["1.0", "1"], {"1.0": 0.9}, ["1.0"]),
         ("hard labels", ["1", "2", "3"], {2.0: 1}, ["2"]),
