@@ -16,7 +16,7 @@ PARTS = [
     *("facts", "phrases", "snapshots", "results"),
     *("baseline", "checks", "measure", "gate", "reports", "api", "runner", "cli", "plugin", "__init__", "__main__"),
 ]
-STAGES = ["formats", "table", "samples", "layouts"]
+STAGES = ["formats", "table", "samples", "layouts", "doubts"]
 OWNERS = {"pytest": {"plugin", "runner"}, "polars": {"read"}, "subprocess": {"baseline"}}
 NEVER = {"_pytest", "socket", "http", "requests", "scipy", "sklearn", "pandas"}
 

@@ -11,7 +11,8 @@ import numpy as np
 from pytest_shipgate.config.source import ROLES, Source
 from pytest_shipgate.dataset import Batch, Dataset, Scores
 from pytest_shipgate.read import limits
-from pytest_shipgate.read.doubts import find_doubts
+from pytest_shipgate.read.doubts.order import find_doubts
+from pytest_shipgate.read.doubts.too_good import are_true
 from pytest_shipgate.read.formats.class_names import read_class_names
 from pytest_shipgate.read.formats.loaded import reading
 from pytest_shipgate.read.layouts.choose import find_layout
@@ -26,7 +27,6 @@ from pytest_shipgate.read.samples.settings import SampleSettings
 from pytest_shipgate.read.samples.where import select_rows
 from pytest_shipgate.read.table.opening import doubts_first, open_tables
 from pytest_shipgate.read.table.table import Table
-from pytest_shipgate.read.too_good import are_true
 from pytest_shipgate.text import natural_key
 
 
