@@ -197,6 +197,7 @@ class LayerResult:
     inputs: list[Path] = field(default_factory=list)
     known_classes: list[str] = field(default_factory=list)  # the scored ones, then labels without scores
     scored_classes: dict[str, None] = field(default_factory=dict)  # an ordered set
+    sparse: bool = False  # whether rows name their own classes, so that a rare one may be absent by chance
     labels: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # signs that the config reads the file wrongly
     ignored: list[str] = field(default_factory=list)

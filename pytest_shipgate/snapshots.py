@@ -42,6 +42,11 @@ class Snapshot(NamedTuple):
         return "hard_labels" in self.settings
 
     @property
+    def found_any(self) -> bool:
+        """Whether its scores gave any credit for a positive."""
+        return any(figure.value for figure in self.tracked.values())
+
+    @property
     def figure(self) -> Rate:
         """The rate in which people read a drop: what its goal is paid for with."""
         return PRECISION if "ranking" in self.tracked and "recall" in self.settings else RECALL
@@ -77,6 +82,7 @@ class Change(NamedTuple):
     rows_changed: bool = False
     limits: Target | None = None  # whose `regression_margin` and `max_recall_drop` it was held to
     capped: bool = False  # whether recall dropped by more than `max_recall_drop`
+    lost_column: bool = False  # whether the file no longer has a column for it
     accepted: bool = False  # whether this run's update or the working baseline records it
     same_rows_as: str | None = None  # for a class that vanished, a new one that has its rows
 

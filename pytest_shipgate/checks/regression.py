@@ -26,6 +26,10 @@ def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
         detail = f"Since the baseline, {change.now.settings_changed_since(change.before)}."
         remedy = f"Run `{_UPDATE}` and commit the baseline"
         return Explanation("cannot be compared with its baseline", (detail,), remedy, waivable=False)
+    since = layer.against or "the baseline"
+    if change.lost_column:
+        detail = "The file has no score column for it any more. Check the step that writes the scores."
+        return _drop(f"has lost its scores since {since}", [detail], layer, "class")
     details = _drop_lines(change, change.before, change.now, layer)
     if result.snapshot and result.snapshot.settings_changed_since(change.now):
         details.append("Both figures are under the baseline's settings.")
@@ -36,7 +40,7 @@ def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
         if change.by_ranking and not change.capped
         else f"lost {change.figure.words} since"
     )
-    return _drop(f"{lost} {layer.against or 'the baseline'}", details, layer, "class")
+    return _drop(f"{lost} {since}", details, layer, "class")
 
 
 def _vanished(result: ClassResult, before: Snapshot, layer: LayerResult) -> Explanation:

@@ -59,6 +59,21 @@ def _unproven_note(layer: LayerResult) -> str:
     )
 
 
+def _silenced_note(layer: LayerResult) -> str:
+    names = [
+        result.name
+        for result in layer.classes
+        if (change := result.change) and change.state == "same" and change.before and change.before.found_any
+        if result.diagnosis and result.diagnosis.cause == "no_scores"
+    ]
+    if not names:
+        return ""
+    return (
+        f"No row has a score for {listed(names, _FEW)} any more. With so few positives that may be chance, so it is "
+        "not counted as a drop. Check that the model still predicts each of them."
+    )
+
+
 def fragile_note(layer: LayerResult) -> str:
     def named(result: ClassResult) -> str:
         return quoted(result.name) + ("" if result.headroom is None else f" ({result.headroom:g})")
@@ -71,10 +86,8 @@ def fragile_note(layer: LayerResult) -> str:
 
 
 def layer_notes(layer: LayerResult) -> list[str]:
-    notes = [
-        *filter(None, [whole_layer_note(layer), serving_note(layer), _unproven_note(layer), fragile_note(layer)]),
-        *layer.notes,
-    ]
+    writers = whole_layer_note, serving_note, _unproven_note, _silenced_note, fragile_note
+    notes = [*filter(None, (write(layer) for write in writers)), *layer.notes]
     if layer.left_out:
         notes.append(f"Left out: {'; '.join(f'{reason} ({count:,})' for reason, count in layer.left_out.items())}.")
     for label, names in (

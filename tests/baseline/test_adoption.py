@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 
 from pytest_shipgate.config.target import Target
@@ -42,6 +43,44 @@ def test_it_may_not_get_worse_even_without_a_threshold(adopted):
     run = adopted.run()
     assert run.ret == 1
     assert "snare ranks its rows worse than in the baseline" in run.text
+
+
+def with_a_rare_class():
+    """Eight poorly ranked positives are too few for the paired test to tell even a total loss from noise."""
+    frame = drums((5, 5, 0.7), size=1500, seed=1)
+    return frame.filter((pl.col("label") != "hat") | (pl.int_range(1500) < 24))
+
+
+def top_one(frame):
+    long = frame.unpivot(index=["id", "label"], on=pl.selectors.starts_with("p_"), value_name="score")
+    best = long.sort("score").group_by("id", maintain_order=True).last()
+    return best.select("id", "label", "score", guess=pl.col("variable").str.strip_prefix("p_"))
+
+
+@pytest.mark.parametrize("keys", ["", "decide: argmax"])
+def test_a_rare_class_may_not_lose_its_column(project, keys):
+    frame = with_a_rare_class()
+    frame.write_csv("drums.csv")
+    project.configure(keys, top=TOP)
+    assert behind(project.run("--shipgate-adopt")) == ["hat"]
+    frame.drop("p_hat").write_csv("drums.csv")
+    run = project.run()
+    assert (run.ret, run.classes["hat"]["regression"]["state"]) == (1, "dropped")
+    assert "hat has lost its scores since the baseline" in run.text
+    project.run("--shipgate-update")
+    assert project.run().ret == 0
+
+
+def test_a_rare_class_that_is_in_no_top_list_is_only_noted(project):
+    frame = with_a_rare_class()
+    top_one(frame).write_csv("drums.csv")
+    project.configure("columns: {class: guess}", top=TOP)
+    assert behind(project.run("--shipgate-adopt")) == ["hat"]
+    assert "any more" not in project.run().text
+    top_one(frame.drop("p_hat")).write_csv("drums.csv")
+    run = project.run()
+    assert run.ret == 0
+    assert "No row has a score for 'hat' any more." in run.text
 
 
 def test_an_update_takes_it_off_the_list_once_it_passes_with_room(adopted):
