@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from pytest_shipgate.baseline.reference import Reference
+from pytest_shipgate.baseline.store import Baseline
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.snapshots import Snapshot
 
@@ -56,6 +57,18 @@ def same_rows(before: Mapping[str, Snapshot], now: Mapping[str, Snapshot]) -> di
     """For each class of today, a stored one with the same keys and labels."""
     by_rows = {snapshot.rows: name for name, snapshot in before.items() if snapshot.positives}
     return {name: by_rows[snapshot.rows] for name, snapshot in now.items() if snapshot.rows in by_rows}
+
+
+def baseline_renamed(old: Baseline, new: Baseline, config: Config) -> tuple[Baseline, dict[str, str]]:
+    """The old baseline under the new one's names, and the former name of each layer and class that has one."""
+    declared = {name: _declared(layer, old) for name, layer in config.layers.items()}
+    renamed = _renamed(old, {name: own.layer for name, own in declared.items()}, declared)
+    former = {name: declared[name].layer for name in renamed if name not in old}
+    for layer in (name for name in declared if name in renamed):
+        before, classes = renamed[layer], declared[layer].classes
+        renamed[layer] = _renamed(before, classes, new.get(layer, {}))
+        former |= {f"{layer} / {name}": classes[name] for name in renamed[layer] if name not in before}
+    return renamed, former
 
 
 def config_renamed(old: Config, new: Config) -> Config:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from pytest_shipgate.baseline.renames import baseline_renamed
 from pytest_shipgate.baseline.store import Baseline
+from pytest_shipgate.config.model import Config
 from pytest_shipgate.reports.terminal import wrapped
 from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.text import counted, percent
@@ -12,8 +14,11 @@ from pytest_shipgate.text import counted, percent
 _MOST_LISTED = 40  # classes of a first baseline
 
 
-def accepted_lines(old: Baseline, new: Baseline) -> Iterator[str]:
+def accepted_lines(stored: Baseline, new: Baseline, config: Config) -> Iterator[str]:
     """What an update accepts, class by class. A large first baseline accepts nothing, and is only counted."""
+    old, former = baseline_renamed(stored, new, config)
+    for title, name in former.items():
+        yield from wrapped(f"{title}: renamed from {name}", "  ")
     for layer in {**new, **old}:
         before, after = old.get(layer, {}), new.get(layer, {})
         if not before and sum(map(len, new.values())) > _MOST_LISTED:

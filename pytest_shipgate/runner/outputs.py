@@ -93,7 +93,7 @@ class Outputs:
             if self._options.turns_baseline_on and (edited := with_baseline_on(gate.path)):
                 write_atomically(gate.path, edited.decode())
                 yield f"Turned on `baseline` in {gate.file}. Commit it with {gate.baseline}."
-            accepted = list(accepted_lines(reference.stored, baseline))
+            accepted = list(accepted_lines(reference.stored, baseline, gate))
             yield f"Wrote {gate.baseline}, which accepts:" if accepted else f"{gate.baseline} is unchanged."
             yield from accepted
 

@@ -86,6 +86,20 @@ def test_without_a_ref_a_rename_suggests_the_key_and_the_key_needs_no_update(mer
     assert merged.run().ret == 0
 
 
+@pytest.mark.parametrize("separation", [GOOD, BAD])
+def test_an_update_shows_what_a_renamed_class_lost(merged, separation):
+    write(separation, names=RENAMED)
+    keys = "    renamed_from: drums\n    classes: {snare_drum: {renamed_from: snare}}\n"
+    merged.write("shipgate.yaml", TOP + CONFIG.replace("drums:", "kit:") + keys)
+    accepted = merged.run("--shipgate-update").text.split("which accepts:")[1]
+    assert "kit: renamed from drums" in accepted
+    assert "kit / snare_drum: renamed from snare" in accepted
+    assert ("kit / snare_drum: recall 9" in accepted) == (separation == BAD)
+    assert "new," not in accepted
+    assert "removed" not in accepted
+    assert "is unchanged" in merged.run("--shipgate-update").text
+
+
 def test_a_rename_with_other_rows_is_listed_beside_what_vanished(merged):
     drums(BAD, size=3000, names=RENAMED).head(2999).write_csv("drums.csv")
     assert [item for item in pull_request(merged).report["review"] if "If it was snare (9" in item]
