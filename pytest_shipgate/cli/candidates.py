@@ -29,6 +29,16 @@ def with_scores(layer: Layer, file: str) -> Layer:
     return replace(layer, source=replace(layer.source, scores=(Path(file).absolute().as_posix(),)), model=())
 
 
+def as_named_in(data: Dataset, layer: Layer) -> tuple[Layer, dict[str, str]]:
+    """For a file from before a rename: the layer with that file's class names, and those by today's."""
+    former = {
+        name: old
+        for name, settings in layer.classes.items()
+        if (old := settings.renamed_from) in data.classes and name not in data.classes and old not in layer.classes
+    }
+    return replace(layer, classes={former.get(name, name): own for name, own in layer.classes.items()}), former
+
+
 def routes_into(config: Config, layer: Layer) -> Routes:
     routes = routes_of(config, None)
     judge_files(config.upstream_first([layer.name])[:-1], None, ReportNeeds(advice=False), routes)

@@ -9,7 +9,7 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from pytest_shipgate.cli.candidates import layer_named, read_rows, routes_into, with_scores
+from pytest_shipgate.cli.candidates import as_named_in, layer_named, read_rows, routes_into, with_scores
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import ShipgateError
@@ -75,7 +75,9 @@ def _earlier_mistakes(
         raise ShipgateError("The two files share no id, so no row can be paired. Check the file that --before names.")
     known = np.zeros(size, bool)
     known[here[here >= 0]] = True
-    earlier = {name: here[found.sample] for name, found in mistakes(old, then, names, {}, progress).items()}
+    old, former = as_named_in(then, old)
+    found = mistakes(old, then, [former.get(name, name) for name in names], {}, progress)
+    earlier = {name: here[found[former.get(name, name)].sample] for name in names}
     return {name: samples[samples >= 0] for name, samples in earlier.items()}, known
 
 

@@ -107,6 +107,26 @@ def test_compare_tells_a_worse_candidate_from_an_equal_one(project, command):
     assert [entry["regression"]["state"] for entry in found[2]["classes"]] == ["same", "dropped", "same"]
 
 
+@pytest.mark.parametrize(("separation", "answer"), [(3.5, "no worse than #1"), (2.4, "and in 'side'.")])
+def test_compare_pairs_a_renamed_class_with_its_old_name(project, command, separation, answer):
+    project.configure("classes: {side: {renamed_from: snare}}")
+    drums((3.5, 3.5, 3.5), size=3000).write_csv("old.csv")
+    drums((3.5, separation, 3.5), size=3000, names=("kick", "side", "hat")).write_csv("new.csv")
+    text = " ".join(command("compare", "drums", "old.csv", "new.csv").split())
+    assert answer in text
+    assert "snare" not in text
+    assert "no worse than #1" in command("compare", "drums", "old.csv", "old.csv")
+    assert "in 'side'" not in command("compare", "drums", "new.csv", "old.csv")
+
+
+def test_a_rename_alone_changes_no_row(project, command):
+    project.configure("classes: {side: {renamed_from: snare}}")
+    drums((3, 3, 3)).write_csv("old.csv")
+    drums((3, 3, 3), names=("kick", "side", "hat")).write_csv("drums.csv")
+    assert table(command("rows", "drums", "side"))
+    assert command("rows", "drums", "--before", "old.csv").split() == ["id,class,kind,score,label"]
+
+
 def test_compare_does_not_rank_a_candidate_that_lacks_the_hard_rows(project, command):
     frame = drums((3, 3, 3), size=3000)
     frame.write_csv("full.csv")
