@@ -170,6 +170,11 @@ class Dataset:
     inputs: list[Path] = field(default_factory=list)
 
     @property
+    def sparse(self) -> bool:
+        """Whether rows name their own classes, where other layouts have a column for each."""
+        return self.scores.layout == "long" or self.hard_labels
+
+    @property
     def reading(self) -> str:
         taken = ", ".join(f"{role}: {column}" for role, column in self.roles.items())
         folds = "" if self.samples.folds_given else f"folds hashed from the {self.samples.key_kind}"

@@ -31,12 +31,12 @@ def compared(facts: LayerResult, layer: Layer, reference: Reference, remeasure: 
         name for name, pair in pairs.items() if facts.only_detections and pair.now.positives < pair.before.positives
     }
     for name, tested in _tested(pairs, layer, reference).items():
-        moved = tested.state == "dropped" or (tested.state == "improved" and name not in fewer)
         # A missing column is never noise, however few positives the class has.
-        lost = not facts.sparse and name not in facts.scored_classes and pairs[name].before.found_any
-        state = "dropped" if lost else tested.state if moved else changes[name].state
-        accepted = reference.updating or state == "settings"
-        changes[name] = tested._replace(state=state, lost_column=lost, accepted=accepted)
+        if not facts.sparse and name not in facts.scored_classes and pairs[name].before.found_any:
+            tested = tested._replace(state="dropped", lost_column=True)
+        moved = tested.state == "dropped" or (tested.state == "improved" and name not in fewer)
+        state = tested.state if moved else changes[name].state
+        changes[name] = tested._replace(state=state, accepted=reference.updating or state == "settings")
     whole = whole_change({name: pair for name, pair in pairs.items() if pair.same_kind}, changes, layer, reference)
     if whole and whole.state == "improved" and fewer:
         whole = whole._replace(state="same")

@@ -26,10 +26,9 @@ def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
         detail = f"Since the baseline, {change.now.settings_changed_since(change.before)}."
         remedy = f"Run `{_UPDATE}` and commit the baseline"
         return Explanation("cannot be compared with its baseline", (detail,), remedy, waivable=False)
-    since = layer.against or "the baseline"
     if change.lost_column:
         detail = "The file has no score column for it any more. Check the step that writes the scores."
-        return _drop(f"has lost its scores since {since}", [detail], layer, "class")
+        return _drop("has lost its scores since", [detail], layer, "class")
     details = _drop_lines(change, change.before, change.now, layer)
     if result.snapshot and result.snapshot.settings_changed_since(change.now):
         details.append("Both figures are under the baseline's settings.")
@@ -40,7 +39,7 @@ def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
         if change.by_ranking and not change.capped
         else f"lost {change.figure.words} since"
     )
-    return _drop(f"{lost} {since}", details, layer, "class")
+    return _drop(lost, details, layer, "class")
 
 
 def _vanished(result: ClassResult, before: Snapshot, layer: LayerResult) -> Explanation:
@@ -83,7 +82,8 @@ def _drop_lines(change: Change, before: Snapshot, now: Snapshot, layer: LayerRes
     return lines
 
 
-def _drop(headline: str, details: list[str], layer: LayerResult, whose: str) -> Explanation:
+def _drop(opening: str, details: list[str], layer: LayerResult, whose: str) -> Explanation:
+    headline = f"{opening} {layer.against or 'the baseline'}"
     if not layer.against:
         return Explanation(headline, tuple(details), f"Fix the model, accept the drop with `{_UPDATE}`")
     accept = f"To accept it, give the {whose} `waive: {{reason: ..., checks: [regression]}}` and run `{_UPDATE}`."
@@ -99,7 +99,7 @@ def layer_drop(layer: LayerResult) -> Explanation | None:
         f"Its classes lost {change.size * 100:.1f} points on average, which is beyond noise.",
         f"These lost most: {most}.",
     ]
-    return _drop(f"has dropped as a whole since {layer.against or 'the baseline'}", details, layer, "layer")
+    return _drop("has dropped as a whole since", details, layer, "layer")
 
 
 CHECK = Check("regression", _fails, _explain)

@@ -59,7 +59,7 @@ def measure_layer(
         inputs=inputs,
         known_classes=data.classes,
         scored_classes=dict.fromkeys(data.scores.names),
-        sparse=data.scores.layout == "long" or data.hard_labels,
+        sparse=data.sparse,
         labels=data.truth.names,
         grouped=population.grouped,
         lower_is_better=data.lower_is_better,

@@ -20,7 +20,7 @@ def refuse_flattering(layer: Layer, data: Dataset) -> None:
     for doubt in data.doubts:
         if doubt.flatters in _held_rates(layer, data):
             raise DataError(doubt.message, *doubt.fixes)
-    if layer.decide != "argmax" or data.hard_labels or data.scores.layout == "long":
+    if layer.decide != "argmax" or data.sparse:
         return
     if len(data.scores.names) == 1:
         raise DataError(

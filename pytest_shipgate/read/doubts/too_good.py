@@ -70,7 +70,7 @@ def _margin(data: Dataset) -> tuple[float, int] | None:
     And on how many samples. None where neither does. The first error ends the search, so little is read.
     """
     samples, classes = len(data.samples.population.fold), len(data.scores.names)
-    width = max(min(classes, 8) if data.scores.layout == "long" or data.hard_labels else classes, 1)
+    width = max(min(classes, 8) if data.sparse else classes, 1)
     # Each look reads the start of the file again, so a large file gets a larger first one.
     size = max(FIRST_LOOK // width, 8, min(samples // 128, LAST_LOOK // 16 // width))
     scored_as = _scored_as(data)
