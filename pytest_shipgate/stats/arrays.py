@@ -18,6 +18,7 @@ Hashes = NDArray[np.uint64]
 Pieces = Floats | list[Floats]  # a column whole, or in the parts that its reader made: joining them costs a copy
 
 _BLOCK = 1 << 16  # rows that are totalled at a time, which spares copies of them all
+_PACKED_FROM = 1 << 18  # codes that are grouped
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -64,10 +65,19 @@ def narrow(codes: Ints, size: int) -> Ints:
 
 def grouped(codes: Ints, size: int) -> tuple[Ints, Ints]:
     """Positions ordered by code, and the `size + 1` edges between the codes' runs."""
-    codes = narrow(codes, size)
-    order = codes.argsort(kind="stable")
-    starts = codes.searchsorted(np.arange(size, dtype=codes.dtype), sorter=order)
-    return order, np.append(starts, len(codes))
+    if len(codes) < _PACKED_FROM:
+        codes = narrow(codes, size)
+        order = codes.argsort(kind="stable")
+        return order, np.append(codes.searchsorted(np.arange(size, dtype=codes.dtype), sorter=order), len(codes))
+    # Each code and its position share a number. Sorting those stays in the cache, where `argsort` jumps about.
+    bits = len(codes).bit_length()
+    keys = codes.astype(np.uint32 if size << bits < 1 << 32 else np.int64)
+    keys <<= bits
+    keys |= np.arange(len(keys), dtype=keys.dtype)
+    keys.sort()
+    edges = keys.searchsorted(np.arange(size + 1, dtype=keys.dtype) << bits)
+    keys &= (1 << bits) - 1
+    return keys.astype(np.intp, copy=False), edges
 
 
 def split(values: NDArray[Any], edges: Ints) -> list[NDArray[Any]]:
