@@ -6,6 +6,7 @@ import pytest
 
 from pytest_shipgate.config.source import Source
 from pytest_shipgate.read.arrays import Arrays, read_arrays
+from pytest_shipgate.read.layouts import dense
 from tests.read.reading import read
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -48,6 +49,17 @@ def test_one_error_anywhere_clears_the_label(row):
     label = score > 0.5
     label[row], score[row] = False, 0.99
     assert read_arrays(Arrays(label, score), Source()).doubts == []
+
+
+@pytest.mark.parametrize("rival", [1, 31, 32, 69])
+def test_every_column_of_a_file_that_is_read_in_parts_counts(monkeypatch, rival):
+    monkeypatch.setattr(dense, "BATCH_BYTES", 1)
+    matrix = np.random.default_rng(1).random((300, 70))
+    matrix[0, 0] = 1
+    label = {"label": matrix.argmax(1)}
+    assert "own prediction" in doubts(label | {f"p_{index}": matrix[:, index] for index in range(70)})
+    matrix[0, rival] = 2
+    assert doubts(label | {f"p_{index}": matrix[:, index] for index in range(70)}) == ""
 
 
 @pytest.mark.parametrize(

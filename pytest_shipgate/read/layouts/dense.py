@@ -23,6 +23,7 @@ from pytest_shipgate.stats.arrays import Floats, in_threads, one_ahead
 from pytest_shipgate.text import counted, listed, quoted
 
 BATCH_BYTES = 1 << 26  # of scores in memory at once, so that a columnar file may be larger than memory
+_PAGES = 32  # of a columnar file, which take about as much as a batch
 
 
 def column_scores(table: Table, classes: dict[str, str], settings: LayoutSettings, layout: str, shown: str) -> Scores:
@@ -40,7 +41,12 @@ def column_scores(table: Table, classes: dict[str, str], settings: LayoutSetting
 
     def excerpt(size: int) -> Excerpt:
         first = table.take(np.arange(min(size, table.height)))
-        return _excerpt(np.stack([read_scores(cells, first.place, settings)[0] for cells in first.fetch(columns)], 1))
+        # Even a few rows bring a whole page of each column into memory.
+        most = max(step, _PAGES)
+        found = (
+            cells for start in range(0, len(columns), most) for cells in first.fetch(columns[start : start + most])
+        )
+        return _excerpt(np.stack([read_scores(cells, first.place, settings)[0] for cells in found], 1))
 
     def batches() -> Iterator[Batch]:
         starts = range(0, len(columns), step)
