@@ -71,7 +71,7 @@ def grouped(codes: Ints, size: int) -> tuple[Ints, Ints]:
         return order, np.append(codes.searchsorted(np.arange(size, dtype=codes.dtype), sorter=order), len(codes))
     # Each code and its position share a number. Sorting those stays in the cache, where `argsort` jumps about.
     bits = len(codes).bit_length()
-    keys = codes.astype(np.uint32 if size << bits < 1 << 32 else np.int64)
+    keys: Ints = codes.astype(np.uint32 if size << bits < 1 << 32 else np.int64)
     keys <<= bits
     keys |= np.arange(len(keys), dtype=keys.dtype)
     keys.sort()
