@@ -56,6 +56,11 @@ class Truth:
         self._index = {name: code for code, name in enumerate(self.names)}
         self._by_class = split(*grouped(self._codes, len(self.names))) if len(self.names) > 2 else None
 
+    def renamed(self, today: Mapping[str, str]) -> Truth:
+        labels = Coded(self._codes, [today.get(name, name) for name in self.names])
+        hidden = {today.get(name, name): samples for name, samples in self._hidden.items()}
+        return Truth(labels, self._sample, hidden, self._judged and self._judged.renamed(today))
+
     def positives(self, name: str) -> Ints:
         if (code := self._index.get(name)) is None:
             return np.empty(0, np.int64)
@@ -139,6 +144,15 @@ class Scores(NamedTuple):
     shown: str  # the column or pattern
     excerpt: Callable[[int], Excerpt]  # of so many samples, without reading the rest
     strays: Strays | None = None
+
+    def renamed(self, today: Mapping[str, str]) -> Scores:
+        def named(names: Sequence[str]) -> list[str]:
+            return [today.get(name, name) for name in names]
+
+        def relabelled(batch: Batch) -> Batch:
+            return batch._replace(names=named(batch.names))
+
+        return self._replace(names=named(self.names), batches=lambda: map(relabelled, self.batches()))
 
 
 class Doubt(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,16 +30,6 @@ def with_scores(layer: Layer, file: str) -> Layer:
     return replace(layer, source=replace(layer.source, scores=(Path(file).absolute().as_posix(),)), model=())
 
 
-def as_named_in(data: Dataset, layer: Layer) -> tuple[Layer, dict[str, str]]:
-    """For a file from before a rename: the layer with that file's class names, and those by today's."""
-    former = {
-        name: old
-        for name, settings in layer.classes.items()
-        if (old := settings.renamed_from) in data.classes and name not in data.classes and old not in layer.classes
-    }
-    return replace(layer, classes={former.get(name, name): own for name, own in layer.classes.items()}), former
-
-
 def routes_into(config: Config, layer: Layer) -> Routes:
     routes = routes_of(config, None)
     judge_files(config.upstream_first([layer.name])[:-1], None, ReportNeeds(advice=False), routes)
@@ -50,3 +41,21 @@ def read_rows(layer: Layer) -> Dataset:
     if data.samples.population.counts is not None:
         raise ShipgateError(f"{quoted(layer.name)} has a `count` column, and this command needs the rows themselves.")
     return data
+
+
+def read_candidate(layer: Layer) -> Dataset:
+    """A file from before a rename gets today's names. Its labels may have them already, if they are in another file."""
+    data = read_rows(layer)
+    declared = {
+        old: new for new, own in layer.classes.items() if (old := own.renamed_from) and old not in layer.classes
+    }
+
+    def today(names: Collection[str]) -> dict[str, str]:
+        return {old: new for old, new in declared.items() if old in names and new not in names}
+
+    scored, labelled = today(data.scores.names), today(data.truth.names)
+    if not scored and not labelled:
+        return data
+    scores, truth = data.scores.renamed(scored), data.truth.renamed(labelled)
+    unscored = (labelled.get(name, name) for name in data.classes[len(scores.names) :])
+    return replace(data, scores=scores, truth=truth, classes=list(dict.fromkeys([*scores.names, *unscored])))

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.baseline.store import Baseline, baseline_of
-from pytest_shipgate.cli.candidates import as_named_in, layer_named, read_rows, routes_into, with_scores
-from pytest_shipgate.config.model import Config, Layer
+from pytest_shipgate.cli.candidates import layer_named, read_candidate, routes_into, with_scores
+from pytest_shipgate.config.model import Config
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.measure.routes import Routes
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.reports.json_report import dump, layer_fields
 from pytest_shipgate.reports.tables import Grid
@@ -29,19 +27,11 @@ def judge_candidates(config: Config, layer_name: str, files: Sequence[str]) -> C
     first: Baseline = {}
     with Progress() as progress:
         for file in files:
-            judged.append((file, _judge(with_scores(layer, file), first, routes, progress)))
+            candidate = with_scores(layer, file)
+            data, needs = read_candidate(candidate), ReportNeeds(advice=False)
+            judged.append((file, judge_layer(candidate, data, Reference(first), needs, progress, routes)))
             first = first or baseline_of(GateResult([judged[0][1]]))
     return judged
-
-
-def _judge(layer: Layer, first: Baseline, routes: Routes, progress: Progress) -> LayerResult:
-    """A file from before a rename is judged under its own class names, and reported under today's."""
-    data = read_rows(layer)
-    layer, former = as_named_in(data, layer)
-    today = {old: name for name, old in former.items()}
-    stored = {key: {former.get(name, name): entry for name, entry in own.items()} for key, own in first.items()}
-    result = judge_layer(layer, data, Reference(stored), ReportNeeds(advice=False), progress, routes)
-    return replace(result, classes=[c._replace(name=today.get(c.name, c.name)) for c in result.classes])
 
 
 def compare_json(candidates: Candidates) -> str:

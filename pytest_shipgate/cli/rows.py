@@ -9,7 +9,7 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from pytest_shipgate.cli.candidates import as_named_in, layer_named, read_rows, routes_into, with_scores
+from pytest_shipgate.cli.candidates import layer_named, read_candidate, read_rows, routes_into, with_scores
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import ShipgateError
@@ -39,7 +39,7 @@ def write_rows(
 ) -> None:
     layer = layer_named(config, layer_name)
     routes = routes_into(config, layer)
-    data = _served(layer, routes)
+    data = _served(read_rows(layer), layer, routes)
     names = gated_classes(layer, data)
     if name is not None and name not in names:
         hint = did_you_mean(name, names)
@@ -55,8 +55,7 @@ def write_rows(
     _write(_in_order(_Lines(*map(np.concatenate, zip(*parts, strict=True))), data), names, data, shown, out)
 
 
-def _served(layer: Layer, routes: Routes) -> Dataset:
-    data = read_rows(layer)
+def _served(data: Dataset, layer: Layer, routes: Routes) -> Dataset:
     return fired(data, layer, routes.into(layer, data))
 
 
@@ -64,7 +63,7 @@ def _earlier_mistakes(
     old: Layer, routes: Routes, data: Dataset, names: list[str], progress: Progress
 ) -> tuple[dict[str, Ints], Bools]:
     """As today's samples, and which of today's samples the earlier file has at all."""
-    then, size = _served(old, routes), len(data.samples.population.fold)
+    then, size = _served(read_candidate(old), old, routes), len(data.samples.population.fold)
     if then.samples.ids and data.samples.ids:
         here = then.samples.ids.positions_in(data.samples.ids)
     elif len(then.samples.population.fold) == size:
@@ -75,9 +74,8 @@ def _earlier_mistakes(
         raise ShipgateError("The two files share no id, so no row can be paired. Check the file that --before names.")
     known = np.zeros(size, bool)
     known[here[here >= 0]] = True
-    old, former = as_named_in(then, old)
-    found = mistakes(old, then, [former.get(name, name) for name in names], {}, progress)
-    earlier = {name: here[found[former.get(name, name)].sample] for name in names}
+    found = mistakes(old, then, names, {}, progress)
+    earlier = {name: here[found[name].sample] for name in names}
     return {name: samples[samples >= 0] for name, samples in earlier.items()}, known
 
 

@@ -119,6 +119,21 @@ def test_compare_pairs_a_renamed_class_with_its_old_name(project, command, separ
     assert "in 'side'" not in command("compare", "drums", "new.csv", "old.csv")
 
 
+@pytest.mark.parametrize("labels", ["beside the scores", "in a file that has today's names"])
+def test_a_candidate_from_before_a_rename_is_reported_as_if_it_had_todays_names(project, command, labels):
+    apart = labels != "beside the scores"
+    project.configure("classes: {side: {renamed_from: snare}}" + "\ntruth: labels.csv" * apart)
+    drums(size=3000, names=("kick", "side", "hat")).select("id", "label").write_csv("labels.csv")
+    reports = []
+    for name in ("snare", "side"):
+        for file, separation in (("good.csv", 3.5), ("poor.csv", 1.5)):
+            frame = drums((3.5, separation, 3.5), size=3000, names=("kick", name, "hat"))
+            frame.drop(["label"] * apart).write_csv(file)
+        reports.append(json.loads(command("compare", "drums", "good.csv", "poor.csv", "--json")))
+    assert reports[1]["candidates"][1]["classes"][1]["regression"]["state"] == "dropped"
+    assert reports[0] == reports[1]
+
+
 def test_a_rename_alone_changes_no_row(project, command):
     project.configure("classes: {side: {renamed_from: snare}}")
     drums((3, 3, 3)).write_csv("old.csv")
