@@ -87,9 +87,13 @@ def _look_at_all(scores: Floats) -> tuple[bool, bool]:
 
 
 def _look(scores: Floats) -> tuple[bool, bool]:
-    signed = False
+    signed, bits = False, f"u{scores.itemsize}"
+    infinity = scores.dtype.type(np.inf).view(bits)
     for start in range(0, len(scores), _BLOCK):
         block = scores[start : start + _BLOCK]
+        # As unsigned integers, NaN and all that has a sign lie over infinity, so probabilities need only one look.
+        if not signed and block.view(bits).max() < infinity:
+            continue
         if not block.max() < np.inf:
             return False, signed
         if not signed and (lowest := block.min()) < 0:
