@@ -65,7 +65,7 @@ def narrow(codes: Ints, size: int) -> Ints:
 
 def grouped(codes: Ints, size: int) -> tuple[Ints, Ints]:
     """Positions ordered by code, and the `size + 1` edges between the codes' runs."""
-    if len(codes) < _PACKED_FROM:
+    if len(codes) < _PACKED_FROM or size <= 1 << 8:  # codes of one byte are sorted in one pass
         codes = narrow(codes, size)
         order = codes.argsort(kind="stable")
         return order, np.append(codes.searchsorted(np.arange(size, dtype=codes.dtype), sorter=order), len(codes))

@@ -6,7 +6,7 @@ from pytest_shipgate.stats.arrays import grouped
 
 # Few and many codes, and on both sides of where a code and its position stop fitting in 32 bits.
 @pytest.mark.parametrize("rows", [0, 1, 1000, (1 << 18) - 1, 1 << 18, (1 << 19) - 1])
-@pytest.mark.parametrize("size", [1, 20, 8191, 8192, 70_000])
+@pytest.mark.parametrize("size", [1, 256, 257, 8191, 8192, 70_000])
 def test_grouping_is_a_stable_sort(rows, size):
     codes = np.random.default_rng(0).integers(size, size=rows).astype(np.min_scalar_type(size - 1))
     codes[-1:] = size - 1
