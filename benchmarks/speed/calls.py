@@ -66,7 +66,7 @@ def beside_release(folder: Path) -> Row:
         return float(subprocess.check_output([sys.executable, "-c", EVALUATE], cwd=folder, env=environment(tree)))
 
     trees = ROOT, release(folder)
-    ours, theirs = map(median, zip(*([evaluate_in(tree) for tree in trees] for _ in range(3)), strict=True))
+    ours, theirs = map(median, zip(*([evaluate_in(tree) for tree in trees] for _ in range(9)), strict=True))
     return beside("the same, beside the first release", ours, RELEASE, theirs, "1x")
 
 
