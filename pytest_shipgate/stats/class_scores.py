@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, Pieces, gather, remainder, sum_by
 from pytest_shipgate.stats.goals import Rate
-from pytest_shipgate.stats.kernel.head import WHOLE_BELOW, CutGuesser, Head, exceeds, head_over
+from pytest_shipgate.stats.kernel.head import WHOLE_BELOW, CutGuesser, Head, cut_under, exceeds, head_over, with_room
 from pytest_shipgate.stats.kernel.rows import Rows
 from pytest_shipgate.stats.kernel.steps import Steps, steps
 from pytest_shipgate.stats.kernel.walk import Walk
@@ -120,13 +120,15 @@ class ClassScores:
             wanted = max(wanted, at_least, 1)
             cut = max(self.floor, self.guess_cut(wanted))
             if cut < self._cut:
-                self._cut, self._top = cut, self._rows(head_over(self.pieces, cut))
+                self._read(cut)
             wanted *= 2
         return self._top
 
     def read_if_few(self, wanted: int, most: int) -> bool:
         """Reads `top` down to the rows that are wanted, and says whether they are few. If not, it goes back."""
         before = self._cut, self._top
+        if self._top is None and not self._is_long and len(self.pieces) == 1:
+            self._read(max(self.floor, cut_under(self.pieces[0], with_room(wanted))))
         size = len(self.top(wanted, at_least=wanted).score)
         if size > most and before[1] is not None:
             self._cut, self._top = before
@@ -244,6 +246,9 @@ class ClassScores:
     def guess_cut(self, wanted: int) -> float:
         """A score that probably has `wanted` rows over it."""
         return self._guesser.cut(wanted) if self._is_long else -np.inf
+
+    def _read(self, cut: float) -> None:
+        self._cut, self._top = cut, self._rows(head_over(self.pieces, cut))
 
     def _rows(self, head: Head) -> Rows:
         sample, score = head.entry if self.sample is None else self.sample[head.entry], head.score

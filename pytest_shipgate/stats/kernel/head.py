@@ -95,6 +95,13 @@ def head_over(pieces: Sequence[Floats], cut: float) -> Head:
     return Head(cut, np.concatenate(entries), np.concatenate(scores))
 
 
+def cut_under(score: Floats, wanted: int) -> float:
+    """A cut with so many rows over it, and their ties. It reads every score, so it suits a short column."""
+    if len(score) < 2 * wanted:
+        return -math.inf
+    return math.nextafter(np.partition(score, -wanted)[-wanted], -math.inf)
+
+
 def first_heads(columns: Sequence[Pieces] | Floats, wanted: Ints) -> Sequence[Head | None]:
     """The heads of a row-major matrix in one pass, since its columns are slow to read one by one."""
     if not isinstance(columns, np.ndarray) or len(columns) < 2 or not columns.T.flags.c_contiguous:
