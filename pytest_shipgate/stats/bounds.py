@@ -10,13 +10,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.arrays import Bools, Floats
+from pytest_shipgate.stats.arrays import Bools, Floats, Ints
 from pytest_shipgate.stats.binomial import tail_is_within
 from pytest_shipgate.stats.goals import PRECISION, Goal, Rate
 
 # The strict method bets on each of these error rates (as a share of the tolerated one), with these stakes.
 RHO = (0.1, 0.4, 0.7, 0.9)
 STAKE = (0.4, 0.3, 0.2, 0.1)
+_TABLED_TP, _TABLED_FIRED = 48, 1400
 
 
 @lru_cache(maxsize=256)
@@ -38,6 +39,19 @@ def wilson_lower(tp: Any, fired: Any, z: float) -> Any:
     lower /= rows + z * z
     lower *= tp > 0
     return lower
+
+
+def wilson_of_counts(tp: Ints, fired: Ints, z: float) -> Floats:
+    """`wilson_lower`, looked up where the counts are small, as they are in each of thousands of classes."""
+    if tp.max() >= _TABLED_TP or fired.max() >= _TABLED_FIRED:
+        return np.asarray(wilson_lower(tp, fired, z))
+    return _wilson_table(z).take(np.multiply(tp, _TABLED_FIRED, dtype=np.intp) + fired)
+
+
+@lru_cache(maxsize=4)
+def _wilson_table(z: float) -> Floats:
+    tp = np.arange(_TABLED_TP)[:, None].repeat(_TABLED_FIRED, axis=1)
+    return np.ravel(wilson_lower(tp, np.maximum(tp, np.arange(_TABLED_FIRED)), z))
 
 
 def wilson_upper(tp: int, fired: int, z: float) -> float:

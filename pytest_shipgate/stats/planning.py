@@ -9,7 +9,16 @@ from functools import lru_cache
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Floats, Ints
-from pytest_shipgate.stats.bounds import EXACT, STRICT, Bound, Rule, log_evidence, log_factors, wilson_lower, z_score
+from pytest_shipgate.stats.bounds import (
+    EXACT,
+    STRICT,
+    Bound,
+    Rule,
+    log_evidence,
+    log_factors,
+    wilson_of_counts,
+    z_score,
+)
 
 _Z_POWER = 0.842  # an 80% chance
 
@@ -61,8 +70,9 @@ def support_needed(min_support: int, folds: int) -> float:
 def best_evidence(tp: Ints, fired: Ints, rule: Rule) -> tuple[int, float]:
     """Which of these counts clears the highest target, and that target (under `strict`, to 0.001)."""
     if rule.bound != STRICT:
-        bounds = wilson_lower(tp, fired, z_score(rule.confidence))
-        return int(bounds.argmax()), float(bounds.max())
+        bounds = wilson_of_counts(tp, fired, z_score(rule.confidence))
+        best = int(bounds.argmax())
+        return best, float(bounds[best])
 
     def fails(thousandths: int) -> bool:
         return not rule.at(thousandths / 1000).clears(tp, fired).any()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
-from pytest_shipgate.stats.bounds import WILSON, Rule, wilson_lower, z_score
+from pytest_shipgate.stats.bounds import WILSON, Rule, wilson_of_counts, z_score
 from pytest_shipgate.stats.kernel.criterion import Criterion
 from pytest_shipgate.stats.kernel.points import Points
 from pytest_shipgate.stats.kernel.rows import Rows, sorted_tables
@@ -99,7 +99,7 @@ def _last_shown(piece: Counted, criterion: Criterion) -> Ints | None:
     It is None where a bound lies so near a level that rounding might decide.
     """
     weightings, sets, size = piece.candidates.shape
-    shown = wilson_lower(piece.tp[..., 1:], piece.fired[..., 1:], z_score(criterion.rule.confidence))
+    shown = wilson_of_counts(piece.tp[..., 1:], piece.fired[..., 1:], z_score(criterion.rule.confidence))
     shown *= piece.candidates
     rising = np.maximum.accumulate(shown[..., ::-1], axis=-1)
     # Set apart, the rows make one ascending array to search.
