@@ -11,7 +11,7 @@ import numpy as np
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Batch, Dataset
 from pytest_shipgate.progress import Progress
-from pytest_shipgate.stats.arrays import in_threads
+from pytest_shipgate.stats.arrays import in_threads, reuse_freed_memory
 from pytest_shipgate.stats.class_scores import ClassScores
 from pytest_shipgate.stats.kernel.head import first_heads, head_for
 
@@ -57,6 +57,7 @@ class Visit(Generic[T]):
 
         large = len(data.samples.population.fold) >= _THREADS_PAY_FROM * len(data.classes)
         batches = self._begun.pop()
+        reuse_freed_memory()
         while (batch := next(batches, None)) is not None:
             if layer.floor == "auto" and batch.signed and self.floor == 0:
                 self.floor = -math.inf

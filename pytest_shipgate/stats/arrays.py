@@ -58,6 +58,14 @@ def one_ahead(work: Callable[[T], U], items: Sequence[T]) -> Iterator[U]:
     return results(deque([begun(items[0])]))
 
 
+def reuse_freed_memory() -> None:
+    """Class after class needs the same few megabytes, and fresh pages cost more than the arithmetic in them.
+
+    glibc returns freed memory at once, until it has seen a larger block freed. This one is never touched.
+    """
+    np.empty(1 << 23, np.uint8)
+
+
 def narrow(codes: Ints, size: int) -> Ints:
     """Codes under `size` in the smallest type: NumPy sorts 8 and 16 bit integers in linear time."""
     return codes.astype(np.min_scalar_type(max(size - 1, 0)) if size <= 1 << 16 else np.int64, copy=False)
