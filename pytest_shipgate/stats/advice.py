@@ -59,7 +59,12 @@ def labels_to_show(column: ClassScores, goal: Goal, threshold: float, confidence
 def _for_precision(column: ClassScores, rule: Rule, least_recall: float) -> MoreLabels | None:
     t, folds = rule.goal.t, column.population.folds
     curve = _top_of_curve(column, t)
-    curve = curve.take(np.flatnonzero(curve.tp_weight / column.positive_weight >= least_recall))
+    useful = curve.tp_weight / column.positive_weight >= least_recall
+    if column.plain:  # no other threshold reaches `t`, even with the half row that the estimate adds
+        useful &= curve.tp + 0.5 > t * (curve.tp + curve.fp)
+    if not useful.any():
+        return None
+    curve = curve.take(useful.nonzero()[0])
     if column.plain:
         right, rows = curve.tp, curve.tp + curve.fp
         support, positives, merged = rows * 1.0, float(column.positive_count), 1.0
@@ -74,20 +79,21 @@ def _for_precision(column: ClassScores, rule: Rule, least_recall: float) -> More
         merged = widest.support / widest.fired
         support, positives = (curve.tp + curve.fp) * merged, (right * column.positive_weight / curve.tp_weight).max()
 
-    def multipliers(p: Floats, some: Bools) -> tuple[Floats, Floats]:
-        """For the evidence, and for the support."""
+    def least_multiplier(p: Floats, some: Bools) -> float:
+        """With which one of some thresholds has both the evidence and the support."""
         evidence = folds / (folds - 1) * planning.rows_needed(p, rule.bound, t, rule.confidence) / rows[some]
-        return evidence, planning.support_needed(rule.min_support, folds) / support[some]
+        both = np.maximum(evidence, planning.support_needed(rule.min_support, folds) / support[some])
+        return max(1.1, float(both.min()))
 
     p = (right + 0.5) / (rows + 1)
     hopeful = (support >= 5) & (p > t)
-    multiplier = max(1.1, np.maximum(*multipliers(p[hopeful], hopeful)).min(initial=math.inf))
+    multiplier = least_multiplier(p[hopeful], hopeful) if hopeful.any() else math.inf
     reaching = right / rows >= t
     run = planning.out_of_fold(planning.error_free_run(rule), folds)
     unsupported = column.positive_count * merged < rule.min_support
     if (unsupported or positives < run) and reaching.any():
         # So few rows can neither blame a model nor show how good it is. Suppose half the errors that are allowed.
-        cautious = max(1.1, np.maximum(*multipliers(np.array([(1 + t) / 2]), reaching)).min())
+        cautious = least_multiplier(np.array([(1 + t) / 2]), reaching)
         if multiplier > _HOPELESS:
             multiplier = cautious
         elif not ((curve.tp == column.positive_count) & (curve.fp == 0)).any():

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +27,8 @@ class Table:
         self.parts, self.rows = parts, rows
         self.name = parts[0].name + (f" and {len(parts) - 1} more" if len(parts) > 1 else "")
         self.headerless = parts[0].headerless
-        self._edges = np.cumsum([0, *(part.height for part in parts)], dtype=np.int64)
-        self.height = int(self._edges[-1]) if rows is None else len(rows)
+        self._edges = [0, *accumulate(part.height for part in parts)]
+        self.height = self._edges[-1] if rows is None else len(rows)
         self.inputs: list[Path] = []  # the files, with those that held no rows
         self.skipped: dict[str, int] = {}  # how many were not read, by reason
         self._coded: dict[str, Coded] = {}
@@ -58,8 +60,8 @@ class Table:
 
     def place(self, row: int) -> str:
         row = row if self.rows is None else int(self.rows[row])
-        part = int(self._edges.searchsorted(row, side="right")) - 1
-        return self.parts[part].locate(row - int(self._edges[part]))
+        part = bisect_right(self._edges, row) - 1
+        return self.parts[part].locate(row - self._edges[part])
 
     def error(self, row: int, message: str, *fixes: Fix) -> DataError:
         return DataError(f"{self.place(int(row))}: {message}", *fixes)
@@ -73,7 +75,7 @@ class Table:
     def fetch(self, columns: Sequence[str]) -> list[pl.Series]:
         end = self._edges[-1] if self.rows is None else int(self.rows.max(initial=0)) + 1
         frames = [
-            part.select(columns, None if start + part.height <= end else int(end - start))
+            part.select(columns, None if start + part.height <= end else end - start)
             for part, start in zip(self.parts, self._edges, strict=False)
             if start < max(end, 1)
         ]
