@@ -21,8 +21,7 @@ class _Renames(NamedTuple):
 
 def _declared(layer: Layer, stored_names: Collection[str]) -> _Renames:
     """A name that the baseline already has needs no rename."""
-    classes = {name: settings.renamed_from for name, settings in layer.classes.items() if settings.renamed_from}
-    return _Renames(layer.name if layer.name in stored_names else layer.renamed_from or layer.name, classes)
+    return _Renames(layer.name if layer.name in stored_names else layer.renamed_from or layer.name, layer.former_names)
 
 
 def with_renames(reference: Reference, layer: Layer, present: Collection[str]) -> Reference:
@@ -48,7 +47,7 @@ def with_renames(reference: Reference, layer: Layer, present: Collection[str]) -
         if new not in stored[old] and new not in classes:
             classes[new] = found(f"{layer.name} / {new}", name)
     renamed = {name: entries for name, entries in stored.items() if name != old}
-    renamed[layer.name] = _renamed(stored[old], classes, present)
+    renamed[layer.name] = under_new_names(stored[old], classes, present)
     config = reference.config and _config_renamed(reference.config, {layer.name: _Renames(old, classes)})
     return reference._replace(stored=renamed, config=config, review=tuple(items))
 
@@ -62,11 +61,11 @@ def same_rows(before: Mapping[str, Snapshot], now: Mapping[str, Snapshot]) -> di
 def baseline_renamed(old: Baseline, new: Baseline, config: Config) -> tuple[Baseline, dict[str, str]]:
     """The old baseline under the new one's names, and the former name of each layer and class that has one."""
     declared = {name: _declared(layer, old) for name, layer in config.layers.items()}
-    renamed = _renamed(old, {name: own.layer for name, own in declared.items()}, declared)
+    renamed = under_new_names(old, {name: own.layer for name, own in declared.items()}, declared)
     former = {name: declared[name].layer for name in renamed if name not in old}
     for layer in (name for name in declared if name in renamed):
         before, classes = renamed[layer], declared[layer].classes
-        renamed[layer] = _renamed(before, classes, new.get(layer, {}))
+        renamed[layer] = under_new_names(before, classes, new.get(layer, {}))
         former |= {f"{layer} / {name}": classes[name] for name in renamed[layer] if name not in before}
     return renamed, former
 
@@ -76,16 +75,22 @@ def config_renamed(old: Config, new: Config) -> Config:
 
 
 def _config_renamed(old: Config, renames: Mapping[str, _Renames]) -> Config:
-    layers = _renamed(old.layers, {name: own.layer for name, own in renames.items()}, renames)
+    layers = under_new_names(old.layers, {name: own.layer for name, own in renames.items()}, renames)
     for name in layers.keys() & renames.keys():
         layers[name] = replace(
-            layers[name], name=name, classes=_renamed(layers[name].classes, renames[name].classes, ())
+            layers[name], name=name, classes=under_new_names(layers[name].classes, renames[name].classes, ())
         )
     return old._replace(layers=layers)
 
 
-def _renamed(entries: Mapping[str, T], renames: Mapping[str, str], present: Collection[str]) -> dict[str, T]:
-    moved = {new: old for new, old in renames.items() if new not in entries and old in entries}
+def in_effect(renames: Mapping[str, str], names: Collection[str]) -> dict[str, str]:
+    """Of renames from a new name to an old one, those that apply: `names` has the old name, and not yet the new."""
+    return {new: old for new, old in renames.items() if old in names and new not in names}
+
+
+def under_new_names(entries: Mapping[str, T], renames: Mapping[str, str], present: Collection[str]) -> dict[str, T]:
+    """An old name that is still `present` keeps its entry too."""
+    moved = in_effect(renames, entries)
     gone = set(moved.values()).difference(present)
     kept = {name: entry for name, entry in entries.items() if name not in gone}
     return kept | {new: entries[old] for new, old in moved.items()}

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from copy import deepcopy
 from typing import NamedTuple, TypeVar
 
 from pytest_shipgate.baseline.git import Commit, Repository
+from pytest_shipgate.baseline.renames import under_new_names
 from pytest_shipgate.baseline.store import Baseline, parse_baseline
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.config.parse import parse_config
@@ -41,7 +42,7 @@ def read_history(config: Config, layer: str | None, name: str | None) -> History
         if history.layers and _has_new_names(baseline, history.layers):
             # `renamed_from` may have been added later, or removed since.
             for settings in (*_config_at(repository, commit, config), config):
-                _carry_over(history.layers, baseline, settings)
+                history = history._replace(layers=_carried_over(history.layers, baseline, settings))
         for layer_name, classes in baseline.items():
             for class_name, snapshot in classes.items():
                 series = history.layers.setdefault(layer_name, {}).setdefault(class_name, {})
@@ -72,17 +73,19 @@ def _config_at(repository: Repository, commit: Commit, today: Config) -> list[Co
         return []
 
 
-def _carry_over(layers: _Layers, baseline: Baseline, config: Config) -> None:
-    """Gives each name that is new in this baseline the history of the one that it was renamed from."""
-    for layer in (layer for layer in config.layers.values() if layer.name in baseline):
-        _rename(layers, layer.renamed_from, layer.name, baseline)
-        for name, settings in layer.classes.items():
-            _rename(layers.get(layer.name, {}), settings.renamed_from, name, baseline[layer.name])
+def _carried_over(layers: _Layers, baseline: Baseline, config: Config) -> _Layers:
+    """Each name that is new in this baseline has the history of the one that it was renamed from."""
+    former = {name: layer.renamed_from for name, layer in config.layers.items() if layer.renamed_from}
+    layers = _inherited(layers, former, baseline)
+    for name in layers.keys() & baseline.keys() & config.layers.keys():
+        layers[name] = _inherited(layers[name], config.layers[name].former_names, baseline[name])
+    return layers
 
 
-def _rename(histories: dict[str, T], old: str | None, new: str, present: Collection[str]) -> None:
-    if old is not None and old in histories and new in present and new not in histories:
-        histories[new] = deepcopy(histories[old]) if old in present else histories.pop(old)
+def _inherited(histories: dict[str, T], former: Mapping[str, str], present: Collection[str]) -> dict[str, T]:
+    """An heir gets a copy, since there may be several and each history goes on by itself."""
+    renamed = under_new_names(histories, {new: old for new, old in former.items() if new in present}, present)
+    return {name: history if name in histories else deepcopy(history) for name, history in renamed.items()}
 
 
 def _unknown(kind: str, name: str, known: list[str]) -> ConfigError:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_shipgate.baseline.renames import in_effect
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import ShipgateError
@@ -46,12 +47,9 @@ def read_rows(layer: Layer) -> Dataset:
 def read_candidate(layer: Layer) -> Dataset:
     """A file from before a rename gets today's names. Its labels may have them already, if they are in another file."""
     data = read_rows(layer)
-    declared = {
-        old: new for new, own in layer.classes.items() if (old := own.renamed_from) and old not in layer.classes
-    }
 
     def today(names: Collection[str]) -> dict[str, str]:
-        return {old: new for old, new in declared.items() if old in names and new not in names}
+        return {old: new for new, old in in_effect(layer.former_names, names).items() if old not in layer.classes}
 
     scored, labelled = today(data.scores.names), today(data.truth.names)
     if not scored and not labelled:

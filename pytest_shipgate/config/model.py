@@ -85,6 +85,11 @@ class Layer:
     def fed(self) -> bool:
         return not self.source.scores
 
+    @property
+    def former_names(self) -> dict[str, str]:
+        """Of the classes that say what they were renamed from."""
+        return {name: settings.renamed_from for name, settings in self.classes.items() if settings.renamed_from}
+
     def settings(self, name: str) -> ClassConfig:
         return self.classes.get(name) or self._unnamed
 

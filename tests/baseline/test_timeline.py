@@ -39,6 +39,17 @@ def test_it_follows_a_renamed_class_and_layer(project, capsys, key):
     assert [point["recall"] for point in layers["kit"]["side"]] == recalls
 
 
+def test_both_parts_of_a_class_that_was_split_have_its_history(project, capsys):
+    split = CONFIG + "    classes: {side: {renamed_from: snare}, rim: {renamed_from: snare}}\n"
+    before = record(project, CONFIG, GOOD, ("kick", "snare", "hat"))
+    after = record(project, split, BAD, ("kick", "side", "rim"))
+    classes = history(capsys)["drums"]
+    assert "snare" not in classes
+    assert [point["recall"] for point in classes["side"]] == [before, after]
+    assert len(classes["rim"]) == 2
+    assert classes["rim"][0] == classes["side"][0]
+
+
 def test_it_spans_formats_1_and_2(project, capsys):
     shutil.copytree(ROOT / "tests/format_1", project.path, dirs_exist_ok=True)
     project.commit()
