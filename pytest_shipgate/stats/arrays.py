@@ -112,7 +112,8 @@ def remainder(whole: Amount, taken: Amount) -> Amount:
 def sum_by(cell: Ints, size: int, weight: Ints | None) -> Ints:
     """Total weight per cell, shaped (weightings, size). `weight` is (rows, weightings); None weighs each row 1."""
     if weight is None and cell.itemsize == 1 and size <= 16 and len(cell) > 10_000:  # a pass for each is faster
-        return np.array([[np.count_nonzero(cell == code) for code in range(size)]])
+        others = [np.count_nonzero(cell == code) for code in range(1, size)]
+        return np.array([[len(cell) - sum(others), *others]])
     step = max(_BLOCK, 16 * size)
     if weight is None:
         counts = np.bincount(cell[:step], minlength=size)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pytest_shipgate.stats.arrays import grouped
+from pytest_shipgate.stats.arrays import grouped, sum_by
 
 
 # Few and many codes, and on both sides of where a code and its position stop fitting in 32 bits.
@@ -15,3 +15,9 @@ def test_grouping_is_a_stable_sort(rows, size):
     assert np.array_equal(order, given.argsort(kind="stable"))
     assert np.array_equal(edges, np.append(0, np.bincount(given, minlength=size).cumsum()))
     assert np.array_equal(codes, given)
+
+
+@pytest.mark.parametrize(("lowest", "size"), [(0, 1), (0, 5), (1, 5), (0, 16), (0, 17)])
+def test_counting_few_codes_equals_bincount(lowest, size):
+    codes = np.random.default_rng(0).integers(lowest, size, size=20_000).astype(np.uint8)
+    assert sum_by(codes, size, None).tolist() == [np.bincount(codes, minlength=size).tolist()]

@@ -74,6 +74,19 @@ def test_a_waiting_class_does_not_keep_a_huge_tie():
     assert len(column.top(1).score) == held
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("floor", [-np.inf, 0.0, 0.95])
+@pytest.mark.parametrize("decimals", [1, 8])
+def test_a_short_column_brings_only_its_head_and_that_with_whole_ties(decimals, floor, dtype):
+    score = np.random.default_rng(0).random(600).round(decimals).astype(dtype)
+    column = ClassScores(score, None, np.arange(20), Population(np.arange(600) % 2, 2), floor)
+    assert column.read_if_few(50, 5000)
+    head = column.top(1)
+    assert min(50, (score > floor).sum()) <= len(head.score) < 200
+    assert head.sample.tolist() == np.flatnonzero(score >= head.score.min()).tolist()
+    assert head.score.min() > floor
+
+
 @pytest.mark.parametrize(
     "keys",
     [
@@ -85,10 +98,11 @@ def test_a_waiting_class_does_not_keep_a_huge_tie():
     ],
     ids=str,
 )
-def test_a_layer_is_judged_and_advised_as_its_classes_would_be_alone(monkeypatch, keys):
+@pytest.mark.parametrize("rows", [1500, 2500], ids=["short columns", "long columns"])
+def test_a_layer_is_judged_and_advised_as_its_classes_would_be_alone(monkeypatch, keys, rows):
     rng = np.random.default_rng(0)
-    label = rng.choice(40, 2500, p=rng.dirichlet(np.ones(40)))
-    scores = rng.normal(size=(2500, 40)) + (label[:, None] == np.arange(40)) * rng.uniform(0, 7, 40)
+    label = rng.choice(40, rows, p=rng.dirichlet(np.ones(40)))
+    scores = rng.normal(size=(rows, 40)) + (label[:, None] == np.arange(40)) * rng.uniform(0, 7, 40)
     scores[:, ::3] = scores[:, ::3].round(1)
     together = evaluate(label, scores, **keys)
     monkeypatch.setattr(crowd, "_DEEPEST", 0)

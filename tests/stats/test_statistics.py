@@ -8,7 +8,7 @@ from scipy import stats
 
 from pytest_shipgate.stats import paired, planning
 from pytest_shipgate.stats.arrays import one_ahead
-from pytest_shipgate.stats.bounds import Rule, log_evidence, wilson_lower, wilson_upper, z_score
+from pytest_shipgate.stats.bounds import Rule, log_evidence, wilson_lower, wilson_of_counts, wilson_upper, z_score
 from pytest_shipgate.stats.frozen import hashing
 from pytest_shipgate.stats.frozen.draws import Draws, half_binomial
 from pytest_shipgate.stats.goals import PRECISION, Goal
@@ -30,6 +30,14 @@ def test_bounds_agree_with_scipy(fired, share, confidence):
     assert z == pytest.approx(stats.norm.ppf(confidence), abs=5e-4)
     assert (wilson_lower(tp, fired, z), wilson_upper(tp, fired, z)) == pytest.approx(interval, abs=1e-9)
     assert Rule(Goal(PRECISION, 0.7), 1, confidence=confidence).clears(tp, fired) == (interval.low >= 0.7)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+@pytest.mark.parametrize(("most_tp", "most_fired"), [(0, 0), (47, 1399), (48, 1399), (47, 1400)])
+def test_a_bound_that_is_looked_up_has_the_very_bits_of_the_formula(most_tp, most_fired, dtype):
+    tp, fired = (counts.astype(dtype) for counts in np.triu_indices(most_tp + 1, m=most_fired + 1))
+    for z in (z_score(0.95), z_score(0.8)):
+        assert np.array_equal(wilson_of_counts(tp, fired, z), wilson_lower(tp, fired, z))
 
 
 @pytest.mark.parametrize(("tp", "fp", "evidence"), [(38, 0, 19.294), (39, 0, 21.048), (190, 10, 9.812)])

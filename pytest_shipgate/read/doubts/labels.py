@@ -56,6 +56,8 @@ def marker_as_class(data: Dataset) -> Doubt | None:
 def joined_labels(data: Dataset, side: SampleTable) -> Doubt | None:
     if (column := side.roles.get("label", "")) not in plain_columns(side.table, side.table.schema):
         return None
+    if side.table.schema[column].is_integer():  # it holds no separator, and need not be read again
+        return None
     labels = side.table.coded(column).values
     if set(data.truth.names).isdisjoint(labels) and data.scores.layout != "binary":
         return None  # they were read as lists

@@ -27,7 +27,7 @@ def sparse_scores(side: SampleTable, labels: Sequence[str], settings: LayoutSett
     score, signed, blanks = read_scores(
         pairs.cells, place, settings, lambda pair: f"of class {quoted(classes.values[classes.codes[pair]])}"
     )
-    if (nameless := classes.where(lambda value: not value) & (score > -np.inf)).any():
+    if "" in classes.values and (nameless := classes.where(lambda value: not value) & (score > -np.inf)).any():
         raise DataError(f"{place(int(nameless.argmax()))}: this score has no class. Name the class that it is for.")
     if names:
         filled = [value for value in classes.values if value]
@@ -62,7 +62,8 @@ def sparse_scores(side: SampleTable, labels: Sequence[str], settings: LayoutSett
 
 def _ascend_within(sample: Ints, edges: Ints) -> bool:
     """Then no class has a sample twice. It is so where each sample's rows lie together."""
-    return bool(np.isin(np.flatnonzero(sample[1:] <= sample[:-1]) + 1, edges).all())
+    falls = np.flatnonzero(sample[1:] <= sample[:-1]) + 1
+    return np.array_equal(edges[edges.searchsorted(falls)], falls)
 
 
 def _without_repeats(pairs: Pairs, score: Floats, side: SampleTable, left_out: Counter[str]) -> tuple[Ints, Ints]:

@@ -56,7 +56,7 @@ class SampleTable:
     def _runs_agree(self, cells: pl.Series, owner: Ints) -> bool:
         """A quick proof for the usual file, in which a sample's rows lie together and are spelt alike."""
         starts = owner[1:] != owner[:-1]
-        return bool(starts.sum() + 1 == self.size and not (changes(cells) & ~starts).any())
+        return bool(np.count_nonzero(starts) + 1 == self.size and not (changes(cells) & ~starts).any())
 
     def check_agree(self, cells: pl.Series, what: str) -> None:
         if self.owner is None or self.first is None:
