@@ -149,6 +149,7 @@ class Shipped(NamedTuple):
 
     threshold: float
     counts: Counts
+    lacking: int = 0  # in a cascade, rows that production passes on and the layer's file does not have
 
 
 class Cell(NamedTuple):

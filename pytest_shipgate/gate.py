@@ -18,7 +18,7 @@ from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.measure.deployed import as_deployed
-from pytest_shipgate.measure.firing import fired
+from pytest_shipgate.measure.firing import fired, with_tracked
 from pytest_shipgate.measure.layer import measure_layer, measure_snapshots
 from pytest_shipgate.measure.measurer import ReportNeeds, Tracking
 from pytest_shipgate.measure.refusals import refuse_flattering
@@ -79,24 +79,29 @@ def judge_layer(
 
     def remeasure(old: Layer, version: int) -> dict[str, Snapshot]:
         rows = data if read is None or old.source == layer.source else read(old.source)
-        return measure_snapshots(old, fired(rows, old, cascade.into(old, rows)), version, progress)
+        rows = fired(rows, old, cascade.into_as_at_ref(old, rows))
+        snapshots = measure_snapshots(old, rows, version, progress)
+        cascade.record_as_at_ref(layer.name, rows, {name: found.threshold for name, found in snapshots.items()})
+        return snapshots
 
     refuse_flattering(layer, data)
     routed = cascade.into(layer, data)
     served = fired(data, layer, routed)
     reference = reference and with_renames(reference, layer, served.classes)
+    served = with_tracked(served, data, reference.stored.get(layer.name, {}) if reference else ())
     tracking = reference and Tracking(reference.adopting, behind_in(layer, reference))
     facts = measure_layer(layer, served, routed, needs, tracking, progress)
     facts, deployed = as_deployed(facts, layer, data, cascade, progress)
-    if reference is not None:
-        facts = compared(with_standing(facts, layer, reference), layer, reference, remeasure)
     if layer.after:
         facts = replace(
             facts,
             cut_off=not cascade.ships(layer.after),
             unknown_upstream=cascade.unknown_upstream(layer, data),
-            unscored_labels=cascade.unscored_labels(layer, data),
+            unscored_labels=cascade.unscored_labels(layer, served),
+            rerouted=cascade.differs_at_ref(layer, data),
         )
+    if reference is not None:
+        facts = compared(with_standing(facts, layer, reference), layer, reference, remeasure)
     outcome = waived(checked(facts, layer), layer, reference)
     cascade.record(outcome, served, deployed)
     return outcome

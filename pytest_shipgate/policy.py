@@ -71,7 +71,8 @@ class Policy:
         """The classes that fire on one row, best first. An empty list means that the layer abstains.
 
         Pass every class's score: under argmax, those that are not shipped compete too, and a tie keeps all in it.
-        A score that is missing, None or NaN neither fires nor competes. For hard labels, pass `{label: 1}`.
+        A score that is missing, None or NaN neither fires nor competes. For hard labels, pass `{label: 1}`,
+        with the class's name and not its index.
         It raises ValueError for several scores of which none is named after a class of the layer.
 
         >>> load_policy("policy.json").fired("router", {"banking": float("nan"), "travel": 0.4})

@@ -212,6 +212,7 @@ class LayerResult:
     after: After | None = None
     routed: int | None = None  # the rows that reach it, in a cascade
     cut_off: bool = False  # whether the policy leaves out a class on the way to it
+    rerouted: bool = False  # whether other rows reach it under the settings that the ref has upstream
     unknown_upstream: int = 0  # its rows that the layer before it lacks
     unscored_labels: list[str] = field(default_factory=list)  # those that are meant for it, and are not gated
     coverage: Coverage | None = None

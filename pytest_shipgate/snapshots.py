@@ -42,6 +42,10 @@ class Snapshot(NamedTuple):
         return "hard_labels" in self.settings
 
     @property
+    def lower_is_better(self) -> bool:
+        return "lower_is_better" in self.settings
+
+    @property
     def found_any(self) -> bool:
         """Whether its scores gave any credit for a positive."""
         return any(figure.value for figure in self.tracked.values())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -19,27 +20,24 @@ Remeasure = Callable[[Layer, int], dict[str, Snapshot]]
 _DESIGN_ROLES = ("id", "group", "fold", "weight")
 
 
-def _target_of(snapshot: Snapshot) -> Target:
-    return Target(**{name: value for name, value in snapshot.settings.items() if name in keys_of(Target)})
-
-
 def measured_alike(
     stored: Mapping[str, Snapshot],
     today: Mapping[str, Snapshot],
     layer: Layer,
     at_ref: Layer | None,
     remeasure: Remeasure,
+    rerouted: bool,
 ) -> dict[str, Snapshot]:
-    """Today's snapshots, taken again where the stored one has another format or other settings."""
+    """Today's snapshots, taken again where the stored one has another format or other settings, here or upstream."""
     unlike = {
         name: before
         for name, before in stored.items()
-        if (before.format, before.settings) != (today[name].format, today[name].settings)
+        if (rerouted or (before.format, before.settings) != (today[name].format, today[name].settings))
         and before.hard_labels == today[name].hard_labels  # no setting turns one kind into the other
     }
     if not unlike:
         return dict(today)
-    *faithful, last = _restored(layer, at_ref, unlike)
+    *faithful, last = _restored(layer, at_ref, unlike, today)
     version = next(iter(unlike.values())).format
     for settings in faithful:
         with suppress(DataError):
@@ -47,17 +45,32 @@ def measured_alike(
     return {**today, **remeasure(last, version)}
 
 
-def _restored(layer: Layer, at_ref: Layer | None, snapshots: Mapping[str, Snapshot]) -> list[Layer]:
+def _restored(
+    layer: Layer, at_ref: Layer | None, stored: Mapping[str, Snapshot], today: Mapping[str, Snapshot]
+) -> list[Layer]:
     """The most faithful first. The later ones are for when today's files or layers cannot give what it needs."""
-    first = next(iter(snapshots.values()))
+    first = next(iter(stored.values()))
     settings = first.settings
-    classes = {name: ClassConfig(_target_of(snapshot), layer.line) for name, snapshot in snapshots.items()}
-    floor, decide = settings.get("floor", "auto"), settings.get("decide")
-    plain = replace(layer, classes=classes, floor=floor, decide=decide, source=_drawn_as(first, layer.source))
-    after = After(*settings["after"]) if "after" in settings else None
-    source = plain.source if at_ref is None or layer.fed else _keyed_as(at_ref.source, plain.source)
-    options = [replace(plain, source=source, after=after), replace(plain, after=after), plain]
+    classes = {name: ClassConfig(_target_of(before, today[name]), layer.line) for name, before in stored.items()}
+    floor = settings.get("floor", "auto") if first.lower_is_better == layer.source.lower_is_better else layer.floor
+    drawn = _drawn_as(first, layer.source)
+    keyed = drawn if at_ref is None or layer.fed else _keyed_as(at_ref.source, drawn)
+    options = [
+        replace(layer, classes=classes, floor=floor, decide=decide, after=after, source=source)
+        for decide in (settings.get("decide"), layer.decide)
+        for after in (After(*settings["after"]) if "after" in settings else None, layer.after)
+        for source in (keyed, drawn, layer.source)
+    ]
     return [option for index, option in enumerate(options) if option not in options[:index]]
+
+
+def _target_of(before: Snapshot, now: Snapshot) -> Target:
+    """A locked threshold says nothing about scores of the other direction, so today's stands in for it."""
+    settings = {name: value for name, value in before.settings.items() if name in keys_of(Target)}
+    if "threshold" in settings and before.lower_is_better != now.lower_is_better:
+        never = -math.inf if now.lower_is_better else math.inf
+        settings["threshold"] = never if now.threshold is None else float(now.threshold)
+    return Target(**settings)
 
 
 def _drawn_as(snapshot: Snapshot, source: Source) -> Source:

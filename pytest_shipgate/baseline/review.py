@@ -11,7 +11,7 @@ from pytest_shipgate.baseline.drops import Pair
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.snapshots import Change, Snapshot
-from pytest_shipgate.text import counted, listed, percent
+from pytest_shipgate.text import counted, listed, percent, quoted
 
 _UPDATE = "Run `pytest --shipgate-update`"
 
@@ -22,6 +22,7 @@ def class_items(facts: LayerResult, classes: list[ClassResult], reference: Refer
     items = [f"{facts.title(result)}: {item}" for result in classes for item in _items(result, reference.ref)]
     items += [f"{facts.title(result)}: {item}" for result in classes for item in _lowered(facts, result, reference)]
     items += [f"{facts.name}: {note}" for note in untracked_note(facts, classes, reference)]
+    items += [f"{facts.name}: {item}" for item in _rerouted(facts, classes, reference.ref)]
     gone = {c.name: c.change.before for c in classes if c.vanished and c.change and c.change.before}
     new = [result for result in classes if result.change and result.change.state == "new"]
     if gone and new:  # a rename whose rows changed too is not recognised
@@ -56,6 +57,21 @@ def _items(result: ClassResult, ref: str) -> Iterator[str]:
     elif not settings and before.held_out.estimated and not np.allclose(_weights(before), _weights(today), 1e-5, 0):
         then, now = ("{:,.6g} and {:,.6g}".format(*_weights(snapshot)) for snapshot in (before, today))
         yield f"the weights of its positives and negatives changed, from {then} to {now}"
+
+
+def _rerouted(facts: LayerResult, classes: list[ClassResult], ref: str) -> Iterator[str]:
+    """What an edit upstream costs this layer is no drop, so it shows only here."""
+    recalls = {
+        result.name: (change.before.held_out.recall or 0.0, result.held_out.recall or 0.0)
+        for result in (classes if facts.rerouted else ())
+        if (change := result.change) and change.p_value is not None and change.before
+        if "after" in change.before.settings
+    }
+    if not recalls:
+        return
+    name, (then, now) = max(recalls.items(), key=lambda item: item[1][0] - item[1][1])
+    cost = f". Under today's, recall falls most for {quoted(name)}, from {percent(then)} to {percent(now)}"
+    yield f"tested on the rows that {facts.after} passes on under the settings of {ref}{cost * (now < then)}"
 
 
 def _lowered(facts: LayerResult, result: ClassResult, reference: Reference) -> Iterator[str]:

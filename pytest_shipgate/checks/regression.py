@@ -30,7 +30,7 @@ def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
         detail = "The file has no score column for it any more. Check the step that writes the scores."
         return _drop("has lost its scores since", [detail], layer, "class")
     details = _drop_lines(change, change.before, change.now, layer)
-    if result.snapshot and result.snapshot.settings_changed_since(change.now):
+    if layer.rerouted or (result.snapshot and result.snapshot.settings_changed_since(change.now)):
         details.append("Both figures are under the baseline's settings.")
     if change.rows_changed:
         details.append("The evaluation rows or labels changed too.")
@@ -76,7 +76,8 @@ def _drop_lines(change: Change, before: Snapshot, now: Snapshot, layer: LayerRes
             ]
     if change.out_of < 1:
         lines.append(f"The figure is small, so the margin is a share of it. It lost {percent(change.size)} of itself.")
-    if not (layer.hard_labels or before.hard_labels) and before.threshold != now.threshold:
+    same_units = not (layer.hard_labels or before.hard_labels) and before.lower_is_better == now.lower_is_better
+    if same_units and before.threshold != now.threshold:
         then, today = ("none" if found.threshold is None else safe(found.threshold) for found in (before, now))
         lines.append(f"The threshold moved from {then} to {today}.")
     return lines

@@ -7,8 +7,10 @@ from pytest_shipgate.checks.limits import misses
 from pytest_shipgate.config.target import LIMIT_KEYS
 from pytest_shipgate.phrases import asked, measured, with_noise
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
-from pytest_shipgate.text import goal
+from pytest_shipgate.text import counted, goal
 from pytest_shipgate.threshold import fires_at, safe
+
+_NEW = "the thresholds from --shipgate-report=policy:PATH"
 
 
 def _shortfalls(result: ClassResult) -> list[str]:
@@ -31,8 +33,18 @@ def _shortfalls(result: ClassResult) -> list[str]:
     return details
 
 
-def _explain(result: ClassResult, _: LayerResult) -> Explanation:
+def _fails(result: ClassResult) -> bool:
+    return result.shipped is not None and bool(result.shipped.lacking or _shortfalls(result))
+
+
+def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
     assert result.shipped is not None
+    if not _shortfalls(result):
+        detail = (
+            f"In production, {layer.after} passes on {counted(result.shipped.lacking, 'row')} that this layer lacks "
+            "or leaves out. Each may be a false positive here."
+        )
+        return Explanation("cannot be graded at the shipped threshold", (detail,), f"Score and label them, ship {_NEW}")
     assert result.all_rows is not None
     rates = " and ".join(measured(rate, result.all_rows) for rate in result.target.rates)
     kind = "locked" if result.locked else "calibrated"
@@ -41,8 +53,8 @@ def _explain(result: ClassResult, _: LayerResult) -> Explanation:
     return Explanation(
         headline,
         (f"Production fires at {fires_at(result.shipped.threshold)}.", *_shortfalls(result), instead),
-        "Ship the thresholds from --shipgate-report=policy:PATH",
+        f"Ship {_NEW}",
     )
 
 
-CHECK = Check("shipped", lambda result: bool(_shortfalls(result)), _explain)
+CHECK = Check("shipped", _fails, _explain)

@@ -61,7 +61,7 @@ def _grade(result: ClassResult, cell: Cell, layer: Layer, confidence: float) -> 
     return cell._replace(status="pass") if tests and enough else cell
 
 
-def _explain(result: ClassResult, _: LayerResult) -> Explanation:
+def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
     misses = [(cell, wanted, best_case) for cell in result.slices for wanted, best_case in cell.refuted]
     misses.sort(key=lambda miss: miss[1].rate.quoted(miss[2]))
     details = tuple(
@@ -71,6 +71,8 @@ def _explain(result: ClassResult, _: LayerResult) -> Explanation:
     failed = sum(cell.status == "fail" for cell in result.slices)
     goals = " and ".join(dict.fromkeys(asked(wanted) for _, wanted, _ in misses))
     remedy = "Improve the model there, gate the slice as a layer of its own with `where`"
+    if layer.after:  # it must have every row that is passed on
+        remedy = "Improve the model there, gate the slice apart with `where` in this layer and in those before it"
     return Explanation(f"misses {goals} in {'a slice' if failed == 1 else f'{failed} slices'}", details, remedy)
 
 

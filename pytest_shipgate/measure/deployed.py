@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.dataset import Dataset
-from pytest_shipgate.errors import DataError
 from pytest_shipgate.facts import Shipped
 from pytest_shipgate.measure.calibration import counts_at
 from pytest_shipgate.measure.classes import Visit
@@ -17,11 +16,6 @@ from pytest_shipgate.progress import Progress
 from pytest_shipgate.results import LayerResult
 from pytest_shipgate.stats.class_scores import ClassScores
 
-_LACKING = (
-    "Production passes on rows that this layer's file lacks, so its shipped thresholds are graded on the rows that "
-    "the new thresholds upstream pass on."
-)
-
 
 def as_deployed(
     facts: LayerResult, layer: Layer, data: Dataset, routes: Routes, progress: Progress
@@ -30,13 +24,11 @@ def as_deployed(
     if layer.after is None or not routes.differs_in_production(layer.after):
         return facts, None
     shipped = {result.name: result.shipped.threshold for result in facts.classes if result.shipped}
-    try:
-        deployed = fired(data, layer, routes.into(layer, data, in_production=True))
-    except DataError:
-        return replace(facts, notes=[*facts.notes, *[_LACKING] * bool(shipped)]), None
+    routed, lacking = routes.into_in_production(layer.after, data)
+    deployed = fired(data, layer, routed)
 
     def graded(name: str, scores: ClassScores) -> Shipped:
-        return Shipped(shipped[name], counts_at(scores, flipped(shipped[name], data.lower_is_better)))
+        return Shipped(shipped[name], counts_at(scores, flipped(shipped[name], data.lower_is_better)), lacking)
 
     again = Visit[Shipped](layer, deployed, progress).each(list(shipped), graded) if shipped else {}
     return replace(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +27,11 @@ def fired(data: Dataset, layer: Layer, routed: Bools | None) -> Dataset:
         highest = by_sample(data, np.maximum, -np.inf)
         data = _keeping(data, lambda sample, score: score == highest[sample])
     return data
+
+
+def with_tracked(served: Dataset, data: Dataset, tracked: Collection[str]) -> Dataset:
+    """A label that the baseline has as a class belongs to no other branch: it has lost its scores, and stays gated."""
+    return replace(served, classes=list(dict.fromkeys([*served.classes, *filter(tracked.__contains__, data.classes)])))
 
 
 def by_sample(data: Dataset, combine: np.ufunc, start: float) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,7 @@ class Routes:
     def __init__(self, wanted: Iterable[After | None] = ()) -> None:
         self._wanted = {after for after in wanted if after}
         self._passed: dict[After, _Passed | str] = {}  # or why nothing is
+        self._at_ref: dict[After, tuple[Ids, Ints]] = {}  # only where a layer was measured again
         self.recorded: set[str] = set()
 
     def record(self, outcome: LayerResult, data: Dataset | None, deployed: Dataset | None = None) -> None:
@@ -66,13 +67,29 @@ class Routes:
                 due = data.truth.positives(after.name)
                 self._passed[after] = _Passed(data.samples.ids, now[after.name], in_production, due, ships)
 
+    def record_as_at_ref(self, layer: str, data: Dataset, thresholds: Mapping[str, float | None]) -> None:
+        """Today's scores under the ref's settings. `data` is after firing."""
+        routing = {
+            name: threshold
+            for name, threshold in thresholds.items()
+            if threshold is not None and After(layer, name) in self._wanted
+        }
+        if (ids := data.samples.ids) is not None:
+            self._at_ref |= {After(layer, name): (ids, samples) for name, samples in _firing(data, routing).items()}
+
     def forget(self, layers: Collection[str]) -> None:
         self.recorded.difference_update(layers)
         self._passed = {after: passed for after, passed in self._passed.items() if after.layer not in layers}
+        self._at_ref = {after: passed for after, passed in self._at_ref.items() if after.layer not in layers}
 
     def differs_in_production(self, after: After) -> bool:
         passed = self._passed.get(after)
         return isinstance(passed, _Passed) and not np.array_equal(passed.samples, passed.in_production)
+
+    def differs_at_ref(self, layer: Layer, data: Dataset) -> bool:
+        """Whether an edit upstream has changed which rows reach a layer."""
+        then = self._reached_at_ref(layer, data)
+        return then is not None and not np.array_equal(then, np.asarray(self.into(layer, data)))
 
     def ships(self, after: After) -> bool:
         """Whether the policy will have the class that leads to a layer."""
@@ -87,17 +104,17 @@ class Routes:
         return int((data.samples.ids.positions_in(passed.ids) < 0).sum())
 
     def unscored_labels(self, layer: Layer, data: Dataset) -> list[str]:
-        """Labels that a later layer does not gate, though most of their rows are meant for it."""
+        """Labels that a later layer does not gate, though most of their rows are meant for it. After firing."""
         passed = self._passed.get(layer.after) if layer.after else None
         if not isinstance(passed, _Passed) or data.samples.ids is None or data.scores.layout == "binary":
             return []
         due = np.zeros(len(data.samples.population.fold), bool)
         due[passed.ids.positions_in(data.samples.ids)[passed.due]] = True
-        gated = {*data.scores.names, *layer.classes}
+        gated = {*data.classes, *layer.classes}
         others = (name for name in data.truth.names if name not in gated and not layer.ignores(name))
         return [name for name in others if 2 * due[rows := data.truth.positives(name)].sum() > len(rows)]
 
-    def into(self, layer: Layer, data: Dataset, in_production: bool = False) -> Bools | None:
+    def into(self, layer: Layer, data: Dataset) -> Bools | None:
         """The samples that reach a layer; None where all do."""
         if layer.after is None:
             return None
@@ -107,8 +124,7 @@ class Routes:
             raise DataError(f"{place}: it comes after {upstream}, {passed}")
         if data.samples.ids is None:
             raise DataError(f"{place}: it comes after {upstream}, and has no ids. {_IDS}")
-        samples = passed.in_production if in_production else passed.samples
-        here = passed.ids.positions_in(data.samples.ids)
+        samples, here = passed.samples, passed.ids.positions_in(data.samples.ids)
         if len(missing := samples[here[samples] < 0]):
             raise DataError(
                 f"{place}: {upstream} passes on {counted(len(missing), 'row')} that this layer lacks or leaves out, "
@@ -123,9 +139,33 @@ class Routes:
                 "and recall would be too high without them. Add them with their labels; under `blank_scores: "
                 "unscored` they need no scores. If a label is not known, leave that row out of both layers."
             )
-        routed = np.zeros(len(data.samples.population.fold), bool)
-        routed[here[samples]] = True
-        return routed
+        return _marked(here[samples], data)
+
+    def into_in_production(self, after: After, data: Dataset) -> tuple[Bools, int]:
+        """For a layer that `into` has accepted: the samples that reach it, and how many more it lacks."""
+        passed = self._passed[after]
+        assert isinstance(passed, _Passed)
+        assert data.samples.ids is not None
+        here = passed.ids.positions_in(data.samples.ids)[passed.in_production]
+        return _marked(here[here >= 0], data), int((here < 0).sum())
+
+    def into_as_at_ref(self, layer: Layer, data: Dataset) -> Bools | None:
+        """As `into`, under the ref's settings upstream, where the layer has all the rows that those pass on."""
+        then = self._reached_at_ref(layer, data)
+        return self.into(layer, data) if then is None else then
+
+    def _reached_at_ref(self, layer: Layer, data: Dataset) -> Bools | None:
+        if layer.after is None or layer.after not in self._at_ref or data.samples.ids is None:
+            return None
+        ids, samples = self._at_ref[layer.after]
+        here = ids.positions_in(data.samples.ids)[samples]
+        return _marked(here, data) if (here >= 0).all() else None
+
+
+def _marked(samples: Ints, data: Dataset) -> Bools:
+    marked = np.zeros(len(data.samples.population.fold), bool)
+    marked[samples] = True
+    return marked
 
 
 def _firing(data: Dataset | None, thresholds: dict[str, float]) -> dict[str, Ints]:

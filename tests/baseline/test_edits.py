@@ -1,5 +1,6 @@
 """Against a ref, no edit of the config hides a drop."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -119,3 +120,61 @@ def test_deleted_rows_are_listed_with_their_counts(merged):
     left = (frame.filter(label="snare")["p_snare"] > 0.5).sum()
     item = f"from 1,000 positives and 2,000 negatives to {left} positives and 2,000 negatives"
     assert f"drums / snare: its evaluation rows or labels changed, {item}" in pull_request(merged).report["review"]
+
+
+def write_one_score(project, keys, mean=0.88, distance=False):
+    """Cosine similarities, on which the negatives lie far from any threshold."""
+    label = np.arange(3000) % 3 == 0
+    score = mean * label + np.random.default_rng(0).normal(0, 0.05, 3000)
+    pl.DataFrame({"label": label, "score": 1 - score if distance else score}).write_csv("one.csv")
+    project.write("shipgate.yaml", f"{TOP}layers:\n  faces: {{scores: one.csv, lower_is_better: {distance}, {keys}}}")
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "mean", "state"),
+    [
+        ("threshold: 0.8, recall: 0.6", "threshold: 0.2, recall: 0.6", 0.88, "settings"),
+        ("threshold: 0.8, recall: 0.6", "threshold: 0.2, recall: 0.6", 0.83, "dropped"),
+        ("threshold: 0.1, recall: 0.6", "threshold: 0.9, recall: 0.6", 0.88, "settings"),
+        ("threshold: 0.8, recall: 0.6", "recall: 0.6", 0.88, "dropped"),
+        ("threshold: 0.8, recall: 0.6", "precision: 0.999", 0.0, "dropped"),
+        ("floor: 0.05, precision: 0.9", "precision: 0.9", 0.88, "settings"),
+        ("floor: 0.05, precision: 0.9", "precision: 0.9", 0.1, "dropped"),
+    ],
+)
+def test_a_threshold_or_floor_of_the_ref_is_not_applied_to_scores_of_the_other_direction(
+    project, then, now, mean, state
+):
+    write_one_score(project, then)
+    assert project.run("--shipgate-update").ret == 0
+    project.commit()
+    write_one_score(project, now, mean, distance=True)
+    run = pull_request(project)
+    assert states(run) == {"positive": state}
+    assert run.ret == (state == "dropped")
+
+
+@pytest.mark.parametrize(("separation", "status"), [(GOOD, 0), (BAD, 1)])
+def test_a_file_that_lost_the_weights_of_the_ref_s_sampling_is_still_compared(merged, separation, status):
+    merged.configure("columns: {weight: w}\nsampled_by: score", top=TOP)
+    merged.run("--shipgate-update")
+    merged.commit()
+    drums(separation, size=3000).write_csv("drums.csv")
+    merged.configure(top=TOP)
+    run = pull_request(merged)
+    assert run.ret == status
+    assert "tested under what could be restored of the settings of main" in run.text
+
+
+@pytest.mark.parametrize(("separation", "status"), [(GOOD, 0), (BAD, 1)])
+def test_counts_of_each_row_s_top_class_are_compared_with_the_ref_s_argmax(merged, separation, status):
+    merged.configure("decide: argmax", top=TOP)
+    merged.run("--shipgate-update")
+    merged.commit()
+    long = drums(separation, size=3000).unpivot(index=["id", "label", "fold"], value_name="score")
+    top = long.filter(pl.col("score") == pl.col("score").max().over("id"))
+    top.group_by("label", "fold", "score", guess=pl.col("variable").str.slice(2)).len("n").write_csv("drums.csv")
+    merged.configure("columns: {class: guess, count: n}", top=TOP)
+    run = pull_request(merged)
+    assert run.ret == status
+    assert "tested under what could be restored of the settings of main" in run.text
