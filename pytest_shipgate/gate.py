@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import partial
 
 from pytest_shipgate.baseline.compare import compared
 from pytest_shipgate.baseline.layers import compared_gate
+from pytest_shipgate.baseline.lineage import with_lineage
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.baseline.renames import with_renames
 from pytest_shipgate.baseline.standing import behind_in, with_standing
 from pytest_shipgate.checks.order import checked
 from pytest_shipgate.checks.waivers import waived
@@ -31,12 +31,21 @@ from pytest_shipgate.snapshots import Snapshot
 
 def run_gate(config: Config, reference: Reference | None, needs: ReportNeeds) -> GateResult:
     """A layer that a test feeds is left `unreached`."""
-    judged = judge_files(config.upstream_first(config.layers), reference, needs, routes_of(config, reference))
+    judged = judge_files(
+        judging_order(config, reference, config.layers), reference, needs, routes_of(config, reference)
+    )
     layers = [
         judged.get(name) or LayerResult(name, layer.file, layer.line, unreached=True)
         for name, layer in config.layers.items()
     ]
     return GateResult(layers) if reference is None else compared_gate(layers, config, reference)
+
+
+def judging_order(config: Config, reference: Reference | None, names: Collection[str]) -> list[Layer]:
+    """These layers, after those that pass rows to them today or did so at the ref."""
+    then = reference.config if reference else None
+    former = then.upstream_first(name for name in names if name in then.layers) if then else []
+    return config.upstream_first([*(layer.name for layer in former if layer.name in config.layers), *names])
 
 
 def routes_of(config: Config, reference: Reference | None) -> Routes:
@@ -87,7 +96,7 @@ def judge_layer(
     refuse_flattering(layer, data)
     routed = cascade.into(layer, data)
     served = fired(data, layer, routed)
-    reference = reference and with_renames(reference, layer, served.classes)
+    reference = reference and with_lineage(reference, layer, served.classes)
     served = with_tracked(served, data, reference.stored.get(layer.name, {}) if reference else ())
     tracking = reference and Tracking(reference.adopting, behind_in(layer, reference))
     facts = measure_layer(layer, served, routed, needs, tracking, progress)
@@ -98,7 +107,7 @@ def judge_layer(
             cut_off=not cascade.ships(layer.after),
             unknown_upstream=cascade.unknown_upstream(layer, data),
             unscored_labels=cascade.unscored_labels(layer, served),
-            rerouted=cascade.differs_at_ref(layer, data),
+            rerouting=cascade.rerouting(layer, data),
         )
     if reference is not None:
         facts = compared(with_standing(facts, layer, reference), layer, reference, remeasure)

@@ -29,6 +29,8 @@ from pytest_shipgate.text import printable
 
 Status = Literal["fail", "waived", "pass"]
 Verdict = Literal["fail", "incomplete", "pass"]
+# After an edit upstream: whether a layer is tested on the other rows that the ref's settings pass on, or cannot be.
+Rerouting = Literal["restored", "unknown"]
 STATUSES: tuple[Status, ...] = get_args(Status)  # in the order that reports list them
 _FRAGILE = 8  # a pass is fragile when more than this many of the 64 half samples fail
 
@@ -141,6 +143,12 @@ class ClassResult(NamedTuple):
         return self.change is not None and self.change.state == "dropped"
 
     @property
+    def edited(self) -> bool:
+        """Whether its settings differ from those of its baseline."""
+        before = self.change and self.change.before
+        return bool(before and self.snapshot and self.snapshot.settings_changed_since(before))
+
+    @property
     def ships(self) -> bool:
         """Whether it belongs in the policy. A failure of `shipped` is about the old policy, which the new one mends."""
         return all(finding.check == "shipped" for finding in self.findings)
@@ -212,7 +220,7 @@ class LayerResult:
     after: After | None = None
     routed: int | None = None  # the rows that reach it, in a cascade
     cut_off: bool = False  # whether the policy leaves out a class on the way to it
-    rerouted: bool = False  # whether other rows reach it under the settings that the ref has upstream
+    rerouting: Rerouting | None = None
     unknown_upstream: int = 0  # its rows that the layer before it lacks
     unscored_labels: list[str] = field(default_factory=list)  # those that are meant for it, and are not gated
     coverage: Coverage | None = None

@@ -24,7 +24,7 @@ def compared(facts: LayerResult, layer: Layer, reference: Reference, remeasure: 
     changes = {name: _untested(name, stored.get(name), now, layer, reference) for name, now in today.items()}
     testable = {name: stored[name] for name, change in changes.items() if _is_testable(change, reference)}
     at_ref = reference.layer_at_ref(layer.name)
-    alike = measured_alike(testable, today, layer, at_ref, remeasure, facts.rerouted)
+    alike = measured_alike(testable, today, layer, at_ref, remeasure, facts.rerouting == "restored")
     pairs = {name: Pair((at_ref or layer).settings(name).target, stored[name], alike[name]) for name in testable}
     # A detector that finds fewer objects has not improved.
     fewer = {
@@ -82,12 +82,12 @@ def _is_testable(change: Change, reference: Reference) -> bool:
 
 def _tested(pairs: Mapping[str, Pair], layer: Layer, reference: Reference) -> dict[str, Change]:
     confidence = (reference.layer_at_ref(layer.name) or layer).target.confidence
-    if not all(pair.same_kind for pair in pairs.values()):
-        return {name: drops.unpaired_change(pair) for name, pair in pairs.items()}
-    if any(pair.before.format == 1 for pair in pairs.values()):
-        return drops_format_1.class_changes(pairs, confidence)
+    rough = {name: drops.unpaired_change(pair) for name, pair in pairs.items() if not pair.same_kind}
+    paired = {name: pair for name, pair in pairs.items() if pair.same_kind}
+    if any(pair.before.format == 1 for pair in paired.values()):
+        return rough | drops_format_1.class_changes(paired, confidence)
     level = drops.levels(reference.stored, confidence).of_class
-    return {name: drops.class_change(pair, level) for name, pair in pairs.items()}
+    return rough | {name: drops.class_change(pair, level) for name, pair in paired.items()}
 
 
 def _vanished(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.baseline.lineage import same_rows
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.baseline.renames import config_renamed, same_rows
+from pytest_shipgate.baseline.renames import config_renamed
 from pytest_shipgate.config.changes import loosened
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.results import GateResult, LayerResult

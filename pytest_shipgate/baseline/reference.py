@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from pytest_shipgate.baseline.git import LFS_POINTER
@@ -22,6 +23,11 @@ class Reference(NamedTuple):
     notes: tuple[str, ...] = ()
     review: tuple[str, ...] = ()
     adopting: bool = False  # an update that also records which classes are behind
+    heirs: Mapping[str, str] = {}  # beside a ref, today's name of each layer that has a `renamed_from`
+
+    def successor(self, layer: str) -> str | None:
+        """The name under which a stored layer goes on, where it is kept or its rename is declared."""
+        return layer if layer in (self.working or {}) else self.heirs.get(layer)
 
     def layer_at_ref(self, name: str) -> Layer | None:
         return self.config.layers.get(name) if self.config else None
@@ -111,4 +117,7 @@ def _at_ref(config: Config, ref: str) -> Reference:
         if stored:
             raise ConfigError(_missing(config))
         notes.append(_missing(config))
-    return Reference(stored, ref=past.ref, config=old, working=working, notes=tuple(notes), review=tuple(past.review))
+    heirs = {own.renamed_from: name for name, own in config.layers.items() if own.renamed_from and name not in stored}
+    return Reference(
+        stored, ref=past.ref, config=old, working=working, notes=tuple(notes), review=tuple(past.review), heirs=heirs
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -35,26 +36,37 @@ def measured_alike(
         if (rerouted or (before.format, before.settings) != (today[name].format, today[name].settings))
         and before.hard_labels == today[name].hard_labels  # no setting turns one kind into the other
     }
-    if not unlike:
-        return dict(today)
-    *faithful, last = _restored(layer, at_ref, unlike, today)
-    version = next(iter(unlike.values())).format
-    for settings in faithful:
+    # Classes that came from different layers may have had different settings for the whole layer.
+    by_layer: defaultdict[str, dict[str, Snapshot]] = defaultdict(dict)
+    for name, before in unlike.items():
+        shared = sorted(item for item in before.settings.items() if item[0] not in keys_of(Target))
+        by_layer[repr(shared)][name] = before
+    alike = dict(today)
+    for some in by_layer.values():
+        alike |= _first_possible(_restored(layer, at_ref, some, today), next(iter(some.values())).format, remeasure)
+    return alike
+
+
+def _first_possible(options: list[Layer], version: int, remeasure: Remeasure) -> dict[str, Snapshot]:
+    for settings in options[:-1]:
         with suppress(DataError):
-            return {**today, **remeasure(settings, version)}
-    return {**today, **remeasure(last, version)}
+            return remeasure(settings, version)
+    return remeasure(options[-1], version)
 
 
 def _restored(
     layer: Layer, at_ref: Layer | None, stored: Mapping[str, Snapshot], today: Mapping[str, Snapshot]
 ) -> list[Layer]:
     """The most faithful first. The later ones are for when today's files or layers cannot give what it needs."""
-    first = next(iter(stored.values()))
+    first, now = next((before, today[name]) for name, before in stored.items())
     settings = first.settings
     classes = {name: ClassConfig(_target_of(before, today[name]), layer.line) for name, before in stored.items()}
     floor = settings.get("floor", "auto") if first.lower_is_better == layer.source.lower_is_better else layer.floor
     drawn = _drawn_as(first, layer.source)
-    keyed = drawn if at_ref is None or layer.fed else _keyed_as(at_ref.source, drawn)
+    if "weighted" in now.settings and "weighted" not in settings:
+        drawn = drawn.unweighted()
+    # A test names no columns.
+    keyed = drawn if at_ref is None or at_ref.fed or layer.fed else _keyed_as(at_ref.source, drawn)
     options = [
         replace(layer, classes=classes, floor=floor, decide=decide, after=after, source=source)
         for decide in (settings.get("decide"), layer.decide)

@@ -47,7 +47,8 @@ def _items(result: ClassResult, ref: str) -> Iterator[str]:
         return
     if (settings := today.settings_changed_since(before)) and change.p_value is not None:
         exact = change.now is not None and not change.now.settings_changed_since(before)
-        yield f"tested under {'the' if exact else 'what could be restored of the'} settings of {ref}, since {settings}"
+        under = "the" if exact else "what could be restored of the"
+        yield f"tested under {under} settings of {ref}, since {settings}{_cost(change.now or today, today)}"
     elif settings and (change.accepted or change.noise is not None):
         recalls = f"recall {percent(before.held_out.recall)} -> {percent(today.held_out.recall)}"
         tested = "not tested" if change.noise is None else "tested only roughly"
@@ -59,15 +60,26 @@ def _items(result: ClassResult, ref: str) -> Iterator[str]:
         yield f"the weights of its positives and negatives changed, from {then} to {now}"
 
 
+def _cost(restored: Snapshot, today: Snapshot) -> str:
+    then, now = restored.held_out.recall or 0.0, today.held_out.recall or 0.0
+    return f". That lowers recall from {percent(then)} to {percent(now)}" if then - now >= 0.01 else ""
+
+
 def _rerouted(facts: LayerResult, classes: list[ClassResult], ref: str) -> Iterator[str]:
     """What an edit upstream costs this layer is no drop, so it shows only here."""
     recalls = {
         result.name: (change.before.held_out.recall or 0.0, result.held_out.recall or 0.0)
-        for result in (classes if facts.rerouted else ())
+        for result in (classes if facts.rerouting else ())
         if (change := result.change) and change.p_value is not None and change.before
         if "after" in change.before.settings
     }
     if not recalls:
+        return
+    if facts.rerouting == "unknown":
+        yield (
+            f"tested on the rows that {facts.after} passes on today, since it cannot be tested on those that the "
+            f"settings of {ref} would pass on. A drop here may be hidden"
+        )
         return
     name, (then, now) = max(recalls.items(), key=lambda item: item[1][0] - item[1][1])
     cost = f". Under today's, recall falls most for {quoted(name)}, from {percent(then)} to {percent(now)}"

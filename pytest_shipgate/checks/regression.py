@@ -30,7 +30,7 @@ def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
         detail = "The file has no score column for it any more. Check the step that writes the scores."
         return _drop("has lost its scores since", [detail], layer, "class")
     details = _drop_lines(change, change.before, change.now, layer)
-    if layer.rerouted or (result.snapshot and result.snapshot.settings_changed_since(change.now)):
+    if layer.rerouting == "restored" or (result.snapshot and result.snapshot.settings_changed_since(change.now)):
         details.append("Both figures are under the baseline's settings.")
     if change.rows_changed:
         details.append("The evaluation rows or labels changed too.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -108,6 +108,10 @@ class Source(FileSettings):
     sampled_by: Literal["label", "score"] | None = key(None, scalar(values.choice("label", "score")), when(operator.ne))
     independent_rows: bool = key(False, scalar(values.flag), when(operator.lt))
     lower_is_better: bool = key(False, scalar(values.flag), reads_other_data)
+    weighs: bool = True  # false leaves out the weights that a test feeds
+
+    def unweighted(self) -> Source:
+        return replace(self, columns={k: v for k, v in self.columns.items() if k != "weight"}, weighs=False)
 
     @property
     def fold_count(self) -> int:

@@ -12,7 +12,7 @@ from pytest_shipgate.dataset import Dataset, Ids
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.measure.firing import fired_samples
 from pytest_shipgate.measure.units import flipped
-from pytest_shipgate.results import LayerResult
+from pytest_shipgate.results import LayerResult, Rerouting
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
@@ -26,6 +26,7 @@ class _Passed(NamedTuple):
     in_production: Ints
     due: Ints  # the class's positives, which a perfect model would pass on
     ships: bool
+    edited: bool  # whether the settings that lead here differ from the baseline's
 
 
 class Routes:
@@ -65,17 +66,16 @@ class Routes:
                 in_production = _NONE if after.name in outcome.not_shipped else then[after.name]
                 ships = result.ships and not outcome.cut_off
                 due = data.truth.positives(after.name)
-                self._passed[after] = _Passed(data.samples.ids, now[after.name], in_production, due, ships)
+                edited = result.edited or outcome.rerouting is not None
+                self._passed[after] = _Passed(data.samples.ids, now[after.name], in_production, due, ships, edited)
 
     def record_as_at_ref(self, layer: str, data: Dataset, thresholds: Mapping[str, float | None]) -> None:
-        """Today's scores under the ref's settings. `data` is after firing."""
-        routing = {
-            name: threshold
-            for name, threshold in thresholds.items()
-            if threshold is not None and After(layer, name) in self._wanted
-        }
-        if (ids := data.samples.ids) is not None:
-            self._at_ref |= {After(layer, name): (ids, samples) for name, samples in _firing(data, routing).items()}
+        """Today's scores under the ref's settings, after firing. A class without a threshold passes nothing on."""
+        names = [name for name in thresholds if After(layer, name) in self._wanted]
+        if not names or (ids := data.samples.ids) is None:
+            return
+        firing = _firing(data, {name: found for name in names if (found := thresholds[name]) is not None})
+        self._at_ref |= {After(layer, name): (ids, firing.get(name, _NONE)) for name in names}
 
     def forget(self, layers: Collection[str]) -> None:
         self.recorded.difference_update(layers)
@@ -86,10 +86,14 @@ class Routes:
         passed = self._passed.get(after)
         return isinstance(passed, _Passed) and not np.array_equal(passed.samples, passed.in_production)
 
-    def differs_at_ref(self, layer: Layer, data: Dataset) -> bool:
-        """Whether an edit upstream has changed which rows reach a layer."""
-        then = self._reached_at_ref(layer, data)
-        return then is not None and not np.array_equal(then, np.asarray(self.into(layer, data)))
+    def rerouting(self, layer: Layer, data: Dataset) -> Rerouting | None:
+        """None where no edit upstream has changed which rows reach a layer."""
+        passed = self._passed.get(layer.after) if layer.after else None
+        if not isinstance(passed, _Passed) or not passed.edited:
+            return None
+        if (then := self._reached_at_ref(layer, data)) is None:
+            return "unknown"
+        return None if np.array_equal(then, np.asarray(self.into(layer, data))) else "restored"
 
     def ships(self, after: After) -> bool:
         """Whether the policy will have the class that leads to a layer."""

@@ -64,7 +64,8 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
         if not 2 <= int(folds) <= MAX_FOLDS:
             raise DataError(f"`folds` must be a count from 2 to {MAX_FOLDS:,}, or one fold per row, not {folds}.")
         source, folds = replace(source, folds=int(folds)), None
-    for role, values in {"fold": folds, "group": arrays.groups, "id": arrays.ids, "weight": arrays.weights}.items():
+    weights = arrays.weights if source.weighs else None
+    for role, values in {"fold": folds, "group": arrays.groups, "id": arrays.ids, "weight": weights}.items():
         if values is not None:
             roles[role] = f"{role}s"
             columns.append(_series(roles[role], values))

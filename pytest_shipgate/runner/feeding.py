@@ -10,7 +10,7 @@ from pytest_shipgate.api.evaluation import Evaluation
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
-from pytest_shipgate.gate import judge_files, judge_layer, routes_of
+from pytest_shipgate.gate import judge_files, judge_layer, judging_order, routes_of
 from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.measure.routes import Routes
 from pytest_shipgate.progress import Progress
@@ -62,7 +62,8 @@ class Feeding:
     def judge(self, layer: Layer, arrays: Arrays) -> tuple[LayerResult, Evaluation | None]:
         options, reference, routes = self._options, self._reference, self._routes
         # The session judged the layers upstream too, but perhaps in another process, and kept no rows.
-        upstream = [other for other in options.gate.upstream_first([layer.name]) if other.name not in routes.recorded]
+        order = judging_order(options.gate, reference, [layer.name])
+        upstream = [other for other in order if other.name not in routes.recorded]
         judge_files(upstream, reference, ReportNeeds(advice=False), routes)
         read = partial(read_arrays, arrays, expected=layer.classes)
         try:

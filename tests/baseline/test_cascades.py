@@ -121,7 +121,7 @@ def test_a_file_that_lacks_the_rows_of_the_ref_s_route_is_tested_on_todays(casca
     later().filter(IS_DRUM | (write_router() > 1.4)).write_csv("drums.csv")
     run = pull_request(cascade)
     assert states(run)["snare"] == "dropped"
-    assert "tested on the rows that" not in run.text
+    assert "drums: tested on the rows that router / drum passes on today" in run.text
 
 
 def test_shipped_thresholds_do_not_pass_on_a_file_that_lacks_rows_which_production_passes_on(cascade):
@@ -153,3 +153,59 @@ def test_a_failing_slice_of_a_later_layer_can_be_gated_apart_as_its_remedy_says(
     assert "with `where` in this layer and in those before it" in cascade.run().classes["kick"]["message"]
     cascade.write("shipgate.yaml", plain.replace(".csv,", ".csv, where: {site: west},"))
     assert cascade.run().ret == 0
+
+
+FLAT = "  drums: {scores: drums.csv, ignore: [crash]}\n"
+ROUTER = "  router: {scores: router.csv, positive: drum, recall: 0.8}\n"
+HEAD = "baseline: base.json\ndefaults: {precision: 0.9}\nlayers:\n"
+FEED = """
+    import polars as pl
+
+    def test_drums(shipgate):
+        rows = pl.read_csv("drums.csv")
+        shipgate.check("drums", rows["label"], rows.select("^p_.*$"), ids=rows["id"], folds=rows["fold"])
+"""
+
+
+@pytest.mark.parametrize("fed", [False, True], ids=["from a file", "fed"])
+@pytest.mark.parametrize(("skill", "status"), [(4.5, 0), (3, 1)])
+def test_a_layer_that_leaves_its_cascade_is_tested_in_it_whatever_the_order(cascade, fed, skill, status):
+    merge(cascade)
+    later(skill).write_csv("drums.csv")
+    cascade.write("shipgate.yaml", HEAD + (FLAT.replace("drums.csv", "fixture") if fed else FLAT) + ROUTER)
+    if fed:
+        cascade.write("test_drums.py", FEED)
+    run = pull_request(cascade)
+    assert run.ret == status
+    assert "drums / snare: tested under the settings of main, since `after`" in run.text
+
+
+def test_the_reviewer_sees_what_a_new_cascade_costs(cascade):
+    cascade.write("shipgate.yaml", HEAD + FLAT)
+    merge(cascade)
+    cascade.write("shipgate.yaml", CONFIG)
+    run = pull_request(cascade)
+    snare = run.classes["snare"]
+    (item,) = (item for item in run.report["review"] if item.startswith("drums / snare: tested"))
+    assert item.endswith(f"lowers recall from {snare['regression']['baseline_recall']:.1%} to {snare['recall']:.1%}")
+
+
+def test_a_router_without_a_threshold_under_the_ref_s_goal_passes_nothing_on(cascade):
+    cascade.write("shipgate.yaml", CONFIG.replace("recall: 0.8", "precision: 0.98"))
+    merge(cascade)
+    noise = np.random.default_rng(3).normal(size=SIZE)
+    pl.read_csv("router.csv").with_columns(score=5 + 0.5 * IS_DRUM + noise).write_csv("router.csv")
+    cascade.write("shipgate.yaml", CONFIG.replace("0.8", "0.98, waive: {reason: smaller, checks: [regression]}"))
+    run = pull_request(cascade)
+    assert run.ret == 1
+    assert states(run)["snare"] == "dropped"
+
+
+def test_the_reviewer_is_told_of_every_layer_whose_rows_under_the_ref_s_settings_are_unknown(cascade):
+    write_kicks(4.5)
+    cascade.write("shipgate.yaml", CONFIG + THIRD)
+    merge(cascade)
+    pl.read_csv("router.csv").select("id", "label", guess="label").write_csv("router.csv")
+    cascade.write("shipgate.yaml", CONFIG.replace("0.8", "0.8, columns: {prediction: guess}") + THIRD)
+    review = pull_request(cascade).report["review"]
+    assert [item.partition(":")[0] for item in review if "A drop here may be hidden" in item] == ["drums", "kicks"]
