@@ -144,6 +144,7 @@ class Scores(NamedTuple):
     shown: str  # the column or pattern
     excerpt: Callable[[int], Excerpt]  # of so many samples, without reading the rest
     strays: Strays | None = None
+    glimpse: Callable[[int], Excerpt] | None = None  # an excerpt of a few classes, where one of all is dear
 
     def renamed(self, today: Mapping[str, str]) -> Scores:
         def named(names: Sequence[str]) -> list[str]:

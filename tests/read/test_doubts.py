@@ -62,6 +62,23 @@ def test_every_column_of_a_file_that_is_read_in_parts_counts(monkeypatch, rival)
     assert doubts(label | {f"p_{index}": matrix[:, index] for index in range(70)}) == ""
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_glimpse_of_a_very_wide_file_changes_no_doubt(monkeypatch, seed):
+    """The labels follow by rank or by thresholds, but for ties or an error in the first columns or the later ones."""
+    rng = np.random.default_rng(seed)
+    matrix = rng.random((200, 48)).round(3)
+    truth = matrix > 0.9 if seed % 2 else np.eye(48, dtype=bool)[matrix.argmax(1)]
+    row = truth[:, 0].argmax()
+    if seed % 3:
+        matrix[[row, (truth[:, 0] | truth[:, 1]).argmin()], [[0], [1, 0], [40, 0]][seed % 3]] = 2
+    labels = [",".join(map(str, np.flatnonzero(flags))) for flags in truth]
+    columns = {"label": labels} | {f"p_{index}": matrix[:, index] for index in range(48)}
+    whole = doubts(columns, 'label_separator: ","')
+    monkeypatch.setattr(dense, "_MANY", 1)
+    assert doubts(columns, 'label_separator: ","') == whole
+    assert ("own prediction" in whole) == (seed % 3 == 0)
+
+
 @pytest.mark.parametrize(
     "columns",
     [

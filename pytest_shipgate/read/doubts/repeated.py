@@ -39,7 +39,7 @@ def repeated_runs(data: Dataset, side: SampleTable, unused: list[str]) -> Doubt 
     if "group" in data.roles or side.owner is not None or "label" not in side.roles:
         return None
     columns = [column for column in plain_columns(table, unused) if named_like("repeat", column)]
-    if (fold := side.roles.get("fold")) and named_like("repeat", str(table.sample(fold)[0])):
+    if (fold := side.roles.get("fold")) and named_like("repeat", data.samples.fold_names[0]):
         columns.append(fold)
     for column in columns:
         runs = table.coded(column, lambda _: None)

@@ -73,12 +73,12 @@ def _margin(data: Dataset) -> tuple[float, int] | None:
     width = max(min(classes, 8) if data.sparse else classes, 1)
     # Each look reads the start of the file again, so a large file gets a larger first one.
     size = max(FIRST_LOOK // width, 8, min(samples // 128, LAST_LOOK // 16 // width))
-    scored_as = _scored_as(data)
+    scored_as, last = _scored_as(data), min(samples, -(-LAST_LOOK // width))
+    if data.scores.glimpse and _has_errors(data, _scored(data.scores.glimpse(last)), last, scored_as):
+        return None
     while True:
-        size = min(size, samples)
-        first = data.scores.excerpt(size)
-        if not (scored := first.score > -np.inf).all():
-            first = first.only(scored)
+        size = min(size, last)
+        first = _scored(data.scores.excerpt(size))
         true = are_true(data, first, scored_as)
         owner, labels = data.truth.classes_of(np.arange(size))
         positives = int((scored_as[labels] >= 0).sum())
@@ -89,10 +89,21 @@ def _margin(data: Dataset) -> tuple[float, int] | None:
         margin = max((found for found in gaps if found is not None), default=None)
         if margin is None or true.sum() < positives:
             return None
-        if size == samples or size * width >= LAST_LOOK:
+        if size == last:
             enough = size >= ENOUGH_ROWS and min(positives, size * classes - positives) >= ENOUGH_ROWS // 4
             return (margin / (float(np.ptp(first.score)) or 1), size) if enough else None
-        size = min(4 * size, LAST_LOOK // width + 1)
+        size *= 4
+
+
+def _scored(pairs: Excerpt) -> Excerpt:
+    return pairs if (scored := pairs.score > -np.inf).all() else pairs.only(scored)
+
+
+def _has_errors(data: Dataset, pairs: Excerpt, size: int, scored_as: Ints) -> bool:
+    """Both by rank and by threshold, so that no further class could mend it. A tie is no error."""
+    true = are_true(data, pairs, scored_as)
+    score = np.where(true, np.nextafter(pairs.score, np.inf, dtype=float), pairs.score)
+    return gap(pairs.sample, size, score, true) is None and gap(pairs.code, len(data.scores.names), score, true) is None
 
 
 def _scored_as(data: Dataset) -> Ints:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,7 @@ from pytest_shipgate.text import counted, listed, quoted
 
 BATCH_BYTES = 1 << 26  # of scores in memory at once, so that a columnar file may be larger than memory
 _PAGES = 32  # of a columnar file, which take about as much as a batch
+_MANY = 256  # columns
 
 
 def column_scores(table: Table, classes: dict[str, str], settings: LayoutSettings, layout: str, shown: str) -> Scores:
@@ -39,13 +41,11 @@ def column_scores(table: Table, classes: dict[str, str], settings: LayoutSetting
         scores, signed, blanks = zip(*read, strict=True)
         return Batch(names[start : start + step], scores, None, any(signed), sum(blanks))
 
-    def excerpt(size: int) -> Excerpt:
+    def excerpt(size: int, some: list[str] = columns) -> Excerpt:
         first = table.take(np.arange(min(size, table.height)))
         # Even a few rows bring a whole page of each column into memory.
         most = max(step, _PAGES)
-        found = (
-            cells for start in range(0, len(columns), most) for cells in first.fetch(columns[start : start + most])
-        )
+        found = (cells for start in range(0, len(some), most) for cells in first.fetch(some[start : start + most]))
         return _excerpt(np.stack([read_scores(cells, first.place, settings)[0] for cells in found], 1))
 
     def batches() -> Iterator[Batch]:
@@ -53,7 +53,8 @@ def column_scores(table: Table, classes: dict[str, str], settings: LayoutSetting
         # A column that fills a batch by itself may be all that there is memory for.
         return one_ahead(batch, starts) if len(starts) > 1 and step > 1 else map(batch, starts)
 
-    return Scores(layout, names, batches, columns, shown, excerpt)
+    glimpse = partial(excerpt, some=columns[: len(columns) // 16]) if len(columns) >= _MANY else None
+    return Scores(layout, names, batches, columns, shown, excerpt, glimpse=glimpse)
 
 
 def _excerpt(matrix: Floats) -> Excerpt:
