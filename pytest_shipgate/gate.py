@@ -8,7 +8,6 @@ from functools import partial
 
 from pytest_shipgate.baseline.compare import compared
 from pytest_shipgate.baseline.layers import compared_gate
-from pytest_shipgate.baseline.lineage import with_lineage
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.baseline.standing import behind_in, with_standing
 from pytest_shipgate.checks.order import checked
@@ -96,18 +95,19 @@ def judge_layer(
     refuse_flattering(layer, data)
     routed = cascade.into(layer, data)
     served = fired(data, layer, routed)
-    reference = reference and with_lineage(reference, layer, served.classes)
+    reference = reference and reference.seen_by(layer, served.classes)
     served = with_tracked(served, data, reference.stored.get(layer.name, {}) if reference else ())
     tracking = reference and Tracking(reference.adopting, behind_in(layer, reference))
     facts = measure_layer(layer, served, routed, needs, tracking, progress)
     facts, deployed = as_deployed(facts, layer, data, cascade, progress)
+    if at_ref := reference and reference.layer_at_ref(layer.name):
+        facts = replace(facts, rerouting=cascade.rerouting(layer, data, at_ref.after))
     if layer.after:
         facts = replace(
             facts,
             cut_off=not cascade.ships(layer.after),
             unknown_upstream=cascade.unknown_upstream(layer, data),
             unscored_labels=cascade.unscored_labels(layer, served),
-            rerouting=cascade.rerouting(layer, data),
         )
     if reference is not None:
         facts = compared(with_standing(facts, layer, reference), layer, reference, remeasure)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.baseline.lineage import same_rows
+from pytest_shipgate.baseline.lineage import config_as_today
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.baseline.renames import config_renamed
 from pytest_shipgate.config.changes import loosened
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.results import GateResult, LayerResult
@@ -18,24 +17,23 @@ _FORMAT_1 = (
 
 def compared_gate(layers: list[LayerResult], config: Config, reference: Reference) -> GateResult:
     """With a failure for each layer that only the baseline has, unless its removal is recorded."""
-    renamed = {layer.renamed_from for name, layer in config.layers.items() if name not in reference.stored}
+    carried = {reference.lineage(layer).layer for layer in config.layers.values()}
     failures, removed = [], []
     for name in reference.stored:
-        if name in config.layers or name in renamed or reference.updating:
+        if name in carried or reference.updating:
             continue
-        heir = _heir(name, layers, reference)
-        if reference.working is not None and name not in reference.working:
+        if reference.working is not None and (name not in reference.working or name in config.layers):
             removed.append(f"{name}: layer removed")
             continue
         remedy = "Restore it, or record its removal with `pytest --shipgate-update`."
-        if heir is not None:
+        if (heir := _heir(name, layers, reference)) is not None:
             remedy += f" If it is now {quoted(heir)}, which has its rows, give that layer `renamed_from: {name}`."
         failures.append(
             LayerResult(
                 name, config.file, 1, f"This layer is in the baseline and has vanished from {config.file}. {remedy}"
             )
         )
-    changes = loosened(config_renamed(reference.config, config), config) if reference.config else ()
+    changes = loosened(config_as_today(reference.config, reference.lineages), config) if reference.config else ()
     review = list(dict.fromkeys([*reference.review, *changes, *removed]))
     old_format = any(snapshot.format == 1 for classes in reference.stored.values() for snapshot in classes.values())
     notes = [*reference.notes, *[_FORMAT_1] * (old_format and not reference.updating)]
@@ -45,5 +43,5 @@ def compared_gate(layers: list[LayerResult], config: Config, reference: Referenc
 def _heir(name: str, layers: list[LayerResult], reference: Reference) -> str | None:
     """A new layer with a class that has the very rows of one of this layer's."""
     new = (layer for layer in layers if layer.name not in reference.stored)
-    snapshots = {layer.name: {c.name: c.snapshot for c in layer.classes if c.snapshot} for layer in new}
-    return next((heir for heir, now in snapshots.items() if same_rows(reference.stored[name], now)), None)
+    rows = {snapshot.rows for snapshot in reference.stored[name].values() if snapshot.positives}
+    return next((layer.name for layer in new for c in layer.classes if c.snapshot and c.snapshot.rows in rows), None)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_shipgate.baseline.git import LFS_POINTER
+from pytest_shipgate.baseline.lineage import Lineage, named_lineage
 from pytest_shipgate.baseline.past import Past
 from pytest_shipgate.baseline.store import Baseline, parse_baseline
+from pytest_shipgate.baseline.tracing import trace
 from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.snapshots import Snapshot
@@ -23,11 +26,23 @@ class Reference(NamedTuple):
     notes: tuple[str, ...] = ()
     review: tuple[str, ...] = ()
     adopting: bool = False  # an update that also records which classes are behind
-    heirs: Mapping[str, str] = {}  # beside a ref, today's name of each layer that has a `renamed_from`
+    lineages: Mapping[str, Lineage] = {}  # beside a ref, of each layer of today
 
-    def successor(self, layer: str) -> str | None:
-        """The name under which a stored layer goes on, where it is kept or its rename is declared."""
-        return layer if layer in (self.working or {}) else self.heirs.get(layer)
+    def lineage(self, layer: Layer) -> Lineage:
+        return self.lineages.get(layer.name) or named_lineage(layer, self.stored)
+
+    def seen_by(self, layer: Layer, present: Collection[str]) -> Reference:
+        """With the layer's past under today's names, and only its items for the reviewer. `present` are its classes."""
+        lineage = self.lineage(layer)
+        stored = {name: entries for name, entries in self.stored.items() if name != lineage.layer}
+        stored[layer.name] = lineage.snapshots(self.stored, present)
+        config = self.config
+        if config and (at_ref := lineage.settings(config, layer.name)):
+            # A layer's waiver that moved in with a class is as spent as it was there.
+            homes = (config.layers.get(old.layer, at_ref) for old in lineage.classes.values())
+            waiver = at_ref.waiver or next((home.waiver for home in homes if home.waiver), None)
+            config = config._replace(layers={layer.name: replace(at_ref, waiver=waiver)})
+        return self._replace(stored=stored, config=config, review=lineage.review)
 
     def layer_at_ref(self, name: str) -> Layer | None:
         return self.config.layers.get(name) if self.config else None
@@ -117,7 +132,5 @@ def _at_ref(config: Config, ref: str) -> Reference:
         if stored:
             raise ConfigError(_missing(config))
         notes.append(_missing(config))
-    heirs = {own.renamed_from: name for name, own in config.layers.items() if own.renamed_from and name not in stored}
-    return Reference(
-        stored, ref=past.ref, config=old, working=working, notes=tuple(notes), review=tuple(past.review), heirs=heirs
-    )
+    lineages = trace(config, working or {}, old, stored)
+    return Reference(stored, False, past.ref, old, working, tuple(notes), tuple(past.review), lineages=lineages)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from pytest_shipgate.baseline.store import Baseline
@@ -32,19 +31,6 @@ def baseline_renamed(old: Baseline, new: Baseline, config: Config) -> tuple[Base
         renamed[layer] = under_new_names(before, classes, new.get(layer, {}))
         former |= {f"{layer} / {name}": classes[name] for name in renamed[layer] if name not in before}
     return renamed, former
-
-
-def config_renamed(old: Config, new: Config) -> Config:
-    return layers_renamed(old, {name: declared(layer, old.layers) for name, layer in new.layers.items()})
-
-
-def layers_renamed(old: Config, renames: Mapping[str, Renames]) -> Config:
-    layers = under_new_names(old.layers, {name: own.layer for name, own in renames.items()}, renames)
-    for name in layers.keys() & renames.keys():
-        layers[name] = replace(
-            layers[name], name=name, classes=under_new_names(layers[name].classes, renames[name].classes, ())
-        )
-    return old._replace(layers=layers)
 
 
 def in_effect(renames: Mapping[str, str], names: Collection[str]) -> dict[str, str]:

@@ -76,10 +76,7 @@ def _rerouted(facts: LayerResult, classes: list[ClassResult], ref: str) -> Itera
     if not recalls:
         return
     if facts.rerouting == "unknown":
-        yield (
-            f"tested on the rows that {facts.after} passes on today, since it cannot be tested on those that the "
-            f"settings of {ref} would pass on. A drop here may be hidden"
-        )
+        yield f"it cannot be tested on the rows that the settings of {ref} would pass on. A drop here may be hidden"
         return
     name, (then, now) = max(recalls.items(), key=lambda item: item[1][0] - item[1][1])
     cost = f". Under today's, recall falls most for {quoted(name)}, from {percent(then)} to {percent(now)}"

@@ -86,14 +86,15 @@ class Routes:
         passed = self._passed.get(after)
         return isinstance(passed, _Passed) and not np.array_equal(passed.samples, passed.in_production)
 
-    def rerouting(self, layer: Layer, data: Dataset) -> Rerouting | None:
-        """None where no edit upstream has changed which rows reach a layer."""
-        passed = self._passed.get(layer.after) if layer.after else None
+    def rerouting(self, layer: Layer, data: Dataset, at_ref: After | None) -> Rerouting | None:
+        """None where no edit upstream has changed which rows reach a layer, or where its own `after` says so."""
+        after = at_ref if at_ref and isinstance(self._passed.get(at_ref), _Passed) else layer.after
+        passed = self._passed.get(after) if after else None
         if not isinstance(passed, _Passed) or not passed.edited:
             return None
-        if (then := self._reached_at_ref(layer, data)) is None:
+        if (then := self._reached_at_ref(after, data)) is None:
             return "unknown"
-        return None if np.array_equal(then, np.asarray(self.into(layer, data))) else "restored"
+        return None if after != layer.after or np.array_equal(then, np.asarray(self.into(layer, data))) else "restored"
 
     def ships(self, after: After) -> bool:
         """Whether the policy will have the class that leads to a layer."""
@@ -155,13 +156,13 @@ class Routes:
 
     def into_as_at_ref(self, layer: Layer, data: Dataset) -> Bools | None:
         """As `into`, under the ref's settings upstream, where the layer has all the rows that those pass on."""
-        then = self._reached_at_ref(layer, data)
+        then = self._reached_at_ref(layer.after, data)
         return self.into(layer, data) if then is None else then
 
-    def _reached_at_ref(self, layer: Layer, data: Dataset) -> Bools | None:
-        if layer.after is None or layer.after not in self._at_ref or data.samples.ids is None:
+    def _reached_at_ref(self, after: After | None, data: Dataset) -> Bools | None:
+        if after is None or after not in self._at_ref or data.samples.ids is None:
             return None
-        ids, samples = self._at_ref[layer.after]
+        ids, samples = self._at_ref[after]
         here = ids.positions_in(data.samples.ids)[samples]
         return _marked(here, data) if (here >= 0).all() else None
 

@@ -63,10 +63,7 @@ def test_a_merged_waiver_does_not_hide_a_collapse(branch, checks):
         (CONFIG + "    ignore: [hat]\n", ["drums: now ignores hat", "drums / hat: class removed"]),
         (
             CONFIG.replace("drums:", "kit:"),
-            [
-                "drums: layer removed",
-                "kit: it has the rows of drums, and is compared with that. Add `renamed_from: drums`",
-            ],
+            ["kit: it has the rows of drums, and is compared with that. Add `renamed_from: drums`"],
         ),
         (
             CONFIG + "    classes: {hat: {precision: 0.8}}\n",

@@ -121,7 +121,7 @@ def test_a_file_that_lacks_the_rows_of_the_ref_s_route_is_tested_on_todays(casca
     later().filter(IS_DRUM | (write_router() > 1.4)).write_csv("drums.csv")
     run = pull_request(cascade)
     assert states(run)["snare"] == "dropped"
-    assert "drums: tested on the rows that router / drum passes on today" in run.text
+    assert "drums: it cannot be tested on the rows that the settings of main would pass on" in run.text
 
 
 def test_shipped_thresholds_do_not_pass_on_a_file_that_lacks_rows_which_production_passes_on(cascade):
@@ -209,3 +209,20 @@ def test_the_reviewer_is_told_of_every_layer_whose_rows_under_the_ref_s_settings
     cascade.write("shipgate.yaml", CONFIG.replace("0.8", "0.8, columns: {prediction: guess}") + THIRD)
     review = pull_request(cascade).report["review"]
     assert [item.partition(":")[0] for item in review if "A drop here may be hidden" in item] == ["drums", "kicks"]
+
+
+def test_the_reviewer_is_told_so_too_of_a_layer_that_leaves_its_cascade(cascade):
+    merge(cascade)
+    pl.read_csv("router.csv").select("id", "label", guess="label").write_csv("router.csv")
+    cascade.write("shipgate.yaml", HEAD + ROUTER.replace("0.8", "0.8, columns: {prediction: guess}") + FLAT)
+    assert any("A drop here may be hidden" in item for item in pull_request(cascade).report["review"])
+
+
+def test_an_edit_to_a_layer_s_new_router_is_not_said_to_decide_its_test(cascade):
+    other, later_layer = ROUTER.replace("router:", "other:"), FLAT.replace("}", ", after: {layer: %s, class: drum}}")
+    cascade.write("shipgate.yaml", HEAD + ROUTER + other + later_layer % "router")
+    merge(cascade)
+    cascade.write("shipgate.yaml", HEAD + ROUTER + other.replace("0.8", "0.7") + later_layer % "other")
+    run = pull_request(cascade)
+    assert run.classes["snare"]["regression"]["ranking_drop"] == 0
+    assert "tested on the rows that" not in run.text

@@ -1,6 +1,7 @@
 """Against a ref, a class keeps its baseline when it moves to another layer, or between files and the fixture."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 from tests.baseline.test_baseline import BAD, GOOD, TOP
@@ -134,3 +135,153 @@ def test_a_class_moves_out_of_a_layer_that_is_renamed_in_the_same_change(project
     write(BAD)
     configure(project, {"rest": "renamed_from: drums, ignore: [snare]", "snares": SPLIT["snares"]})
     assert regression(pull_request(project), "snares")["state"] == "dropped"
+
+
+TWINS = {"edge": "scores: small.csv", "drums": ""}
+
+
+def states(run):
+    return {
+        layer["name"]: {c["name"]: c["regression"]["state"] for c in layer["classes"]} for layer in run.report["layers"]
+    }
+
+
+@pytest.mark.parametrize(("separation", "status"), [(GOOD, 0), (BAD, 1)])
+@pytest.mark.parametrize("files", [("small.csv", "drums.csv"), ("one.csv", "two.csv")], ids=["same files", "new files"])
+def test_a_class_moves_in_two_models_that_share_their_rows(project, files, separation, status):
+    write(BAD, "small.csv")
+    merge(project, TWINS)
+    write(BAD, files[0])
+    write(separation, files[1])
+    moved = {name: f"scores: {file}, ignore: [kick, hat]" for name, file in zip(("one", "two"), files, strict=True)}
+    configure(project, {"edge": "scores: small.csv, ignore: [snare]", "drums": "ignore: [snare]"} | moved)
+    run = pull_request(project)
+    assert run.ret == status
+    assert regression(run, "one")["state"] == "same"
+    assert not [item for item in run.report["review"] if "removed" in item]
+
+
+def test_a_class_that_keeps_its_file_is_not_taken_for_that_of_a_weaker_model_which_is_gone(project):
+    write(BAD, "small.csv")
+    merge(project, TWINS)
+    write(BAD)
+    configure(project, SPLIT)
+    run = pull_request(project)
+    assert regression(run, "snares")["state"] == "dropped"
+    assert "edge: layer removed" in run.report["review"]
+
+
+def test_the_best_is_found_class_by_class(project):
+    write(BAD, "small.csv")
+    merge(project, TWINS | {"drums": "ignore: [kick, hat]"})
+    write(BAD, "one.csv")
+    configure(project, {"one": "scores: one.csv"})
+    assert states(pull_request(project)) == {"one": {"hat": "same", "kick": "same", "snare": "dropped"}}
+
+
+def test_a_split_under_two_new_names_removes_nothing_and_needs_no_key(project):
+    merge(project, WHOLE)
+    configure(project, {"rest": SPLIT["drums"], "snares": SPLIT["snares"]})
+    run = pull_request(project)
+    assert states(run) == {"rest": {"hat": "same", "kick": "same"}, "snares": {"snare": "same"}}
+    assert not [item for item in run.report["review"] if "removed" in item or "renamed_from" in item]
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "title"),
+    [
+        ({"drums": "min_recall: 0.5"}, {"kit": ""}, "kit"),
+        ({"drums": "min_recall: 0.5"}, SPLIT | {"drums": "ignore: [snare], min_recall: 0.5"}, "snares"),
+        (SPLIT | {"snares": "ignore: [kick, hat], min_recall: 0.5"}, WHOLE, "drums / snare"),
+    ],
+    ids=["renamed", "split", "merged"],
+)
+def test_the_reviewer_sees_a_limit_that_is_lost_on_the_way(project, then, now, title):
+    merge(project, then)
+    configure(project, now)
+    lost = [item for item in pull_request(project).report["review"] if "min_recall" in item]
+    assert lost == [f"{title}: `min_recall` went from 0.5 to none"]
+
+
+def test_the_reviewer_sees_a_class_that_moves_under_a_waiver(project):
+    merge(project, SPLIT | {"drums": "ignore: [snare], waive: {reason: new}"})
+    configure(project, {"drums": "waive: {reason: new}"})
+    assert "The waiver of drums now covers it" in " ".join(pull_request(project).report["review"])
+
+
+def test_a_layer_s_spent_waiver_accepts_no_drop_after_a_merge(project):
+    waiver = "waive: {reason: smaller, checks: [regression]}"
+    merge(project, SPLIT | {"snares": f"ignore: [kick, hat], {waiver}"})
+    write(BAD)
+    configure(project, {"drums": waiver})
+    assert pull_request(project).classes["snare"]["status"] == "fail"
+
+
+def test_old_scores_are_stale_for_a_class_that_moves_to_a_new_model(project):
+    project.write("old.bin", "1")
+    project.write("new.bin", "2")
+    merge(project, {"drums": "model: old.bin"})
+    configure(project, {"drums": "ignore: [snare], model: old.bin", "snares": "ignore: [kick, hat], model: new.bin"})
+    assert {name: entry["failed"] for name, entry in pull_request(project).classes.items() if entry["failed"]} == {
+        "snare": ["stale"]
+    }
+
+
+def test_the_reviewer_is_told_of_a_class_that_may_have_moved_with_other_rows(project):
+    merge(project, WHOLE)
+    drums(BAD, size=2999).write_csv("other.csv")
+    configure(project, SPLIT | {"snares": "scores: other.csv, ignore: [kick, hat]"})
+    (item,) = (item for item in pull_request(project).report["review"] if item.startswith("snares / snare"))
+    assert "not compared. If it was drums / snare (" in item
+
+
+@pytest.mark.parametrize(("separation", "status"), [(GOOD, 0), (BAD, 1)])
+@pytest.mark.parametrize(
+    "now",
+    [
+        {"legacy": "scores: small.csv, renamed_from: edge", "edge": "renamed_from: drums"},
+        {"drums": "scores: small.csv, renamed_from: edge", "edge": "renamed_from: drums"},
+        {"edge": "renamed_from: drums"},
+    ],
+    ids=["shifted", "swapped", "replaced"],
+)
+def test_a_layer_takes_a_name_that_was_in_use(project, now, separation, status):
+    write(BAD, "small.csv")
+    merge(project, TWINS)
+    write(separation)
+    configure(project, now)
+    run = pull_request(project)
+    assert run.ret == status
+    assert regression(run, "edge")["state"] == ("dropped" if status else "same")
+    assert ("edge: layer removed" in run.report["review"]) == (len(now) == 1)
+    project.commit()
+    assert {state for layer in states(pull_request(project)).values() for state in layer.values()} == {"same"}
+
+
+def test_two_classes_swap_their_names(project):
+    configure(project, WHOLE)
+    write(BAD)
+    project.run("--shipgate-update")
+    project.commit()
+    swap = {"kick": "snare", "snare": "kick"}
+    rows = pl.read_csv("drums.csv").with_columns(pl.col("label").replace(swap))
+    rows.rename({f"p_{old}": f"p_{new}" for old, new in swap.items()}).write_csv("drums.csv")
+    configure(project, {"drums": "classes: {kick: {renamed_from: snare}, snare: {renamed_from: kick}}"})
+    run = pull_request(project)
+    assert [regression(run, "drums", name)["ranking_drop"] for name in swap] == [0, 0]
+
+
+def test_a_key_cannot_set_a_layer_beside_a_weaker_one_that_is_still_there(project):
+    write(BAD, "small.csv")
+    merge(project, TWINS)
+    write(BAD)
+    configure(project, TWINS | {"drums": "renamed_from: edge"})
+    assert regression(pull_request(project), "drums")["state"] == "dropped"
+
+
+def test_a_class_whose_key_names_nothing_is_found_by_its_rows(project):
+    merge(project, WHOLE)
+    rows = drums(BAD, size=3000).with_columns(pl.col("label").replace("snare", "rim"))
+    rows.rename({"p_snare": "p_rim"}).write_csv("drums.csv")
+    configure(project, {"drums": "classes: {rim: {renamed_from: Snare}}"})
+    assert regression(pull_request(project), "drums", "rim")["state"] == "dropped"
