@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -42,15 +42,23 @@ def run_gate(config: Config, reference: Reference | None, needs: ReportNeeds) ->
 
 def judging_order(config: Config, reference: Reference | None, names: Collection[str]) -> list[Layer]:
     """These layers, after those that pass rows to them today or did so at the ref."""
-    then = reference.config if reference else None
-    former = then.upstream_first(name for name in names if name in then.layers) if then else []
-    return config.upstream_first([*(layer.name for layer in former if layer.name in config.layers), *names])
+    lineages, seen = reference.lineages if reference else {}, set[str]()
+
+    def chain(name: str) -> Iterator[str]:
+        if name in config.layers and name not in seen:
+            seen.add(name)
+            for place in lineages[name].upstream.values() if name in lineages else ():
+                yield from chain(place.layer)
+            yield name
+
+    return config.upstream_first(upstream for name in names for upstream in chain(name))
 
 
 def routes_of(config: Config, reference: Reference | None) -> Routes:
     """With those of the ref's config, since a layer may be measured again under its settings."""
-    configs = [config, *([reference.config] if reference and reference.config else [])]
-    return Routes(layer.after for found in configs for layer in found.layers.values())
+    lineages = reference.lineages.values() if reference else ()
+    former = (place for lineage in lineages for place in lineage.upstream.values())
+    return Routes([*former, *(layer.after for layer in config.layers.values())])
 
 
 def judge_files(
@@ -95,7 +103,7 @@ def judge_layer(
     refuse_flattering(layer, data)
     routed = cascade.into(layer, data)
     served = fired(data, layer, routed)
-    reference = reference and reference.seen_by(layer, served.classes)
+    reference = reference and reference.seen_by(layer, {name for name in served.classes if not layer.ignores(name)})
     served = with_tracked(served, data, reference.stored.get(layer.name, {}) if reference else ())
     tracking = reference and Tracking(reference.adopting, behind_in(layer, reference))
     facts = measure_layer(layer, served, routed, needs, tracking, progress)

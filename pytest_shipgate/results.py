@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from pytest_shipgate import policy
-from pytest_shipgate.config.model import After
+from pytest_shipgate.config.model import Place
 from pytest_shipgate.config.target import Target
 from pytest_shipgate.config.waiver import CHECK_NAMES, CheckName, Waiver
 from pytest_shipgate.facts import (
@@ -217,7 +217,7 @@ class LayerResult:
     lower_is_better: bool = False
     hard_labels: bool = False
     decide: Literal["argmax"] | None = None
-    after: After | None = None
+    after: Place | None = None
     routed: int | None = None  # the rows that reach it, in a cascade
     cut_off: bool = False  # whether the policy leaves out a class on the way to it
     rerouting: Rerouting | None = None
@@ -294,7 +294,7 @@ class GateResult:
         return "pass" if self.complete else "incomplete"
 
 
-def serving_of(lower_is_better: bool, hard_labels: bool, decide: str | None, after: After | None) -> dict[str, Any]:
+def serving_of(lower_is_better: bool, hard_labels: bool, decide: str | None, after: Place | None) -> dict[str, Any]:
     """How a layer is served, as a policy file states it."""
     return {
         "rule": policy.HARD_LABELS if hard_labels else policy.LOWER if lower_is_better else policy.HIGHER,

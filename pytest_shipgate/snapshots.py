@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
+from pytest_shipgate.config.model import Place
 from pytest_shipgate.config.target import Target
 from pytest_shipgate.facts import Counts
 from pytest_shipgate.stats.frozen.ranking import Replicated
@@ -44,6 +45,10 @@ class Snapshot(NamedTuple):
     @property
     def lower_is_better(self) -> bool:
         return "lower_is_better" in self.settings
+
+    @property
+    def after(self) -> Place | None:
+        return Place(*self.settings["after"]) if "after" in self.settings else None
 
     @property
     def found_any(self) -> bool:

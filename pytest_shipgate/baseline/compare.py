@@ -24,7 +24,8 @@ def compared(facts: LayerResult, layer: Layer, reference: Reference, remeasure: 
     changes = {name: _untested(name, stored.get(name), now, layer, reference) for name, now in today.items()}
     testable = {name: stored[name] for name, change in changes.items() if _is_testable(change, reference)}
     at_ref = reference.layer_at_ref(layer.name)
-    alike = measured_alike(testable, today, layer, at_ref, remeasure, facts.rerouting == "restored")
+    homes = {name: reference.homes.get(name, at_ref) for name in testable} if at_ref else {}
+    alike = measured_alike(testable, today, layer, homes, remeasure, facts.rerouting == "restored")
     pairs = {name: Pair((at_ref or layer).settings(name).target, stored[name], alike[name]) for name in testable}
     # A detector that finds fewer objects has not improved.
     fewer = {

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
+
 from pytest_shipgate.baseline.lineage import config_as_today
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.config.changes import loosened
+from pytest_shipgate.config.changes import loosened, lost_in_a_move
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.text import quoted
@@ -33,11 +35,22 @@ def compared_gate(layers: list[LayerResult], config: Config, reference: Referenc
                 name, config.file, 1, f"This layer is in the baseline and has vanished from {config.file}. {remedy}"
             )
         )
-    changes = loosened(config_as_today(reference.config, reference.lineages), config) if reference.config else ()
-    review = list(dict.fromkeys([*reference.review, *changes, *removed]))
+    review = list(dict.fromkeys([*reference.review, *_config_items(layers, config, reference), *removed]))
     old_format = any(snapshot.format == 1 for classes in reference.stored.values() for snapshot in classes.values())
     notes = [*reference.notes, *[_FORMAT_1] * (old_format and not reference.updating)]
     return GateResult([*layers, *failures], reference.updating, reference.ref, review, notes, tracked=True)
+
+
+def _config_items(layers: list[LayerResult], config: Config, reference: Reference) -> Iterator[str]:
+    if reference.config is None:
+        return
+    judged = {layer.name: {c.name for c in layer.classes if not c.vanished} for layer in layers if layer.classes}
+    present: dict[str, Collection[str]] = {**(reference.working or {}), **judged}
+    yield from loosened(config_as_today(reference.config, reference.lineages, present), config)
+    for name, lineage in reference.lineages.items():
+        for home in {home.name: home for home in lineage.homes(reference.config).values()}.values():
+            for change in lost_in_a_move(home, config.layers[name]):
+                yield f"{name}, for the classes that came from {home.name}: {change}"
 
 
 def _heir(name: str, layers: list[LayerResult], reference: Reference) -> str | None:

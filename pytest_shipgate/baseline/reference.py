@@ -13,6 +13,7 @@ from pytest_shipgate.baseline.past import Past
 from pytest_shipgate.baseline.store import Baseline, parse_baseline
 from pytest_shipgate.baseline.tracing import trace
 from pytest_shipgate.config.model import Config, Layer
+from pytest_shipgate.config.waiver import Waiver
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.snapshots import Snapshot
 
@@ -27,6 +28,7 @@ class Reference(NamedTuple):
     review: tuple[str, ...] = ()
     adopting: bool = False  # an update that also records which classes are behind
     lineages: Mapping[str, Lineage] = {}  # beside a ref, of each layer of today
+    homes: Mapping[str, Layer] = {}  # as one layer sees it, the layer at the ref that each class moved in from
 
     def lineage(self, layer: Layer) -> Lineage:
         return self.lineages.get(layer.name) or named_lineage(layer, self.stored)
@@ -36,19 +38,25 @@ class Reference(NamedTuple):
         lineage = self.lineage(layer)
         stored = {name: entries for name, entries in self.stored.items() if name != lineage.layer}
         stored[layer.name] = lineage.snapshots(self.stored, present)
-        config = self.config
-        if config and (at_ref := lineage.settings(config, layer.name)):
-            # A layer's waiver that moved in with a class is as spent as it was there.
-            homes = (config.layers.get(old.layer, at_ref) for old in lineage.classes.values())
-            waiver = at_ref.waiver or next((home.waiver for home in homes if home.waiver), None)
-            config = config._replace(layers={layer.name: replace(at_ref, waiver=waiver)})
-        return self._replace(stored=stored, config=config, review=lineage.review)
+        seen = self._replace(stored=stored, config=None, review=lineage.review)
+        if self.config is None or (at_ref := lineage.settings(self.config, layer.name, present)) is None:
+            return seen
+        homes = lineage.homes(self.config)
+        at_ref = _strictest([at_ref, *homes.values()], layer.waiver)
+        return seen._replace(config=self.config._replace(layers={layer.name: at_ref}), homes=homes)
 
     def layer_at_ref(self, name: str) -> Layer | None:
         return self.config.layers.get(name) if self.config else None
 
     def recorded(self, layer: str, name: str) -> Snapshot | None:
         return (self.working or {}).get(layer, {}).get(name)
+
+
+def _strictest(merged: list[Layer], today: Waiver | None) -> Layer:
+    """The first, with the confidence that fails a drop soonest, and today's waiver if any of them has spent it."""
+    target = replace(merged[0].target, confidence=min(layer.target.confidence for layer in merged))
+    spent = (old.waiver for old in merged if today and old.waiver and old.waiver.reason == today.reason)
+    return replace(merged[0], target=target, waiver=next(spent, merged[0].waiver))
 
 
 def load_reference(config: Config, update: bool, against: str | None, adopt: bool = False) -> Reference | None:

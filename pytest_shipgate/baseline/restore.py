@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_shipgate.config.keys import keys_of
-from pytest_shipgate.config.model import After, ClassConfig, Layer
+from pytest_shipgate.config.model import ClassConfig, Layer
 from pytest_shipgate.config.source import Source
 from pytest_shipgate.config.target import Target
 from pytest_shipgate.errors import DataError
@@ -25,11 +25,14 @@ def measured_alike(
     stored: Mapping[str, Snapshot],
     today: Mapping[str, Snapshot],
     layer: Layer,
-    at_ref: Layer | None,
+    homes: Mapping[str, Layer],
     remeasure: Remeasure,
     rerouted: bool,
 ) -> dict[str, Snapshot]:
-    """Today's snapshots, taken again where the stored one has another format or other settings, here or upstream."""
+    """Today's snapshots, taken again where the stored one has another format or other settings, here or upstream.
+
+    Beside a ref, `homes` has the layer that each class was in there.
+    """
     unlike = {
         name: before
         for name, before in stored.items()
@@ -40,10 +43,11 @@ def measured_alike(
     by_layer: defaultdict[str, dict[str, Snapshot]] = defaultdict(dict)
     for name, before in unlike.items():
         shared = sorted(item for item in before.settings.items() if item[0] not in keys_of(Target))
-        by_layer[repr(shared)][name] = before
+        by_layer[repr([shared, name in homes and homes[name].source])][name] = before
     alike = dict(today)
     for some in by_layer.values():
-        alike |= _first_possible(_restored(layer, at_ref, some, today), next(iter(some.values())).format, remeasure)
+        first = next(iter(some))
+        alike |= _first_possible(_restored(layer, homes.get(first), some, today), some[first].format, remeasure)
     return alike
 
 
@@ -70,7 +74,7 @@ def _restored(
     options = [
         replace(layer, classes=classes, floor=floor, decide=decide, after=after, source=source)
         for decide in (settings.get("decide"), layer.decide)
-        for after in (After(*settings["after"]) if "after" in settings else None, layer.after)
+        for after in (first.after, layer.after)
         for source in (keyed, drawn, layer.source)
     ]
     return [option for index, option in enumerate(options) if option not in options[:index]]

@@ -71,7 +71,7 @@ def _rerouted(facts: LayerResult, classes: list[ClassResult], ref: str) -> Itera
         result.name: (change.before.held_out.recall or 0.0, result.held_out.recall or 0.0)
         for result in (classes if facts.rerouting else ())
         if (change := result.change) and change.p_value is not None and change.before
-        if "after" in change.before.settings
+        if change.before.after
     }
     if not recalls:
         return

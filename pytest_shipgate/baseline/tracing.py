@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 
-from pytest_shipgate.baseline.lineage import Lineage, Place
+from pytest_shipgate.baseline.lineage import Lineage
 from pytest_shipgate.baseline.renames import in_effect
 from pytest_shipgate.baseline.store import Baseline
-from pytest_shipgate.config.model import Config, Layer
+from pytest_shipgate.config.model import Config, Layer, Place
 from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.text import percent, quoted
 
@@ -20,8 +20,35 @@ _Clue = tuple[Callable[[str], Hashable], Callable[[str], Hashable]]
 
 
 def trace(config: Config, working: Baseline, at_ref: Config | None, stored: Baseline) -> dict[str, Lineage]:
-    tracer = _Tracer(config.layers, working, at_ref.layers if at_ref else {}, stored)
-    return {name: tracer.lineage(name) for name in config.layers}
+    then = at_ref.layers if at_ref else {}
+    tracer = _Tracer(config.layers, working, then, stored)
+    lineages = {name: tracer.lineage(name) for name in config.layers}
+    return {
+        name: lineage._replace(
+            upstream={
+                old: _heir(old, config.layers[name].after, lineages, working)
+                for old in _upstream(lineage, then, stored)
+            }
+        )
+        for name, lineage in lineages.items()
+    }
+
+
+def _upstream(lineage: Lineage, then: Mapping[str, Layer], stored: Baseline) -> list[Place]:
+    """The classes that passed rows to a layer, or to those that its classes came from."""
+    homes = {lineage.layer, *(old.layer for old in lineage.classes.values())}
+    found = {snapshot.after for home in homes for snapshot in stored.get(home, {}).values()}
+    return sorted(filter(None, found.union(then[home].after for home in homes if home in then)))
+
+
+def _heir(old: Place, preferred: Place | None, lineages: Mapping[str, Lineage], working: Baseline) -> Place:
+    """Today's place of a stored class. One that is gone keeps its own."""
+    heirs = []
+    for name, lineage in lineages.items():
+        heirs += [Place(name, new) for new, place in lineage.classes.items() if place == old]
+        if lineage.layer == old.layer and old.name not in {*lineage.classes, *lineage.given_up(working.get(name, {}))}:
+            heirs.append(Place(name, old.name))
+    return next((place for place in (preferred, old, *heirs) if place and place in heirs), old)
 
 
 class _Tracer:
@@ -59,9 +86,9 @@ class _Tracer:
                 items.append(self._move_item(Place(name, new), place))
             elif place.name != new:
                 items.append(_taken_for(Place(name, new), place.name))
-        kept = stored.keys() - left
+        kept = stored.keys() - left if old is None else stored
         items += self._hints(name, home, [new for new in now if not (new in kept or new in found)])
-        return Lineage(home, self._renamed[name] | found, frozenset(left), tuple(items))
+        return Lineage(home, self._renamed[name] | found, frozenset(left), old is None, review=tuple(items))
 
     def _renamed_classes(self, name: str) -> dict[str, Place]:
         if (old := self._named.get(name)) is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -56,13 +57,17 @@ def _layer_changes(old: Layer, new: Layer) -> Iterator[str]:
         if new.ignores(name) and not old.ignores(name) and name not in new.ignore:
             changes.append("now ignored")
         yield from (f"{new.name} / {name}: {change}" for change in changes)
-    changes = [
-        *_waiver_changes(old.waiver, new.waiver),
-        *_reviewed(old, new),
-        *_reviewed(old.source, new.source),
-        *_slice_changes(old, new),
-    ]
+    changes = [*_waiver_changes(old.waiver, new.waiver), *_shared_changes(old, new)]
     yield from (f"{new.name}: {change}" for change in changes)
+
+
+def lost_in_a_move(old: Layer, new: Layer) -> list[str]:
+    """For a class that goes from one layer to another. Its own settings, `after` among them, are compared elsewhere."""
+    return _shared_changes(replace(old, ignore=new.ignore, renamed_from=new.renamed_from, after=new.after), new)
+
+
+def _shared_changes(old: Layer, new: Layer) -> list[str]:
+    return [*_reviewed(old, new), *_reviewed(old.source, new.source), *_slice_changes(old, new)]
 
 
 def _reviewed(old: Any, new: Any) -> Iterator[str]:

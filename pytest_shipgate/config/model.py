@@ -26,8 +26,8 @@ class ClassConfig(NamedTuple):
     renamed_from: str | None = None
 
 
-class After(NamedTuple):
-    """The class of another layer that passes rows on."""
+class Place(NamedTuple):
+    """Of a class, such as one that passes rows on to another layer."""
 
     layer: str
     name: str
@@ -36,11 +36,11 @@ class After(NamedTuple):
         return f"{self.layer} / {self.name}"
 
 
-def _after(node: Node) -> After:
+def _after(node: Node) -> Place:
     keys = node.mapping(("layer", "class")) if isinstance(node.value, dict) else {}
     if len(keys) < 2:
         raise node.error("`after` names a layer and its class. Write `after: {layer: router, class: banking}`.")
-    return After(keys["layer"].name(), keys["class"].name())
+    return Place(keys["layer"].name(), keys["class"].name())
 
 
 def _paths(node: Node) -> tuple[str, ...]:
@@ -76,7 +76,7 @@ class Layer:
     ignore: tuple[str, ...] = key((), _patterns, _newly_ignored)
     shipped_policy: str | None = key(None, scalar(values.path), when_replaced)
     decide: Literal["argmax"] | None = key(None, _decide, when_changed, in_baseline=True)  # None is `each`
-    after: After | None = key(None, _after, when_changed, in_baseline=True)
+    after: Place | None = key(None, _after, when_changed, in_baseline=True)
     model: tuple[str, ...] = key((), _paths, _model_changes)
     renamed_from: str | None = key(None, Node.name, when_changed)
     waiver: Waiver | None = None  # for all its classes, and for its drop as a whole

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.config.model import After, Layer
+from pytest_shipgate.config.model import Layer, Place
 from pytest_shipgate.dataset import Dataset, Ids
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.measure.firing import fired_samples
@@ -32,10 +32,10 @@ class _Passed(NamedTuple):
 class Routes:
     """Record each layer as it is judged, upstream first."""
 
-    def __init__(self, wanted: Iterable[After | None] = ()) -> None:
+    def __init__(self, wanted: Iterable[Place | None] = ()) -> None:
         self._wanted = {after for after in wanted if after}
-        self._passed: dict[After, _Passed | str] = {}  # or why nothing is
-        self._at_ref: dict[After, tuple[Ids, Ints]] = {}  # only where a layer was measured again
+        self._passed: dict[Place, _Passed | str] = {}  # or why nothing is
+        self._at_ref: dict[Place, tuple[Ids, Ints]] = {}  # only where a layer was measured again
         self.recorded: set[str] = set()
 
     def record(self, outcome: LayerResult, data: Dataset | None, deployed: Dataset | None = None) -> None:
@@ -71,22 +71,22 @@ class Routes:
 
     def record_as_at_ref(self, layer: str, data: Dataset, thresholds: Mapping[str, float | None]) -> None:
         """Today's scores under the ref's settings, after firing. A class without a threshold passes nothing on."""
-        names = [name for name in thresholds if After(layer, name) in self._wanted]
+        names = [name for name in thresholds if Place(layer, name) in self._wanted]
         if not names or (ids := data.samples.ids) is None:
             return
         firing = _firing(data, {name: found for name in names if (found := thresholds[name]) is not None})
-        self._at_ref |= {After(layer, name): (ids, firing.get(name, _NONE)) for name in names}
+        self._at_ref |= {Place(layer, name): (ids, firing.get(name, _NONE)) for name in names}
 
     def forget(self, layers: Collection[str]) -> None:
         self.recorded.difference_update(layers)
         self._passed = {after: passed for after, passed in self._passed.items() if after.layer not in layers}
         self._at_ref = {after: passed for after, passed in self._at_ref.items() if after.layer not in layers}
 
-    def differs_in_production(self, after: After) -> bool:
+    def differs_in_production(self, after: Place) -> bool:
         passed = self._passed.get(after)
         return isinstance(passed, _Passed) and not np.array_equal(passed.samples, passed.in_production)
 
-    def rerouting(self, layer: Layer, data: Dataset, at_ref: After | None) -> Rerouting | None:
+    def rerouting(self, layer: Layer, data: Dataset, at_ref: Place | None) -> Rerouting | None:
         """None where no edit upstream has changed which rows reach a layer, or where its own `after` says so."""
         after = at_ref if at_ref and isinstance(self._passed.get(at_ref), _Passed) else layer.after
         passed = self._passed.get(after) if after else None
@@ -96,7 +96,7 @@ class Routes:
             return "unknown"
         return None if after != layer.after or np.array_equal(then, np.asarray(self.into(layer, data))) else "restored"
 
-    def ships(self, after: After) -> bool:
+    def ships(self, after: Place) -> bool:
         """Whether the policy will have the class that leads to a layer."""
         passed = self._passed.get(after)
         return isinstance(passed, _Passed) and passed.ships
@@ -146,7 +146,7 @@ class Routes:
             )
         return _marked(here[samples], data)
 
-    def into_in_production(self, after: After, data: Dataset) -> tuple[Bools, int]:
+    def into_in_production(self, after: Place, data: Dataset) -> tuple[Bools, int]:
         """For a layer that `into` has accepted: the samples that reach it, and how many more it lacks."""
         passed = self._passed[after]
         assert isinstance(passed, _Passed)
@@ -159,7 +159,7 @@ class Routes:
         then = self._reached_at_ref(layer.after, data)
         return self.into(layer, data) if then is None else then
 
-    def _reached_at_ref(self, after: After | None, data: Dataset) -> Bools | None:
+    def _reached_at_ref(self, after: Place | None, data: Dataset) -> Bools | None:
         if after is None or after not in self._at_ref or data.samples.ids is None:
             return None
         ids, samples = self._at_ref[after]

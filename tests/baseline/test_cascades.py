@@ -226,3 +226,32 @@ def test_an_edit_to_a_layer_s_new_router_is_not_said_to_decide_its_test(cascade)
     run = pull_request(cascade)
     assert run.classes["snare"]["regression"]["ranking_drop"] == 0
     assert "tested on the rows that" not in run.text
+
+
+WEAK, STRONG = "{scores: router.csv, positive: drum, recall: 0.8%s}", "{scores: strong.csv, positive: drum%s}"
+
+
+@pytest.mark.parametrize(("skill", "state"), [(4.5, "same"), (2.6, "dropped")])
+@pytest.mark.parametrize("name", ["legacy", "other"], ids=["shifted", "swapped"])
+def test_a_layer_follows_its_router_when_another_takes_that_name(cascade, name, skill, state):
+    def configure(weak, strong, weak_key="", strong_key=""):
+        layers = f"{weak}: {WEAK % weak_key}, {strong}: {STRONG % strong_key}"
+        drums = f"drums: {{scores: drums.csv, after: {{layer: {weak}, class: drum}}}}"
+        cascade.write(
+            "shipgate.yaml", f"baseline: base.json\ndefaults: {{precision: 0.9}}\nlayers: {{{layers}, {drums}}}"
+        )
+
+    pl.read_csv("router.csv").with_columns(pl.col("score") + 4.0 * pl.Series(IS_DRUM)).write_csv("strong.csv")
+    configure("router", "other")
+    merge(cascade)
+    later(skill).write_csv("drums.csv")
+    configure(name, "router", ", renamed_from: router", ", renamed_from: other")
+    run = pull_request(cascade)
+    assert states(run)["snare"] == state
+    assert "`after` went" not in run.text
+
+
+def test_a_layer_leaves_its_cascade_as_its_router_is_renamed(cascade):
+    merge(cascade)
+    cascade.write("shipgate.yaml", HEAD + FLAT + ROUTER.replace("router: {", "gate: {renamed_from: router, "))
+    assert pull_request(cascade).classes["snare"]["regression"]["ranking_drop"] == 0

@@ -285,3 +285,66 @@ def test_a_class_whose_key_names_nothing_is_found_by_its_rows(project):
     rows.rename({"p_snare": "p_rim"}).write_csv("drums.csv")
     configure(project, {"drums": "classes: {rim: {renamed_from: Snare}}"})
     assert regression(pull_request(project), "drums", "rim")["state"] == "dropped"
+
+
+def test_a_class_keeps_its_own_settings_when_another_is_split_from_it(project):
+    merge(project, {"drums": "regression_margin: 0.9, classes: {snare: {regression_margin: 0.01, min_recall: 0.1}}"})
+    rows = drums(BAD, size=3000)
+    rim = pl.when((pl.col("label") == "kick") & (pl.int_range(3000) % 2 == 0))
+    rows.with_columns(label=rim.then(pl.lit("rim")).otherwise("label"), p_rim="p_kick").write_csv("drums.csv")
+    configure(project, {"drums": "regression_margin: 0.9, classes: {rim: {renamed_from: snare}}"})
+    run = pull_request(project)
+    assert regression(run, "drums")["state"] == "dropped"
+    assert "drums / snare: `min_recall` went from 0.1 to none" in run.report["review"]
+
+
+def test_a_rename_is_followed_without_an_update_where_the_old_name_goes_on(project):
+    merge(project, WHOLE)
+    write(BAD, "small.csv")
+    configure(project, WHOLE | {"small": "scores: small.csv, renamed_from: drums"})
+    assert regression(project.run("--shipgate-against=main"), "small")["state"] == "dropped"
+
+
+def test_the_reviewer_sees_what_a_class_loses_of_its_old_layer(project):
+    project.write("model.bin", "1")
+    merge(project, SPLIT | {"snares": "ignore: [kick, hat], slices: [fold], model: model.bin"})
+    configure(project, WHOLE)
+    assert [item for item in pull_request(project).report["review"] if "came from" in item] == [
+        "drums, for the classes that came from snares: `model` no longer has model.bin",
+        "drums, for the classes that came from snares: no longer sliced by fold",
+    ]
+
+
+@pytest.mark.parametrize("now", ["", "columns: {weight: w}, min_support: 21"], ids=["dropped", "kept"])
+def test_a_class_that_moves_is_measured_with_the_weights_of_its_old_layer(project, now):
+    merge(project, SPLIT | {"snares": "ignore: [kick, hat], columns: {weight: w}"})
+    configure(project, {"drums": now})
+    run = pull_request(project)
+    assert [regression(run, "drums", name)["ranking_drop"] for name in ("kick", "snare", "hat")] == [0, 0, 0]
+
+
+def test_a_merged_layer_has_spent_the_waivers_of_both(project):
+    waived = ", waive: {reason: %s, checks: [regression]}"
+    merge(project, {name: keys + waived % name for name, keys in SPLIT.items()})
+    write(BAD)
+    configure(project, {"drums": "min_support: 20" + waived % "snares"})
+    assert pull_request(project).classes["snare"]["status"] == "fail"
+
+
+def test_a_class_that_moves_is_tested_at_the_confidence_that_it_had(project):
+    merge(project, SPLIT | {"drums": "ignore: [snare], confidence: 0.999999, precision: 0.8"})
+    drums((GOOD[0], GOOD[1] - 0.35, GOOD[2]), size=3000, seed=1).write_csv("drums.csv")
+    configure(project, {"drums": "confidence: 0.999999, precision: 0.8"})
+    assert regression(pull_request(project), "drums")["state"] == "dropped"
+
+
+def test_a_class_that_is_behind_moves_by_adoption(project):
+    configure(project, {"drums": "min_recall: 0.9"})
+    write(BAD)
+    project.run("--shipgate-adopt")
+    project.commit()
+    configure(project, {name: f"{keys}, min_recall: 0.9" for name, keys in SPLIT.items()})
+    assert project.run("--shipgate-update").ret == 1
+    project.run("--shipgate-adopt")
+    run = project.run("--shipgate-against=main")
+    assert (run.ret, regression(run, "snares")["state"]) == (0, "same")
