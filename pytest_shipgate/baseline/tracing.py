@@ -67,7 +67,9 @@ class _Tracer:
         self._carried = taken.union(*(found.values() for found in self._found.values()))
         self._unclaimed = {old: snapshot for old, snapshot in self._gone.items() if old not in self._carried}
         self._by_class = {old.name: old for old in self._unclaimed}
-        self._layer_by_rows = {snapshot.rows: old.layer for old, snapshot in self._unclaimed.items()}
+        self._alike = defaultdict[Hashable, list[Place]](list)  # the unclaimed classes that have the same rows
+        for old, snapshot in self._unclaimed.items():
+            self._alike[snapshot.rows].append(old)
         # A layer that nothing names takes after the one that most of its classes came from.
         homes = {name: Counter(old.layer for old in found.values()) for name, found in self._found.items()}
         self._guessed = {name: home.most_common(1)[0][0] for name, home in homes.items() if name not in self._named}
@@ -88,6 +90,7 @@ class _Tracer:
                 items.append(_taken_for(Place(name, new), place.name))
         kept = stored.keys() - left if old is None else stored
         items += self._hints(name, home, [new for new in now if not (new in kept or new in found)])
+        items += dict.fromkeys(filter(None, (self._mistaken(Place(name, new)) for new in now)))
         return Lineage(home, self._renamed[name] | found, frozenset(left), old is None, review=tuple(items))
 
     def _renamed_classes(self, name: str) -> dict[str, Place]:
@@ -121,7 +124,7 @@ class _Tracer:
         return {name: dict(sorted(classes.items())) for name, classes in found.items()}
 
     def _layer_item(self, name: str, home: str) -> str:
-        rivals = (self._layer_by_rows.get(snapshot.rows, home) for snapshot in self._working[name].values())
+        rivals = (old.layer for snapshot in self._working[name].values() for old in self._alike[snapshot.rows])
         rival = next((other for other in rivals if other != home), None)
         if rival is None or _files(self._today, name) == _files(self._then, home):
             return _taken_for(name, home)
@@ -132,6 +135,20 @@ class _Tracer:
         newly_waived = waiver is not None and not (before and before.waiver and before.waiver.reason == waiver.reason)
         covered = f". The waiver of {new.layer} now covers it" * newly_waived
         return f"{new}: it has the rows of {old}, and is compared with that{covered}"
+
+    def _mistaken(self, new: Place) -> str | None:
+        """A name or a key is believed even where the rows or the file say otherwise, so the reviewer is told."""
+        if (old := self._by_name(new)) is None:
+            return None
+        rows, files = self._working[new.layer][new.name].rows, _files(self._today, new.layer)
+
+        def likeness(place: Place) -> tuple[bool, bool]:
+            return self._stored[place.layer][place.name].rows == rows, _files(self._then, place.layer) == files
+
+        rival = max([old, *self._alike[rows]], key=likeness)
+        if rival.layer not in self._heirs:
+            return _more_like(new.layer, old.layer, rival.layer)
+        return _more_like(new, old.name, rival.name) if rival != old and rival.layer == old.layer else None
 
     def _hints(self, name: str, home: str, unmatched: list[str]) -> Iterator[str]:
         """A class that moved and has other rows, or keys, is not recognised."""
@@ -171,3 +188,10 @@ def _weakest_first(classes: Mapping[Place, Snapshot]) -> list[Place]:
 
 def _taken_for(title: object, name: str) -> str:
     return f"{title}: it has the rows of {name}, and is compared with that. Add `renamed_from: {name}`"
+
+
+def _more_like(title: object, named: str, rival: str) -> str:
+    return (
+        f"{title}: it is compared with {named}, but is more like {rival}, which is gone. "
+        f"If it was that, write `renamed_from: {rival}`"
+    )

@@ -348,3 +348,44 @@ def test_a_class_that_is_behind_moves_by_adoption(project):
     project.run("--shipgate-adopt")
     run = project.run("--shipgate-against=main")
     assert (run.ret, regression(run, "snares")["state"]) == (0, "same")
+
+
+def mistaken(run):
+    return [item for item in run.report["review"] if "but is more like" in item]
+
+
+@pytest.mark.parametrize("size", [3000, 2999], ids=["by its file", "by its rows"])
+@pytest.mark.parametrize(("name", "key"), [("kit", "renamed_from: edge"), ("edge", "")], ids=["key", "name"])
+def test_the_reviewer_is_told_of_a_layer_that_is_more_like_one_that_is_gone(project, name, key, size):
+    drums(BAD, size=size).write_csv("small.csv")
+    merge(project, TWINS)
+    file = "drums.csv" if size == 3000 else "other.csv"
+    write(BAD, file)
+    configure(project, {name: f"scores: {file}, {key}"})
+    assert mistaken(pull_request(project)) == [
+        f"{name}: it is compared with edge, but is more like drums, which is gone. "
+        "If it was that, write `renamed_from: drums`"
+    ]
+    configure(project, {name: f"scores: {file}, renamed_from: drums"})
+    run = pull_request(project)
+    assert regression(run, name)["state"] == "dropped"
+    assert not mistaken(run)
+
+
+def test_the_reviewer_is_told_of_a_class_whose_key_names_the_wrong_one(project):
+    merge(project, WHOLE)
+    rows = drums(GOOD, size=3000).with_columns(pl.col("label").replace("snare", "rim"))
+    rows.rename({"p_snare": "p_rim"}).write_csv("drums.csv")
+    configure(project, {"drums": "ignore: [hat], classes: {rim: {renamed_from: hat}}"})
+    assert mistaken(pull_request(project)) == [
+        "drums / rim: it is compared with hat, but is more like snare, which is gone. "
+        "If it was that, write `renamed_from: snare`"
+    ]
+
+
+@pytest.mark.parametrize("twin", ["scores: small.csv", "min_support: 21"], ids=["other file", "same file"])
+def test_the_removal_of_a_twin_casts_no_doubt_on_the_layer_that_stays(project, twin):
+    write(BAD, "small.csv")
+    merge(project, {"edge": twin, "drums": ""})
+    configure(project, WHOLE)
+    assert pull_request(project).report["review"] == ["edge: layer removed"]
