@@ -60,10 +60,11 @@ class _Tracer:
         self._named = {name: name for name in today if name in stored}  # from today's layers to the stored ones
         self._named |= _followed(_layer_keys(today), _layer_keys(then), stored, today)
         self._renamed = {name: self._renamed_classes(name) for name in today}
-        known = {new: old for new in _places(self._working) if (old := self._by_name(new))}
-        taken = set(known.values())
+        self._known = {new: old for new in _places(self._working) if (old := self._by_name(new))}
+        taken = set(self._known.values())
         self._gone = {old: found for old, found in _places(stored).items() if found.positives and old not in taken}
-        self._found = self._by_rows({new: now for new, now in _places(self._working).items() if new not in known})
+        unknown = {new: now for new, now in _places(self._working).items() if new not in self._known}
+        self._found = self._by_rows(unknown)
         self._carried = taken.union(*(found.values() for found in self._found.values()))
         self._unclaimed = {old: snapshot for old, snapshot in self._gone.items() if old not in self._carried}
         self._by_class = {old.name: old for old in self._unclaimed}
@@ -138,7 +139,7 @@ class _Tracer:
 
     def _mistaken(self, new: Place) -> str | None:
         """A name or a key is believed even where the rows or the file say otherwise, so the reviewer is told."""
-        if (old := self._by_name(new)) is None:
+        if (old := self._known.get(new)) is None:
             return None
         rows, files = self._working[new.layer][new.name].rows, _files(self._today, new.layer)
 
