@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from pytest_shipgate.baseline.lineage import config_as_today
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.config.changes import loosened, lost_in_a_move
+from pytest_shipgate.config.changes import list_loosened, list_lost_in_move
 from pytest_shipgate.config.model import Config
 from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.text import quoted
@@ -46,10 +46,10 @@ def _config_items(layers: list[LayerResult], config: Config, reference: Referenc
         return
     judged = {layer.name: {c.name for c in layer.classes if not c.vanished} for layer in layers if layer.classes}
     present: dict[str, Collection[str]] = {**(reference.working or {}), **judged}
-    yield from loosened(config_as_today(reference.config, reference.lineages, present), config)
+    yield from list_loosened(config_as_today(reference.config, reference.lineages, present), config)
     for name, lineage in reference.lineages.items():
         for home in {home.name: home for home in lineage.homes(reference.config).values()}.values():
-            for change in lost_in_a_move(home, config.layers[name]):
+            for change in list_lost_in_move(home, config.layers[name]):
                 yield f"{name}, for the classes that came from {home.name}: {change}"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pytest_shipgate.baseline import drops
 from pytest_shipgate.baseline.drops import Pair
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.config.changes import accepts
+from pytest_shipgate.config.changes import waiver_accepts
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.snapshots import Change, LayerChange
 
@@ -32,4 +32,4 @@ def whole_change(
 
 
 def _is_waived(name: str, layer: Layer, at_ref: Layer | None) -> bool:
-    return accepts("regression", layer.settings(name).waiver, at_ref.settings(name).waiver if at_ref else None)
+    return waiver_accepts("regression", layer.settings(name).waiver, at_ref.settings(name).waiver if at_ref else None)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.checks.order import CALIBRATION_CHECKS
-from pytest_shipgate.config.changes import ONE_OFF, accepts
+from pytest_shipgate.config.changes import ONE_OFF, waiver_accepts
 from pytest_shipgate.config.model import Layer
 from pytest_shipgate.config.waiver import Waiver
 from pytest_shipgate.results import ClassResult, Finding, LayerResult
@@ -22,7 +22,7 @@ class _Excuse:
         self.waiver, self._at_ref = waiver, at_ref
 
     def excuses(self, finding: Finding) -> bool:
-        return finding.waivable and accepts(finding.check, self.waiver, self._at_ref)
+        return finding.waivable and waiver_accepts(finding.check, self.waiver, self._at_ref)
 
     def notes(self, findings: Sequence[Finding], open_findings: Sequence[Finding], ref: str | None) -> list[str]:
         waiver = self.waiver

@@ -1,4 +1,4 @@
-"""YAML as typed: raw text with line numbers, so that `no` and `010` stay names and a repeated key is seen."""
+"""Reading YAML as raw text with line numbers, so that `no` and `010` stay names and a repeated key is seen."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _STANDARD_TAGS = {
 
 
 class Node(NamedTuple):
-    """A value, with the key and line that lead to it."""
+    """A YAML value, with its key and the file and line where it stands."""
 
     value: str | list[Node] | dict[str, Node]
     key: str
@@ -35,12 +35,15 @@ class Node(NamedTuple):
     null: bool = False  # YAML's null: nothing, `~` or `null` without quotes. `value` still has the text
 
     def error(self, message: str) -> ConfigError:
+        """Make an error that starts with this value's file and line."""
         return ConfigError(f"{self.file}:{self.line}: {message}")
 
     def name(self) -> str:
+        """Return the text in composed Unicode, so that names which look equal are equal."""
         return composed(self.text())
 
     def text(self) -> str:
+        """Return the value as text. Refuse a list, a mapping or an empty value."""
         if not isinstance(self.value, str):
             quotes = ' Put a pattern in quotes: "{class}".' if "class" in self.value else ""
             raise self.error(f"`{printable(self.key)}` takes one value, not a list or mapping.{quotes}")
@@ -49,7 +52,7 @@ class Node(NamedTuple):
         return self.value
 
     def parsed(self, parse: Callable[[str], T]) -> T:
-        """`parse` raises a ValueError that finishes the sentence "`key` ..."."""
+        """Parse the text. `parse` raises a ValueError whose message finishes the sentence "`key` ..."."""
         text = self.text()
         try:
             return parse(text)
@@ -57,10 +60,11 @@ class Node(NamedTuple):
             raise self.error(f"`{self.key}` {error}") from None
 
     def items(self) -> list[Node]:
-        """A list, where one value stands for a list of one."""
+        """Return the items of a list. A single value stands for a list of one."""
         return self.value if isinstance(self.value, list) else [self]
 
     def mapping(self, allowed: Collection[str] | None = None) -> dict[str, Node]:
+        """Return the pairs of a mapping, and refuse any key that is not in `allowed`."""
         if self.value == "":
             return {}
         if not isinstance(self.value, dict):
@@ -78,6 +82,12 @@ class Node(NamedTuple):
 
 
 def read_document(data: bytes, file: str) -> Node:
+    """Parse YAML into nodes. `file` is the name to use in errors.
+
+    >>> node = read_document(b"ignore: [no, 010]", "shipgate.yaml").mapping()["ignore"]
+    >>> node.line, [item.text() for item in node.items()]
+    (1, ['no', '010'])
+    """
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{file}:1: the config is over the limit of 1 MiB. Put shared targets in `defaults`.")
     try:
@@ -91,10 +101,11 @@ def read_document(data: bytes, file: str) -> Node:
         raise ConfigError(f"{file}:1: values are nested over {MAX_DEPTH} deep. Remove the extra brackets.") from None
     if root is None:
         return Node("", file, file, 1)
-    return _Expansion(file).convert(root, file, root.start_mark.line + 1, 0)
+    return _Converter(file).convert(root, file, root.start_mark.line + 1, 0)
 
 
 def _compose(data: bytes) -> yaml.Node | None:
+    """Parse YAML into PyYAML's node tree, without converting any value."""
     loader = yaml.SafeLoader(data)
     try:
         return loader.get_single_node()
@@ -102,8 +113,8 @@ def _compose(data: bytes) -> yaml.Node | None:
         raise yaml.MarkedYAMLError(problem=str(error), problem_mark=loader.get_mark()) from None
 
 
-def _text(raw: yaml.Node, node: Node) -> str:
-    """JSON writes some characters as two escapes, which PyYAML leaves apart. One alone is no character."""
+def _scalar_text(raw: yaml.Node, node: Node) -> str:
+    """Return a scalar's text. JSON writes some characters as two escapes, which must be joined."""
     try:
         return str(raw.value).encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeError:
@@ -113,6 +124,7 @@ def _text(raw: yaml.Node, node: Node) -> str:
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> ConfigError:
+    """Turn PyYAML's error into one with the file, the line and a remedy."""
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     context = error.context
     if context and error.context_mark and error.context_mark.line + 1 != line:
@@ -121,14 +133,15 @@ def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> ConfigError:
     return ConfigError(f"{file}:{line}: not valid YAML ({printable(problem)}). {_SYNTAX_REMEDY}")
 
 
-class _Expansion:
-    """Expands aliases and `<<` within a budget."""
+class _Converter:
+    """Converts PyYAML's tree to nodes, and expands aliases and `<<` up to a limit."""
 
     def __init__(self, file: str) -> None:
         self.file = file
         self.values = 0
 
     def convert(self, raw: yaml.Node, key: str, line: int, depth: int) -> Node:
+        """Convert a value and everything under it."""
         node = Node("", key, self.file, line)
         self.values += 1
         if self.values > MAX_VALUES or depth > MAX_DEPTH:
@@ -139,20 +152,21 @@ class _Expansion:
         if raw.tag not in _STANDARD_TAGS:
             raise node.error(f"the YAML tag {quoted(raw.tag)} is not supported. Put the value in quotes.")
         if isinstance(raw, yaml.ScalarNode):
-            return node._replace(value=_text(raw, node), null=raw.tag.endswith(":null"))
+            return node._replace(value=_scalar_text(raw, node), null=raw.tag.endswith(":null"))
         if isinstance(raw, yaml.SequenceNode):
             items = [self.convert(item, key, item.start_mark.line + 1, depth + 1) for item in raw.value]
             return node._replace(value=items)
         return node._replace(value=self._pairs(raw, node, depth))
 
     def _pairs(self, raw: yaml.Node, parent: Node, depth: int) -> dict[str, Node]:
+        """Convert a mapping. Its own keys override those that `<<` merges in."""
         own: dict[str, Node] = {}
         merged: dict[str, Node] = {}
         for key, value in raw.value:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
                 raise parent._replace(line=line).error("a key must be plain text. Put it in quotes.")
-            child = self.convert(value, composed(_text(key, parent._replace(line=line))), line, depth + 1)
+            child = self.convert(value, composed(_scalar_text(key, parent._replace(line=line))), line, depth + 1)
             if key.tag.endswith(":merge"):
                 for source in child.items():
                     merged = source.mapping() | merged

@@ -1,14 +1,16 @@
+"""Reading a config: inheritance, and the line and remedy of each error."""
+
 from dataclasses import astuple
 from datetime import date
 from pathlib import Path
 
 import pytest
 
-from pytest_shipgate.config.changes import loosened
 from pytest_shipgate.config.parse import parse_config
 from pytest_shipgate.errors import ConfigError
 
 BASE = "layers:\n  drums:\n    scores: drums.csv\n    precision: 0.9\n"
+BARE = "layers:\n  m:\n    scores: s.csv\n"
 
 
 def parse(text):
@@ -95,26 +97,63 @@ def test_an_error_names_the_line_and_the_remedy(text, line, said):
     assert said in str(error.value)
 
 
+def layer(*lines):
+    return BARE + "".join(f"    {line}\n" for line in lines)
+
+
+def test_the_nearest_goal_replaces_the_others_and_what_only_they_use():
+    text = "defaults: {precision: 0.9, trim: true, method: strict}\n" + layer("classes: {a: {recall: 0.8}}")
+    target = parse(text).layers["m"].settings("a").target
+    assert (target.precision, target.recall, target.trim, target.method) == (None, 0.8, False, "wilson")
+
+
+def test_a_class_inherits_what_its_layer_s_goal_has_no_use_for():
+    text = "defaults: {precision: 0.9, method: strict}\n" + layer("recall: 0.8", "classes: {a: {precision: 0.8}}")
+    found = parse(text).layers["m"]
+    assert (found.target.method, found.settings("a").target.method) == ("wilson", "strict")
+
+
+def test_several_goals_stand_together_at_a_class_s_own_threshold():
+    found = parse(layer("recall: 0.9", "fpr: 0.1", "classes: {a: {threshold: 0.4}}")).layers["m"]
+    assert [goal.key for goal in found.settings("a").target.goals] == ["recall", "fpr"]
+
+
 @pytest.mark.parametrize(
-    ("old", "new", "listed"),
+    ("lines", "line", "said"),
     [
-        ("min_recall: 0.5", "min_recall: 0.6", []),
-        ("min_recall: 0.5", "", ["drums: `min_recall` went from 0.5 to none"]),
-        ("", "max_recall_swing: none", ["drums: `max_recall_swing` went from 0.25 to none"]),
-        ("method: strict", "", ["drums: `method` went from strict to wilson"]),
-        ("", "classes: {a: {precision: 0.8}}", ["drums / a: `precision` went from 0.9 to 0.8"]),
-        ("classes: {a: {precision: 0.99}}", "", ["drums / a: `precision` went from 0.99 to 0.9"]),
-        ("", "ignore: [b*]", ["drums: now ignores b*"]),
-        ("slices: [site]", "", ["drums: no longer sliced by site"]),
-        ("", "where: {easy: 1}", ["drums: reads other data, since `where` changed"]),
-        ("", "classes: {a: {waive: {reason: x}}}", ["drums / a: waiver added for every check (x)"]),
-        ("classes: {a: {waive: {reason: x}}}", "classes: {a: {waive: {reason: x, checks: [reach]}}}", []),
-        (
-            "classes: {a: {waive: {reason: x, until: 2030-01-01}}}",
-            "classes: {a: {waive: {reason: x}}}",
-            ["drums / a: waiver extended from 2030-01-01 to no end (x)"],
-        ),
+        (("precision: 0.9", "recall: 0.9"), 5, "such as `min_recall`"),
+        (("recall: 0.9", "trim: true"), 5, "`trim` has no meaning"),
+        (("fpr: 0.1", "method: strict"), 5, "`method` has no meaning"),
+        (("recall: 0.9", "threshold: 0.4", "max_swing: 0.1"), 6, "nothing is searched"),
+        (("recall: 0.9", "columns: {prediction: p}", "threshold: 0.4"), 6, "hard labels"),
+        (("recall: 0.9", "columns: {prediction: p}", "decide: argmax"), 6, "hard labels"),
+        (("recall: 0.9", "lower_is_better: true", "floor: 0.1"), 6, "`floor` has no meaning"),
+        (("recall: 0.9", "threshold: 0.4", "floor: 0.6"), 6, "`floor` has no meaning"),
+        (("fpr: 0",), 4, "must be over 0"),
+        (("recall: 1",), 4, "cannot be 1"),
+        (("precision: 0.9", "prevalence: 1"), 5, "under 1"),
+        (("precision: 0.9", "prevalence: 0"), 5, "over 0"),
+        (("precision: 0.9", "slices: {site: {recall: 0.9}}"), 5, "Did you mean 'min_recall'?"),
+        (("precision: 0.9", "waive: {reason: null}"), 5, "needs its reason"),
+        (("precision: 0.9", "classes: {a: {waive: {reason: ~}}}"), 5, "needs its reason"),
+        (("precision: 0.9", "classes: {a: {renamed_from: {layer: n}}}"), 5, "renamed_from: {layer: router, class:"),
+        (("precision: 0.9", "classes: {a: {renamed_from: [n, b]}}"), 5, "names a layer and its class"),
+        (("precision: 0.9", "renamed_from: {layer: n, class: a}"), 5, "put this key under that class"),
+        (("precision: 0.9", "after: router"), 5, "after: {layer: router, class: banking}"),
+        (("precision: 0.9", "after: {layer: n, class: a}"), 5, "which is no layer"),
+        (("precision: 0.9", "after: {layer: m, class: a}"), 5, "in a circle"),
     ],
 )
-def test_what_a_change_loosens_is_listed(old, new, listed):
-    assert list(loosened(parse(f"{BASE}    {old}"), parse(f"{BASE}    {new}"))) == listed
+def test_a_contradiction_names_its_line(lines, line, said):
+    with pytest.raises(ConfigError) as error:
+        parse(layer(*lines))
+    assert str(error.value).startswith(f"shipgate.yaml:{line}: ")
+    assert said in str(error.value)
+
+
+def test_a_class_is_renamed_within_its_layer_or_moved_from_another():
+    keys = {"a": "x", "b": "{layer: n, class: y}", "c": "{layer: m, class: z}"}
+    classes = [f"  {name}: {{renamed_from: {value}}}" for name, value in keys.items()]
+    found = parse(layer("precision: 0.9", "classes:", *classes)).layers["m"]
+    assert [str(settings.renamed_from) for settings in found.classes.values()] == ["x", "n / y", "m / z"]
+    assert found.former_names == {"a": "x", "c": "z"}

@@ -1,0 +1,434 @@
+"""The settings of a gate. Each field that is declared with `key` is a key of `shipgate.yaml`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, get_args
+
+from pytest_shipgate.config import keys
+from pytest_shipgate.config.document import Node
+from pytest_shipgate.config.keys import (
+    choice,
+    key,
+    never,
+    optional,
+    read_names,
+    reads_other_data,
+    scalar,
+    when,
+    when_changed,
+    when_higher,
+    when_lower,
+    when_replaced,
+    when_set_to,
+)
+from pytest_shipgate.stats.bounds import Rule
+from pytest_shipgate.stats.goals import FPR, PRECISION, RATES, RECALL, Goal, Rate
+
+# What a class must show.
+
+# The key that limits each rate on held-out rows.
+LIMIT_KEYS = {PRECISION: "min_precision", RECALL: "min_recall", FPR: "max_fpr"}
+
+_LEVEL = scalar(keys.parse_level)
+_LIMIT = scalar(optional(keys.parse_share))
+_SCORE = scalar(optional(keys.parse_number))
+_METHOD = scalar(choice("wilson", "strict"))
+_PREVALENCE = scalar(optional(keys.parse_prevalence))
+_when_less_strict = when(lambda old, _: old == "strict")
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a class must show. These keys may stand in `defaults`, in a layer or in a class.
+
+    >>> target = Target(precision=0.95, min_recall=0.5)
+    >>> target.goal.key, [limit.key for limit in target.limits]
+    ('precision', ['recall'])
+    """
+
+    precision: float | None = key(None, _LEVEL, when_lower, in_baseline=True, in_policy=True)
+    min_support: int = key(20, scalar(keys.parse_support), when_lower, in_baseline=True, in_policy=True)
+    min_recall: float | None = key(None, _LIMIT, when_lower)
+    max_swing: float | None = key(None, scalar(optional(keys.parse_distance)), when_higher)
+    max_recall_swing: float | None = key(0.25, _LIMIT, when_higher)
+    shipped_threshold: float | None = key(None, _SCORE, when_replaced)
+    method: Literal["wilson", "strict"] = key("wilson", _METHOD, _when_less_strict, in_baseline=True, in_policy=True)
+    confidence: float = key(0.95, scalar(keys.parse_confidence), when_lower, in_baseline=True, in_policy=True)
+    trim: bool = key(False, scalar(keys.parse_flag), never, in_baseline=True)
+    regression_margin: float = key(0.01, scalar(optional(keys.parse_share, off=0.0)), when_higher)
+    max_recall_drop: float | None = key(None, _LIMIT, when_higher)
+    recall: float | None = key(None, _LEVEL, when_lower, in_baseline=True, in_policy=True)
+    fpr: float | None = key(None, scalar(keys.parse_error_level), when_higher, in_baseline=True, in_policy=True)
+    threshold: float | None = key(None, _SCORE, when_changed, in_baseline=True, in_policy=True)
+    min_precision: float | None = key(None, _LIMIT, when_lower)
+    max_fpr: float | None = key(None, _LIMIT, when_higher)
+    prevalence: float | None = key(None, _PREVALENCE, when_changed, in_baseline=True, in_policy=True)
+
+    @cached_property
+    def goals(self) -> tuple[Goal, ...]:
+        """The goals that are set. There can be several only where no threshold is searched."""
+        return tuple(Goal(rate, level) for name, rate in RATES.items() if (level := getattr(self, name)) is not None)
+
+    @property
+    def goal(self) -> Goal:
+        """The first goal, which is the one that a threshold is searched for."""
+        return self.goals[0]
+
+    @cached_property
+    def limits(self) -> tuple[Goal, ...]:
+        """The limits on held-out rates that are set."""
+        return limits_of(vars(self))
+
+    @cached_property
+    def rates(self) -> tuple[Rate, ...]:
+        """The rates that reports show: those with a goal or a limit, and the one that a lone goal trades against."""
+        paid_with = {PRECISION: RECALL, RECALL: FPR, FPR: RECALL}
+        asked = {goal.rate for goal in (*self.goals, *self.limits)}
+        if len(asked) == 1:
+            asked.add(paid_with[self.goal.rate])
+        return tuple(rate for rate in RATES.values() if rate in asked)
+
+    @cached_property
+    def rule(self) -> Rule:
+        """The settings of the threshold search."""
+        return Rule(self.goal, self.min_support, self.method, self.confidence, self.trim)
+
+    def at(self, level: float) -> Target:
+        """Return this target with its goal at another level."""
+        changed: dict[str, Any] = {self.goal.key: level}
+        return replace(self, **changed)
+
+
+def limits_of(settings: Mapping[str, Any]) -> tuple[Goal, ...]:
+    """Collect the limits that these keys set, such as `min_recall`."""
+    return tuple(Goal(rate, settings[name]) for rate, name in LIMIT_KEYS.items() if settings.get(name) is not None)
+
+
+CheckName = Literal[
+    "reach", "folds", "held_out", "swing", "recall", "precision", "fpr", "shipped", "slices", "regression", "stale"
+]
+CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
+
+
+class Waiver(NamedTuple):
+    """Permission for some checks to fail, with its reason and its last day."""
+
+    reason: str
+    until: date | None = None
+    checks: tuple[str, ...] | None = None  # None: all of them
+
+    @property
+    def expired(self) -> bool:
+        """Whether its last day has passed."""
+        return self.until is not None and self.until < date.today()
+
+    def covers(self, check: CheckName) -> bool:
+        """Whether it applies to this check, expired or not."""
+        return self.checks is None or check in self.checks
+
+    def accepts(self, check: CheckName) -> bool:
+        """Whether it excuses a failure of this check today."""
+        return self.covers(check) and not self.expired
+
+
+# Where a layer's scores are, and what their columns mean.
+
+ROLES = ("label", "score", "class", "prediction", "correct", "fold", "id", "group", "count", "weight")
+PLACEHOLDER = "{class}"
+RANK = "{k}"
+# The keys of `Source` that `calibrate` and `evaluate` take too.
+ARRAY_KEYS = ("blank_labels", "blank_scores", "unlabelled", "sampled_by", "independent_rows", "lower_is_better")
+
+# Roles that cannot stand together, and why.
+_EXCLUSIVE_ROLES = {
+    ("label", "correct"): "both give the truth",
+    ("prediction", "score"): "both give the model's output",
+    ("prediction", "class"): "both give the predicted class, and `class` is for one that has a score",
+    ("count", "weight"): "cannot be combined: counted rows add evidence, and weighted rows do not",
+}
+
+
+def _read_header(node: Node) -> tuple[str, ...]:
+    """Read the column names of a file that has no header."""
+    if not isinstance(node.value, list):
+        raise node.error(f"`{node.key}` takes the names of a file's columns, in order, such as [id, label, score].")
+    found = read_names(node)
+    if not found or len(set(found)) < len(found):
+        raise node.error(f"`{node.key}` must name each column once, in order.")
+    return found
+
+
+def _read_paths(node: Node) -> tuple[str, ...]:
+    """Read one path or a list of paths."""
+    if not node.items():
+        raise node.error(f"`{node.key}` is an empty list. Name at least one file.")
+    return tuple(item.parsed(keys.parse_path) for item in node.items())
+
+
+def _read_scores(node: Node) -> tuple[str, ...]:
+    """Read the paths of the score files. The word `fixture` gives none."""
+    return () if node.value == "fixture" else _read_paths(node)
+
+
+def _read_class_names(node: Node) -> tuple[str, ...] | str:
+    """Read a list of class names, or the path of a file that holds them."""
+    if not isinstance(node.value, list):
+        return node.parsed(keys.parse_path)
+    found = read_names(node)
+    if not found or len(set(found)) < len(found):
+        raise node.error("`class_names` must name each class once, in the order of the columns.")
+    return found
+
+
+def _read_columns(node: Node) -> dict[str, str | tuple[str, ...]]:
+    """Read which column has which role, and refuse roles that contradict each other."""
+    nodes = node.mapping(ROLES)
+    columns = {role: value.name() for role, value in nodes.items() if role != "id"}
+    for role, name in columns.items():
+        allowed = 1 if role in ("label", "score", "prediction") else 0
+        if name.count(PLACEHOLDER) > allowed:
+            raise nodes[role].error(
+                f"{PLACEHOLDER} may stand once in `label`, `score` or `prediction`. Name one column here."
+            )
+    for (one, other), reason in _EXCLUSIVE_ROLES.items():
+        if one in columns and other in columns:
+            raise node.error(f"`{one}` and `{other}` {reason}. Keep one.")
+    if "correct" in columns and "class" not in columns:
+        raise node.error("`correct` needs `class`, the column of predicted classes. For one class, use `label`.")
+    if "class" in columns and PLACEHOLDER in columns.get("score", ""):
+        raise node.error("with `class`, each row has one score. Name that column in `score`, without a pattern.")
+    numbered = {role: name.count(RANK) for role, name in columns.items() if RANK in name}
+    if numbered and (numbered != {"class": 1, "score": 1} or "correct" in columns):
+        raise node.error(
+            f'{RANK} stands once in both `class` and `score`, as in "top_{RANK}" and "conf_{RANK}", '
+            "and the truth is a `label`."
+        )
+    return {role: columns[role] if role in columns else _read_id(value) for role, value in nodes.items()}
+
+
+def _read_id(node: Node) -> str | tuple[str, ...]:
+    """Read the column, or the columns, that identify a sample."""
+    found = read_names(node)
+    if not found or len(set(found)) < len(found) or any(PLACEHOLDER in name for name in found):
+        raise node.error("`id` takes a column, or a list of columns that together name a sample, each once.")
+    return found[0] if len(found) == 1 else found
+
+
+def _read_where(node: Node) -> dict[str, str]:
+    """Read the value that each named column must have."""
+    return {column: value.name() for column, value in node.mapping().items()}
+
+
+def _read_slice_columns(node: Node) -> tuple[str, ...]:
+    """Read the names of the columns to slice by. Their limits are read with the layer."""
+    return tuple(node.value if isinstance(node.value, dict) else dict.fromkeys(read_names(node)))
+
+
+def _review_slices(_: str, old: tuple[str, ...], new: tuple[str, ...]) -> list[str]:
+    """List the columns that are no longer sliced by."""
+    return [f"no longer sliced by {name}" for name in old if name not in new]
+
+
+@dataclass(frozen=True)
+class FileSettings:
+    """The keys that say how a file becomes a table."""
+
+    folder: Path = Path()  # what paths are relative to
+    encoding: str | None = key(None, scalar(keys.parse_encoding), never)
+    sheet: str | None = key(None, Node.text, reads_other_data)
+    header: tuple[str, ...] = key((), _read_header, reads_other_data)
+    truth_header: tuple[str, ...] = key((), _read_header, reads_other_data)
+    separator: str | None = key(None, scalar(keys.parse_separator), reads_other_data)
+
+
+@dataclass(frozen=True)
+class Source(FileSettings):
+    """The keys that say where a layer's rows are and how to read them. Paths are relative to `folder`."""
+
+    scores: tuple[str, ...] = key((), _read_scores, reads_other_data)  # empty when a test feeds the layer
+    truth: tuple[str, ...] = key((), _read_paths, reads_other_data)
+    columns: Mapping[str, str | tuple[str, ...]] = key({}, _read_columns, reads_other_data)  # only `id` may be several
+    where: Mapping[str, str] = key({}, _read_where, reads_other_data)
+    positive: str | None = key(None, Node.name, reads_other_data)
+    class_names: tuple[str, ...] | str | None = key(None, _read_class_names, reads_other_data)
+    label_separator: str | None = key(None, Node.text, reads_other_data)
+    folds: int | str | None = key(None, scalar(keys.parse_folds), never)
+    slices: tuple[str, ...] = key((), _read_slice_columns, _review_slices)
+    blank_labels: str | None = key(None, scalar(choice("error", "skip")), when_set_to("skip"))
+    blank_scores: str = key("error", scalar(choice("error", "unscored")), when_set_to("unscored"))
+    unlabelled: tuple[str, ...] = key((), read_names, reads_other_data)
+    sampled_by: Literal["label", "score"] | None = key(None, scalar(choice("label", "score")), when(operator.ne))
+    independent_rows: bool = key(False, scalar(keys.parse_flag), when(operator.lt))
+    lower_is_better: bool = key(False, scalar(keys.parse_flag), reads_other_data)
+    weighs: bool = True  # false leaves out the weights that a test feeds
+
+    def unweighted(self) -> Source:
+        """Return the same source without its weights."""
+        return replace(self, columns={k: v for k, v in self.columns.items() if k != "weight"}, weighs=False)
+
+    @property
+    def fold_count(self) -> int:
+        """How many folds to make, where none are given."""
+        return self.folds if isinstance(self.folds, int) else 5
+
+
+# Classes, layers and the gate.
+
+
+class Place(NamedTuple):
+    """A class, named together with its layer."""
+
+    layer: str
+    name: str
+
+    def __str__(self) -> str:
+        """Write it as reports name a class."""
+        return f"{self.layer} / {self.name}"
+
+
+class FormerName(NamedTuple):
+    """The value of a class's `renamed_from`."""
+
+    name: str
+    layer: str | None = None  # None where the class stays in its layer
+
+    def __str__(self) -> str:
+        """Write it as reports name a class."""
+        return self.name if self.layer is None else f"{self.layer} / {self.name}"
+
+
+class ClassConfig(NamedTuple):
+    """The settings of one class, and the line that gives them."""
+
+    target: Target
+    line: int
+    waiver: Waiver | None = None
+    own_keys: frozenset[str] = frozenset()  # the keys that it sets itself
+    renamed_from: FormerName | None = None
+
+
+def read_place(node: Node) -> Place:
+    """Read `{layer: NAME, class: NAME}`."""
+    pairs = node.mapping(("layer", "class")) if isinstance(node.value, dict) else {}
+    if len(pairs) < 2:
+        raise node.error(
+            f"`{node.key}` names a layer and its class. Write `{node.key}: {{layer: router, class: banking}}`."
+        )
+    return Place(pairs["layer"].name(), pairs["class"].name())
+
+
+def _read_model(node: Node) -> tuple[str, ...]:
+    """Read the paths of the model's files."""
+    return tuple(item.parsed(keys.parse_path) for item in node.items())
+
+
+def _read_former_layer(node: Node) -> str:
+    """Read a layer's `renamed_from`."""
+    if isinstance(node.value, dict):
+        raise node.error("a layer's `renamed_from` takes one name. To move a class, put this key under that class.")
+    return node.name()
+
+
+def _read_decide(node: Node) -> str | None:
+    """Read `decide`. The default, `each`, becomes None, so that stored files leave it out."""
+    return None if node.parsed(choice("each", "argmax")) == "each" else "argmax"
+
+
+def _review_model(_: str, old: tuple[str, ...], new: tuple[str, ...]) -> list[str]:
+    """List the model files that are no longer tracked."""
+    return [f"`model` no longer has {path}" for path in old if path not in new]
+
+
+def _read_patterns(node: Node) -> tuple[str, ...]:
+    """Read a list of patterns, which may be empty."""
+    return read_names(node) if node.value else ()
+
+
+def _review_ignore(_: str, old: tuple[str, ...], new: tuple[str, ...]) -> list[str]:
+    """List the patterns that are newly ignored."""
+    return [f"now ignores {pattern}" for pattern in new if pattern not in old]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The settings of one model's classes."""
+
+    name: str
+    target: Target
+    source: Source = field(default_factory=Source)
+    file: str = ""  # the config's name in messages; empty for a call from Python
+    line: int = 0
+    classes: Mapping[str, ClassConfig] = field(default_factory=dict)
+    slice_limits: Mapping[str, tuple[Goal, ...]] = field(default_factory=dict)  # by column
+    floor: float | str = key("auto", scalar(keys.parse_floor), never, in_baseline=True)
+    ignore: tuple[str, ...] = key((), _read_patterns, _review_ignore)
+    shipped_policy: str | None = key(None, scalar(keys.parse_path), when_replaced)
+    decide: Literal["argmax"] | None = key(None, _read_decide, when_changed, in_baseline=True)  # None is `each`
+    after: Place | None = key(None, read_place, when_changed, in_baseline=True)
+    model: tuple[str, ...] = key((), _read_model, _review_model)
+    renamed_from: str | None = key(None, _read_former_layer, when_changed)
+    waiver: Waiver | None = None  # for all its classes, and for its drop as a whole
+
+    @property
+    def fed(self) -> bool:
+        """Whether a test feeds its rows through the fixture."""
+        return not self.source.scores
+
+    @property
+    def former_names(self) -> dict[str, str]:
+        """Map each class that was renamed within this layer to its old name."""
+        names = {}
+        for name, settings in self.classes.items():
+            former = settings.renamed_from
+            if former and former.layer in (None, self.name, self.renamed_from):
+                names[name] = former.name
+        return names
+
+    def settings(self, name: str) -> ClassConfig:
+        """Return a class's own settings, or the layer's where it has none."""
+        return self.classes.get(name) or self._default_settings
+
+    @cached_property
+    def _default_settings(self) -> ClassConfig:
+        """The settings of every class that `classes` does not name."""
+        return ClassConfig(self.target, self.line)
+
+    def ignores(self, name: str) -> bool:
+        """Whether `ignore` leaves the class out. One that is named under `classes` is always gated."""
+        return bool(self.ignore) and name not in self.classes and any(matches(name, pattern) for pattern in self.ignore)
+
+
+def matches(name: str, pattern: str) -> bool:
+    """Whether the name equals the pattern or fits it as a glob."""
+    return name == pattern or fnmatchcase(name, pattern)
+
+
+class Config(NamedTuple):
+    """The settings of a whole gate."""
+
+    path: Path
+    file: str
+    layers: Mapping[str, Layer]
+    baseline: str | None = None
+
+    def upstream_first(self, names: Iterable[str]) -> list[Layer]:
+        """Return these layers and all that they come after, with every layer after its upstream one."""
+        ordered: dict[str, Layer] = {}
+        for name in names:
+            chain = [self.layers[name]]
+            while (after := chain[-1].after) and after.layer not in ordered:
+                chain.append(self.layers[after.layer])
+            ordered |= {layer.name: layer for layer in reversed(chain)}
+        return list(ordered.values())
+
+    @property
+    def baseline_path(self) -> Path | None:
+        """Where the baseline is, if the gate has one."""
+        return None if self.baseline is None else self.path.parent / self.baseline
