@@ -1,1 +1,11 @@
-"""Score files and arrays, brought to one in-memory form. Only this package knows Polars."""
+"""Reading score files and arrays into one in-memory form, the `Dataset`. Only this package uses Polars.
+
+A module imports only from those before it in this list:
+
+    limits files header text json binary    each file becomes a `LoadedFile`
+    cells nested tables                     the files of a layer become a `Table`
+    columns roles join labels design        its rows become labelled samples
+    scores dense sparse hard_labels         its score columns become `Scores`
+    doubts notes                            what may have been misread
+    layer arrays                            the entry points, for files and for arrays
+"""

@@ -1,4 +1,4 @@
-"""Lists, arrays and data frames as a table, so that they take the same path as files. Inputs are only read."""
+"""Reading lists, arrays and data frames as a table, so that they take the same path as files. Inputs are only read."""
 
 from __future__ import annotations
 
@@ -15,19 +15,21 @@ from pytest_shipgate.config.source import PLACEHOLDER, Source
 from pytest_shipgate.config.values import MAX_FOLDS
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.read.formats.json_records import series_of
-from pytest_shipgate.read.formats.loaded import LoadedFile, frame_of
-from pytest_shipgate.read.formats.numpy_files import array_series
-from pytest_shipgate.read.layer import assemble, class_names
-from pytest_shipgate.read.samples.patterns import fill, fitting_patterns
-from pytest_shipgate.read.table.cells import as_text, names_of
-from pytest_shipgate.read.table.table import Table
+from pytest_shipgate.read.binary import series_from_array
+from pytest_shipgate.read.cells import as_text, names_of
+from pytest_shipgate.read.columns import fitting_patterns, match_pattern
+from pytest_shipgate.read.files import LoadedFile, make_frame
+from pytest_shipgate.read.json import series_from_values
+from pytest_shipgate.read.layer import assemble, stated_class_names
+from pytest_shipgate.read.tables import Table
 from pytest_shipgate.text import listed
 
 _PLACE = "the arguments"
 
 
 class Arrays(NamedTuple):
+    """The arguments that describe a layer in memory."""
+
     y_true: Any
     y_scores: Any
     classes: Any = None
@@ -41,24 +43,31 @@ class Arrays(NamedTuple):
 
 
 def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) -> Dataset:
+    """Read a layer from memory as a `Dataset`. `expected` are the classes that the config names."""
     _refuse_reordered(
         [arrays.y_true, arrays.y_scores, arrays.folds, arrays.groups, arrays.ids, arrays.weights, arrays.slices]
     )
-    names = class_names(source) if arrays.classes is None else _names(arrays.classes)
+    names = stated_class_names(source) if arrays.classes is None else _read_classes(arrays.classes)
     roles = {"id": "none", "fold": "none"}
-    roles["label"], columns, _ = _columns("y_true", arrays.y_true, names)
-    output = "prediction" if arrays.predictions else "score"
-    argument = "y_pred" if arrays.predictions else "y_score" if arrays.one_class else "y_scores"
-    roles[output], scores, others = _columns(argument, arrays.y_scores, names)
-    if arrays.one_class and (len(columns) + len(scores) > 2 or any(c.dtype.is_nested() for c in (*columns, *scores))):
-        raise DataError("One class takes one label and one score per row. Pass `y_score[:, 1]`, or use `evaluate`.")
+    roles["label"], columns, _ = _read_argument("y_true", arrays.y_true, names)
+    if arrays.predictions:
+        output, argument = "prediction", "y_pred"
+    else:
+        output, argument = "score", "y_score" if arrays.one_class else "y_scores"
+    roles[output], scores, others = _read_argument(argument, arrays.y_scores, names)
     columns += scores
-    if names is None and PLACEHOLDER in roles[output] and isinstance(columns[0].dtype, pl.Array):
-        names = list(fill(roles[output], [column.name for column in scores]).values())
-    elif names is None and PLACEHOLDER in roles.get("score", "") and not columns[0].dtype.is_nested():
-        headers = fill(roles["score"], [column.name for column in scores]).values()
-        if roles["label"] == "y_true" and not set(headers) & set(as_text(columns[0].unique())):
+    if arrays.one_class and (len(columns) > 2 or any(column.dtype.is_nested() for column in columns)):
+        raise DataError("One class takes one label and one score per row. Pass `y_score[:, 1]`, or use `evaluate`.")
+
+    if names is None and PLACEHOLDER in roles[output]:
+        truth = columns[0]
+        headers = list(match_pattern(roles[output], [column.name for column in scores]).values())
+        one_label_each = roles["label"] == "y_true" and not truth.dtype.is_nested()
+        if isinstance(truth.dtype, pl.Array):
+            names = headers  # a multi-hot matrix has the classes of the scores, in their order
+        elif output == "score" and one_label_each and not set(headers) & set(as_text(truth.unique())):
             del roles["score"]  # names such as p_cat, whose pattern is found as in a file
+
     folds = arrays.folds
     if isinstance(folds, Integral):
         if not 2 <= int(folds) <= MAX_FOLDS:
@@ -68,34 +77,43 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
     for role, values in {"fold": folds, "group": arrays.groups, "id": arrays.ids, "weight": weights}.items():
         if values is not None:
             roles[role] = f"{role}s"
-            columns.append(_series(roles[role], values))
-    if arrays.slices is not None and not hasattr(arrays.slices, "items"):
-        raise DataError("`slices` takes `{name: one value per row}`.")
-    slices = {} if arrays.slices is None else {str(name): values for name, values in arrays.slices.items()}
-    if missing := [name for name in source.slices if name not in slices]:
-        raise DataError(f"The layer is sliced by {listed(missing)}. Pass `slices={{name: one value per row}}`.")
-    if taken := slices.keys() & {column.name for column in columns}:
-        raise DataError(f"A slice cannot be called {listed(taken)}, like an argument. Rename it.")
-    spare = [] if arrays.predictions else list(_numbers(others, len(columns[0])))
-    frame = frame_of([*columns, *spare, *(_series(name, values) for name, values in slices.items())], _PLACE)
+            columns.append(_to_series(roles[role], values))
+
+    slices = _check_slices(arrays.slices, source, columns)
+    spare = [] if arrays.predictions else list(_numeric_columns(others, len(columns[0])))
+    frame = make_frame([*columns, *spare, *(_to_series(name, values) for name, values in slices.items())], _PLACE)
     if not frame.height:
         raise DataError("`y_true` is empty. Give one label per sample.")
     table = Table([LoadedFile(_PLACE, frame, frame.height, lambda row: f"index {row}")])
     # scikit-learn's `classes_` are the labels themselves, so numbers among them are never renamed.
-    numbered = arrays.classes is not None and any(name.lstrip("-").isdecimal() for name in names or ())
+    labels_are_names = arrays.classes is not None and any(name.lstrip("-").isdecimal() for name in names or ())
     source = replace(source, columns=roles, slices=tuple(slices))
-    return assemble(table, None, source, names, expected, numbered, [cells.name for cells in spare])
+    return assemble(table, None, source, names, expected, labels_are_names, [cells.name for cells in spare])
 
 
-def _numbers(columns: Mapping[str, Any], size: int) -> Iterator[pl.Series]:
+def _check_slices(given: Mapping[str, Any] | None, source: Source, columns: list[pl.Series]) -> dict[str, Any]:
+    """Return the `slices` argument by name, after checking it against the config and the other columns."""
+    if given is not None and not hasattr(given, "items"):
+        raise DataError("`slices` takes `{name: one value per row}`.")
+    slices = {} if given is None else {str(name): values for name, values in given.items()}
+    if missing := [name for name in source.slices if name not in slices]:
+        raise DataError(f"The layer is sliced by {listed(missing)}. Pass `slices={{name: one value per row}}`.")
+    if taken := slices.keys() & {column.name for column in columns}:
+        raise DataError(f"A slice cannot be called {listed(taken)}, like an argument. Rename it.")
+    return slices
+
+
+def _numeric_columns(columns: Mapping[str, Any], size: int) -> Iterator[pl.Series]:
+    """Yield those of the columns that hold one number per sample."""
     for name, values in columns.items():
         with suppress(DataError):
-            if (cells := _series(name, values)).dtype.is_numeric() and len(cells) == size:
+            if (cells := _to_series(name, values)).dtype.is_numeric() and len(cells) == size:
                 yield cells
 
 
-def _names(classes: Any) -> list[str]:
-    cells = _series("classes", classes)
+def _read_classes(classes: Any) -> list[str]:
+    """Convert the `classes` argument to names, and refuse blanks and repeats."""
+    cells = _to_series("classes", classes)
     names: list[str] = [] if cells.dtype.is_nested() else as_text(cells).to_list()
     if not names or not all(names) or len(set(names)) < len(names):
         raise DataError(f"`classes` must name each score column once, in order, not {listed(names)}.")
@@ -103,42 +121,53 @@ def _names(classes: Any) -> list[str]:
 
 
 def _refuse_reordered(inputs: list[Any]) -> None:
-    """Rows are paired by position, as scikit-learn does, which pandas users may not expect."""
-    columns = [column for values in inputs for column in (values.values() if isinstance(values, Mapping) else [values])]
-    first, *others = [values.index for values in columns if hasattr(values, "iloc")] or [None]
-    for index in others:
-        if not index.equals(first) and index.sort_values().equals(first.sort_values()):
+    """Refuse pandas arguments whose indexes are in different orders.
+
+    Rows are paired by position, as in scikit-learn.
+    """
+    columns: list[Any] = []
+    for values in inputs:
+        columns += values.values() if isinstance(values, Mapping) else [values]
+    indexes = [values.index for values in columns if hasattr(values, "iloc")]
+    for index in indexes[1:]:
+        if not index.equals(indexes[0]) and index.sort_values().equals(indexes[0].sort_values()):
             raise DataError(
                 "Two pandas arguments have the same index in another order, and rows are paired by position. "
                 "Align them with `.loc[y_true.index]`, or pass `.to_numpy()` if the order is right."
             )
 
 
-def _columns(argument: str, values: Any, names: Sequence[str] | None) -> tuple[str, list[pl.Series], dict[str, Any]]:
-    """The column or pattern for an argument, its cells, and the columns left over. They are matched by name."""
+def _read_argument(
+    argument: str, values: Any, names: Sequence[str] | None
+) -> tuple[str, list[pl.Series], dict[str, Any]]:
+    """Convert `y_true` or the scores to columns. A data frame's columns are matched to the class `names` by name.
+
+    Return the column or pattern for the role, the columns that are used, and those that are left over.
+    """
     if isinstance(values, pl.LazyFrame):
         values = values.collect()
     if not (isinstance(values, Mapping) or hasattr(values, "columns")):
-        return argument, [_series(argument, values)], {}
+        return argument, [_to_series(argument, values)], {}
     keys = list(values if isinstance(values, Mapping) else getattr(values, "column_names", values.columns))
     headers = names_of(map(str, keys))
     if len(set(headers)) < len(headers) or not headers:
         raise DataError(f"`{argument}` needs one column for each class, and has {listed(headers)}.")
     if len(keys) == 1 and (argument == "y_true" or names is None or len(names) > 1):
-        return argument, [_series(argument, values[keys[0]])], {}
+        return argument, [_to_series(argument, values[keys[0]])], {}
     if names is not None and not set(names) <= set(headers):
         headers = _classes_of_headers(argument, headers, names)
     kept = {key: header for header, key in zip(headers, keys, strict=True) if names is None or header in names}
-    cells = [_series(f"{argument}[{header}]", values[key]) for key, header in kept.items()]
+    cells = [_to_series(f"{argument}[{header}]", values[key]) for key, header in kept.items()]
     return f"{argument}[{PLACEHOLDER}]", cells, {f"{argument}.{key}": values[key] for key in keys if key not in kept}
 
 
 def _classes_of_headers(argument: str, headers: list[str], names: Sequence[str]) -> list[str]:
+    """Return the class of each column of a data frame whose headers are numbers, or names such as `p_cat`."""
     unnamed = ([str(i) for i in range(len(names))], [f"column_{i}" for i in range(len(names))])
     if headers in unnamed:
         return list(names)
     patterns = fitting_patterns(headers, set(names))
-    found = fill(patterns[0], headers) if len(patterns) == 1 else {}
+    found = match_pattern(patterns[0], headers) if len(patterns) == 1 else {}
     if set(names) <= set(found.values()):
         return [found.get(header, "") for header in headers]
     raise DataError(
@@ -147,16 +176,18 @@ def _classes_of_headers(argument: str, headers: list[str], names: Sequence[str])
     )
 
 
-def _series(name: str, values: Any) -> pl.Series:
+def _to_series(name: str, values: Any) -> pl.Series:
+    """Convert a list, an array or a column of any library to a Polars column."""
     if isinstance(values, pl.Series):
-        return series_of(name, list(map(_plain, values))) if values.dtype == pl.Object else values.alias(name)
+        return (
+            series_from_values(name, list(map(_to_python, values))) if values.dtype == pl.Object else values.alias(name)
+        )
     if hasattr(values, "toarray"):  # a SciPy sparse matrix
         values = values.toarray()
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
-    if isinstance(values, str | bytes | Mapping | set) or not (
-        hasattr(values, "__array__") or isinstance(values, Sequence)
-    ):
+    is_array_like = hasattr(values, "__array__") or isinstance(values, Sequence)
+    if not is_array_like or isinstance(values, str | bytes | Mapping | set):
         raise DataError(f"`{name}` must be a list, an array or a data frame, not {type(values).__name__}.")
     try:
         array = np.asarray(values)
@@ -164,17 +195,18 @@ def _series(name: str, values: Any) -> pl.Series:
         array = np.empty(0, object)
     # NumPy would turn a NaN in a list of names into the name "nan".
     if array.dtype.kind != "O" and not (array.dtype.kind == "U" and isinstance(values, Sequence)):
-        return array_series(name, array, _PLACE)
+        return series_from_array(name, array, _PLACE)
     items = list(values) if isinstance(values, Sequence) else array.tolist()
-    return series_of(name, items if set(map(type, items)) == {str} else list(map(_plain, items)))
+    return series_from_values(name, items if set(map(type, items)) == {str} else list(map(_to_python, items)))
 
 
-def _plain(value: Any) -> Any:
+def _to_python(value: Any) -> Any:
+    """Convert a value to plain Python lists, dicts and scalars, with None for every kind of blank."""
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas' blanks
         return None
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _to_python(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [item if isinstance(item, float) else _plain(item) for item in value]
+        return [item if isinstance(item, float) else _to_python(item) for item in value]
     return None if isinstance(value, float) and value != value else value

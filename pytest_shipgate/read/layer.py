@@ -1,48 +1,68 @@
-"""From a layer's tables to the one form. Each stage is handed its own settings."""
+"""Reading a layer as a `Dataset`. This module runs the stages in order, and chooses the layout of the scores."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from pytest_shipgate.config.source import ROLES, Source
 from pytest_shipgate.dataset import Batch, Dataset, Scores
+from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
-from pytest_shipgate.read.doubts.order import find_doubts
-from pytest_shipgate.read.doubts.too_good import are_true
-from pytest_shipgate.read.formats.class_names import read_class_names
-from pytest_shipgate.read.formats.loaded import reading
-from pytest_shipgate.read.layouts.choose import find_layout
-from pytest_shipgate.read.layouts.settings import LayoutSettings
+from pytest_shipgate.read.cells import are_flags, as_numbers
+from pytest_shipgate.read.columns import is_thresholded_score, unclear_column_error
+from pytest_shipgate.read.dense import column_scores, matrix_scores, wide_scores
+from pytest_shipgate.read.design import read_samples, select_samples, show_column
+from pytest_shipgate.read.doubts import are_positives, find_doubts
+from pytest_shipgate.read.files import read_class_names, translate_errors
+from pytest_shipgate.read.hard_labels import hard_label_scores
+from pytest_shipgate.read.join import apply_where
+from pytest_shipgate.read.labels import Labels, apply_class_names, flags_as_classes, one_against_rest
 from pytest_shipgate.read.notes import reading_notes
-from pytest_shipgate.read.samples.attributes import read_samples, show
-from pytest_shipgate.read.samples.labelled import labelled_samples
-from pytest_shipgate.read.samples.naming import named_labels
-from pytest_shipgate.read.samples.roles import expected_columns, find_roles, used_columns
-from pytest_shipgate.read.samples.sample_table import SampleTable
-from pytest_shipgate.read.samples.settings import SampleSettings
-from pytest_shipgate.read.samples.where import select_rows
-from pytest_shipgate.read.table.opening import doubts_first, open_tables
-from pytest_shipgate.read.table.table import Table
-from pytest_shipgate.text import natural_key
+from pytest_shipgate.read.roles import (
+    USUAL_NAMES,
+    SampleSettings,
+    SampleTable,
+    expected_columns,
+    find_roles,
+    used_columns,
+)
+from pytest_shipgate.read.scores import LayoutSettings, no_scores_error, predicted_columns, read_scores
+from pytest_shipgate.read.sparse import holds_pairs, sparse_scores
+from pytest_shipgate.read.tables import Table, explain_header_doubts, open_tables
+from pytest_shipgate.text import listed, natural_key, quoted
 
 
 def read_layer(source: Source, expected: Collection[str] = ()) -> Dataset:
-    """`expected` are the classes that the config names."""
+    r"""Read a layer's files as a `Dataset`. `expected` are the classes that the config names.
+
+    >>> import pathlib, tempfile
+    >>> from pytest_shipgate.config.parse import parse_config
+    >>> with tempfile.TemporaryDirectory() as name:
+    ...     folder = pathlib.Path(name)
+    ...     _ = (folder / "s.csv").write_text("label,score,fold\n1,0.9,a\n0,0.2,b\n")
+    ...     text = b"layers: {spam: {scores: s.csv, precision: 0.9}}"
+    ...     data = read_layer(parse_config(text, folder / "shipgate.yaml", "shipgate.yaml").layers["spam"].source)
+    >>> data.scores.layout, data.truth.positives("positive").tolist()
+    ('binary', [0])
+    """
     columns, are_folds = expected_columns(_sample_settings(source)), source.folds == "files"
     bare_column = "label" if "prediction" in source.columns else "score"
     scores, truth = open_tables(source.scores, source.truth, source, columns, bare_column, are_folds)
-    with doubts_first(scores, truth), reading(scores.name):
-        layer = assemble(scores, truth, source, class_names(source), expected)
+    with explain_header_doubts(scores, truth), translate_errors(scores.name):
+        layer = assemble(scores, truth, source, stated_class_names(source), expected)
     named = [source.class_names] if isinstance(source.class_names, str) else []
     layer.inputs = [*scores.inputs, *(truth.inputs if truth else ()), *(source.folder / name for name in named)]
     return layer
 
 
-def class_names(source: Source) -> Sequence[str] | None:
+def stated_class_names(source: Source) -> Sequence[str] | None:
+    """Return the layer's `class_names`, reading their file if the key names one."""
     if isinstance(source.class_names, str):
         return read_class_names(source.class_names, source.folder, source.encoding)
     return source.class_names
@@ -57,50 +77,64 @@ def assemble(
     labels_are_names: bool = False,
     spare: Sequence[str] = (),
 ) -> Dataset:
-    """With `labels_are_names`, an integer label is never an index into `names`."""
-    tables = [scores] if truth is None else [scores, truth]
-    left_out = sum((table.left_out for table in tables), Counter[str]())
+    """Turn a score table, and any truth table, into a `Dataset`. Files and arrays both come through here.
+
+    `names` are the class names. With `labels_are_names`, an integer label is never an index into them.
+    `spare` are columns of numbers that came with the scores, and that `names` leaves out.
+    """
+    opened = [scores] if truth is None else [scores, truth]
+    left_out: Counter[str] = Counter()
+    for table in opened:
+        left_out += table.left_out
+
     settings = _sample_settings(source)
-    labelled = labelled_samples(select_rows(find_roles(tables, settings), settings, left_out), settings, left_out)
-    sides, labels = labelled.sides, labelled.labels
+    tables = apply_where(find_roles(opened, settings), settings, left_out)
+    labelled = select_samples(tables, settings, left_out)
+    tables, labels = labelled.tables, labelled.labels
     if names and (labels.width or not labels_are_names):
-        labels = named_labels(labels, names, source.positive)
-    used = used_columns(sides[0], settings)
+        labels = apply_class_names(labels, names, source.positive)
+
+    used = used_columns(tables[0], settings)
     free = [column for column in scores.schema if column not in used]
-    layout = find_layout(sides, free, labels, _layout_settings(source, names, expected)._replace(spare=spare), left_out)
-    found, labels = _over_scored_samples(layout.scores, sides), layout.labels
+    layout_settings = _layout_settings(source, names, expected)._replace(spare=spare)
+    layout = _read_layout(tables, free, labels, layout_settings, left_out)
+    found, labels = _mark_scored_samples(layout.scores, tables), layout.labels
     classes = list(found.names)
     if found.layout != "binary":
         classes += sorted(set(labels.coded.values) - {"", *classes}, key=natural_key)
     limits.check_classes(len(classes), scores.name)
-    read = set(found.columns)
+    score_columns = set(found.columns)
+    unused = [column for column in free if column not in score_columns]
+
     data = Dataset(
         samples=read_samples(labelled, settings),
         truth=labels.truth(),
         scores=found,
         classes=classes,
-        roles=_roles_taken(sides, found),
-        left_out=dict(+left_out),
-        unused_columns=[column for column in free if column not in read and scores.is_numeric(column)],
+        roles=_roles_taken(tables, found),
+        left_out={reason: count for reason, count in left_out.items() if count > 0},
+        unused_columns=[column for column in unused if scores.is_numeric(column)],
         notes=list(layout.notes),
-        show=partial(show, sides),
+        show=partial(show_column, tables),
         lower_is_better=source.lower_is_better,
         hard_labels="prediction" in source.columns,
         negative_is_stand_in=found.layout == "binary" and source.positive is None and found.names == ["positive"],
     )
     data.judged_only = "correct" in source.columns and not _lists_misses(data)
-    data.doubts = find_doubts(data, sides, [column for column in free if column not in read], source)
-    data.notes = [*(doubt.message for doubt in data.doubts), *reading_notes(data, sides, labels, source), *data.notes]
+    data.doubts = find_doubts(data, tables, unused, source)
+    data.notes = [*(doubt.message for doubt in data.doubts), *reading_notes(data, tables, labels, source), *data.notes]
     return data
 
 
 def _sample_settings(source: Source) -> SampleSettings:
+    """Pick the keys that turn rows into labelled samples."""
     keys = {key: getattr(source, key) for key in SampleSettings._fields if key not in ("columns", "id_parts")}
     columns = {role: name for role, name in source.columns.items() if isinstance(name, str)}
     return SampleSettings(columns, () if "id" in columns else tuple(source.columns.get("id", ())), **keys)
 
 
 def _layout_settings(source: Source, names: Sequence[str] | None, expected: Collection[str]) -> LayoutSettings:
+    """Pick the keys that say how to read the scores."""
     return LayoutSettings(
         class_names=names,
         expected=expected,
@@ -112,11 +146,11 @@ def _layout_settings(source: Source, names: Sequence[str] | None, expected: Coll
     )
 
 
-def _over_scored_samples(scores: Scores, sides: list[SampleTable]) -> Scores:
-    """Where the truth has more samples than the score table, each batch must say whose its scores are."""
-    if sides[0].size == sides[-1].size:
+def _mark_scored_samples(scores: Scores, tables: list[SampleTable]) -> Scores:
+    """Make each batch say whose its scores are, if the truth has more samples than the score table."""
+    if tables[0].size == tables[-1].size:
         return scores
-    scored = np.arange(sides[0].size)
+    scored = np.arange(tables[0].size)
 
     def with_samples(batch: Batch) -> Batch:
         if batch.samples is not None:
@@ -126,18 +160,102 @@ def _over_scored_samples(scores: Scores, sides: list[SampleTable]) -> Scores:
     return scores._replace(batches=lambda: map(with_samples, scores.batches()))
 
 
-def _roles_taken(sides: list[SampleTable], scores: Scores) -> dict[str, str]:
+def _roles_taken(tables: list[SampleTable], scores: Scores) -> dict[str, str]:
+    """Return the column or pattern that was used for each role, for the report."""
     taken: dict[str, str] = {}
-    for side in reversed(sides):
-        taken |= side.roles | ({"id": " + ".join(side.id_columns)} if side.id_columns else {})
+    for sample_table in reversed(tables):
+        taken |= sample_table.roles | ({"id": " + ".join(sample_table.id_columns)} if sample_table.id_columns else {})
     taken["prediction" if "prediction" in taken else "score"] = scores.shown
-    for role, side in (("score", sides[0]), ("label", sides[-1])):
-        if side.table.headerless:
+    for role, sample_table in (("score", tables[0]), ("label", tables[-1])):
+        if sample_table.table.headerless:
             taken.pop(role, None)
     return {role: taken[role] for role in ROLES if role in taken}
 
 
 def _lists_misses(data: Dataset) -> bool:
-    """Whether judged detections come with the objects that were missed, as right rows without a score."""
+    """Whether judged detections come with the objects that were missed, as correct rows without a score."""
     every = data.scores.excerpt(len(data.samples.population.fold))
-    return bool(are_true(data, every.only(every.score == -np.inf)).any())
+    return bool(are_positives(data, every.only(every.score == -np.inf)).any())
+
+
+class _Layout(NamedTuple):
+    """A layer's scores, with its labels and any notes on how they were read."""
+
+    scores: Scores
+    labels: Labels  # spelt as the scored classes are
+    notes: Sequence[str] = ()
+
+
+def _read_layout(
+    tables: list[SampleTable], free: list[str], labels: Labels, settings: LayoutSettings, left_out: Counter[str]
+) -> _Layout:
+    """Choose the layout from the columns, and read the scores. `free` are the columns that may hold them."""
+    sample_table, values = tables[0], labels.coded.values
+    table = sample_table.table
+    if "prediction" in sample_table.roles:
+        return _Layout(*hard_label_scores(tables, free, labels, settings))
+    if (found := wide_scores(sample_table, free, values, settings)) is None:
+        column = sample_table.roles.get("score") or _only_nested_column(sample_table, free, values)
+        sample_table = replace(sample_table, roles=sample_table.roles | {"score": column})
+        if "class" in sample_table.roles or holds_pairs(table.schema[column]):
+            found = sparse_scores(sample_table, values, settings, left_out)
+        elif table.schema[column].is_nested() and not _is_one_score(table, column, settings):
+            found = matrix_scores(sample_table, labels, settings)
+        else:
+            return _read_binary([sample_table, *tables[1:]], free, labels, settings)
+    if settings.positive is not None:
+        raise DataError(
+            f"{table.name}: `positive` is for a file with one score, and this has scores for "
+            f"{listed(found.names, 5)}. Remove the key, or name one column with `columns: {{score: NAME}}`.",
+            Fix("positive", [None]),
+        )
+    return _Layout(found, labels.renamed(flags_as_classes(values, found.names)))
+
+
+def _only_nested_column(sample_table: SampleTable, free: list[str], labels: Sequence[str]) -> str:
+    """Return the only nested column, as the score column of a table that names none."""
+    nested = [column for column in free if sample_table.table.schema[column].is_nested()]
+    if len(nested) == 1 and not sample_table.is_long:
+        return nested[0]
+    raise no_scores_error(sample_table, free, labels)
+
+
+def _is_one_score(table: Table, column: str, settings: LayoutSettings) -> bool:
+    """Whether cells are lists of one score, as in a binary file. With one class name, they are a matrix instead."""
+    return len(settings.class_names or ()) != 1 and table.wraps_one_number(column)
+
+
+def _read_binary(tables: list[SampleTable], free: list[str], labels: Labels, settings: LayoutSettings) -> _Layout:
+    """Read a file with one score per row, for one class against the rest."""
+    table, column = tables[0].table, tables[0].roles["score"]
+    if not table.is_numeric(column):
+        as_numbers(table.cells(column), table.place)  # the likelier fault, so it is reported first
+    if len(tables) == 2:
+        _refuse_predicted_labels(tables[0], tables[1], settings)
+    values = labels.coded.values
+    several = settings.positive is None and len(values) > 2 and not are_flags(values)
+    if several and (predicted := predicted_columns(table, [other for other in free if other != column], values)):
+        problem = "there are several labels and one score, which may be the confidence of the predicted class."
+        raise unclear_column_error(
+            table.name, problem, "class", predicted, ", or set `positive` to the label that it scores"
+        )
+    renamed, name = one_against_rest(labels, tables[-1].roles["label"], settings.positive, settings.class_names)
+    return _Layout(column_scores(table, {column: name}, settings, "binary", column), labels.renamed(renamed))
+
+
+def _refuse_predicted_labels(scores: SampleTable, truth: SampleTable, settings: LayoutSettings) -> None:
+    """Refuse a score file whose own `label` differs from the truth's.
+
+    In a top-1 file that column is the prediction, and the score is that class's, not the positive class's.
+    """
+    table, label, score = scores.table, truth.roles["label"], scores.roles["score"]
+    column = next((name for name in table.schema if name.lower() in USUAL_NAMES["label"] and name != score), None)
+    if column is None or label not in truth.table.schema or table.schema[column].is_nested():
+        return
+    differs = table.texts(column) != truth.table.texts(label).head(table.height)
+    # A prediction that is only the score, cut in two, shows that the score is one class's throughout.
+    if differs.any() and not is_thresholded_score(
+        table.coded(column), read_scores(table.cells(score), table.place, settings)[0]
+    ):
+        problem = f"{quoted(column)} differs from the label in {truth.table.name}, so it may be the predicted class."
+        raise unclear_column_error(table.place(differs.arg_true()[0]), problem, "class", [column], ", or remove it")

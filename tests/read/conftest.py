@@ -1,7 +1,8 @@
 import pytest
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
+    """Run each test in an empty folder of its own."""
     monkeypatch.chdir(tmp_path)
     return tmp_path

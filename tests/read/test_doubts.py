@@ -1,22 +1,39 @@
 """A config that probably reads its file wrongly gets a note, and a sound one gets none."""
 
+import json
+import shutil
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
 
 from pytest_shipgate.config.source import Source
+from pytest_shipgate.read import dense
 from pytest_shipgate.read.arrays import Arrays, read_arrays
-from pytest_shipgate.read.layouts import dense
-from tests.read.reading import read
-
-pytestmark = pytest.mark.usefixtures("here")
+from tests.cli.hints import follow
+from tests.conftest import drums
+from tests.helpers import by_name, gate
+from tests.read.reading import read, refusal
 
 RNG = np.random.default_rng(0)
+
+
 SCORE, CHANCE = RNG.random(300), RNG.integers(0, 2, 300)
+
+
 MATRIX = RNG.dirichlet([1, 1, 1], 300)
+
+
 WIDE = {f"p_{index}": MATRIX[:, index] for index in range(3)}
+
+
 CUT = (SCORE > 0.5).astype(int)
+
+
 COUNTED = pl.DataFrame({"label": CHANCE, "score": SCORE.round(1)}).group_by("label", "score").len("count")
+
+
 TAGS = np.resize(["owl", "frog", "owl|frog"], 300)
 
 
@@ -74,7 +91,7 @@ def test_a_glimpse_of_a_very_wide_file_changes_no_doubt(monkeypatch, seed):
     labels = [",".join(map(str, np.flatnonzero(flags))) for flags in truth]
     columns = {"label": labels} | {f"p_{index}": matrix[:, index] for index in range(48)}
     whole = doubts(columns, 'label_separator: ","')
-    monkeypatch.setattr(dense, "_MANY", 1)
+    monkeypatch.setattr(dense, "_GLIMPSE_FROM", 1)
     assert doubts(columns, 'label_separator: ","') == whole
     assert ("own prediction" in whole) == (seed % 3 == 0)
 
@@ -123,3 +140,202 @@ def test_sound_files_are_not_doubted(columns):
 )
 def test_other_misreadings_are_doubted(columns, keys, said):
     assert said in doubts(columns, keys)
+
+
+ONCE = drums((2, 2, 2), size=300).drop("id")
+
+
+def doubts_of_rows(*arguments, **keywords):
+    return " ".join(doubt.message for doubt in read(*arguments, **keywords).doubts)
+
+
+def repeats(**columns):
+    return pl.concat(
+        drums((2, 2, 2), 300, seed).drop("id").with_columns(**{k: pl.lit(v[seed]) for k, v in columns.items()})
+        for seed in range(3)
+    )
+
+
+def test_repeated_cross_validation():
+    assert "scored 3 times" in doubts_of_rows(repeats(repeat=[1, 2, 3]))
+    assert "scored 3 times" in doubts_of_rows(repeats(fold=["Repeat1", "Repeat2", "Repeat3"]))
+    assert doubts_of_rows(repeats(repeat=[1, 2, 3]), "where: {repeat: 2}") == ""
+    assert (
+        doubts_of_rows(repeats(repeat=[1, 2, 3]).with_columns(clip=np.arange(900) % 300), "columns: {group: clip}")
+        == ""
+    )
+
+
+def test_a_copied_file(tmp_path):
+    Path("scores").mkdir()
+    ONCE.write_csv("scores/a.csv")
+    ONCE.reverse().write_csv("scores/b.csv")
+    assert "byte for byte" not in " ".join(gate(tmp_path, "scores: scores")["notes"])
+    shutil.copy("scores/b.csv", "scores/b (1).csv")
+    assert "'b (1).csv' and 'b.csv' are the same byte for byte" in " ".join(gate(tmp_path, "scores: scores")["notes"])
+
+
+def test_a_part_of_an_earlier_write(tmp_path):
+    Path("scores").mkdir()
+    ONCE.write_csv("scores/part-new.csv")
+    Path("scores/_committed_2").write_text(json.dumps({"added": ["part-new.csv"], "removed": ["part-old.csv"]}))
+    assert gate(tmp_path, "scores: scores")["rows"] == 300
+    ONCE.reverse().write_csv("scores/part-old.csv")
+    assert "part-old.csv: _committed_2 lists it as removed" in gate(tmp_path, "scores: scores")["error"]
+
+
+def test_a_truth_file_of_several_opinions():
+    frame = drums(size=300)
+    scores, truth = frame.select("id", guess="label", score="p_kick"), frame.select("id", "label")
+    other = truth.with_columns(label=pl.when(pl.int_range(pl.len()) < 30).then(pl.lit("kick")).otherwise("label"))
+    keys, sign = "columns: {class: guess}", "labels most samples more than once"
+    assert sign in doubts_of_rows(scores, keys, pl.concat([truth, other]))
+    assert sign not in doubts_of_rows(scores, keys, pl.concat([truth, other]).unique())
+    assert sign not in doubts_of_rows(scores, keys, pl.concat([truth, truth]))
+
+
+def test_no_remedy_leads_to_skipping_the_rows_of_no_class(capsys):
+    rng = np.random.default_rng(0)
+    tags = np.resize(["owl", "frog", "owl|frog", ""], 400)
+    frame = pl.DataFrame({"id": range(400), "label": tags, "p_owl": rng.random(400), "p_frog": rng.random(400)})
+    assert "skip" not in refusal(frame.drop("label"), "label_separator: '|'", frame.select("id", "label")[3:])
+    frame.write_csv("tags.csv")
+    code, said = follow(["init", "tags.csv"], capsys)
+    assert (code, "400 rows" in said) == (0, True)
+
+
+KEYS = "columns: {class: guess}"
+
+
+SIGN = "seem to be one sample"
+
+
+def ranked(samples=600, classes=6, skill=3.0):
+    """Every class of every sample, the best first."""
+    rng = np.random.default_rng(0)
+    label = rng.integers(classes, size=samples)
+    score = rng.normal(5, size=(samples, classes)) + skill * (label[:, None] == np.arange(classes))
+    guess = (-score).argsort(axis=1)
+    return pl.DataFrame(
+        {
+            "clip": np.arange(samples).repeat(classes),
+            "label": label.repeat(classes),
+            "guess": guess.ravel(),
+            "score": np.take_along_axis(score, guess, 1).ravel(),
+            "rank": np.tile(np.arange(classes), samples),
+        }
+    )
+
+
+TOP = ranked().filter(pl.col("rank") < 3)
+
+
+BEST = TOP.filter(rank=0)
+
+
+RAGGED = TOP.filter(pl.col("score") > 5.5)
+
+
+def doubts_of_long(frame, keys=KEYS, **files):
+    return [doubt for doubt in read(frame, keys, **files).doubts if SIGN in doubt.message]
+
+
+@pytest.mark.parametrize(
+    ("frame", "keys"),
+    [
+        (TOP, KEYS),
+        (TOP.with_columns(pl.format("{}.wav", "clip")), KEYS),
+        (TOP.sample(fraction=1, shuffle=True, seed=0), KEYS),
+        (RAGGED, KEYS),
+        (RAGGED.with_row_index("id"), KEYS),
+        (pl.concat([TOP, TOP[:10]]), KEYS),
+        (ranked(2000).sort("guess", "clip"), KEYS),
+        (TOP, "columns: {class: guess, group: clip}"),
+    ],
+    ids=["top-k", "text", "shuffled", "ragged", "numbered rows", "repeats", "melted", "as a group"],
+)
+def test_the_column_that_names_the_samples_is_found(frame, keys):
+    (doubt,) = doubts_of_long(frame, keys)
+    assert [(fix.key, fix.candidates) for fix in doubt.fixes] == [("columns.id", ["clip"])]
+
+
+def test_two_columns_may_name_a_sample():
+    frame = RAGGED.with_columns(file=pl.col("clip") // 20, start=pl.col("clip") % 20 * 2.5).drop("clip")
+    (doubt,) = doubts_of_long(frame, "columns: {class: guess, group: file}")
+    assert "`columns: {id: ['file', 'start']}`" in doubt.message
+
+
+def test_the_labels_may_be_written_in_any_way():
+    flags = RAGGED.with_columns(**{f"is_{name}": pl.col("label") == name for name in range(6)}).drop("label")
+    lists = RAGGED.with_columns(pl.concat_list(pl.format("c{}", "label"), pl.lit("any")))
+    assert doubts_of_long(flags, 'columns: {class: guess, label: "is_{class}"}')
+    assert doubts_of_long(lists.with_columns(guess=pl.format("c{}", "guess")), suffix="parquet")
+    assert doubts_of_long(RAGGED.drop("label"), truth=RAGGED.select("label"))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        TOP.drop("clip"),
+        TOP.sort("rank", "clip").drop("clip"),
+        ranked(30, 120).sample(fraction=1, shuffle=True, seed=0).drop("clip"),
+        RAGGED.rename({"clip": "Unnamed: 0"}),
+    ],
+    ids=["together", "rank by rank", "melted", "pandas' index"],
+)
+def test_without_such_a_column_the_rows_show_it(frame):
+    (doubt,) = doubts_of_long(frame)
+    assert "Add a column `id`" in doubt.message
+
+
+def test_an_unused_column_that_cannot_be_read_is_no_key(tmp_path):
+    BEST.with_columns(at=pl.datetime(2020, 1, 1)).write_parquet("a.parquet")
+    BEST.head(300).with_columns(at=pl.datetime(2020, 1, 1, time_zone="UTC")).write_parquet("b.parquet")
+    assert len(by_name(gate(tmp_path, f"scores: [b.parquet, a.parquet]\n{KEYS}"))) == 6
+
+
+def test_counts_of_every_pair_need_correct():
+    counted = ranked().group_by("label", "guess", pl.col("score").round(), fold=pl.col("clip") % 5).len()
+    (doubt,) = doubts_of_long(counted, "columns: {class: guess, count: len}")
+    assert "`correct`" in doubt.message
+    best = BEST.group_by("label", "guess", pl.col("score").round(), fold=pl.col("clip") % 5).len()
+    assert doubts_of_long(best, "columns: {class: guess, count: len}") == []
+
+
+@pytest.mark.parametrize(
+    ("frame", "keys"),
+    [
+        (BEST, KEYS),
+        (BEST.sort("label"), KEYS),
+        (BEST.with_row_index("id").with_row_index("Unnamed: 0"), KEYS),
+        (BEST.group_by("guess").head(50), KEYS),
+        (BEST.with_columns(speaker=pl.col("clip") // 2, folder=pl.col("label")), KEYS),
+        (ranked(skill=0).filter(rank=0).sort("label").with_columns(site=pl.col("clip") % 300), KEYS),
+        (TOP, f"{KEYS}, where: {{rank: 0}}"),
+        (TOP, "columns: {class: guess, id: clip}"),
+        (TOP, "columns: {class: guess, id: none}"),
+    ],
+)
+def test_a_row_for_each_sample_is_not_doubted(frame, keys):
+    assert doubts_of_long(frame, keys) == []
+
+
+@pytest.mark.parametrize(
+    "goal",
+    ["fpr: 0.02", "max_fpr: 0.02", "classes: {1: {max_fpr: 0.02}}", "slices: {rank: {max_fpr: 0.5}}"],
+)
+def test_no_false_positive_rate_is_judged_on_them(tmp_path, goal):
+    TOP.write_csv(tmp_path / "top.csv")
+    assert SIGN in gate(tmp_path, f"scores: top.csv\n{KEYS}\n{goal}")["error"]
+
+
+def test_a_precision_is_still_judged(tmp_path):
+    TOP.write_csv(tmp_path / "top.csv")
+    assert len(by_name(gate(tmp_path, f"scores: top.csv\n{KEYS}"))) == 6
+
+
+def test_init_leads_to_the_id(capsys):
+    TOP.write_csv("top.csv")
+    code, said = follow(["init", "top.csv", "--class", "guess", "--fpr", "0.02"], capsys)
+    assert (code, "--id clip" in said) == (0, True)
+    assert "600 rows" in said

@@ -13,11 +13,23 @@ from tests.conftest import drums
 from tests.helpers import by_name, gate
 
 NAMES = ["kick", "snare", "hat"]
+
+
 SCORE = drums()[:, 3:].to_numpy()
+
+
 CODE = np.random.default_rng(0).permutation(900)
+
+
 SCORE, CODE = SCORE[CODE], CODE % 3
+
+
 LABEL, HOT = np.array(NAMES)[CODE], np.eye(3, dtype=int)[CODE]
+
+
 WIDE = pd.DataFrame({"label": LABEL} | {f"p_{name}": SCORE[:, index] for index, name in enumerate(NAMES)})
+
+
 RIGHT = [(300, one.threshold) for one in evaluate(CODE, SCORE, precision=0.9).values()]
 
 
@@ -155,7 +167,7 @@ def test_text_around_the_scores_changes_nothing(read, tmp_path):
 
 def test_any_type_of_column_can_be_a_key_or_a_filter(read):
     frame = pl.DataFrame(WIDE.to_dict("list")).with_columns(
-        id=pl.Series([uuid.UUID(int=(1 << 127) + row).bytes for row in range(900)]),
+        id=pl.Series([uuid.UUID(int=(2**127) + row).bytes for row in range(900)]),
         lag=pl.duration(seconds=pl.int_range(900)),
         rate=1e-5,
         day=pl.datetime(2024, 1, 1),

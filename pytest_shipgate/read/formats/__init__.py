@@ -1,1 +1,1 @@
-"""Each file format, read into a table."""
+# FORWARDER

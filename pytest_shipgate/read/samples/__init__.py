@@ -1,1 +1,2 @@
-"""The third stage: a table's rows as samples, each with its truth, key and fold."""
+# FORWARDER
+from pytest_shipgate.read import cells as flags  # noqa

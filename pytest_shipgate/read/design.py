@@ -1,0 +1,359 @@
+"""The sampling design: which samples are judged, and their counts, weights, groups, folds and slices."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from pytest_shipgate.config.values import MAX_FOLDS
+from pytest_shipgate.dataset import Coded, Samples
+from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.read import limits
+from pytest_shipgate.read.cells import are_flags, as_numbers, as_text, compact_codes, encode, is_missing
+from pytest_shipgate.read.columns import find_label_separator, plain_columns
+from pytest_shipgate.read.join import TextIds, align_samples, number_keys
+from pytest_shipgate.read.labels import Labels, read_labels
+from pytest_shipgate.read.roles import (
+    SampleSettings,
+    SampleTable,
+    find_column,
+    find_role_column,
+    first_complete_column,
+    missing_column_error,
+)
+from pytest_shipgate.read.tables import Table
+from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints
+from pytest_shipgate.stats.class_scores import Population
+from pytest_shipgate.stats.frozen import hashing
+from pytest_shipgate.text import counted, natural_key, quoted
+
+BLANK_LABELS = "rows with a blank label"
+# Sums of squared weights must neither overflow nor vanish.
+_LEAST_WEIGHT, _MOST_WEIGHT = 1e-50, 1e50
+
+
+class LabelledSamples(NamedTuple):
+    """The samples that are judged, with their labels, counts and weights."""
+
+    tables: list[SampleTable]  # the score table, then any truth table
+    labels: Labels
+    counts: Ints | None
+    weights: Floats | None
+
+
+def select_samples(
+    tables: list[SampleTable], settings: SampleSettings, left_out: Counter[str], again: bool = False
+) -> LabelledSamples:
+    """Align the tables, read the labels, and leave out samples with no known label, or with a count or weight of 0.
+
+    It calls itself `again` on the rows that are left. Which labels are blank is decided the first time, on all rows.
+    """
+    tables = align_samples(tables, settings, left_out)
+    labels = read_labels(tables[-1], settings, not again and _is_binary(tables, settings))
+    if labels.blank.any() and settings.blank_labels != "skip":
+        raise _blank_label_error(labels)
+    for reason, dropped in (
+        ("a blank label", labels.blank & labels.unknown),
+        ("an `unlabelled` value", labels.unknown),
+    ):
+        if dropped.any():
+            return select_samples(_drop_samples(dropped, reason, tables, left_out), settings, left_out, again=True)
+    # Only now, since rows that nobody labelled often have no weight either.
+    counts, weights = _read_counts(tables), _read_weights(tables)
+    for reason, amounts in (("a count of 0", counts), ("a weight of 0", weights)):
+        if amounts is not None and not amounts.all():
+            return select_samples(_drop_samples(amounts == 0, reason, tables, left_out), settings, left_out, again=True)
+    left_out["labels of one class that are not known"] = sum(map(len, labels.hidden.values()))
+    left_out["samples without scores, taken as unscored"] = tables[-1].size - tables[0].size
+    return LabelledSamples(tables, labels, counts, weights)
+
+
+def _blank_label_error(labels: Labels) -> DataError:
+    """Return the error for blank labels that the config does not allow."""
+    problem = (
+        f"{labels.place(int(labels.blank.argmax()))}: the label is blank ({counted(labels.blank.sum(), 'such row')})."
+    )
+    if labels.sample is None and (separator := find_label_separator(labels.coded.values)):
+        remedy = (
+            f"If the labels list several classes, and a blank means none, set `label_separator: {quoted(separator)}`."
+        )
+        return DataError(
+            f"{problem} {remedy} If it means not known, set `blank_labels: skip` too.",
+            Fix("label_separator", [separator]),
+        )
+    return DataError(
+        f"{problem} Fill it in, or set `blank_labels: skip` to leave such rows out.", Fix("blank_labels", ["skip"])
+    )
+
+
+def _is_binary(tables: list[SampleTable], settings: SampleSettings) -> bool:
+    """Whether the layer has one score, or one yes-or-no prediction, per row."""
+    sample_table = tables[0]
+    if "prediction" in sample_table.roles:
+        return settings.positive is not None or _labels_are_flags(tables[-1])
+    column = sample_table.roles.get("score", "")
+    return (
+        column in sample_table.table.schema
+        and not sample_table.table.schema[column].is_nested()
+        and "class" not in sample_table.roles
+    )
+
+
+def _labels_are_flags(sample_table: SampleTable) -> bool:
+    """Whether the label column holds only yes and no."""
+    column = sample_table.roles["label"]
+    return column in plain_columns(sample_table.table, sample_table.table.schema) and are_flags(
+        sample_table.table.coded(column).values
+    )
+
+
+def _drop_samples(dropped: Bools, reason: str, tables: list[SampleTable], left_out: Counter[str]) -> list[SampleTable]:
+    """Remove some samples from every table, and count their rows in `left_out`."""
+    scores, kept = tables[0], [sample_table.keep(~dropped) for sample_table in tables]
+    if not kept[0].table.height:
+        raise DataError(f"{scores.table.name}: every row has {reason}. Check `columns`.")
+    left_out[f"rows with {reason}"] += scores.table.height - kept[0].table.height + int(dropped[scores.size :].sum())
+    return kept
+
+
+def _read_counts(tables: list[SampleTable]) -> Ints | None:
+    """Read the `count` column, if there is one: how many identical rows each row stands for."""
+    if (found := find_role_column("count", tables)) is None:
+        return None
+    table, column = found
+    cells = table.cells(column)
+    counts = as_numbers(cells, table.place)[0]
+    bad = ~((counts >= 0) & (counts == np.floor(counts)) & np.isfinite(counts))
+    if cells.dtype == pl.String:
+        bad |= cells.str.contains(r"[.,][0-9]{3}\s*$").fill_null(False).to_numpy()  # 1.000 may be a thousand
+    if bad.any():
+        row = int(bad.argmax())
+        raise table.error(
+            row, f"{quoted(cells[row])} in {quoted(column)} is not a count. Write a whole number, with digits only."
+        )
+    total = int(counts.sum(dtype=np.float64))
+    limits.refuse_over(total, limits.MAX_TOTAL_COUNT, table.name, "counted rows", "Check the `count` column.")
+    return counts.astype(np.int64)
+
+
+def _read_weights(tables: list[SampleTable]) -> Floats | None:
+    """Read the `weight` column, if there is one: how many production rows each row stands for."""
+    if (found := find_role_column("weight", tables)) is None:
+        return None
+    table, column = found
+    numbers, blank = as_numbers(table.cells(column), table.place)
+    weights = numbers.astype(np.float64, copy=False)
+    fine = (weights == 0) | ((weights >= _LEAST_WEIGHT) & (weights <= _MOST_WEIGHT))
+    if not fine.all():
+        row = int(fine.argmin())
+        if row in blank:
+            shown = "blank"
+        elif np.isnan(weights[row]):
+            shown = "NaN"
+        else:
+            shown = f"{weights[row]:g}"
+        span = f" from {_LEAST_WEIGHT:g} to {_MOST_WEIGHT:g}" if 0 < weights[row] < np.inf else ""
+        raise table.error(
+            row,
+            f"the weight in {quoted(column)} is {shown}. Write how many production rows this one stands for: a "
+            f"positive number{span}, or 0 to leave the row out.",
+        )
+    return weights
+
+
+def read_samples(labelled: LabelledSamples, settings: SampleSettings) -> Samples:
+    """Read what each sample carries beside its labels: its id, fold, group, weight and slices."""
+    tables, size = labelled.tables, labelled.tables[-1].size
+    ids = next(
+        (sample_table.ids() for sample_table in tables if sample_table.id_columns and sample_table.size == size), None
+    )
+    groups, rows = _read_groups(tables), tables[0].by_sample
+
+    @cache
+    def hash_keys() -> Hashes:
+        if groups is not None:
+            return _hash_keys(groups.names)[groups.codes]
+        return hashing.hash_positions(size) if ids is None else _hash_keys(ids)
+
+    def names(samples: Ints) -> list[str]:
+        return [rows.place(sample) for sample in samples.tolist()] if ids is None else ids.gather(samples).to_list()
+
+    def by_name(samples: Ints) -> Ints:
+        return np.argsort(samples) if ids is None else ids.gather(samples).arg_sort().to_numpy()
+
+    if settings.sampled_by == "score" and labelled.weights is None:
+        raise DataError(
+            f"{rows.name}: rows that were `sampled_by` score need weights, or the figures are not production's. "
+            "Name them with `columns: {weight: NAME}` (in Python, `weights`).",
+            Fix("columns.weight"),
+        )
+    folds, given = _read_folds(tables, settings, groups, hash_keys)
+    # Counted rows are totals, which no longer say what each group added.
+    related = (
+        groups is not None and len(groups.first) < size and not settings.independent_rows and labelled.counts is None
+    )
+    codes = groups.codes if groups is not None and related else None
+    population = Population(
+        folds.codes, len(folds.values), labelled.counts, codes, labelled.weights, settings.sampled_by
+    )
+    if groups is not None:
+        kind = "group"
+    elif ids is not None:
+        kind = "id"
+    else:
+        kind = "position"
+    slices = {name: _read_slice(name, tables) for name in settings.slices}
+    return Samples(
+        population, folds.values, given, kind, hash_keys, names, by_name, slices, None if ids is None else TextIds(ids)
+    )
+
+
+def _hash_keys(keys: pl.Series) -> Hashes:
+    """Hash ids or group names. The hashes decide the folds, and must never change."""
+    data = np.frombuffer(keys.str.join("").cast(pl.Binary).item(), np.uint8)
+    return hashing.hash_texts(data, keys.str.len_bytes().to_numpy())
+
+
+def _columns_named(name: str, tables: list[SampleTable]) -> list[tuple[SampleTable, str]]:
+    """Return each table that has a column of this name, with that column."""
+    return [(sample_table, column) for sample_table in tables if (column := find_column(name, sample_table.table))]
+
+
+def _read_slice(name: str, tables: list[SampleTable]) -> Coded:
+    """Read a column that the layer is sliced by."""
+    if (found := first_complete_column(_columns_named(name, tables), tables[-1])) is None:
+        raise missing_column_error(name, "slices", (sample_table.table for sample_table in tables))
+    table, column = found
+    place, remedy = f"{table.name}, column {quoted(column)}", "Slice by a coarser column."
+    coded = table.coded(column, lambda size: limits.refuse_over(size, limits.MAX_SLICE_VALUES, place, "slices", remedy))
+    return _in_natural_order(coded.renamed(value or "(blank)" for value in coded.values))
+
+
+def show_column(tables: list[SampleTable], name: str, samples: Ints) -> list[str]:
+    """Return a column's cells as text, from each sample's first row. A sample that the table lacks gets a blank."""
+    if not (holders := _columns_named(name, tables)):
+        raise missing_column_error(name, "--show", (sample_table.table for sample_table in tables))
+    sample_table, column = max(holders, key=lambda holder: holder[0].size)
+    present = samples < sample_table.size
+    cells = sample_table.by_sample.cells(column).gather(samples[present])
+    if cells.dtype.is_nested():
+        texts = ["" if cell is None else json.dumps(cell, ensure_ascii=False, default=str) for cell in cells.to_list()]
+    else:
+        texts = (cells.fill_null("") if cells.dtype == pl.String else as_text(cells)).to_list()
+    shown = iter(texts)
+    return [next(shown) if has_row else "" for has_row in present.tolist()]
+
+
+class _Groups(NamedTuple):
+    """The group of each sample."""
+
+    table: Table  # with a row for each sample
+    codes: Ints
+    first: Ints  # each group's first sample
+    names: pl.Series
+
+
+def _read_groups(tables: list[SampleTable]) -> _Groups | None:
+    """Read the `group` column, if there is one."""
+    if (found := find_role_column("group", tables)) is None:
+        return None
+    table, column = found
+    whole = table.schema[column].is_integer()  # such groups are told apart without spelling them all out
+    cells = table.cells(column) if whole else table.texts(column)
+    codes, first = number_keys(cells)
+    names = as_text(cells.gather(first)) if whole else cells.gather(first)
+    if (blank := names == "").any():
+        row = int(first[blank.arg_true()[0]])
+        raise table.error(row, f"the group in {quoted(column)} is blank. Give every row its group.")
+    return _Groups(table, codes, first, names)
+
+
+def _read_folds(
+    tables: list[SampleTable], settings: SampleSettings, groups: _Groups | None, keys: Callable[[], Hashes]
+) -> tuple[Coded, bool]:
+    """Return each sample's fold, and whether the folds were given.
+
+    Otherwise they are hashed from the samples' `keys`.
+    """
+    given, name = _given_folds(tables, settings), tables[0].table.name
+    if given is None and any("count" in sample_table.roles for sample_table in tables):
+        raise DataError(
+            f"{name}: rows with a `count` cannot be dealt into folds. Add a `fold` column.", Fix("columns.fold")
+        )
+    folds = given or encode(pl.Series(hashing.fold_of(keys(), settings.fold_count)), lambda _: None)
+    if len(folds.values) < 2:
+        problem = (
+            f"{name}: every row is in a single fold, {quoted(folds.values[0])}, "
+            "and holding one out needs at least two folds."
+        )
+        if settings.folds == "files" or given is None:
+            raise DataError(f"{problem} {'Give at least two files.' if given else 'Give more rows, or more groups.'}")
+        remedy = "Give scores from every fold, or let the gate make folds: `columns: {fold: none}`."
+        raise DataError(f"{problem} {remedy}", Fix("columns.fold", ["none"]))
+    folds = _in_natural_order(folds)
+    if given and groups is not None:
+        _refuse_straddling(groups, folds)
+    return folds, given is not None
+
+
+def _fold_limit(place: str) -> Callable[[int], None]:
+    """Return a check that refuses too many folds."""
+    remedy = "Check that these are folds; for related rows, use a `group` column."
+    return lambda size: limits.refuse_over(size, MAX_FOLDS, place, "folds", remedy)
+
+
+def _given_folds(tables: list[SampleTable], settings: SampleSettings) -> Coded | None:
+    """Return the folds that the files or a `fold` column give, if any."""
+    if settings.folds == "files":
+        sample_table = tables[0]
+        if sample_table.size < tables[-1].size:
+            raise tables[-1].by_sample.error(
+                sample_table.size,
+                "this sample is in no score file, so its fold is unknown. Give the truth a `fold` column.",
+            )
+        sample_table.check_agree(pl.Series(sample_table.table.files().codes), "file")
+        files = sample_table.by_sample.files()
+        _fold_limit(sample_table.table.name)(len(files.values))
+        return files
+    if (found := find_role_column("fold", tables)) is None:
+        return None
+    table, column = found
+    folds = table.coded(column, _fold_limit(f"{table.name}, column {quoted(column)}"))
+    # Among numbers, a word such as NA is a blank. Among names, it may be a fold.
+    are_numbers = all(value.isdecimal() or is_missing(value) for value in folds.values)
+    for value in folds.values:
+        if not value or (are_numbers and is_missing(value)):
+            raise table.error(folds.first(value), f"the fold in {quoted(column)} is blank. Give every row its fold.")
+    return folds
+
+
+def _in_natural_order(coded: Coded) -> Coded:
+    """Recode a column so that its values are in natural order, with 2 before 10."""
+    values = sorted(coded.values, key=natural_key)
+    if values == coded.values:
+        return Coded(compact_codes(coded.codes, len(values)), values)
+    rank = {value: index for index, value in enumerate(values)}
+    new_codes = compact_codes(np.array([rank[value] for value in coded.values]), len(values))
+    return Coded(new_codes.take(coded.codes), values)
+
+
+def _refuse_straddling(groups: _Groups, folds: Coded) -> None:
+    """Refuse a group whose samples lie in different folds."""
+    table, first = groups.table, groups.first[groups.codes]
+    if (straddles := folds.codes != folds.codes[first]).any():
+        row = int(straddles.argmax())
+        name = groups.names[int(groups.codes[row])]
+        here, there = (quoted(folds.values[folds.codes[index]]) for index in (row, first[row]))
+        raise table.error(
+            row,
+            f"group {quoted(name)} straddles folds: it is in {here} here and in {there} at "
+            f"{table.place(int(first[row]))}, so held-out rows would not be new. Make the folds by group, "
+            "or let the gate make them: `columns: {fold: none}`.",
+            Fix("columns.fold", ["none"]),
+        )

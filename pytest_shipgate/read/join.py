@@ -1,0 +1,387 @@
+"""Turning rows into samples: applying `where`, grouping rows by id, and joining the scores with a truth file."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from pytest_shipgate.dataset import Ids
+from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.read.cells import matching_values
+from pytest_shipgate.read.columns import has_fractions, holds_classes, look_like_folds, named_like, plain_columns
+from pytest_shipgate.read.roles import (
+    SampleSettings,
+    SampleTable,
+    combine_ids,
+    differs_from_previous,
+    find_column,
+    missing_column_error,
+)
+from pytest_shipgate.read.tables import Table
+from pytest_shipgate.stats.arrays import Bools, Ints
+from pytest_shipgate.text import counted, did_you_mean, listed, quoted
+
+_FEW = 20  # values: so many may be folds or models, and more are things that were sampled
+
+
+def align_samples(tables: list[SampleTable], settings: SampleSettings, left_out: Counter[str]) -> list[SampleTable]:
+    """Group each table's rows into samples, and put the truth in the order of the scores.
+
+    Samples that only the truth has come last.
+    """
+    scores = _group_by_id(tables[0], tables[-1], tables[0].is_long)
+    if len(tables) == 1:
+        return [scores]
+    truth = _group_by_id(tables[1], tables[1], tables[0].is_long)
+    if not scores.id_columns or not truth.id_columns:
+        _check_lengths(scores, truth)
+        if settings.columns.get("id", "").lower() != "none":
+            _check_order(scores, truth)
+        return [scores, truth]
+
+    position = _find_positions(truth.ids(), scores.ids()).copy()
+    unscored = position < 0
+    _check_unscored(scores, truth, unscored, settings)
+    labelled = np.zeros(scores.size, bool)
+    labelled[position[~unscored]] = True
+    if not labelled.all():
+        if settings.blank_labels != "skip":
+            raise _unlabelled_ids_error(scores, truth, ~labelled, settings)
+        kept = scores.keep(labelled)
+        left_out["rows that the truth file lacks"] += scores.table.height - kept.table.height
+        return align_samples([kept, tables[1]], settings, left_out)
+    position[unscored] = np.arange(scores.size, truth.size)
+    return [scores, _reorder_samples(truth, position)]
+
+
+def _check_unscored(scores: SampleTable, truth: SampleTable, unscored: Bools, settings: SampleSettings) -> None:
+    """Refuse ids that only the truth has, unless `blank_scores` allows them and some id is in both tables."""
+    if unscored.all():
+        raise _missing_id_error(truth, scores, unscored, "No id is in both files: check that they spell ids alike.")
+    if unscored.any() and settings.blank_scores != "unscored":
+        remedy = (
+            "Score them, or set `blank_scores: unscored` so that they never fire and their classes count as missed."
+        )
+        raise _missing_id_error(truth, scores, unscored, remedy, Fix("blank_scores", ["unscored"]))
+
+
+def _unlabelled_ids_error(
+    scores: SampleTable, truth: SampleTable, missing: Bools, settings: SampleSettings
+) -> DataError:
+    """Return the error for ids that only the scores have. It offers to skip them only where that is safe."""
+    if settings.label_separator:  # skipping would also take every empty label for one that is not known
+        return _missing_id_error(scores, truth, missing, "Label them, or remove their scores.")
+    remedy = "Label them, or set `blank_labels: skip` to leave them out."
+    if scores.is_long:  # its truth may list only what is present, so that skipping would hide errors
+        remedy += " If they belong to no class, label them `none`, and `ignore` it."
+        return _missing_id_error(scores, truth, missing, remedy)
+    return _missing_id_error(scores, truth, missing, remedy, Fix("blank_labels", ["skip"]))
+
+
+def _reorder_samples(truth: SampleTable, position: Ints) -> SampleTable:
+    """Move each sample of the truth to its new position."""
+    order = np.empty_like(position)
+    order[position] = np.arange(truth.size)
+    if truth.owner is not None and truth.first is not None:
+        return replace(truth, owner=position[truth.owner], first=truth.first[order])
+    if (np.diff(order) > 0).all():
+        return truth
+    return replace(truth, table=truth.table.take(order))
+
+
+def _group_by_id(sample_table: SampleTable, truth: SampleTable, several_rows: bool) -> SampleTable:
+    """Assign each row to the sample of its id. Unless a sample may have `several_rows`, a repeated id is refused."""
+    if not sample_table.id_columns:
+        return sample_table
+    if several_rows:  # they mostly lie together, and then only the first of each run needs a closer look
+        run, starts = _number_runs(sample_table.table.fetch(sample_table.id_columns))
+        sample_table = replace(sample_table, owner=run, first=starts) if len(starts) < len(run) else sample_table
+    for column in sample_table.id_columns:
+        if (blank := sample_table.by_sample.texts(column) == "").any():
+            problem = f"the id in {quoted(column)} is blank. Give every row its id."
+            raise sample_table.by_sample.error(blank.arg_true()[0], problem)
+    if surely_unique(ids := sample_table.ids()):
+        return sample_table
+    owner, first = number_keys(ids)
+    if len(first) == len(ids):
+        return sample_table
+    if not several_rows:
+        raise _repeated_id_error(sample_table, owner, first, truth)
+    return replace(sample_table, owner=owner[run], first=starts[first])
+
+
+def _missing_id_error(
+    sample_table: SampleTable, other: SampleTable, missing: Bools, remedy: str, *fixes: Fix
+) -> DataError:
+    """Return the error for ids that one table has and the other lacks."""
+    sample = int(missing.argmax())
+    return sample_table.by_sample.error(
+        sample,
+        f"id {quoted(sample_table.ids()[sample])} is missing from {other.table.name} "
+        f"({counted(missing.sum(), 'such id')} in all). {remedy}",
+        *fixes,
+    )
+
+
+def _check_lengths(scores: SampleTable, truth: SampleTable) -> None:
+    """Refuse tables, or pairs of files, that are joined by position and have unequal lengths."""
+    pairs = [(scores.table.name, scores.size, truth.table.name, truth.size)]
+    if len(scores.table.parts) == len(truth.table.parts) and scores.table.rows is None and scores.owner is None:
+        pairs += [
+            (a.name, a.height, b.name, b.height) for a, b in zip(scores.table.parts, truth.table.parts, strict=True)
+        ]
+    for name, size, truth_name, truth_size in pairs:
+        if size != truth_size:
+            remedy = "export both again, or give both an `id` column."
+            fixes = []
+            if shared := _shared_key(scores, truth):
+                fixes.append(Fix("columns.id", [tuple(shared)]))
+                remedy = f"join them with `columns: {{id: {id_as_yaml(shared)}}}`."
+            elif abs(size - truth_size) == 1:
+                remedy += " One file may have a header that was taken for a row, or none."
+            raise DataError(
+                f"{name} has {counted(size, 'row')} and {truth_name} has {truth_size:,}: the lengths are unequal from "
+                f"row {min(size, truth_size) + 1}. Rows are paired by position; {remedy}",
+                *fixes,
+            )
+
+
+def _check_order(scores: SampleTable, truth: SampleTable) -> None:
+    """Refuse a join by position if both tables have the same unique values in different orders."""
+    for columns, ours, theirs in _possible_keys(scores, truth):
+        if (ours != theirs).any():
+            raise scores.by_sample.error(
+                (ours != theirs).arg_true()[0],
+                f"{truth.table.name} has the values of {listed(columns)} in another order, and no id joins the "
+                f"files. Join them with `columns: {{id: {id_as_yaml(columns)}}}`, or by position with `id: none`.",
+                Fix("columns.id", [tuple(columns)]),
+            )
+
+
+def _possible_keys(scores: SampleTable, truth: SampleTable) -> Iterator[tuple[list[str], pl.Series, pl.Series]]:
+    """Yield columns that could be the id, with their values in each table."""
+    if in_truth := dict(_unique_columns(truth)):
+        for column, ours in _unique_columns(scores):
+            for other, theirs in in_truth.items():
+                if (ours != theirs).any() and (ours.sort() == theirs.sort()).all():
+                    yield [column if truth.id_columns else other], ours, theirs
+    shared = _shared_key(scores, truth)
+    # A lone column of numbers may be an index that only one file reset.
+    if len(shared) > 1 or (shared and not scores.table.is_numeric(shared[0])):
+        yield shared, combine_ids(scores.by_sample, shared), combine_ids(truth.by_sample, shared)
+
+
+def _may_be_key(sample_table: SampleTable, column: str) -> bool:
+    """Whether a column could be an id: it is plain, has no fractions, and holds neither labels nor outputs."""
+    outputs = (sample_table.roles.get(role) for role in ("label", "score", "class", "prediction"))
+    return (
+        not sample_table.table.schema[column].is_nested()
+        and column not in outputs
+        and not has_fractions(sample_table.table, column)
+    )
+
+
+def _unique_columns(sample_table: SampleTable) -> Iterator[tuple[str, pl.Series]]:
+    """Yield each column that could be an id and never repeats, with its values."""
+    table = sample_table.by_sample
+    for column in table.schema:
+        if _may_be_key(sample_table, column) and surely_unique(values := table.texts(column)):
+            yield column, values
+
+
+def _shared_key(scores: SampleTable, truth: SampleTable) -> list[str]:
+    """Return the columns that both tables have, if together they tell the rows apart, as a query and a document do."""
+    shared = plain_columns(scores.table, (column for column in scores.table.schema if column in truth.table.schema))
+    shared = [column for column in shared if _may_be_key(scores, column) and _may_be_key(truth, column)]
+    # One name may stand for different things, as the second field of a search run and of its judgements do.
+    shared = [c for c in shared[:10] if scores.table.texts(c).is_in(truth.table.texts(c).unique().implode()).any()]
+    checked = [truth] if scores.is_long else [scores, truth]
+    if shared and all(surely_unique(combine_ids(sample_table.by_sample, shared)) for sample_table in checked):
+        return shared
+    return []
+
+
+def id_as_yaml(columns: list[str]) -> str:
+    """Write the columns of an id as they are typed in the config."""
+    return quoted(columns[0]) if len(columns) == 1 else f"[{listed(columns)}]"
+
+
+class TextIds:
+    """The samples' ids as text, so that layers of any format can be joined by them."""
+
+    def __init__(self, series: pl.Series) -> None:
+        self.series = series
+
+    def texts(self, samples: Ints) -> list[str]:
+        """Return the ids of some samples."""
+        return self.series.gather(samples).to_list()
+
+    def positions_in(self, other: Ids) -> Ints:
+        """Return, for each id here, the sample of `other` that has it, or -1."""
+        assert isinstance(other, TextIds)
+        return _find_positions(self.series, other.series)
+
+
+def _find_positions(ids: pl.Series, among: pl.Series) -> Ints:
+    """Return the position of each id among others that do not repeat, or -1."""
+    if len(ids) == len(among) and (ids == among).all():
+        return np.arange(len(ids), dtype=np.int64)
+    return ids.replace_strict(among, pl.int_range(len(among), eager=True), default=-1, return_dtype=pl.Int64).to_numpy()
+
+
+def surely_unique(ids: pl.Series) -> bool:
+    """Whether the ids' hashes are all different, which proves that the ids are.
+
+    Very rarely, unique ids fail this test.
+    """
+    return bool(np.diff(np.sort(ids.hash().to_numpy())).all())
+
+
+def _number_runs(columns: Sequence[pl.Series]) -> tuple[Ints, Ints]:
+    """Number the runs of equal rows. Return each row's run, and each run's first row."""
+    first = np.flatnonzero(np.append(True, np.logical_or.reduce([differs_from_previous(cells) for cells in columns])))
+    return np.repeat(np.arange(len(first), dtype=np.int64), np.diff(first, append=len(columns[0]))), first
+
+
+def number_keys(keys: pl.Series) -> tuple[Ints, Ints]:
+    """Number the distinct keys in order of appearance. Return each row's number, and each key's first row.
+
+    >>> numbers, first = number_keys(pl.Series(["b", "b", "a", "b"]))
+    >>> numbers.tolist(), first.tolist()
+    ([0, 0, 1, 0], [0, 2])
+    """
+    earliest = _first_row_of_key(keys)
+    is_first = earliest == np.arange(len(keys))
+    return (is_first.cumsum(dtype=np.int64) - 1)[earliest], np.flatnonzero(is_first)
+
+
+def _first_row_of_key(keys: pl.Series) -> Ints:
+    """Return, for each row, the first row with the same key.
+
+    Small whole numbers, as groups often are, need no hashing.
+    """
+    whole = keys.dtype in (pl.Int32, pl.Int64) and not keys.null_count()
+    numbers: Ints | None = keys.to_numpy() if whole else None
+    if numbers is None or numbers.min() < 0 or numbers.max() > 4 * len(keys):
+        rows = keys.alias("key").to_frame().with_row_index("row")
+        return rows.select(pl.col("row").min().over("key")).to_series().to_numpy().astype(np.int64)
+    first = np.full(int(numbers.max()) + 1, len(keys), np.int64)
+    np.minimum.at(first, numbers, np.arange(len(keys), dtype=np.int64))
+    return first.take(numbers)
+
+
+def apply_where(tables: list[SampleTable], settings: SampleSettings, left_out: Counter[str]) -> list[SampleTable]:
+    """Keep the rows that `where` asks for. Its columns may be in either table."""
+    masks: list[Bools | None] = [None] * len(tables)
+    for name, value in settings.where.items():
+        columns = [find_column(name, sample_table.table) for sample_table in tables]
+        if not any(columns):
+            raise missing_column_error(name, "where", (sample_table.table for sample_table in tables))
+        for index, column in enumerate(columns):
+            if column:
+                masks[index] = _narrow_mask(masks[index], tables[index].table, column, value)
+    if len(tables) == 2:
+        scores, truth = tables
+        masks = [_drop_orphans(scores, masks[0], truth, masks[1]), _drop_orphans(truth, masks[1], scores, masks[0])]
+
+    kept = []
+    reasons = ("rows outside `where`", "truth rows outside `where`")
+    for sample_table, mask, reason in zip(tables, masks, reasons, strict=False):
+        if mask is None:
+            left_out[reason] = 0
+            kept.append(sample_table)
+        else:
+            left_out[reason] = int((~mask).sum())
+            kept.append(replace(sample_table, table=sample_table.table.take(np.flatnonzero(mask))))
+    return kept
+
+
+def _narrow_mask(mask: Bools | None, table: Table, column: str, value: str) -> Bools:
+    """Narrow a mask to the rows whose column has this value, and refuse to keep none."""
+    coded = table.coded(column, lambda _: None)
+    fits = coded.where(matching_values(value, coded.values).__contains__)
+    if mask is not None:
+        fits = fits & mask
+    if not fits.any():
+        raise DataError(
+            f"{table.name}: `where` keeps no row once {quoted(column)} must be {quoted(value)}."
+            f"{did_you_mean(value, coded.values[:1000])} That column holds {listed(coded.values)}."
+        )
+    return fits
+
+
+def _drop_orphans(
+    sample_table: SampleTable, own: Bools | None, other: SampleTable, others: Bools | None
+) -> Bools | None:
+    """Narrow a table's mask, so that a row also goes when `where` removed its partner in the other table."""
+    if others is None:
+        return own
+    if sample_table.id_columns and other.id_columns:
+        ids = other.row_ids()
+        kept, removed = ids.filter(others), ids.filter(~others)
+        if kept.is_in(removed.implode()).any():
+            return own  # stacked models, each of which must cover every id
+        stays = ~sample_table.row_ids().is_in(removed.implode()).to_numpy()
+    elif sample_table.table.height == other.table.height:
+        stays = others
+    else:
+        return own
+    return stays if own is None else stays & own
+
+
+def _repeated_id_error(sample_table: SampleTable, owner: Ints, first: Ints, truth: SampleTable) -> DataError:
+    """Return the error for an id that repeats in a file that should have one row for each."""
+    row = int((first[owner] != np.arange(len(owner))).argmax())
+    remedy, fix = _repeated_id_remedy(replace(sample_table, owner=owner, first=first), truth)
+    earlier = sample_table.table.place(int(first[owner[row]]))
+    return sample_table.table.error(
+        row, f"id {quoted(sample_table.row_ids()[row])} is repeated from {earlier}. {remedy}", fix
+    )
+
+
+def _repeated_id_remedy(sample_table: SampleTable, truth: SampleTable) -> tuple[str, Fix]:
+    """Guess why ids repeat, and return the advice with its fix."""
+    table, column = sample_table.table, sample_table.id_columns[0]
+    names = sample_table.ids().to_list() if sample_table.size <= 5 * _FEW else []
+    if names and all(named_like("variant", name) for name in names):
+        return _pick_one_variant(sample_table, column, {"columns.id": "none"})
+    if look_like_folds(column, names):
+        for other in plain_columns(table, table.schema):
+            if named_like("variant", other) and 1 < table.texts(other).n_unique() <= 5 * _FEW:
+                return _pick_one_variant(sample_table, other, {})
+        remedy = f"These look like folds: say so with `columns: {{fold: {quoted(column)}, id: none}}`."
+        return remedy, Fix("columns.fold", [column], {"columns.id": "none"})
+    taken = {*sample_table.id_columns, *sample_table.roles.values()}
+    others = [c for c in plain_columns(table, table.schema) if c not in taken and not has_fractions(table, c)]
+    parting = [other for other in others[:30] if surely_unique(combine_ids(table, [*sample_table.id_columns, other]))]
+    label = truth.roles.get("label", "")
+    labels = truth.table.coded(label).values if label in plain_columns(truth.table, truth.table.schema) else []
+    predicted = [c for c in parting if c.lower() == "class" or named_like("prediction", c)]
+    if predicted := predicted or [c for c in parting if holds_classes(table, c, labels)]:
+        remedy = f"If each row scores one class, name its column with `columns: {{class: {quoted(predicted[0])}}}`."
+        return remedy, Fix("columns.class", predicted)
+    if sample_table.table is not truth.table and (shared := [c for c in parting if c in truth.table.schema]):
+        parts = (*sample_table.id_columns, shared[0])
+        remedy = f"If it takes both to name a sample, use `columns: {{id: [{listed(parts)}]}}`."
+        return remedy, Fix("columns.id", [parts])
+    remedy = (
+        "Remove the repeat, or pick one model with `where`. If the rows only belong together, use "
+        "`columns: {group: NAME, id: none}`, and if these are folds, `columns: {fold: NAME, id: none}`."
+    )
+    for other in parting:
+        if len(values := table.texts(other).unique().sort()) <= _FEW:
+            return remedy, Fix("where", [f"{other}={value}" for value in values])
+    if sample_table.size <= _FEW:
+        return remedy, Fix("columns.fold", (), {"columns.id": "none"})
+    return remedy, Fix("columns.group", [column], {"columns.id": "none"})
+
+
+def _pick_one_variant(sample_table: SampleTable, column: str, along: dict[str, str]) -> tuple[str, Fix]:
+    """Advise `where`, for a file in which tuning or repeated cross-validation scored each sample many times."""
+    values = sample_table.table.texts(column).unique().sort()
+    remedy = f"The samples seem to be scored once for each {quoted(column)}: pick one with `where`."
+    return remedy, Fix("where", [f"{column}={value}" for value in values], along)

@@ -1,1 +1,0 @@
-"""The last stage: which cells hold which class's scores."""
