@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.values import MAX_FOLDS
+from pytest_shipgate.config.keys import MAX_FOLDS
 from pytest_shipgate.dataset import Coded, Samples
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits

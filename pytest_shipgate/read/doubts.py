@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.source import PLACEHOLDER, Source
+from pytest_shipgate.config.settings import PLACEHOLDER, Source
 from pytest_shipgate.dataset import Coded, Dataset, Doubt, Excerpt
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.cells import are_flags, are_indexes

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.source import RANK
+from pytest_shipgate.config.settings import RANK
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.cells import are_flags, are_indexes, as_numbers
 from pytest_shipgate.read.columns import (

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.file_keys import FileSettings
+from pytest_shipgate.config.settings import FileSettings
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits

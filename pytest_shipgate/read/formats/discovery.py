@@ -1,2 +1,2 @@
 # FORWARDER
-from pytest_shipgate.read.files import find_files as find_files  # noqa
+from pytest_shipgate.read.files import find_files as find_files

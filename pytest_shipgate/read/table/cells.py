@@ -1,2 +1,2 @@
 # FORWARDER
-from pytest_shipgate.read.cells import names_of as names_of  # noqa
+from pytest_shipgate.read.cells import names_of as names_of
