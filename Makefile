@@ -3,6 +3,7 @@ OLDEST_PYTHON ?= python3.10
 NEWEST_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
+TESTS := --numprocesses=logical --dist=worksteal --doctest-modules --ignore=pytest_shipgate/__main__.py pytest_shipgate tests
 
 .PHONY: demo test lint bench validity test-spark test-oldest test-newest
 
@@ -11,7 +12,7 @@ demo: .venv/base.ready
 	$(BIN)/pytest --shipgate-config=examples/cascade.yaml examples/cascade.yaml
 
 test: .venv/test.ready
-	$(BIN)/pytest
+	$(BIN)/pytest $(TESTS)
 
 lint: .venv/test.ready .venv/lint.ready
 	$(BIN)/ruff check .
@@ -19,7 +20,7 @@ lint: .venv/test.ready .venv/lint.ready
 	$(BIN)/mypy
 
 bench: .venv/test.ready
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed $(ROWS) $(if $(RELEASED_PYTHON),--released-python=$(RELEASED_PYTHON))
 
 validity: .venv/test.ready
 	$(PIP) "mapie>=1.6"
@@ -42,12 +43,12 @@ test-oldest: .venv/base.ready
 	$(PIP) uv
 	$(BIN)/uv venv --quiet --clear --python $(OLDEST_PYTHON) .venv-oldest
 	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable ".[test]"
-	.venv-oldest/bin/pytest
+	.venv-oldest/bin/pytest $(TESTS)
 
 test-newest:
 	$(NEWEST_PYTHON) -m venv --clear .venv-newest
 	.venv-newest/bin/python -m pip install --quiet --editable ".[test]"
-	.venv-newest/bin/pytest
+	.venv-newest/bin/pytest $(TESTS)
 
 .venv/base.ready: pyproject.toml
 	$(PYTHON) -m venv .venv

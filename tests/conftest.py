@@ -1,5 +1,7 @@
+import importlib
 import json
 import os
+import pkgutil
 import subprocess
 import textwrap
 from pathlib import Path
@@ -12,8 +14,11 @@ import pytest
 import yaml  # noqa: F401
 from hypothesis import HealthCheck, settings
 
-import pytest_shipgate.api
-import pytest_shipgate.runner.session  # noqa: F401
+from pytest_shipgate import calibrate, runner  # noqa: F401
+
+# The plugin loads these only once the gate is on, so every run would load them anew.
+for module in pkgutil.iter_modules(runner.__path__, f"{runner.__name__}."):
+    importlib.import_module(module.name)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

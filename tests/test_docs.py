@@ -1,7 +1,5 @@
 """The manual's commands and configs, run as a reader would."""
 
-import doctest
-import importlib
 import re
 import shlex
 import shutil
@@ -45,7 +43,7 @@ def reader(project, monkeypatch):
 def run_command(project, command, capsys):
     program, *arguments = shlex.split(command)
     if program == "pytest":
-        result = project.pytester.runpytest_subprocess(*arguments)
+        result = project.pytester.runpytest_inprocess(*arguments)
         return result.ret, str(result.stdout)
     if program == "pytest-shipgate":
         capsys.readouterr()
@@ -78,13 +76,6 @@ def follow(reader, capsys, page, steps):
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_a_page_works_as_written(reader, capsys, page):
     follow(reader, capsys, page, blocks(page))
-
-
-@pytest.mark.parametrize("module", ["calls", "evaluation"])
-def test_the_examples_in_docstrings_hold(module):
-    results = doctest.testmod(importlib.import_module(f"pytest_shipgate.api.{module}"))
-    assert results.attempted
-    assert not results.failed
 
 
 @pytest.mark.parametrize("heading", sections("docs/recipes.md"))

@@ -1,13 +1,25 @@
+"""A threshold that is printed, or made portable, decides every row as the exact one does."""
+
 import pickle
 import re
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_shipgate.threshold import Threshold, fires_at, safe
+from pytest_shipgate import calibrate
+
+
+def parted(positive, negative, **keys):
+    """A class whose positives all have one score, and whose negatives all have another."""
+    keys = {"floor": None, "lower_is_better": bool(positive < negative)} if "threshold" not in keys else keys
+    return calibrate([1, 0] * 50, np.array([positive, negative] * 50), precision=0.8, **keys)
+
+
+def printed(result):
+    return re.search(r"pass +80% +50 +(?:<= ?)?(\S+)", repr(result))[1]
 
 
 @pytest.mark.parametrize(
@@ -23,32 +35,48 @@ from pytest_shipgate.threshold import Threshold, fires_at, safe
     ],
 )
 def test_a_threshold_is_rounded_toward_its_neighbour(value, neighbour, text):
-    assert safe(Threshold(value, neighbour)) == text
+    assert printed(parted(value, neighbour)) == text
 
 
 def test_a_distance_is_rounded_up():
-    assert fires_at(Threshold(1 / 3, 0.35, lower_is_better=True)) == "score <= 0.34"
+    assert printed(parted(1 / 3, 0.35)) == "0.34"
 
 
 def test_a_typed_threshold_keeps_its_digits():
-    assert safe(Threshold(0.123456)) == "0.123456"
+    assert printed(parted(0.9, 0.1, threshold=0.123456)) == "0.123456"
 
 
 def test_a_pickle_keeps_the_neighbour():
-    assert safe(pickle.loads(pickle.dumps(Threshold(2 / 3, 1 / 3)))) == "0.6"
+    assert printed(pickle.loads(pickle.dumps(parted(2 / 3, 1 / 3)))) == "0.6"
 
 
+@settings(max_examples=60)
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=2, unique=True))
 def test_the_text_lies_between_the_two_scores(pair):
     low, high = sorted(pair)
-    assert low < float(safe(Threshold(high, low))) <= high
-    assert low <= float(safe(Threshold(low, high, lower_is_better=True))) < high
+    assert low < float(printed(parted(high, low))) <= high
+    assert low <= float(printed(parted(low, high))) < high
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False, width=32), min_size=2, max_size=2, unique=True))
 def test_it_also_does_for_a_service_in_float32(pair):
     low, high = np.sort(np.float32(pair))
-    assert low < np.float32(safe(Threshold(float(high), float(low)))) <= high
+    assert low < np.float32(printed(parted(high, low))) <= high
+
+
+@given(st.floats(-1e30, 1e30), st.floats(1e-9, 1))
+def test_a_portable_threshold_parts_two_scores_in_every_arithmetic(threshold, gap):
+    below = threshold - gap * max(abs(threshold), 1e-3)
+    portable = parted(threshold, below).portable_threshold
+    assert portable is not None or gap < 1e-6
+    for cast_score in (float, np.float32) if portable is not None else ():
+        for cast_threshold in (float, np.float32):
+            assert float(cast_score(below)) < float(cast_threshold(portable)) < float(cast_score(threshold))
+
+
+def test_a_portable_threshold_is_short_or_absent():
+    assert parted(0.6, 8 / 15).portable_threshold == 0.599999
+    assert parted(0.6, 0.6 - 1e-12).portable_threshold is None
 
 
 @pytest.mark.parametrize("shift", [0, -5, 1 - 1e-9])

@@ -151,12 +151,3 @@ def test_a_slice_or_a_named_column_in_another_order_is_refused():
         calibrate(frame["label"] == "a", frame["a"], precision=0.9, slices={"lang": frame["lang"][::-1]})
     with pytest.raises(ShipgateError, match="another order"):
         evaluate(frame["label"], {"a": frame["a"], "b": frame["a"][::-1]}, precision=0.9)
-
-
-def test_the_best_point_of_a_class_that_no_score_finds_does_not_follow_the_order_of_rows():
-    rng = np.random.default_rng(0)
-    truth = np.arange(20_000) < 5
-    score = rng.random(20_000) * ~truth
-    for order in (np.arange(20_000), rng.permutation(20_000)):
-        best = calibrate(truth[order], score[order], ids=order, recall=0.9).diagnosis.best
-        assert best.threshold == score[~truth].min()

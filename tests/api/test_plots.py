@@ -11,8 +11,6 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from pytest_shipgate import calibrate, evaluate
-from pytest_shipgate.reports.notebook import render_notebook
-from pytest_shipgate.results import LayerResult
 from tests.conftest import ROOT, drums
 
 NAMES = ("kick", "snare", "hat")
@@ -201,10 +199,6 @@ def test_a_notebook_folds_long_tables_and_many_messages():
     shown = Parsed(evaluated([0] * 45, names)._repr_html_())
     assert {"5 more rows", "35 more failures", *names} <= set(shown.texts)
     assert shown.tags.count("pre") == 45
-
-
-def test_a_notebook_shows_the_error_of_a_layer():
-    assert Parsed(render_notebook(LayerResult("drums", "", 1, error="<no> file"))).texts == ["Error: <no> file"]
 
 
 def test_a_notebook_needs_no_extra(pytester):

@@ -1,102 +1,136 @@
 """Small, seeded classes of every design, each as the product's input and as the oracle's rows."""
 
+import json
 import math
-from contextlib import ExitStack, contextmanager
-from unittest.mock import patch
 
 import numpy as np
+import polars as pl
+import pytest
+import yaml
 
-from pytest_shipgate.stats.bounds import Rule
-from pytest_shipgate.stats.class_scores import ClassScores
-from pytest_shipgate.stats.frozen import draws, halves, hashing, ranking
-from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal
-from pytest_shipgate.stats.kernel import band, head, rows, subsets, walk_search
-from pytest_shipgate.stats.population import Population
+from pytest_shipgate import calibrate
+from tests.oracle import replicate_bits
 from tests.stats import design_oracle as oracle
 
 DESIGNS = ["plain", "counted", "groups", "copies", "weights", "groups and weights"]
-RATES = {"precision": PRECISION, "recall": RECALL, "fpr": FPR}
+RATES = ["precision", "recall", "fpr"]
+
+every_design = pytest.mark.parametrize("design", DESIGNS)
+every_rate = pytest.mark.parametrize("rate", RATES)
+
+
+def level_of(rate, share_right):
+    """The level of a goal that asks for this share of right answers. It is its own inverse."""
+    return round(1 - share_right, 12) if rate == "fpr" else share_right
 
 
 class Case:
+    """One class with ties, unscored rows, hidden labels and uneven folds."""
+
     def __init__(self, seed, design, rate, sizes=(12, 50, 90), prevalences=(None, None, 0.3, 0.7)):
         self.rng = rng = np.random.default_rng([seed, DESIGNS.index(design), len(rate)])
         size, self.folds = self.pick(*sizes), self.pick(2, 3)
-        group = np.arange(size)
-        if "groups" in design or design == "copies":
-            group = np.unique(rng.integers(0, self.pick(6, size // 2, size), size), return_inverse=True)[1]
-        self.group, self.fold = group, rng.integers(0, self.folds, size)[group]
+        self.rate, self.grouped = rate, "groups" in design or design == "copies"
+        self.group = group = np.arange(size)
+        if self.grouped:
+            group[6:] = rng.integers(0, self.pick(6, size // 2, size), size - 6)
+        self.fold = np.append(np.arange(6) % self.folds, rng.integers(0, self.folds, size))[group]
         alike = group if design == "copies" else np.arange(size)
-        self.truth = (rng.random(size) < self.pick(0.3, 0.6, 0.9))[alike]
+        self.truth = np.append([True, False], rng.random(size) < self.pick(0.3, 0.6, 0.9))[alike]
         score = rng.normal(size=size)[alike] + rng.normal(size=size)[group] + self.truth * self.pick(0, 3, 3, 8) - 1
         self.score = score.round(self.pick(0, 1, 9, 9))
         self.score[(rng.random(size) < self.pick(0, 0, 0.1))[alike]] = -np.inf
         self.weights = self.sampled_by = None
         if "weights" in design:
             by_label, by_score = np.where(self.truth, 1.0, 2.5), np.where(score > 2, 1.0, np.where(score > 0, 2, 5))
-            self.weights = self.pick(
-                by_label, by_score, rng.lognormal(0, 0.4, size), 1 + (rng.random(size) < 0.02) * 2.0
-            )
+            seldom_heavy = 1 + (rng.random(size) < 0.02) * 2.0
+            self.weights = self.pick(by_label, by_score, rng.lognormal(0, 0.4, size), seldom_heavy)
             self.sampled_by = self.pick(None, "label", "score")
         self.counts = rng.integers(1, 4, size) if design == "counted" else None
         self.prevalence, self.floor = self.pick(*prevalences), self.pick(-math.inf, -math.inf, 0.0, 1.5)
-        self.known = rng.random(size) >= self.pick(0, 0, 0.1)
-        self.sparse = self.pick(False, True)
-        goal = Goal(RATES[rate], RATES[rate].quoted(self.pick(0.31, 0.53, 0.71, 0.83)))
-        trim = rate != "recall" and self.pick(False, False, True)
-        self.rule = Rule(goal, self.pick(1, 4, 15), self.pick("wilson", "strict"), self.pick(0.6, 0.8, 0.95), trim)
-        groups = group if group.max() + 1 < size else None
-        self.population = Population(self.fold, self.folds, self.counts, groups, self.weights, self.sampled_by)
-        self.bits = hashing.replicate_bits(hashing.hash_positions(size))[group]
+        self.long = design != "counted" and self.pick(False, False, True)
+        self.known = (rng.random(size) >= self.pick(0, 0, 0.1)) | (np.arange(size) < 6) | self.long
+        self.site = rng.permutation(size) % 3
+        self.t, self.confidence = self.pick(0.31, 0.53, 0.71, 0.83), self.pick(0.6, 0.8, 0.95)
+        self.min_support = self.pick(1, 4, 15)
+        self.trim = rate != "recall" and self.pick(False, False, True)
+        self.test = self.pick("wilson", "strict") if rate == "precision" else "exact"
+        self.locked, self.extra = None, {}
 
     def pick(self, *options):
         return options[self.rng.integers(len(options))]
 
-    def column(self):
-        sample = np.flatnonzero(self.score > -np.inf) if self.sparse else None
-        score = self.score[sample] if self.sparse else np.split(self.score, [5])
-        positives, hidden = np.flatnonzero(self.truth), np.flatnonzero(~self.known)
-        given = {"known": np.flatnonzero(self.known)} if self.sparse and len(hidden) else {"hidden": hidden}
-        return ClassScores(score, sample, positives, self.population, self.floor, None, self.prevalence, **given)
+    @property
+    def keys(self):
+        keys = {self.rate: level_of(self.rate, self.t), "confidence": self.confidence, "min_support": self.min_support}
+        optional = {"prevalence": self.prevalence, "sampled_by": self.sampled_by, "threshold": self.locked}
+        keys |= {key: value for key, value in optional.items() if value is not None}
+        if self.locked is None:
+            keys |= {"floor": "none" if self.floor == -math.inf else self.floor, "max_recall_swing": "none"}
+            keys |= {"trim": True} if self.trim else {}
+            keys |= {"method": self.test} if self.rate == "precision" else {}
+        return keys | self.extra
 
-    def halves(self):
-        return halves.Halves(self.population, self.bits)
+    def write(self, path):
+        """Write the class beside an ignored one, as a wide or a long table, and return the keys of its layer."""
+        design = {"fold": self.fold, "count": self.counts, "weight": self.weights}
+        design |= {"group": self.group if self.grouped else None}
+        design = {name: values for name, values in design.items() if values is not None}
+        frame = pl.DataFrame(design | {"site": self.site})
+        keys = {"scores": str(path), "ignore": ["other"], "columns": {name: name for name in design}}
+        if self.long:
+            frame = frame.with_columns(id=np.arange(frame.height), label=np.where(self.truth, "own", "other"))
+            own = frame.with_columns(guess=pl.lit("own"), score=self.score).filter(self.score > -np.inf)
+            frame = pl.concat([frame.with_columns(guess=pl.lit("other"), score=0.5), own])
+            keys["columns"] |= {"class": "guess"}
+        else:
+            is_own = pl.when(pl.Series(self.known)).then(pl.Series(self.truth))
+            frame = frame.with_columns(is_own=is_own, is_other=~self.truth, p_own=self.score, p_other=0.5)
+            keys["columns"] |= {"label": "is_{class}", "score": "p_{class}"}
+            keys["blank_labels"] = "skip"
+        frame.write_parquet(path)
+        return keys | self.keys
 
-    def rows(self, replicate=None):
-        """A counted row, or a row that a half sample keeps, is spelled out as several, each in a group of its own."""
-        size = len(self.score)
-        counts = np.ones(size, int) if self.counts is None else self.counts
-        weights = np.ones(size) if self.weights is None else self.weights
-        columns = (self.score, self.truth, self.fold, self.group, weights)
-        single = [oracle.Row(*values) for values in zip(*(column.tolist() for column in columns), strict=True)]
-        samples = [(index, copy) for index in np.flatnonzero(self.known) for copy in range(counts[index])]
-        spelled = [single[index]._replace(group=(single[index].group, copy, index)) for index, copy in samples]
-        scaled = oracle.with_prevalence(spelled, self.prevalence)
-        self.samples = [index for index, _ in samples]
-        if replicate is None:
-            return [row._replace(group=row.group[:2]) for row in scaled]
-        kept = [row for row in scaled if int(self.bits[row.group[2]]) >> replicate & 1]
-        return [row._replace(group=(row.group[0], copy)) for row in kept for copy in range(2)]
+    def calibrate(self, **keys):
+        """The result of the Python API. It takes no counts, so a counted row is repeated."""
+        rows = self.samples()
+        design = {"groups": self.group[rows]} if self.grouped else {}
+        design |= {} if self.weights is None else {"weights": self.weights[rows]}
+        return calibrate(self.truth[rows], self.score[rows], folds=self.fold[rows], **design, **(self.keys | keys))
 
-    def expected(self, rows):
-        rule = self.rule
-        settings = (rule.min_support, self.floor, rule.bound.name, rule.confidence, rule.trim, self.sampled_by)
-        return oracle.calibrate(rows, self.folds, rule.goal.key, rule.goal.t, *settings)
+    def samples(self):
+        """For each of the oracle's rows, its position in the arrays."""
+        known = np.flatnonzero(self.known)
+        return known if self.counts is None else known.repeat(self.counts[known])
+
+    def rows(self, half=None):
+        """The oracle's rows. A half sample has each row that it keeps twice, as two independent copies."""
+        weights = np.ones(len(self.score)) if self.weights is None else self.weights
+        columns = [
+            column[self.samples()].tolist() for column in (self.score, self.truth, self.fold, self.group, weights)
+        ]
+        rows = oracle.with_prevalence([oracle.Row(*values) for values in zip(*columns, strict=True)], self.prevalence)
+        if self.counts is not None:
+            rows = [row._replace(group=index) for index, row in enumerate(rows)]
+        if half is None:
+            return rows
+        kept = [row for row in rows if replicate_bits(str(row.group)) >> half & 1]
+        return [row._replace(group=f"{row.group}/{copy}") for row in kept for copy in range(2)]
+
+    def expected(self):
+        settings = (self.min_support, self.floor, self.test, self.confidence, self.trim, self.sampled_by)
+        return oracle.calibrate(self.rows(), self.folds, self.rate, self.t, *settings)
 
 
-@contextmanager
-def narrowing(*, on):
-    """On: even a handful of rows is cut, binned and scanned in pieces."""
-    limits = [(head, "WHOLE_BELOW"), (band, "SORT_BELOW"), (band, "BIN_CELLS"), (rows, "TABLE_CELLS")]
-    with ExitStack() as stack:
-        for module, name in limits:
-            stack.enter_context(patch.object(module, name, 2 if on else 10**12))
-        if on:
-            stack.enter_context(patch.object(subsets, "BLOCK", 3))
-            stack.enter_context(patch.object(walk_search, "SUBSET_CELLS", 300))
-            stack.enter_context(patch.object(walk_search, "head_for", lambda *_: 1))
-            stack.enter_context(patch.object(walk_search, "SPARE_POSITIVES", 0))
-            stack.enter_context(patch.object(draws, "BLOCK", 7))
-            stack.enter_context(patch.object(draws, "_FEW", 7))
-            stack.enter_context(patch.object(ranking, "RUNS", 3))
-        yield
+def gate_cases(project, cases, baseline=False):
+    """Gate each case as a layer of one run. Return each one's class in the JSON report, or in the new baseline."""
+    layers = {f"case{index}": case.write(project.path / f"{index}.parquet") for index, case in enumerate(cases)}
+    project.write("shipgate.yaml", yaml.safe_dump({"layers": layers} | ({"baseline": "base.json"} if baseline else {})))
+    run = project.run("--tb=no", *(["--shipgate-update"] if baseline else []))
+    assert run.report, run.text
+    assert [layer["error"] for layer in run.report["layers"] if layer["error"]] == []
+    if baseline:
+        found = {name: classes["own"] for name, classes in json.loads(project.read("base.json"))["layers"].items()}
+    else:
+        found = {layer["name"]: layer["classes"][0] for layer in run.report["layers"]}
+    return [found[name] for name in layers]

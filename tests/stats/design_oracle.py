@@ -33,6 +33,16 @@ def sides(rows, rate, fires):
     return [weights_in(rows, outcome, fires) for outcome in SIDES[rate]]
 
 
+def counts(rows, fires):
+    return {outcome: sum((row.truth, fires(row)) == cell for row in rows) for outcome, cell in CELLS.items()}
+
+
+def rates(rows, fires):
+    tp, fp, fn, tn = (weights_in(rows, outcome, fires).total() for outcome in CELLS)
+    shares = {"precision": (tp, fp), "recall": (tp, fn), "fpr": (fp, tn)}
+    return {rate: part / (part + rest) if part + rest else None for rate, (part, rest) in shares.items()}
+
+
 def at(threshold):
     return lambda row: row.score >= threshold
 
@@ -133,7 +143,6 @@ def calibrate(rows, folds, rate, t, min_support, floor, test, confidence, trim=F
         "fold_thresholds": thresholds,
         "recall_swing": swing / (sum(row.weight for row in positives) or 1) if found else None,
         "refuted": refutes(*sides(rows, rate, held_out(thresholds)), t, refuting, confidence),
-        "held_out": [weights_in(rows, outcome, held_out(thresholds)).total() for outcome in CELLS],
     }
 
 

@@ -1,123 +1,105 @@
-import math
+"""The figures that a baseline tracks, read from the file that a run writes."""
+
+import json
 
 import numpy as np
+import polars as pl
 import pytest
-from scipy import stats
+import yaml
 
-from pytest_shipgate.stats import paired
-from pytest_shipgate.stats.class_scores import ClassScores
-from pytest_shipgate.stats.frozen import hashing
-from pytest_shipgate.stats.frozen.halves import Halves
-from pytest_shipgate.stats.frozen.ranking import Replicated, ranking_score, rates_at
-from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal
-from pytest_shipgate.stats.population import Population
+from tests.oracle import fnv1a, splitmix64
 from tests.stats import design_oracle as oracle
-from tests.stats.cases import DESIGNS, RATES, Case, narrowing
+from tests.stats.cases import RATES, Case, every_design, every_rate, gate_cases, level_of
+
+ROUNDING = 5.1e-6  # a baseline keeps five decimals
+GOALS = {"precision": {"precision": 0.9}, "recall": {"recall": 0.8}, "fpr": {"fpr": 0.002}}
 
 
-def expected_score(case, goal, replicate=None):
+def expected_score(case, half=None):
     negatives = [row.weight for row in case.rows() if not row.truth]
-    typical = sum(negatives) / max(len(negatives), 1)
-    return oracle.ranking_score(case.rows(replicate), goal.key, goal.level, case.floor, typical)
+    level = level_of(case.rate, case.t)
+    return oracle.ranking_score(case.rows(half), case.rate, level, case.floor, sum(negatives) / len(negatives))
 
 
-@pytest.mark.parametrize("design", DESIGNS)
-@pytest.mark.parametrize("rate", RATES)
-def test_the_ranking_score_equals_its_definition(design, rate):
-    for seed in range(12):
-        case = Case(seed, design, rate, sizes=(4, 40, 40, 400))
-        goal = Goal(RATES[rate], RATES[rate].quoted(case.pick(0.1, 0.6, 0.95, 0.995)))
-        with narrowing(on=seed % 2):
-            found = ranking_score(case.column(), goal, case.halves())
-        assert found.value == pytest.approx(expected_score(case, goal), abs=1e-9)
-        for replicate in (0, 63) if design != "counted" else ():
-            assert found.replicates[replicate] == pytest.approx(expected_score(case, goal, replicate), abs=1e-9)
-
-
-def one_class(score, truth, **design):
-    population = Population(np.arange(len(score)) % 5, 5, **design)
-    halves = Halves(population, hashing.replicate_bits(hashing.hash_positions(len(score))))
-    return ClassScores(score, None, np.flatnonzero(truth), population, -math.inf), halves
-
-
-GOALS = [Goal(PRECISION, 0.9), Goal(RECALL, 0.8), Goal(FPR, 0.002)]
-
-
-@pytest.mark.parametrize("goal", GOALS, ids=list(RATES))
-@pytest.mark.parametrize("weighted", [False, True])
-def test_reading_only_the_head_never_changes_the_score(goal, weighted):
-    rng = np.random.default_rng(0)
-    truth = rng.random(30_000) < 0.03
-    score = rng.normal(truth * 1.5)
-    design = {"weights": np.where(score > 0, 1.0, 30.0)} if weighted else {}
-    column, halves = one_class(score, truth, **design)
-    with narrowing(on=False):
-        expected = ranking_score(column, goal, halves)
-    assert ranking_score(column, goal, halves) == expected
-    assert 0 < expected.value < 1
-
-
-@pytest.mark.parametrize("goal", GOALS, ids=list(RATES))
-def test_counted_rows_vary_as_their_expanded_rows_do(goal):
-    rng = np.random.default_rng(1)
-    truth = rng.random(600) < 0.3
-    score, counts = rng.normal(truth * 2.0).round(1), rng.integers(1, 100, 600)
-    column, halves = one_class(score, truth, counts=counts)
-    counted = ranking_score(column, goal, halves)
-    column, halves = one_class(score.repeat(counts), truth.repeat(counts))
-    expanded = ranking_score(column, goal, halves)
-    assert counted.value == pytest.approx(expanded.value, abs=1e-9)
-    assert np.std(counted.replicates) == pytest.approx(np.std(expanded.replicates), rel=0.35)
+@every_design
+@every_rate
+def test_the_ranking_score_equals_its_definition(project, design, rate):
+    cases = [Case(seed, design, rate, sizes=(8, 40, 40, 300)) for seed in range(10)]
+    for case in cases:
+        case.t = case.pick(0.1, 0.6, 0.95, 0.995)
+    for case, found in zip(cases, gate_cases(project, cases, baseline=True), strict=True):
+        assert found["tracked"]["ranking"] == pytest.approx(expected_score(case), abs=ROUNDING)
+        for half in (0, 63) if design != "counted" else ():
+            assert found["replicates"][0][half] == pytest.approx(expected_score(case, half), abs=ROUNDING)
 
 
 @pytest.mark.parametrize("design", ["plain", "groups and weights"])
-def test_the_rates_at_a_locked_threshold_equal_those_of_the_rows(design):
-    for seed in range(10):
-        case = Case(seed, design, "recall")
-        threshold = case.pick(-1.0, 1.0, 99.0)
-        for rate, found in zip(("recall", "precision"), rates_at(case.column(), threshold, case.halves()), strict=True):
-            for replicate, value in ((None, found.value), (7, found.replicates[7])):
-                right, wrong = (side.total() for side in oracle.sides(case.rows(replicate), rate, oracle.at(threshold)))
-                assert value == pytest.approx(right / (right + wrong or 1), abs=1e-9)
+def test_the_rates_at_a_locked_threshold_equal_those_of_the_rows(project, design):
+    cases = [Case(seed, design, "recall") for seed in range(10)]
+    for case in cases:
+        case.locked = case.pick(-1.0, 1.0, 99.0)
+    for case, found in zip(cases, gate_cases(project, cases, baseline=True), strict=True):
+        assert list(found["tracked"]) == ["recall", "precision"]
+        for (rate, value), replicates in zip(found["tracked"].items(), found["replicates"], strict=True):
+            expected = [oracle.rates(case.rows(half), oracle.at(case.locked))[rate] or 0 for half in (None, 7)]
+            assert [value, replicates[7]] == pytest.approx(expected, abs=ROUNDING)
 
 
-def test_the_paired_test_is_students_on_the_spread_about_the_drop():
-    before, now = Replicated(0.9, (0.93, 0.91) * 32), Replicated(0.85, (0.85, 0.87) * 32)
-    found, noise = paired.difference(before, now), math.sqrt((0.03**2 + 0.01**2) / 2)
-    assert found == pytest.approx((0.05, noise))
-    assert found.p == pytest.approx(stats.t.sf(0.05 / noise, 63))
-    assert found.reversed().p == pytest.approx(1 - found.p)
-    assert found.detectable(1e-6) == pytest.approx(noise * stats.t.isf(1e-6, 63))
+def tracked(project, frame, goals, **columns):
+    """For each goal, its tracked figures: the value on all rows, and then that of each half sample."""
+    frame.write_parquet("s.parquet")
+    layers = {name: {"scores": "s.parquet", "columns": dict(columns), **keys} for name, keys in goals.items()}
+    project.write("shipgate.yaml", yaml.safe_dump({"baseline": "base.json", "layers": layers}))
+    (project.path / "base.json").unlink(missing_ok=True)
+    project.run("--shipgate-update", "--tb=no")
+    found = {}
+    for name, classes in json.loads(project.read("base.json"))["layers"].items():
+        pairs = zip(classes["positive"]["tracked"].values(), classes["positive"]["replicates"], strict=True)
+        found[name] = [[value, *replicates] for value, replicates in pairs]
+    return found
 
 
-def test_without_noise_any_drop_is_certain():
-    same, lower = Replicated(0.9, (0.9,) * 64), Replicated(0.8, (0.8,) * 64)
-    assert [paired.difference(*pair).p for pair in ((same, lower), (same, same), (lower, same))] == [0, 1, 1]
+def test_the_ranking_score_of_a_large_rare_class_equals_its_definition(project):
+    rng = np.random.default_rng(0)
+    truth = rng.random(20_000) < 0.004
+    score = rng.normal(10 + 2.5 * truth)
+    found = tracked(project, pl.DataFrame({"label": truth, "score": score}), GOALS)
+    rows = [oracle.Row(*pair, fold=0, group=0, weight=1) for pair in zip(score.tolist(), truth.tolist(), strict=True)]
+    for rate in RATES:
+        expected = oracle.ranking_score(rows, rate, GOALS[rate][rate], floor=0, typical_negative=1)
+        assert 0 < expected < 1
+        assert found[rate][0][0] == pytest.approx(expected, abs=ROUNDING)
 
 
-def test_classes_are_pooled_by_their_weights():
-    found = paired.pooled([Replicated(1.0, (0.0, 1.0)), Replicated(0.0, (1.0, 1.0))], [3, 1])
-    assert found == (0.75, (0.25, 1.0))
+def test_counted_rows_vary_as_their_expanded_rows_do(project):
+    rng = np.random.default_rng(1)
+    truth = rng.random(600) < 0.3
+    frame = pl.DataFrame({"label": truth, "score": rng.normal(truth * 2.0).round(1), "fold": np.arange(600) % 5})
+    counts = rng.integers(1, 100, 600)
+    counted = tracked(project, frame.with_columns(n=counts), GOALS, count="n")
+    expanded = tracked(project, frame[np.arange(600).repeat(counts)], GOALS)
+    for rate in RATES:
+        assert counted[rate][0][0] == expanded[rate][0][0]
+        assert np.std(counted[rate][0][1:]) == pytest.approx(np.std(expanded[rate][0][1:]), rel=0.35)
 
 
-def pinned(design):
-    """Scores from the fixed hashes, since NumPy's random streams may change."""
-    hashes = hashing.splitmix64(hashing.hash_positions(3000))
+@pytest.mark.parametrize(
+    ("role", "expected"),
+    [
+        (None, [0.792887, 0.790688, 0.811995, 0.806762, 0.720984, 0.714022, 0.805042, 0.805825, 0.670868, 0.66756]),
+        ("count", [0.79648, 0.791954, 0.81868, 0.813476, 0.724034, 0.715509, 0.806828, 0.814876, 0.679047, 0.668022]),
+        ("weight", [0.79648, 0.801288, 0.81868, 0.827809, 0.724311, 0.723205, 0.806828, 0.814173, 0.679047, 0.686587]),
+    ],
+)
+def test_the_stored_figures_are_pinned(project, role, expected):
+    """Baselines of format 2 depend on these values. They may never change."""
+    # The scores come from the fixed hashes, since NumPy's random streams may change.
+    hashes = np.array([splitmix64(fnv1a(str(row))) for row in range(3000)], np.uint64)
     truth = hashes % np.uint64(5) == 0
     score = (hashes >> np.uint64(54)) / 1024 + 0.7 * truth
-    amounts = 1 + np.arange(3000) % 3
-    return one_class(score, truth, **{design: amounts} if design else {})
-
-
-def test_the_stored_figures_are_pinned():
-    """Baselines of format 2 depend on these values. They may never change."""
-    found = {}
-    for design in (None, "counts", "weights"):
-        column, halves = pinned(design)
-        figures = [*(ranking_score(column, goal, halves) for goal in GOALS), *rates_at(column, 0.9, halves)]
-        found[design] = [round(value, 6) for figure in figures for value in (figure.value, figure.replicates[63])]
-    assert found == {
-        None: [0.792887, 0.790688, 0.811995, 0.806762, 0.720984, 0.714022, 0.805042, 0.805825, 0.670868, 0.66756],
-        "counts": [0.79648, 0.791954, 0.81868, 0.813476, 0.724034, 0.715509, 0.806828, 0.814876, 0.679047, 0.668022],
-        "weights": [0.79648, 0.801288, 0.81868, 0.827809, 0.724311, 0.723205, 0.806828, 0.814173, 0.679047, 0.686587],
-    }
+    frame = pl.DataFrame({"label": truth, "score": score, "fold": np.arange(3000) % 5, "n": 1 + np.arange(3000) % 3})
+    goals = {name: keys | {"floor": "none"} for name, keys in GOALS.items()}
+    goals["locked"] = {"recall": 0.5, "threshold": 0.9}
+    found = tracked(project, frame, goals, **({role: "n"} if role else {}))
+    ends = [figure[index] for name in goals for figure in found[name] for index in (0, 64)]
+    assert ends == pytest.approx(expected, abs=ROUNDING + 5e-7)

@@ -7,9 +7,13 @@ import pytest
 from sklearn.metrics import precision_recall_curve, precision_score
 
 from pytest_shipgate import calibrate
-from tests.checks.test_causes import bells
 from tests.conftest import drums
 from tests.helpers import by_name, figures, gate
+
+
+def bells(separation, positives, negatives):
+    truth = np.arange(positives + negatives) < positives
+    return truth, np.random.default_rng(0).normal(truth * separation)
 
 
 def copies():
