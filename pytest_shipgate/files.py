@@ -1,4 +1,4 @@
-"""The files that the gate writes and later reads back."""
+"""Paths, atomic writes and strict JSON objects."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from pytest_shipgate.text import quoted
 
 
 class RepeatedKeyError(ValueError):
-    pass
+    """A JSON object has a key twice."""
 
 
 def relative_name(path: Path, folder: Path) -> str:
-    """The path from `folder`, with forward slashes. On another Windows drive there is none, so it stays whole."""
+    """Write a path relative to `folder`, with forward slashes. One on another Windows drive stays absolute."""
     try:
         return Path(os.path.relpath(path, folder)).as_posix()
     except ValueError:
@@ -24,12 +24,12 @@ def relative_name(path: Path, folder: Path) -> str:
 
 
 def real(path: Path) -> Path:
-    """Where the symbolic links lead. Unlike `Path.resolve`, it never raises on a loop of them."""
+    """Follow symbolic links. Unlike `Path.resolve`, this never raises on a loop of them."""
     return Path(os.path.realpath(path))
 
 
 def write_atomically(path: Path, text: str, mode: int | None = None) -> None:
-    """A crash at any point leaves the old content whole. `mode` is for a file that was removed beforehand."""
+    """Write a text file so that a crash leaves the old content whole. `mode` gives a new file its permissions."""
     target = real(path)  # write through a symbolic link rather than replace it
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
@@ -48,7 +48,7 @@ def write_atomically(path: Path, text: str, mode: int | None = None) -> None:
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """An `object_pairs_hook`, since `json` lets a repeated key win silently."""
+    """Build a JSON object as an `object_pairs_hook`, and refuse a repeated key, which `json` would let win."""
     found = dict(pairs)
     if len(found) < len(pairs):
         key = Counter(key for key, _ in pairs).most_common(1)[0][0]

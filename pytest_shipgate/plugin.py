@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_shipgate.runner.state import OUTCOME, WAIVED, Outcome, only_lists, requested
+from pytest_shipgate.runner.state import RUN_STATE, WAIVED, RunState, gate_requested, only_lists
 
 if TYPE_CHECKING:
     from pytest_shipgate.runner.fixture import Shipgate
@@ -27,51 +27,54 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if requested(early_config.known_args_namespace):
-        _start_red(early_config)
+    if gate_requested(early_config.known_args_namespace):
+        _begin_run(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "shipgate: a test of the classifier release gate.")
-    if requested(config.option):
-        from pytest_shipgate.runner.session import register
+    if gate_requested(config.option):
+        from pytest_shipgate.runner.controller import register
 
-        _start_red(config)
+        _begin_run(config)
         register(config)
 
 
-def _start_red(config: pytest.Config) -> None:
-    """pytest runs a cleanup even after a usage error or a broken conftest.py, when it calls no other hook."""
+def _begin_run(config: pytest.Config) -> None:
+    """Record that the run is gated and has not passed yet, and arrange to clean up after it."""
 
-    def end() -> None:
-        from pytest_shipgate.runner.ending import end_run
+    def end_run() -> None:
+        from pytest_shipgate.runner.outputs import clean_up
 
-        end_run(config)
+        clean_up(config)
 
-    if OUTCOME not in config.stash:
-        config.stash[OUTCOME] = Outcome()
-        config.add_cleanup(end)
+    if RUN_STATE not in config.stash:
+        config.stash[RUN_STATE] = RunState()
+        # pytest runs a cleanup even after a usage error or a broken conftest.py, when it calls no other hook.
+        config.add_cleanup(end_run)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
-    """The last word on the exit status: it is 0 only if the gate said so, however the session ended."""
+    """Set the exit status: a gated run exits 0 only if the gate allows it, however the session ended."""
     status = yield
-    green = status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
-    cleared = config.stash.get(OUTCOME, Outcome()).cleared
-    if green and requested(config.option) and not only_lists(config.option) and not cleared:
+    if not gate_requested(config.option) or only_lists(config.option):
+        return status
+    state = config.stash.get(RUN_STATE, RunState())
+    if status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and not state.may_pass:
         return pytest.ExitCode.TESTS_FAILED
     return status
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
+    """Mark the tests that use the fixture, so that `-m shipgate` selects the whole gate."""
     if "shipgate" in getattr(item, "fixturenames", ()):
         item.add_marker("shipgate")
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    """A waiver becomes an xfail only once the test has ended well, so that it hides none of the test's own failures."""
+    """Turn a fed layer's waivers into an xfail once the test has ended well, so that they hide no other failure."""
     yield
     if reasons := item.stash.get(WAIVED, None):
         pytest.xfail(" | ".join(reasons))
@@ -79,7 +82,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 
 @pytest.fixture
 def shipgate(request: pytest.FixtureRequest) -> Shipgate:
-    """Feeds a layer of shipgate.yaml that has `scores: fixture`: `shipgate.check(layer, y_true, y_scores)`."""
+    """Feed a layer of shipgate.yaml that has `scores: fixture`: `shipgate.check(layer, y_true, y_scores)`."""
     from pytest_shipgate.runner.fixture import Shipgate
 
     return Shipgate(request)

@@ -26,7 +26,7 @@ __all__ = ["Policy", "load_policy", "model_hash"]
 FORMAT = 2  # the newest that this file reads
 HIGHER, LOWER, HARD_LABELS = "score >= threshold", "score <= threshold", "hard labels"
 _YES, _NO = ("1", "+1", "true", "yes", "y", "t"), ("0", "-1", "false", "no", "n", "f")
-_MEANINGS = dict.fromkeys(("positive", "1", "true", "yes"), _YES) | dict.fromkeys(("0", "false", "no"), _NO)
+_POSITIVE_NAMES, _NEGATIVE_NAMES = ("positive", "1", "true", "yes"), ("0", "false", "no")  # of binary classes
 _FORMAT_1_SERVING = {"rule": HIGHER, "decide": "each", "after": None}
 
 AnyPath = str | os.PathLike[str]
@@ -44,6 +44,12 @@ def load_policy(path: AnyPath, models: Mapping[str, AnyPath | Iterable[AnyPath]]
     """Read a policy to serve it. `models` gives, by layer, the model files that the service is about to use.
 
     It raises ValueError for a verdict other than `pass`, a damaged or newer file, or a model that is not the gated one.
+
+    >>> policy = load_policy("policy.json")
+    >>> policy.layers
+    ['router', 'banking']
+    >>> load_policy("policy.json", models={"router": "router.onnx"}).verdict
+    'pass'
     """
     policy = Policy(path)
     if policy.verdict != "pass":
@@ -65,49 +71,54 @@ class Policy:
         self.layers = [layer for layer, classes in self._document["layers"].items() if isinstance(classes, dict)]
         self._serving = {layer: self._read_serving(layer) for layer in self.layers}
         self._thresholds: dict[str, dict[str, float]] = {}
-        self._classes: dict[str, _Classes] = {}
+        self._classes: dict[str, _ClassNames] = {}
 
     def fired(self, layer: str, scores: Mapping[Any, SupportsFloat | None]) -> list[str]:
-        """The classes that fire on one row, best first. An empty list means that the layer abstains.
+        """Return the classes that fire on one row, best first. An empty list means that the layer abstains.
 
         Pass every class's score: under argmax, those that are not shipped compete too, and a tie keeps all in it.
         A score that is missing, None or NaN neither fires nor competes. For hard labels, pass `{label: 1}`,
         with the class's name and not its index.
         It raises ValueError for several scores of which none is named after a class of the layer.
 
-        >>> load_policy("policy.json").fired("router", {"banking": float("nan"), "travel": 0.4})
+        >>> policy = load_policy("policy.json")
+        >>> policy.fired("router", {"banking": 0.93, "travel": 0.02})
+        ['banking']
+        >>> policy.fired("router", {"banking": float("nan"), "travel": 0.4})
         []
         """
-        thresholds, serving = self.thresholds(layer), self._serving[self._known(layer)]
+        thresholds, serving = self.thresholds(layer), self.serving(layer)
         sign = -1 if serving["rule"] == LOWER else 1
-        numbers = [(name, sign * float(score)) for name, score in self._named(layer, scores) if score is not None]
-        merits: dict[str, float] = {}
-        for name, merit in numbers:
-            if not math.isnan(merit):
-                merits[name] = max(merit, merits.get(name, merit))
-        least = max(merits.values(), default=0) if serving["decide"] == "argmax" else -math.inf
-        firing = [name for name in merits if name in thresholds and merits[name] >= max(least, sign * thresholds[name])]
-        return sorted(firing, key=lambda name: -merits[name])
+        signed: dict[str, float] = {}  # each class's best score, such that higher is better
+        for name, score in self._scores_by_class(layer, scores):
+            value = math.nan if score is None else sign * float(score)
+            if not math.isnan(value):
+                signed[name] = max(value, signed.get(name, value))
+        candidates = sorted(signed, key=lambda name: -signed[name])
+        if serving["decide"] == "argmax":
+            candidates = [name for name in candidates if signed[name] == signed[candidates[0]]]
+        return [name for name in candidates if name in thresholds and signed[name] >= sign * thresholds[name]]
 
     def after(self, layer: str, name: object) -> list[str]:
-        """The layers that take a row once this class has fired on it."""
-        route = {"layer": self._known(layer), "class": _name(name)}
+        """Return the layers that take a row once this class has fired on it."""
+        route = {"layer": self._layer_name(layer), "class": _name(name)}
         return [later for later, serving in self._serving.items() if serving["after"] == route]
 
     def serving(self, layer: str) -> Mapping[str, Any]:
-        """The layer's `rule`, `decide` and `after`."""
-        return self._serving[self._known(layer)]
+        """Return the layer's `rule`, `decide` and `after`."""
+        return self._serving[self._layer_name(layer)]
 
     def thresholds(self, layer: str) -> Mapping[str, float]:
-        """What each shipped class is served at: its portable threshold, where it has one."""
-        if (layer := self._known(layer)) not in self._thresholds:
+        """Return the threshold that each shipped class is served at: its portable threshold, where it has one."""
+        layer = self._layer_name(layer)
+        if layer not in self._thresholds:
             entries = self._document["layers"][layer]
             self._thresholds[layer] = {name: self._read_threshold(name, entry) for name, entry in entries.items()}
         return self._thresholds[layer]
 
     def check_model(self, layer: str, files: AnyPath | Iterable[AnyPath]) -> None:
         """Raise ValueError unless the layer's thresholds were made for this model."""
-        layer, recorded = self._known(layer), self._document.get("models")
+        layer, recorded = self._layer_name(layer), self._document.get("models")
         if not isinstance(recorded, dict) or layer not in recorded:
             raise PolicyError(f"{self._name}: it records no model for {layer!r}. Set the layer's `model`, and gate it.")
         if model_hash(files) != recorded[layer]:
@@ -116,18 +127,22 @@ class Policy:
                 "Ship the model that was gated, or gate this one."
             )
 
-    def _named(self, layer: str, scores: Mapping[Any, Any]) -> list[tuple[str, Any]]:
-        """Each score under the name of its class. Names such as a file's columns have would abstain on every row."""
+    def _scores_by_class(self, layer: str, scores: Mapping[Any, Any]) -> list[tuple[str, Any]]:
+        """Pair each score with its class's name. Refuse names that match no class, which would always abstain."""
         if not hasattr(scores, "items"):
             raise TypeError("`scores` maps each class to its score. For a row, pass dict(zip(classes, row)).")
-        if (layer := self._known(layer)) not in self._classes:
+        layer = self._layer_name(layer)
+        if layer not in self._classes:
             names = [*self.thresholds(layer), *self._document.get("left_out", {}).get(layer, {})]
-            self._classes[layer] = _Classes(names, self.serving(layer)["rule"] == HARD_LABELS)
+            self._classes[layer] = _ClassNames(names, self.serving(layer)["rule"] == HARD_LABELS)
         classes = self._classes[layer]
-        named = [(_name(key), score) for key, score in scores.items()]
-        given = {name for name, _ in named}
-        # Beside a class's own name, another spelling of it is another class.
-        named = [(name if (meant := classes.meant_by(name)) in given else meant, score) for name, score in named]
+        given = {_name(key) for key, _ in scores.items()}
+        named = []
+        for key, score in scores.items():
+            name = classes.resolve(_name(key))
+            if name in given:  # beside a class's own name, another spelling of it is another class
+                name = _name(key)
+            named.append((name, score))
         if len(named) > 1 and not classes.hard_labels and not any(name in classes.names for name, _ in named):
             raise PolicyError(
                 f"{self._name}: the scores are named {[key for key, _ in scores.items()][:5]}, and none is a class of "
@@ -135,7 +150,8 @@ class Policy:
             )
         return named
 
-    def _known(self, layer: str) -> str:
+    def _layer_name(self, layer: str) -> str:
+        """Return a layer's name as the file spells it, or raise if there is no such layer."""
         if _name(layer) not in self._serving:
             raise PolicyError(f"{self._name}: it has no layer {layer!r}, only {self.layers}.")
         return _name(layer)
@@ -161,28 +177,35 @@ class Policy:
         return float(portable if _is_number(portable) else entry["threshold"])
 
 
-class _Classes:
+class _ClassNames:
     """A layer's classes, under each spelling that the gate takes for them in a file."""
 
     def __init__(self, names: list[str], hard_labels: bool) -> None:
-        self.names, self.hard_labels = dict.fromkeys(names), hard_labels
-        cases = Counter(name.lower() for name in names)
-        # To the gate, a hard label in another letter case is an abstention.
-        self._others = {} if hard_labels else {name.lower(): name for name in names if cases[name.lower()] == 1}
-        meanings = {_MEANINGS.get(name.lower()): name for name in names}
-        # A lone class 0 may be one of many numbers, so it takes no other spelling.
-        if len(meanings) == len(names) and meanings.keys() in ({_YES}, {_YES, _NO}):
-            self._others |= {word: name for words, name in meanings.items() for word in words or ()}
+        self.names = dict.fromkeys(names)
+        self.hard_labels = hard_labels
+        self._aliases: dict[str, str] = {}  # in lower case
+        if not hard_labels:  # to the gate, a hard label in another letter case is an abstention
+            counts = Counter(name.lower() for name in names)
+            self._aliases = {name.lower(): name for name in names if counts[name.lower()] == 1}
+        positive = [name for name in names if name.lower() in _POSITIVE_NAMES]
+        negative = [name for name in names if name.lower() in _NEGATIVE_NAMES]
+        # A binary layer takes every word for yes and no. A lone class 0 may be one of many numbers, and takes none.
+        if len(positive) == 1 and len(negative) <= 1 and len(names) == 1 + len(negative):
+            self._aliases |= dict.fromkeys(_YES, positive[0])
+            if negative:
+                self._aliases |= dict.fromkeys(_NO, negative[0])
 
-    def meant_by(self, name: str) -> str:
-        if (name := name.strip()) in self.names:
+    def resolve(self, name: str) -> str:
+        """Return the class that a spelling stands for. An unknown name is only tidied."""
+        name = name.strip()
+        if name in self.names:
             return name
         name = re.sub(r"^(-?[0-9]+)\.0+$", r"\1", name)
-        return name if name in self.names else self._others.get(name.lower(), name)
+        return name if name in self.names else self._aliases.get(name.lower(), name)
 
 
 def model_hash(paths: AnyPath | Iterable[AnyPath]) -> str:
-    """The SHA-256 of a file, or one made from those of a folder or a list. It is the same wherever they lie.
+    """Hash a model: the SHA-256 of a file, or one made from those of a folder or a list, wherever they lie.
 
     In a folder the files' names count too, and hidden files and `__pycache__` are left out. A list's order is free.
 
@@ -213,11 +236,12 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _name(key: object) -> str:
-    """As the gate writes names: class 3 is "3", and an accent is one character with its letter."""
+    """Spell a name as the gate does: class 3 is "3", and an accent is one character with its letter."""
     return unicodedata.normalize("NFC", str(key))
 
 
 def _parse(data: bytes, name: str) -> dict[str, Any]:
+    """Decode a policy file, and check its format. `name` is for messages."""
     try:
         document = json.loads(data, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
@@ -238,7 +262,7 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """`json` would let a repeated key win silently."""
+    """Build a JSON object, and refuse a repeated key, which `json` would let win."""
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:

@@ -14,7 +14,7 @@ QUIET_SECONDS = 2.0
 
 
 class Progress:
-    """Use it as a context manager, and set `step` as the work goes on."""
+    """Shows the status line while its `with` block runs. Set `step` to say what is being done."""
 
     def __init__(self) -> None:
         self.step = ""
@@ -32,6 +32,7 @@ class Progress:
             self._ticker.join()
 
     def _tick(self) -> None:
+        """Redraw the line until the work is done, and then erase it."""
         start = time.monotonic()
         if self._done.wait(QUIET_SECONDS):
             return

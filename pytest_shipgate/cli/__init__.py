@@ -1,5 +1,5 @@
 """The `pytest-shipgate` command."""
 
-from pytest_shipgate.cli.command import main
+from pytest_shipgate.cli.main import main
 
 __all__ = ["main"]

@@ -2,92 +2,155 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pytest_shipgate.baseline.reference import Reference
+from pytest_shipgate.baseline.renames import in_effect
 from pytest_shipgate.baseline.store import Baseline, baseline_of
-from pytest_shipgate.cli.candidates import layer_named, read_candidate, routes_into, with_scores
-from pytest_shipgate.config.model import Config
-from pytest_shipgate.gate import judge_layer
+from pytest_shipgate.config.model import Config, Layer
+from pytest_shipgate.dataset import Dataset
+from pytest_shipgate.errors import ShipgateError
+from pytest_shipgate.gate import judge_files, judge_layer, routes_of
 from pytest_shipgate.measure.measurer import ReportNeeds
+from pytest_shipgate.measure.routes import Routes
 from pytest_shipgate.progress import Progress
+from pytest_shipgate.read.layer import read_layer
 from pytest_shipgate.reports.json_report import dump, layer_fields
 from pytest_shipgate.reports.tables import Grid
 from pytest_shipgate.reports.terminal import grid_lines, wrapped
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
-from pytest_shipgate.text import DASH, counted, listed, percent, points
+from pytest_shipgate.text import DASH, counted, did_you_mean, listed, percent, points, quoted
 
-Candidates = list[tuple[str, LayerResult]]  # by file
+Candidates = list[tuple[str, LayerResult]]  # each score file, with the layer's result on it
 
 
 def judge_candidates(config: Config, layer_name: str, files: Sequence[str]) -> Candidates:
-    layer = layer_named(config, layer_name)
-    routes, judged = routes_into(config, layer), []
-    first: Baseline = {}
+    """Judge a layer on each score file, with the first file's result as the baseline of the others."""
+    layer = find_layer(config, layer_name)
+    routes = upstream_routes(config, layer)
+    baseline: Baseline = {}
+    candidates = []
     with Progress() as progress:
         for file in files:
             candidate = with_scores(layer, file)
-            data, needs = read_candidate(candidate), ReportNeeds(advice=False)
-            judged.append((file, judge_layer(candidate, data, Reference(first), needs, progress, routes)))
-            first = first or baseline_of(GateResult([judged[0][1]]))
-    return judged
+            data = read_candidate(candidate)
+            result = judge_layer(candidate, data, Reference(baseline), ReportNeeds(advice=False), progress, routes)
+            candidates.append((file, result))
+            if not baseline:
+                baseline = baseline_of(GateResult([result]))
+    return candidates
+
+
+def find_layer(config: Config, name: str) -> Layer:
+    """Look up the layer that a command names. It must be one that reads files."""
+    if name not in config.layers:
+        hint = did_you_mean(name, config.layers)
+        raise ShipgateError(f"{config.file} has no layer {quoted(name)}.{hint} Use one of {listed(config.layers)}.")
+    if config.layers[name].fed:
+        raise ShipgateError(f"A test feeds {quoted(name)}, so it has no score files. Save its scores, and gate those.")
+    return config.layers[name]
+
+
+def with_scores(layer: Layer, file: str) -> Layer:
+    """Point a layer at another score file, whose path is relative to the working directory."""
+    return replace(layer, source=replace(layer.source, scores=(Path(file).absolute().as_posix(),)), model=())
+
+
+def upstream_routes(config: Config, layer: Layer) -> Routes:
+    """Judge the layers before this one in its cascade, to learn which rows reach it."""
+    routes = routes_of(config, None)
+    judge_files(config.upstream_first([layer.name])[:-1], None, ReportNeeds(advice=False), routes)
+    return routes
+
+
+def read_rows(layer: Layer) -> Dataset:
+    """Read a layer's files, and refuse those that hold counts in place of rows."""
+    data = read_layer(layer.source, layer.classes)
+    if data.samples.population.counts is not None:
+        raise ShipgateError(f"{quoted(layer.name)} has a `count` column, and this command needs the rows themselves.")
+    return data
+
+
+def read_candidate(layer: Layer) -> Dataset:
+    """Read a candidate's file, and give its classes today's names if it is from before a rename."""
+    data = read_rows(layer)
+
+    def new_names(names: Collection[str]) -> dict[str, str]:
+        return {old: new for new, old in in_effect(layer.former_names, names).items() if old not in layer.classes}
+
+    # Labels from a separate file may have today's names already.
+    scored, labelled = new_names(data.scores.names), new_names(data.truth.names)
+    if not scored and not labelled:
+        return data
+    scores, truth = data.scores.renamed(scored), data.truth.renamed(labelled)
+    unscored = (labelled.get(name, name) for name in data.classes[len(scores.names) :])
+    return replace(data, scores=scores, truth=truth, classes=list(dict.fromkeys([*scores.names, *unscored])))
 
 
 def compare_json(candidates: Candidates) -> str:
+    """Write the candidates as JSON, each with the fields of a layer in the JSON report."""
     entries: list[dict[str, Any]] = [{"file": file, **layer_fields(layer)} for file, layer in candidates]
     return dump({"format": 1, "candidates": entries}).rstrip()
 
 
 def compare_lines(candidates: Candidates) -> Iterator[str]:
+    """Yield a table of the classes, and then a conclusion for each candidate."""
     (first_file, first), *others = candidates
-    results = [{result.name: result for result in layer.classes} for _, layer in candidates]
-    names = dict.fromkeys(name for own in results for name in own)
-    figures = " or ".join(dict.fromkeys(c.snapshot.figure.words for c in first.classes if c.snapshot))
+    columns = [{result.name: result for result in layer.classes} for _, layer in candidates]
+    names = dict.fromkeys(name for column in columns for name in column)
+    figures = " or ".join(dict.fromkeys(result.snapshot.figure.words for result in first.classes if result.snapshot))
     caption = f"Held-out {figures}. In brackets: the change in points of the tested figure, and its paired noise"
     headings = ("class", *(f"#{number}" for number in range(1, len(candidates) + 1)))
-    yield from grid_lines(
-        Grid(caption, headings, [(name, *(_cell(own.get(name)) for own in results)) for name in names])
-    )
+    rows = [(name, *(_cell(column.get(name)) for column in columns)) for name in names]
+    yield from grid_lines(Grid(caption, headings, rows))
     yield ""
     if first.after:
         yield from wrapped(f"Every candidate gets the rows that {first.after} passes on with its scores of today.")
-    yield from wrapped(f"#1 {first_file}: {_met(first)}.")
+    yield from wrapped(f"#1 {first_file}: {_targets_met(first, first)}.")
     for number, (file, layer) in enumerate(others, 2):
-        yield from wrapped(f"#{number} {file}: {_answer(layer, results[0])}")
+        yield from wrapped(f"#{number} {file}: {_conclusion(layer)}. {_targets_met(layer, first)}.")
 
 
 def _cell(result: ClassResult | None) -> str:
+    """Write a class's held-out figure, with its change from the first candidate where that was tested."""
     if result is None or result.snapshot is None:
         return DASH
-    cell, change = (
-        percent(None if result.threshold is None else result.held_out.rate(result.snapshot.figure)),
-        result.change,
-    )
+    figure = DASH if result.threshold is None else percent(result.held_out.rate(result.snapshot.figure))
+    change = result.change
     if change is None or change.noise is None:
-        return cell
-    tested = change.drop if change.ranking_drop is None else change.ranking_drop
+        return figure
+    drop = change.drop if change.ranking_drop is None else change.ranking_drop
     state = {"dropped": "DROPPED ", "improved": "improved "}.get(change.state, "")
-    return f"{state}{cell} ({points(-(tested or 0))} ±{change.noise * 100:.1f})"
+    return f"{state}{figure} ({points(-(drop or 0))} ±{change.noise * 100:.1f})"
 
 
-def _met(layer: LayerResult) -> str:
+def _targets_met(layer: LayerResult, first: LayerResult) -> str:
+    """Say how many classes meet their target, and which no longer do."""
     met = sum(result.meets_target for result in layer.classes)
-    return f"{met:,} of {counted(len(layer.classes), 'class')} meet their target"
+    text = f"{met:,} of {counted(len(layer.classes), 'class')} meet their target"
+    met_at_first = {result.name for result in first.classes if result.meets_target}
+    lost = [result.name for result in layer.classes if not result.meets_target and result.name in met_at_first]
+    return f"{text}; unlike in #1, {listed(lost)} do not" if lost else text
 
 
-def _answer(layer: LayerResult, first: dict[str, ClassResult]) -> str:
-    whole = layer.change.state if layer.change else "same"
-    dropped = [result.name for result in layer.classes if result.dropped or result.vanished]
-    untested = [c.name for c in layer.classes if c.change and c.change.noise is None and c.positives]
-    if dropped or whole == "dropped":
-        where = ["the layer as a whole"] * (whole == "dropped") + [listed(dropped)] * bool(dropped)
-        answer = f"worse than #1, in {' and in '.join(where)}"
-    elif any(result.change and result.change.rows_changed for result in layer.classes):
-        answer = "has other rows or labels than #1, so the two cannot be ranked. Score the same rows with both"
-    elif untested:
-        answer = f"cannot be paired with #1 for {listed(untested)}; give both files the same columns and classes"
-    else:
-        answer = "better than #1" if whole == "improved" else "no worse than #1, within noise"
-    lost = [c.name for c in layer.classes if not c.meets_target and c.name in first and first[c.name].meets_target]
-    return f"{answer}. {_met(layer)}{f'; unlike in #1, {listed(lost)} do not' if lost else ''}."
+def _conclusion(layer: LayerResult) -> str:
+    """Say whether a candidate is worse than the first, better, or cannot be ranked."""
+    state = layer.change.state if layer.change else "same"
+    worse_in = []
+    if state == "dropped":
+        worse_in.append("the layer as a whole")
+    if dropped := [result.name for result in layer.classes if result.dropped or result.vanished]:
+        worse_in.append(listed(dropped))
+    if worse_in:
+        return f"worse than #1, in {' and in '.join(worse_in)}"
+    if any(result.change and result.change.rows_changed for result in layer.classes):
+        return "has other rows or labels than #1, so the two cannot be ranked. Score the same rows with both"
+    untested = [
+        result.name for result in layer.classes if result.change and result.change.noise is None and result.positives
+    ]
+    if untested:
+        return f"cannot be paired with #1 for {listed(untested)}; give both files the same columns and classes"
+    return "better than #1" if state == "improved" else "no worse than #1, within noise"

@@ -1,4 +1,4 @@
-"""The output of `pytest-shipgate history`."""
+"""`pytest-shipgate history`: each class's figures at every commit of the baseline."""
 
 from __future__ import annotations
 
@@ -14,67 +14,90 @@ from pytest_shipgate.text import counted, percent
 from pytest_shipgate.threshold import safe
 
 _BARS = "▁▂▃▄▅▆▇█"
-_SPARK_COMMITS = 16
-
-
-def _figures(snapshot: Snapshot | None) -> dict[str, Any]:
-    return {
-        "recall": snapshot and snapshot.held_out.recall,
-        "precision": snapshot and snapshot.held_out.precision,
-        "threshold": snapshot and snapshot.threshold,
-    }
-
-
-def _shown(snapshot: Snapshot | None) -> tuple[str, str, str]:
-    recall, precision, threshold = _figures(snapshot).values()
-    return percent(recall), percent(precision), safe(threshold)
-
-
-def sparkline(values: Sequence[float | None], least_span: float) -> str:
-    """A dot stands for no value. `least_span` keeps a tiny wobble from looking like a cliff."""
-    known = [value for value in values if value is not None] or [0]
-    low, high = min(known), max(known)
-    span = max(high - low, least_span) or 1
-    return "".join(
-        "·" if v is None else _BARS[min(7, max(0, int(4 + 8 * (v - (low + high) / 2) / span)))] for v in values
-    )
+_SPARKLINE_COMMITS = 16
+_FIGURES = ("recall", "precision", "threshold")
+_LEAST_SPAN = {"recall": 0.02, "precision": 0.02, "threshold": 0.0}
 
 
 def history_lines(history: History) -> Iterator[str]:
-    recent = history.commits[-_SPARK_COMMITS:]
+    """Yield a table of sparklines for each layer. For a single class, add its figures at each commit."""
+    recent = history.commits[-_SPARKLINE_COMMITS:]
     for layer, classes in history.layers.items():
-        rows: list[tuple[str, ...]] = []
-        width = max(6, *(len(_shown(snapshots.get(recent[-1]))[2]) for snapshots in classes.values()))
-        for name, snapshots in classes.items():
-            series = zip(*(_figures(snapshots.get(commit)).values() for commit in recent), strict=True)
-            lines = map(sparkline, series, (0.02, 0.02, 0.0))
-            recall, precision, threshold = _shown(snapshots.get(recent[-1]))
-            latest = (recall, precision, threshold.rjust(width))
-            rows.append((name, *(f"{line} {last:>6}" for line, last in zip(lines, latest, strict=True))))
         yield from wrapped(f"{layer}: the last {counted(len(recent), 'commit')} of the baseline, oldest on the left")
-        yield from (*grid_lines(Grid("", ("class", "recall", "precision", "threshold"), rows)), "")
+        series = {name: [snapshots.get(commit) for commit in recent] for name, snapshots in classes.items()}
+        yield from grid_lines(Grid("", ("class", *_FIGURES), _sparkline_rows(series)))
+        yield ""
         if len(classes) == 1:
             (snapshots,) = classes.values()
-            rows = [(c.id[:8], c.date, c.subject, *_shown(snapshots.get(c))) for c in history.commits]
-            yield from (
-                *grid_lines(Grid("", ("commit", "date", "subject", "recall", "precision", "threshold"), rows, 3)),
-                "",
-            )
+            rows = [
+                (commit.id[:8], commit.date, commit.subject, *_texts(snapshots.get(commit)).values())
+                for commit in history.commits
+            ]
+            yield from grid_lines(Grid("", ("commit", "date", "subject", *_FIGURES), rows, 3))
+            yield ""
     if any(len(classes) > 1 for classes in history.layers.values()):
         yield "For the figures at each commit: pytest-shipgate history LAYER CLASS"
     for note in history.notes:
         yield from wrapped(note)
 
 
+def _sparkline_rows(series: dict[str, list[Snapshot | None]]) -> list[tuple[str, ...]]:
+    """Make a row for each class, in which every figure has a sparkline and its latest value."""
+    latest = {name: _texts(snapshots[-1]) for name, snapshots in series.items()}
+    widths = {key: max(6, *(len(texts[key]) for texts in latest.values())) for key in _FIGURES}
+    rows = []
+    for name, snapshots in series.items():
+        cells = [name]
+        for key in _FIGURES:
+            line = sparkline([_figures(snapshot)[key] for snapshot in snapshots], _LEAST_SPAN[key])
+            cells.append(f"{line} {latest[name][key].rjust(widths[key])}")
+        rows.append(tuple(cells))
+    return rows
+
+
+def sparkline(values: Sequence[float | None], least_span: float) -> str:
+    """Draw a bar for each value, and a dot for None. `least_span` keeps a tiny wobble from looking like a cliff.
+
+    >>> sparkline([0.5, None, 0.9], least_span=0.02)
+    '▁·█'
+    """
+    known = [value for value in values if value is not None] or [0]
+    middle = (min(known) + max(known)) / 2
+    span = max(max(known) - min(known), least_span) or 1
+    line = ""
+    for value in values:
+        if value is None:
+            line += "·"
+        else:
+            height = int(4 + 8 * (value - middle) / span)
+            line += _BARS[min(7, max(0, height))]
+    return line
+
+
 def history_json(history: History) -> str:
-    layers = {
-        layer: {
-            name: [
-                {"commit": c.id, "date": c.date, "subject": c.subject, **_figures(snapshot)}
-                for c, snapshot in snapshots.items()
+    """Write the history as JSON."""
+    layers: dict[str, Any] = {}
+    for layer, classes in history.layers.items():
+        layers[layer] = {}
+        for name, snapshots in classes.items():
+            layers[layer][name] = [
+                {"commit": commit.id, "date": commit.date, "subject": commit.subject, **_figures(snapshot)}
+                for commit, snapshot in snapshots.items()
             ]
-            for name, snapshots in classes.items()
-        }
-        for layer, classes in history.layers.items()
-    }
     return dump({"format": 1, "layers": layers, "notes": history.notes}).rstrip()
+
+
+def _figures(snapshot: Snapshot | None) -> dict[str, float | None]:
+    if snapshot is None:
+        return dict.fromkeys(_FIGURES)
+    counts = snapshot.held_out
+    return {"recall": counts.recall, "precision": counts.precision, "threshold": snapshot.threshold}
+
+
+def _texts(snapshot: Snapshot | None) -> dict[str, str]:
+    figures = _figures(snapshot)
+    return {
+        "recall": percent(figures["recall"]),
+        "precision": percent(figures["precision"]),
+        "threshold": safe(figures["threshold"]),
+    }

@@ -6,7 +6,6 @@ data loaders fork like that, so the process that runs the user's tests must not 
 
 from __future__ import annotations
 
-import gc
 import os
 import pickle
 import signal
@@ -37,9 +36,6 @@ def isolated(work: Callable[[], T]) -> T:
     if (child := os.fork()) == 0:
         try:
             os.close(reading)
-            # This process is ours and short-lived, and what it keeps has no cycles, so it seldom looks for them.
-            gc.freeze()
-            gc.set_threshold(50_000)
             with open(writing, "wb") as pipe:
                 pickle.dump(_answer(work), pipe, pickle.HIGHEST_PROTOCOL)
         except Exception:

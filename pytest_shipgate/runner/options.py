@@ -1,9 +1,10 @@
-"""The flags, checked and turned into what a run needs."""
+"""What a run is asked to do: its flags, its config and the baseline that it compares with."""
 
 from __future__ import annotations
 
-import os
+import re
 from argparse import ArgumentParser, Namespace
+from collections.abc import Generator
 from functools import cached_property
 from pathlib import Path
 
@@ -15,84 +16,135 @@ from pytest_shipgate.config.parse import load_config, parse_config
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import relative_name
 from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.runner.adoption import with_baseline_on
 from pytest_shipgate.runner.junit import junit_path
-from pytest_shipgate.runner.locate import DEFAULT_NAME, named_config
+from pytest_shipgate.runner.state import DEFAULT_CONFIG, config_path, named_config, typed_path
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
-_KINDS = ("json", "md", "html", "policy")
-GATED = pytest.StashKey["Options"]()  # on the config, when the gate is on
+OPTIONS = pytest.StashKey["Options"]()  # on pytest's config, when the gate is on
+_REPORT_KINDS = ("json", "md", "html", "policy")
+_COMMENTED_BASELINE = re.compile(rb"^# ?(?=baseline: +\S+\.json *\r?$)", re.MULTILINE)
 
 
 class Options:
-    """Everything is read on first use, since an xdist worker needs little of it."""
+    """The gate's flags and the files that they name. Files are read on first use, since a worker needs few of them."""
 
     def __init__(self, config: pytest.Config, flags: Namespace) -> None:
-        self._config, self._flags = config, flags
+        self._config = config
+        self._flags = flags
+        self._report_flags: list[str] = flags.shipgate_report or []
         self.update: bool = flags.shipgate_update or flags.shipgate_adopt
         self.partial: bool = flags.shipgate_partial
         self.junit = junit_path(config, flags)
-        self._requests: list[str] = flags.shipgate_report or []
-        path = named_config(config, flags.shipgate_config) or config.rootpath / DEFAULT_NAME
-        self.path = Path(os.path.abspath(path))
-        self.file = relative_name(self.path, config.rootpath)
-
-    def typed_path(self, text: str) -> Path:
-        return self._config.invocation_params.dir / os.path.expanduser(text)
-
-    def typed_arguments(self) -> set[str]:
-        """The paths and node ids typed for this run, and not those left in `addopts`."""
-        return set(map(str, self._config.invocation_params.args)) & set(self._config.args)
+        self.path = config_path(config, flags)
+        self.file = relative_name(self.path, config.rootpath)  # as messages and node ids name the config
 
     @cached_property
     def gate(self) -> Config:
-        if self.turns_baseline_on and (edited := with_baseline_on(self.path)):
+        """The gate's config, with the `baseline` key if --shipgate-adopt turns that on."""
+        if self.turns_baseline_on and (edited := uncomment_baseline(self.path)):
             return parse_config(edited, self.path, self.file)
-        return self._as_written
+        return self._gate_as_written
 
     @cached_property
-    def _as_written(self) -> Config:
+    def _gate_as_written(self) -> Config:
         return load_config(self.path, self.file)
 
     @property
     def turns_baseline_on(self) -> bool:
-        return bool(self._flags.shipgate_adopt) and self._as_written.baseline is None
+        """Whether this run adopts a config that has no baseline yet."""
+        return bool(self._flags.shipgate_adopt) and self._gate_as_written.baseline is None
 
     @cached_property
     def reference(self) -> Reference | None:
+        """The baseline to compare with, if the config has one."""
         return load_reference(self.gate, self.update, self._flags.shipgate_against, self._flags.shipgate_adopt)
 
     @cached_property
     def reports(self) -> list[tuple[str, Path]]:
-        """Those that are well formed."""
-        requests = (request.partition(":") for request in dict.fromkeys(self._requests))
-        return [(kind, self.typed_path(path)) for kind, _, path in requests if kind in _KINDS and path]
-
-    def check(self) -> None:
-        self._check_one_config()
-        self._check_reports()
-
-    def _check_one_config(self) -> None:
-        """The last flag would win, and the other gate never run. One typed flag may still override `addopts`."""
-        parser = ArgumentParser(add_help=False, allow_abbrev=False)
-        parser.add_argument("--shipgate-config", action="append", default=[])
-        typed = parser.parse_known_args(list(map(str, self._config.invocation_params.args)))[0].shipgate_config
-        if len(set(typed)) > 1:
-            raise ConfigError(
-                f"--shipgate-config names {listed(typed)}, and a run has one gate. "
-                "Run pytest once for each, or put their layers in one config."
-            )
-
-    def _check_reports(self) -> None:
-        for request in self._requests:
-            kind, _, path = request.partition(":")
-            if kind not in _KINDS or not path:
-                raise ConfigError(
-                    f"--shipgate-report takes KIND:PATH, such as json:gate.json, not {quoted(request)}. "
-                    f"The kinds are {', '.join(_KINDS)}.{did_you_mean(kind, _KINDS)}"
-                )
+        """The kind and path of each report. Malformed flags are left out here, and refused by `check`."""
+        reports = []
+        for flag in dict.fromkeys(self._report_flags):
+            kind, _, path = flag.partition(":")
+            if kind in _REPORT_KINDS and path:
+                reports.append((kind, typed_path(self._config, path)))
+        return reports
 
     @property
     def needs(self) -> ReportNeeds:
+        """The extra measurements that the reports need."""
         kinds = {kind for kind, _ in self.reports}
         return ReportNeeds(portable="policy" in kinds, pictures="html" in kinds)
+
+    def check(self) -> None:
+        """Raise ConfigError for flags that cannot be obeyed."""
+        self._check_one_config()
+        for flag in self._report_flags:
+            kind, _, path = flag.partition(":")
+            if kind not in _REPORT_KINDS or not path:
+                raise ConfigError(
+                    f"--shipgate-report takes KIND:PATH, such as json:gate.json, not {quoted(flag)}. "
+                    f"The kinds are {', '.join(_REPORT_KINDS)}.{did_you_mean(kind, _REPORT_KINDS)}"
+                )
+
+    def _check_one_config(self) -> None:
+        """Refuse two typed configs, since only the last would run. One may still override `addopts`."""
+        parser = ArgumentParser(add_help=False, allow_abbrev=False)
+        parser.add_argument("--shipgate-config", action="append", default=[])
+        typed, _ = parser.parse_known_args([str(argument) for argument in self._config.invocation_params.args])
+        if len(set(typed.shipgate_config)) > 1:
+            raise ConfigError(
+                f"--shipgate-config names {listed(typed.shipgate_config)}, and a run has one gate. "
+                "Run pytest once for each, or put their layers in one config."
+            )
+
+
+def uncomment_baseline(config: Path) -> bytes | None:
+    """Return the config's text with the `baseline` line that `init` wrote as a comment turned on.
+
+    Returns None if the config has no such line, or several.
+    """
+    edited, count = _COMMENTED_BASELINE.subn(b"", config.read_bytes())
+    return edited if count == 1 else None
+
+
+def find_config(given: Path | None) -> Config:
+    """Load the config for a command: `given`, else the one that pytest's settings name, else the nearest one."""
+    path = given or _config_in_pytest_settings() or _nearest_config()
+    if not path.exists():
+        raise ConfigError(f"There is no {path}. Name the config with --config PATH.")
+    return load_config(path.absolute(), path.name)
+
+
+def _nearest_config() -> Path:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / DEFAULT_CONFIG).exists():
+            return folder / DEFAULT_CONFIG
+    return Path.cwd() / DEFAULT_CONFIG
+
+
+def _config_in_pytest_settings() -> Path | None:
+    """Ask pytest for the config's path, since only pytest knows which of its settings files counts."""
+    try:
+        pytest.main(["--collect-only"], plugins=[_SettingsProbe()])
+    except _SettingsRead as settings:
+        return settings.path
+    raise ConfigError("pytest cannot read its settings here. Mend them, or name the config with --config PATH.")
+
+
+class _SettingsRead(BaseException):
+    """Stops pytest, and carries the config's path out of it."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+
+
+class _SettingsProbe:
+    """A plugin that stops pytest after it has read its settings, and before it runs any of the user's code."""
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, None, None]:
+        flags = early_config.known_args_namespace
+        if not hasattr(flags, "shipgate_config"):  # plugins are switched off
+            raise _SettingsRead(None)
+        raise _SettingsRead(named_config(early_config, flags.shipgate_config))
+        yield  # a wrapper must be a generator

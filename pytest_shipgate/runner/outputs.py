@@ -1,72 +1,84 @@
-"""The files that a run writes, and the care that none is stale or replaces an input."""
+"""The files that a run writes. None may be left over from an earlier run, and none may replace an input."""
 
 from __future__ import annotations
 
 import os
+import re
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
+from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
 
+import pytest
+
 from pytest_shipgate.baseline.git import describe_checkout
 from pytest_shipgate.baseline.store import baseline_of, dump_baseline
-from pytest_shipgate.config.model import Config
-from pytest_shipgate.errors import ConfigError
+from pytest_shipgate.config.document import MAX_BYTES
+from pytest_shipgate.config.model import Config, Layer
+from pytest_shipgate.errors import ConfigError, DataError
 from pytest_shipgate.files import real, write_atomically
+from pytest_shipgate.read.formats.discovery import find_files
 from pytest_shipgate.reports.accepted import accepted_lines
 from pytest_shipgate.results import GateResult
-from pytest_shipgate.runner.adoption import with_baseline_on
-from pytest_shipgate.runner.inputs import is_input, may_be_input
-from pytest_shipgate.runner.options import Options
+from pytest_shipgate.runner.junit import amend_junit
+from pytest_shipgate.runner.options import Options, uncomment_baseline
+from pytest_shipgate.runner.state import RUN_STATE, gate_requested, only_lists
 
 
 class Outputs:
+    """The reports and the baseline of one run."""
+
     def __init__(self, options: Options) -> None:
         self._options = options
         self._modes: dict[Path, int] = {}  # of the removed reports, for the new ones
 
     def remove_old(self) -> None:
-        """Old reports go first, so that a run which dies cannot leave a green one to be uploaded."""
+        """Remove the reports of an earlier run, so that a run which dies cannot leave a green one to be uploaded."""
         for _, path in self._options.reports:
             with suppress(OSError):
-                if path.is_file() and not self._is_input(path):
+                if path.is_file() and not self._must_keep(path):
                     self._modes[path] = stat.S_IMODE(path.stat().st_mode)
                     real(path).unlink()  # a link stays, and leads to the new report
-        if (junit := self._options.junit) and not self._is_input(junit):
+        junit = self._options.junit
+        if junit and not self._must_keep(junit):
             with suppress(OSError):
                 os.truncate(junit, 0)  # pytest writes this one in place
 
-    def _is_input(self, path: Path) -> bool:
+    def _must_keep(self, path: Path) -> bool:
+        """Whether the path is an input or the baseline. If the config is broken, whether it may be one."""
         try:
             gate = self._options.gate
         except ConfigError:
-            return may_be_input(path, self._options.path)
-        return is_input(path, gate) or (gate.baseline_path is not None and real(path) == real(gate.baseline_path))
+            return _may_be_input(path, self._options.path)
+        if gate.baseline_path and real(path) == real(gate.baseline_path):
+            return True
+        return _is_input(path, gate)
 
     def check(self) -> None:
-        """Refuses at the start what could not be written at the end."""
+        """Raise ConfigError at the start of the run for an output that could not be written at its end."""
         gate = self._options.gate
-        if gate.baseline_path and is_input(real(gate.baseline_path), gate):
+        if gate.baseline_path and _is_input(real(gate.baseline_path), gate):
             raise ConfigError(f"{gate.file}: `baseline` names {gate.baseline}, an input. Give it a path of its own.")
         targets = [real(path) for _, path in self._options.reports]
         for kind, path in self._options.reports:
             target = real(path)
-            if self._is_input(path) or targets.count(target) > 1:
+            if self._must_keep(path) or targets.count(target) > 1:
                 raise ConfigError(
                     f"--shipgate-report: {path} is also an input of the gate, or another report. Choose another path."
                 )
             with suppress(OSError):
                 target.parent.mkdir(parents=True, exist_ok=True)
-            taken = path.exists() or target.is_symlink()
-            if taken or not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
+            if os.path.lexists(target) or not os.path.isdir(target.parent) or not os.access(target.parent, os.W_OK):
                 raise ConfigError(f"--shipgate-report: cannot write a file at {path}. Choose another path.")
             if kind == "html" and not (find_spec("jinja2") and find_spec("plotly")):
                 raise ConfigError('The HTML report needs the `html` extra. Run: pip install "pytest-shipgate[html]"')
 
     def write(self, result: GateResult) -> Iterator[str]:
-        """Yields what to tell the user."""
+        """Write the baseline and the reports, and yield the lines that tell the user so."""
         if self._options.update:
             yield from self._write_baseline(result)
         for kind, path in self._options.reports:
@@ -90,7 +102,7 @@ class Outputs:
         elif gate.baseline_path and reference:
             baseline = baseline_of(result)
             write_atomically(gate.baseline_path, dump_baseline(baseline))
-            if self._options.turns_baseline_on and (edited := with_baseline_on(gate.path)):
+            if self._options.turns_baseline_on and (edited := uncomment_baseline(gate.path)):
                 write_atomically(gate.path, edited.decode())
                 yield f"Turned on `baseline` in {gate.file}. Commit it with {gate.baseline}."
             accepted = list(accepted_lines(reference.stored, baseline, gate))
@@ -99,12 +111,93 @@ class Outputs:
 
 
 def _render(kind: str, result: GateResult, gate: Config) -> str:
-    from pytest_shipgate.reports import json_report, markdown, policy_file
+    from pytest_shipgate.reports.json_report import render_json
+    from pytest_shipgate.reports.markdown import render_markdown
+    from pytest_shipgate.reports.policy_file import render_policy
 
     if kind == "html":
         from pytest_shipgate.reports.html import Run, render_html
 
         return render_html(result, Run(gate.file, describe_checkout(gate.path.parent), datetime.now(timezone.utc)))
     if kind == "policy":
-        return policy_file.render_policy(result, gate.path)
-    return json_report.render_json(result) if kind == "json" else markdown.render_markdown(result)
+        return render_policy(result, gate.path)
+    if kind == "json":
+        return render_json(result)
+    return render_markdown(result)
+
+
+def clean_up(config: pytest.Config) -> None:
+    """Remove old reports if the run never got that far, and amend the JUnit file. It runs however the run ended."""
+    state = config.stash[RUN_STATE]
+    flags = config.option
+    if not state.old_reports_removed and gate_requested(config.known_args_namespace):
+        # After a usage error or a broken conftest.py, pytest has only its first reading of the flags.
+        flags = config.known_args_namespace
+    if only_lists(flags) or hasattr(config, "workerinput"):
+        return
+    options = Options(config, flags)
+    if not state.old_reports_removed:
+        Outputs(options).remove_old()
+    junit = options.junit
+    if junit and (junit.is_file() or not junit.exists()):
+        try:
+            amend_junit(junit, state)
+        except OSError as error:
+            print(f"shipgate: cannot write {junit} ({error.strerror}).", file=sys.stderr)
+
+
+def input_stamps(layer: Layer) -> list[tuple[Path, int, int]]:
+    """List the size and modification time of each file that a layer reads, and of its model."""
+    files = _input_files(layer)
+    for name in layer.model:
+        model = layer.source.folder / name
+        files += [file for file in (model, *sorted(model.rglob("*"))) if file.is_file()]
+    stamps = []
+    for file in files:
+        status = file.stat()
+        stamps.append((file, status.st_size, status.st_mtime_ns))
+    return stamps
+
+
+def _input_names(layer: Layer) -> list[str]:
+    """List the files, folders and globs that a layer reads, as the config spells them."""
+    source = layer.source
+    values = (*source.scores, *source.truth, source.class_names, layer.shipped_policy)
+    return [value for value in values if isinstance(value, str)]
+
+
+def _input_files(layer: Layer) -> list[Path]:
+    folder = layer.source.folder
+    files: list[Path] = []
+    for name in _input_names(layer):
+        with suppress(DataError):  # the layer reports it
+            files += [folder / file for file in find_files([name], folder)]
+    return files
+
+
+def _is_input(path: Path, gate: Config) -> bool:
+    """Whether the gate reads this path, or would as soon as it existed."""
+    files = [gate.path]
+    for layer in gate.layers.values():
+        if any(_covers(name, gate.path.parent, path) for name in (*_input_names(layer), *layer.model)):
+            return True
+        files += _input_files(layer)
+    return os.path.exists(path) and any(path.samefile(file) for file in files)
+
+
+def _may_be_input(path: Path, config: Path) -> bool:
+    """Whether any word in the config could name this path. A broken config cannot list its inputs."""
+    text = config.name
+    with suppress(OSError), config.open(encoding="utf-8", errors="replace") as file:
+        text += " " + file.read(MAX_BYTES).replace("\\", "/").replace("\0", " ")
+    words = [word for word in re.split(r"[\s,\"'{}\[\]]+", text) if re.search(r"[./*]", word) and word.strip("./*")]
+    return path.name in text or any(_covers(word, config.parent, path) for word in words)
+
+
+def _covers(name: str, folder: Path, path: Path) -> bool:
+    """Whether `name`, which is a file, folder or glob inside `folder`, includes the path."""
+    named, path = real(folder / name), real(path)
+    if named == path or named in path.parents:
+        return True
+    depth_fits = "**" in name or len(named.parts) == len(path.parts)
+    return depth_fits and fnmatch(str(path), str(named).replace("**/", "*"))

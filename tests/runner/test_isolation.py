@@ -24,12 +24,12 @@ FORKING = """
 IN_THE_CHILD = """
     import os, signal
 
-    from pytest_shipgate.runner import judging
+    from pytest_shipgate.runner import controller
 
     def judge(*_):
         {}
 
-    judging.Judging._judge = judge
+    controller._run_gate = judge
 """
 
 

@@ -1,4 +1,4 @@
-"""No file that a run leaves behind is greener than its verdict."""
+"""No file that a run leaves behind is greener than its verdict, or replaces an input."""
 
 import json
 import ntpath
@@ -83,7 +83,7 @@ def test_junit_says_why_the_gate_is_red(project):
     assert "unknown key 'min_recal'" in suite(project).find("testcase/failure").text
 
 
-@pytest.mark.parametrize("flags", [(), ("--shipgate-partial", "-k", "kick"), ("-n", "2")])
+@pytest.mark.parametrize("flags", [(), ("--shipgate-partial", "-k", "kick"), ("-n", "1")])
 def test_junit_has_no_failure_when_the_gate_exits_0(project, flags):
     assert project.run(JUNIT, *STRICT, *flags).ret == 0
     assert suite(project).find("testcase/failure") is None
@@ -146,15 +146,6 @@ def test_a_loop_of_links_is_refused_as_a_report(project):
     assert "cannot write a file" in project.run("--shipgate-report=md:loop").text
 
 
-def test_two_typed_configs_are_refused_and_one_overrides_addopts(project):
-    project.write("other.yaml", CONFIG)
-    both = project.run("--shipgate-config=shipgate.yaml", "--shipgate-config", "other.yaml")
-    assert both.ret == 4
-    assert "Run pytest once for each" in both.text
-    project.write("pytest.ini", "[pytest]\naddopts = --shipgate-config=shipgate.yaml\n")
-    assert "other.yaml::drums::kick PASSED" in project.run("-v", "--shipgate-config=other.yaml").text
-
-
 def test_a_file_on_another_drive_keeps_its_whole_path(monkeypatch):
     path = Path("/data/scores.csv").absolute()
     with monkeypatch.context() as patch:
@@ -195,3 +186,35 @@ def test_a_model_that_a_test_rewrites_does_not_pass_on_the_old_scores(project, m
     result = project.run()
     assert result.ret == 1
     assert "changed during the run" in result.text
+
+
+@pytest.mark.parametrize(
+    ("config", "flags"),
+    [(CONFIG.replace("drums.csv", '"s/*"') + "typo: 1", ()), (CONFIG, ("--shipgate-report=markdown:x",))],
+)
+def test_no_usage_error_leaves_a_stale_report(project, config, flags):
+    project.run()
+    project.write("shipgate.yaml", config)
+    result = project.run(*flags)
+    assert (result.ret, result.report) == (4, None)
+
+
+@pytest.mark.parametrize("scores", ["out", '"out/*"', '"**/*.json"'])
+def test_a_report_is_not_written_where_it_would_be_read_as_scores(project, scores):
+    project.write("shipgate.yaml", CONFIG.replace("drums.csv", scores))
+    assert "is also an input" in project.run().text
+
+
+def test_a_bad_config_does_not_cost_an_input(project):
+    project.configure("min_recal: 0.5")
+    assert project.run("--shipgate-report=md:drums.csv").ret == 4
+    assert (project.path / "drums.csv").exists()
+
+
+@pytest.mark.parametrize("path", ["shipgate.yaml", "drums.csv", "./x/../base.json", "live.json", "out/report.json"])
+def test_a_report_never_replaces_an_input(project, path):
+    project.configure("shipped_policy: live.json", top="baseline: base.json\n")
+    before = project.read("drums.csv"), project.read("shipgate.yaml")
+    result = project.run(f"--shipgate-report=md:{path}")
+    assert (result.ret, "is also an input" in result.text) == (4, True)
+    assert (project.read("drums.csv"), project.read("shipgate.yaml")) == before

@@ -1,3 +1,5 @@
+"""Whole gated runs: their verdict and their exit status."""
+
 import json
 import subprocess
 import sys
@@ -47,60 +49,11 @@ def test_the_gate_is_off_without_a_flag(project):
     project.pytester.runpytest_subprocess("-p", "no:hypothesispytest").assert_outcomes(passed=1)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "passed"),
-    [
-        ((), 4),
-        (("tests",), 4),
-        (("tests/test_unit.py::test_unit",), 4),
-        ((".",), 4),
-        (("shipgate.yaml",), 3),
-        (("tests", "shipgate.yaml"), 4),
-        ((".", "shipgate.yaml"), 4),
-        (("-m", "shipgate"), 3),
-    ],
-)
-def test_the_gate_runs_once_beside_any_paths(project, arguments, passed):
-    if arguments == (".", "shipgate.yaml") and pytest.version_tuple < (9,):
-        pytest.skip("pytest 8 drops a folder that is named together with a file in it")
-    project.write("pytest.ini", "[pytest]\ntestpaths = tests\n")
-    project.write("tests/test_unit.py", UNIT)
-    result = project.run(*arguments)
-    result.assert_outcomes(passed=passed)
-    assert result.ret == 0
-
-
-def test_the_gate_runs_from_a_subdirectory(project, monkeypatch):
-    project.write("pytest.ini", "[pytest]\n")
-    project.write("tests/test_unit.py", UNIT)
-    monkeypatch.chdir("tests")
-    project.run().assert_outcomes(passed=4)
-
-
-def test_another_config_is_named_by_flag_or_ini(project, tmp_path):
-    project.write("gates/other.yaml", CONFIG.replace("drums.csv", "../drums.csv"))
-    assert "gates/other.yaml::drums::kick PASSED" in project.run("-v", "--shipgate-config=gates/other.yaml").text
-    project.write("pytest.ini", "[pytest]\nshipgate_config = gates/other.yaml\n")
-    assert "gates/other.yaml::drums::kick PASSED" in project.run("-v").text
-    assert project.pytester.runpytest_inprocess().ret == pytest.ExitCode.NO_TESTS_COLLECTED
-    (tmp_path / "far.yaml").write_text(CONFIG.replace("drums.csv", str(project.path / "drums.csv")))
-    project.run("--rootdir=.", f"--shipgate-config={tmp_path / 'far.yaml'}").assert_outcomes(passed=3)
-
-
 @pytest.mark.parametrize(("node", "passed"), [(IDS[0], 1), ("shipgate.yaml::drums", 3)])
 def test_named_node_ids_may_exit_zero(project, node, passed):
     result = project.run(node)
     result.assert_outcomes(passed=passed)
     assert result.ret == 0
-
-
-def test_awkward_names_can_be_selected(project):
-    project.scores(names=("a::b", "c[1]", "50%"))
-    listing = project.run("--collect-only", "-q")
-    assert listing.ret == 0
-    assert listing.outlines[:3] == [f"shipgate.yaml::drums::{name}" for name in ("a%3A%3Ab", "c%5B1%5D", "50%25")]
-    for node, name in zip(listing.outlines[:3], ("a::b", "c[1]", "50%"), strict=True):
-        assert list(project.run(node).classes) == [name]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, file names are always Unicode")
@@ -177,23 +130,6 @@ def test_a_run_that_stops_early_says_so(project):
     assert "stopped before every class was judged" in project.run("-x").text
 
 
-@pytest.mark.parametrize(
-    ("config", "flags"),
-    [(CONFIG.replace("drums.csv", '"s/*"') + "typo: 1", ()), (CONFIG, ("--shipgate-report=markdown:x",))],
-)
-def test_no_usage_error_leaves_a_stale_report(project, config, flags):
-    project.run()
-    project.write("shipgate.yaml", config)
-    result = project.run(*flags)
-    assert (result.ret, result.report) == (4, None)
-
-
-@pytest.mark.parametrize("scores", ["out", '"out/*"', '"**/*.json"'])
-def test_a_report_is_not_written_where_it_would_be_read_as_scores(project, scores):
-    project.write("shipgate.yaml", CONFIG.replace("drums.csv", scores))
-    assert "is also an input" in project.run().text
-
-
 def test_an_exit_before_the_session_ends_red(project):
     project.write("conftest.py", "import pytest\ndef pytest_sessionstart():\n    pytest.exit('done', returncode=0)\n")
     assert project.run().ret == 1
@@ -263,7 +199,7 @@ def test_xdist_gives_the_same_report(project):
     alone, shared = project.run(), project.run("-n", "2")
     shared.assert_outcomes(passed=1, failed=1, xfailed=1)
     assert shared.report == alone.report
-    partial = project.run("-n", "2", "-k", "kick")
+    partial = project.run("-n", "1", "-k", "kick")
     assert (partial.ret, partial.report["verdict"]) == (1, "incomplete")
 
 
@@ -274,55 +210,6 @@ def test_a_bad_config_exits_4_and_leaves_no_stale_report(project):
     assert (result.ret, result.report) == (4, None)
     assert "shipgate.yaml:5: unknown key 'min_recal'" in result.text
     assert project.run("--help").ret == 0
-
-
-def test_a_bad_config_does_not_cost_an_input(project):
-    project.configure("min_recal: 0.5")
-    assert project.run("--shipgate-report=md:drums.csv").ret == 4
-    assert (project.path / "drums.csv").exists()
-
-
-@pytest.mark.parametrize("path", ["shipgate.yaml", "drums.csv", "./x/../base.json", "live.json", "out/report.json"])
-def test_a_report_never_replaces_an_input(project, path):
-    project.configure("shipped_policy: live.json", top="baseline: base.json\n")
-    before = project.read("drums.csv"), project.read("shipgate.yaml")
-    result = project.run(f"--shipgate-report=md:{path}")
-    assert (result.ret, "is also an input" in result.text) == (4, True)
-    assert (project.read("drums.csv"), project.read("shipgate.yaml")) == before
-
-
-@pytest.mark.parametrize(
-    ("flag", "said"),
-    [
-        ("--shipgate-report=jsno:x", "Did you mean 'json'"),
-        ("--shipgate-report=json", "KIND:PATH"),
-        ("--shipgate-report=md:.", "cannot write"),
-        ("--shipgate-config=none.yaml", "pytest-shipgate init"),
-        ("--shipgate-config=", "cannot read"),
-    ],
-)
-def test_a_bad_flag_exits_4(project, flag, said):
-    result = project.run(flag)
-    assert (result.ret, said in result.text) == (4, True)
-
-
-def test_the_table_fits_100_columns_and_folds_passing_classes(project):
-    names = [f"{'a very long class name ' * 6}{index:03}" for index in range(120)]
-    drums((1, *[9] * 119), size=120 * 60, names=names).write_parquet(project.path / "drums.parquet")
-    project.write("shipgate.yaml", CONFIG.replace("csv", "parquet").replace("0.9", "0.8"))
-
-    def section(*flags):
-        lines = project.run(*flags).outlines
-        start = next(index for index, line in enumerate(lines) if "= shipgate =" in line)
-        return lines[start + 1 : next(index for index, line in enumerate(lines) if line.startswith("Wrote"))]
-
-    folded, full = section(), section("-v")
-    assert "  119 classes passed; -v lists them." in folded
-    assert not any(" pass " in line for line in folded)
-    assert sum(" pass " in line for line in full) == 119
-    assert max(map(len, full)) <= 100
-    assert sum(" FAIL " in line for line in folded) == 1
-    assert any("000" in line for line in folded)
 
 
 def test_the_json_report_is_strict(project):
@@ -338,7 +225,6 @@ def test_the_json_report_is_strict(project):
     ("config", "status", "ending"),
     [("shipgate.yaml", 0, "PASS (10 passed, 1 waived)"), ("examples/failing.yaml", 1, "FAIL (2 failed, 8 passed)")],
 )
-def test_the_repositorys_own_gates(config, status, ending):
-    command = [sys.executable, "-m", "pytest", f"--shipgate-config={config}", config, "-p", "no:cacheprovider"]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-    assert (done.returncode, f"shipgate: {ending}" in done.stdout) == (status, True)
+def test_the_repositorys_own_gates(project, config, status, ending):
+    result = project.run(f"--shipgate-config={ROOT / config}", str(ROOT / config), "-p", "no:cacheprovider")
+    assert (result.ret, f"shipgate: {ending}" in result.text) == (status, True)

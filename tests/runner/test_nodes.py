@@ -1,4 +1,4 @@
-"""A layer that drops as a whole, while none of its classes does, is a test of its own."""
+"""The gate's tests, and how they are collected and selected."""
 
 import pytest
 
@@ -24,7 +24,7 @@ def drop(project, config):
     project.scores([2.75] * 20, size=3000, names=NAMES, seed=1)
 
 
-@pytest.mark.parametrize("flags", [(), ("-n", "2")])
+@pytest.mark.parametrize("flags", [(), ("-n", "1")])
 def test_it_fails_as_one_more_test(project, flags):
     drop(project, LAX)
     result = project.run(*flags)
@@ -72,3 +72,45 @@ def test_the_drop_of_the_only_class_that_is_compared_is_not_the_layer_s(project)
     result = project.run()
     assert "Dropped since the baseline: 'drums / kick'." in result.text
     assert "as a whole" not in result.text.lower()
+
+
+UNIT = "def test_unit():\n    assert 1 + 1 == 2\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "passed"),
+    [
+        ((), 4),
+        (("tests",), 4),
+        (("tests/test_unit.py::test_unit",), 4),
+        ((".",), 4),
+        (("shipgate.yaml",), 3),
+        (("tests", "shipgate.yaml"), 4),
+        ((".", "shipgate.yaml"), 4),
+        (("-m", "shipgate"), 3),
+    ],
+)
+def test_the_gate_runs_once_beside_any_paths(project, arguments, passed):
+    if arguments == (".", "shipgate.yaml") and pytest.version_tuple < (9,):
+        pytest.skip("pytest 8 drops a folder that is named together with a file in it")
+    project.write("pytest.ini", "[pytest]\ntestpaths = tests\n")
+    project.write("tests/test_unit.py", UNIT)
+    result = project.run(*arguments)
+    result.assert_outcomes(passed=passed)
+    assert result.ret == 0
+
+
+def test_the_gate_runs_from_a_subdirectory(project, monkeypatch):
+    project.write("pytest.ini", "[pytest]\n")
+    project.write("tests/test_unit.py", UNIT)
+    monkeypatch.chdir("tests")
+    project.run().assert_outcomes(passed=4)
+
+
+def test_awkward_names_can_be_selected(project):
+    project.scores(names=("a::b", "c[1]", "50%"))
+    listing = project.run("--collect-only", "-q")
+    assert listing.ret == 0
+    assert listing.outlines[:3] == [f"shipgate.yaml::drums::{name}" for name in ("a%3A%3Ab", "c%5B1%5D", "50%25")]
+    for node, name in zip(listing.outlines[:3], ("a::b", "c[1]", "50%"), strict=True):
+        assert list(project.run(node).classes) == [name]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from pytest_shipgate.cli.init_options import add_init_options, read_init_options
+from pytest_shipgate.cli.init_hints import add_init_options, read_init_options
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.text import printable
 
@@ -45,14 +45,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. `argv` defaults to the process's arguments."""
     arguments = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        if arguments.command == "rows":
-            _rows(arguments)
-        else:
-            print({"init": _init, "history": _history, "compare": _compare}[arguments.command](arguments))
+        commands = {"init": _init, "rows": _rows, "compare": _compare, "history": _history}
+        commands[arguments.command](arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -65,32 +64,33 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _init(arguments: argparse.Namespace) -> str:
-    from pytest_shipgate.cli.starter import write_starter
+# Each command imports its code only when it runs, so that --help is quick.
+def _init(arguments: argparse.Namespace) -> None:
+    from pytest_shipgate.cli.init import write_starter
 
-    return write_starter(read_init_options(arguments))
+    print(write_starter(read_init_options(arguments)))
 
 
 def _rows(arguments: argparse.Namespace) -> None:
     from pytest_shipgate.cli.rows import write_rows
-    from pytest_shipgate.runner.asking import find_config
+    from pytest_shipgate.runner.options import find_config
 
     config = find_config(arguments.config)
     write_rows(config, arguments.layer, arguments.name, arguments.before, arguments.show, sys.stdout)
 
 
-def _compare(arguments: argparse.Namespace) -> str:
+def _compare(arguments: argparse.Namespace) -> None:
     from pytest_shipgate.cli.compare import compare_json, compare_lines, judge_candidates
-    from pytest_shipgate.runner.asking import find_config
+    from pytest_shipgate.runner.options import find_config
 
     candidates = judge_candidates(find_config(arguments.config), arguments.layer, [arguments.first, *arguments.others])
-    return compare_json(candidates) if arguments.json else "\n".join(compare_lines(candidates))
+    print(compare_json(candidates) if arguments.json else "\n".join(compare_lines(candidates)))
 
 
-def _history(arguments: argparse.Namespace) -> str:
+def _history(arguments: argparse.Namespace) -> None:
     from pytest_shipgate.baseline.timeline import read_history
     from pytest_shipgate.cli.history import history_json, history_lines
-    from pytest_shipgate.runner.asking import find_config
+    from pytest_shipgate.runner.options import find_config
 
     history = read_history(find_config(arguments.config), arguments.layer, arguments.name)
-    return history_json(history) if arguments.json else "\n".join(history_lines(history))
+    print(history_json(history) if arguments.json else "\n".join(history_lines(history)))

@@ -1,11 +1,11 @@
-"""pytest's own sections, when many classes fail."""
+"""What a gated run prints at its end."""
 
 import re
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.conftest import CONFIG
+from tests.conftest import CONFIG, drums
 
 NAMES = [f"c{index}" for index in range(12)]
 
@@ -87,3 +87,22 @@ def test_a_fed_layers_one_failure_is_brief_too(many):
     assert "more classes fail. They are below" in many.run("--junitxml=junit.xml").text
     assert "drums / c11 cannot hold" in many.read("junit.xml")
     assert "more classes fail. They are below" not in many.run("-v").text
+
+
+def test_the_table_fits_100_columns_and_folds_passing_classes(project):
+    names = [f"{'a very long class name ' * 6}{index:03}" for index in range(120)]
+    drums((1, *[9] * 119), size=120 * 60, names=names).write_parquet(project.path / "drums.parquet")
+    project.write("shipgate.yaml", CONFIG.replace("csv", "parquet").replace("0.9", "0.8"))
+
+    def section(*flags):
+        lines = project.run(*flags).outlines
+        start = next(index for index, line in enumerate(lines) if "= shipgate =" in line)
+        return lines[start + 1 : next(index for index, line in enumerate(lines) if line.startswith("Wrote"))]
+
+    folded, full = section(), section("-v")
+    assert "  119 classes passed; -v lists them." in folded
+    assert not any(" pass " in line for line in folded)
+    assert sum(" pass " in line for line in full) == 119
+    assert max(map(len, full)) <= 100
+    assert sum(" FAIL " in line for line in folded) == 1
+    assert any("000" in line for line in folded)

@@ -1,0 +1,260 @@
+"""A gated session, from judging the layers to the verdict.
+
+The layers that read files are judged before any test runs, and the gate's tests only report those results. At the
+end, a class counts only if its test ran, so that deselecting or skipping one cannot turn the gate green.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import pickle
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from pytest_shipgate.baseline.reference import Reference
+from pytest_shipgate.config.model import Config
+from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
+from pytest_shipgate.measure.measurer import ReportNeeds
+from pytest_shipgate.reports.sentences import verdict_counts
+from pytest_shipgate.reports.terminal import wrapped
+from pytest_shipgate.results import GateResult, LayerResult
+from pytest_shipgate.runner.isolation import KilledError, can_isolate, isolated
+from pytest_shipgate.runner.junit import layer_properties, properties_go_on_suite
+from pytest_shipgate.runner.nodes import WHOLE_LAYER, WHOLE_LAYER_NODE, Case, Collection, GateItem, gate_cases
+from pytest_shipgate.runner.options import OPTIONS, Options
+from pytest_shipgate.runner.outputs import Outputs, input_stamps
+from pytest_shipgate.runner.state import RUN_STATE, only_lists
+from pytest_shipgate.runner.summary import ShortFailures, write_section
+from pytest_shipgate.text import printable
+
+FED = pytest.StashKey[list[LayerResult]]()  # on a test, until its report carries the layers that it fed
+FED_TWICE = "It was fed more than once. Call `shipgate.check` once for each layer."
+_REWRITTEN = (
+    "Its files changed during the run, after they were judged. Write them before pytest starts, "
+    "or feed the layer from a test with `scores: fixture`."
+)
+_STOPPED = "The run stopped before every class was judged."
+_SKIPPED = (
+    "This run fails, since a class that is not judged has not passed. Look for -k, -m, --lf, --deselect "
+    "or a skip, also in `addopts`. To run part of the gate on purpose, add --shipgate-partial."
+)
+
+
+def register(config: pytest.Config) -> None:
+    """Register the gate's plugins. An xdist worker only runs the tests that the controller has decided."""
+    options = config.stash[OPTIONS] = Options(config, config.option)
+    collection = Collection(config, options)
+    config.pluginmanager.register(collection, "shipgate-collection")
+    config.pluginmanager.register(ReportFields(), "shipgate-report-fields")
+    if hasattr(config, "workerinput"):
+        collection.cases = [Case(*fields) for fields in json.loads(config.workerinput["shipgate"])]
+    else:
+        config.pluginmanager.register(Controller(config, options, collection), "shipgate-controller")
+        config.pluginmanager.register(ShortFailures(config, collection), "shipgate-short-failures")
+
+
+class Controller:
+    """The plugin that judges the layers, follows the tests and gives the verdict."""
+
+    def __init__(self, config: pytest.Config, options: Options, collection: Collection) -> None:
+        self._config = config
+        self._options = options
+        self._collection = collection
+        self._state = config.stash[RUN_STATE]
+        self._outputs = Outputs(options)
+        self._log = RunLog()
+        self._stamps: dict[str, object] = {}  # of each layer's files, when they were judged
+        self._judged = GateResult([])  # before any test ran
+        self._result: GateResult | None = None  # after the last test
+        self._messages: list[str] = []  # printed after the tables
+
+    # Usage errors are raised from these two hooks, since from `pytest_configure` they would break --help.
+    @pytest.hookimpl(specname="pytest_sessionstart", tryfirst=True)
+    def pytest_prepare_outputs(self) -> None:
+        if not only_lists(self._config.option):
+            with self._errors_as_messages():
+                self._outputs.remove_old()
+                self._state.old_reports_removed = True
+                self._options.check()
+                self._outputs.check()
+
+    @pytest.hookimpl(trylast=True)  # after a conftest that writes the scores, and still before xdist starts workers
+    def pytest_sessionstart(self) -> None:
+        with self._errors_as_messages():
+            self._stamps = self._stamp_inputs()
+            self._judged = self._judge(tests_follow=not self._collection.is_gate_only())
+            self._collection.cases = gate_cases(self._judged, with_properties=not properties_go_on_suite(self._config))
+
+    @contextmanager
+    def _errors_as_messages(self) -> Iterator[None]:
+        """End the run with a message in place of a traceback."""
+        try:
+            yield
+        except ShipgateError as error:
+            self._state.failure_reason = printable(str(error))
+            raise pytest.UsageError(self._state.failure_reason) from None
+        except (MemoryError, KilledError) as error:
+            self._state.failure_reason = str(error) if isinstance(error, KilledError) else OUT_OF_MEMORY
+            pytest.exit(self._state.failure_reason, pytest.ExitCode.TESTS_FAILED)
+
+    def _judge(self, tests_follow: bool) -> GateResult:
+        """Judge the layers that read files. If the user's own tests follow in this process, do it in another."""
+        arguments = self._options.gate, self._options.reference, self._options.needs
+        if tests_follow and can_isolate():
+            return isolated(lambda: _run_gate(*arguments))
+        return _run_gate(*arguments)
+
+    def _stamp_inputs(self) -> dict[str, object]:
+        return {name: input_stamps(layer) for name, layer in self._options.gate.layers.items()}
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """Send the decided tests to an xdist worker."""
+        node.workerinput["shipgate"] = json.dumps(self._collection.cases)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._log.record(report)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if only_lists(self._config.option):
+            return
+        try:
+            self._finish(session)
+        except OSError as error:
+            self._fail(f"cannot write {error.filename or 'an output'} ({error.strerror}), so the run fails.")
+        except MemoryError:
+            self._fail(OUT_OF_MEMORY)
+
+    def _finish(self, session: pytest.Session) -> None:
+        """Reach the verdict and write the outputs."""
+        self._result = result = self._final_result()
+        excused = result.verdict == "incomplete" and bool(result.tally) and self._is_partial_on_purpose()
+        if properties_go_on_suite(self._config):
+            for layer in result.layers:
+                self._state.suite_properties += layer_properties(layer)
+        for line in self._outputs.write(result):
+            self._messages.append(printable(line))
+
+        reasons = [f"The gate's verdict is {result.verdict} ({verdict_counts(result)})."]
+        reasons += [f"{layer.name}: {layer.error}" for layer in result.layers if layer.broken]
+        stopped = session.shouldfail or session.shouldstop or session.exitstatus == pytest.ExitCode.INTERRUPTED
+        if result.verdict == "incomplete" and (stopped or not excused):
+            advice = _STOPPED if stopped else _SKIPPED
+            self._messages += wrapped(advice)
+            reasons.append(advice)
+        self._state.failure_reason = " ".join(reasons)
+        self._state.may_pass = result.verdict == "pass" or excused
+
+    def _final_result(self) -> GateResult:
+        """Combine the results from the start of the run with what the tests did."""
+        rewritten = self._rewritten_layers()
+        layers = []
+        for layer in self._judged.layers:
+            if layer.name in rewritten:
+                layers.append(LayerResult(layer.name, layer.file, layer.line, _REWRITTEN))
+            else:
+                layers.append(self._log.as_tested(layer))
+        return replace(self._judged, layers=layers)
+
+    def _rewritten_layers(self) -> list[str]:
+        """Name the layers whose files a test changed after they were judged, so that their results no longer hold."""
+        if self._stamp_inputs() == self._stamps:
+            return []
+        before = {layer.name: _without_plot_data(layer) for layer in self._judged.layers}
+        now = self._judge(tests_follow=False)
+        return [layer.name for layer in now.layers if _without_plot_data(layer) != before[layer.name]]
+
+    def _is_partial_on_purpose(self) -> bool:
+        """Whether the user asked for a part of the gate, by --shipgate-partial or by node ids whose tests all ran."""
+        if self._options.partial:
+            return True
+        selectors = self._collection.typed_selectors()
+        if [] in selectors and not self._collection.is_gate_only():  # the bare config asks for the whole gate
+            return False
+        named = [case for case in self._collection.cases if any(case.matches(selector) for selector in selectors)]
+        return bool(named) and all(self._log.has_run(case.layer, case.name) for case in named)
+
+    def _fail(self, reason: str) -> None:
+        self._state.failure_reason = reason
+        self._messages.append(printable(f"ERROR: {reason}"))
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._result is not None or self._messages:
+            write_section(terminalreporter, self._result, self._messages, self._options.path, self._state.may_pass)
+
+
+def _run_gate(gate: Config, reference: Reference | None, needs: ReportNeeds) -> GateResult:
+    from pytest_shipgate.gate import run_gate  # it loads Polars, which may have to stay out of pytest's process
+
+    return run_gate(gate, reference, needs)
+
+
+def _without_plot_data(layer: LayerResult) -> LayerResult:
+    """Drop the plots' arrays, which decide nothing and cannot be compared with `==`."""
+    return replace(layer, classes=[result._replace(picture=None) for result in layer.classes])
+
+
+class ReportFields:
+    """The plugin that puts on each test report what `RunLog` and `ShortFailures` need.
+
+    Reports are all that reaches the controller from an xdist worker, and they may carry only plain values.
+    """
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if isinstance(item, GateItem) and item.has_run:
+            vars(report)["shipgate_case"] = [item.case.layer, item.case.name]
+        if call.excinfo and (brief := getattr(call.excinfo.value, "shipgate_brief", None)):
+            vars(report)["shipgate_brief"] = brief
+        if fed := item.stash.get(FED, []):
+            vars(report)["shipgate_fed"] = base64.b64encode(pickle.dumps(fed)).decode()
+            item.stash[FED] = []
+        return report
+
+
+class RunLog:
+    """Which of the gate's tests ran, and which layers the user's tests fed."""
+
+    def __init__(self) -> None:
+        self._ran: set[tuple[str, str | None]] = set()
+        self._fed: dict[str, list[tuple[str, LayerResult]]] = {}  # by layer: the test's node id, and the result
+
+    def record(self, report: pytest.TestReport) -> None:
+        """Note what a test's report says."""
+        if case := getattr(report, "shipgate_case", None):
+            self._ran.add((case[0], case[1]))
+        if fed := getattr(report, "shipgate_fed", None):
+            for layer in pickle.loads(base64.b64decode(fed)):  # from this run's own processes
+                self._fed.setdefault(layer.name, []).append((report.nodeid, layer))
+
+    def has_run(self, layer: str, name: str | None) -> bool:
+        """Whether the test of this case ran."""
+        return (layer, name) in self._ran
+
+    def as_tested(self, layer: LayerResult) -> LayerResult:
+        """Return a layer's final result: the one that a test fed, or the part of `layer` whose tests ran."""
+        if layer.name in self._fed:
+            return self._fed_result(layer)
+        if layer.error:
+            return replace(layer, unreached=not self.has_run(layer.name, None))
+        judged = [result for result in layer.classes if self.has_run(layer.name, result.name)]
+        not_judged = [result.name for result in layer.classes if not self.has_run(layer.name, result.name)]
+        if layer.findings and not self.has_run(layer.name, WHOLE_LAYER):
+            layer = replace(layer, findings=[], waiver=None)
+            not_judged.insert(0, WHOLE_LAYER_NODE)
+        return replace(layer, classes=judged, not_judged=not_judged)
+
+    def _fed_result(self, layer: LayerResult) -> LayerResult:
+        feeds = self._fed[layer.name]
+        if len(feeds) > 1:
+            tests = ", ".join(sorted(test for test, _ in feeds))
+            return replace(layer, unreached=False, error=f"{FED_TWICE} Fed by {tests}.")
+        return feeds[0][1]
