@@ -23,11 +23,12 @@ from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.reports.sentences import verdict_counts
 from pytest_shipgate.reports.terminal import wrapped
 from pytest_shipgate.results import GateResult, LayerResult
+from pytest_shipgate.runner.inputs import input_stamps
 from pytest_shipgate.runner.isolation import KilledError, can_isolate, isolated
 from pytest_shipgate.runner.junit import layer_properties, properties_go_on_suite
 from pytest_shipgate.runner.nodes import WHOLE_LAYER, WHOLE_LAYER_NODE, Case, Collection, GateItem, gate_cases
 from pytest_shipgate.runner.options import OPTIONS, Options
-from pytest_shipgate.runner.outputs import Outputs, input_stamps
+from pytest_shipgate.runner.outputs import Outputs
 from pytest_shipgate.runner.state import RUN_STATE, only_lists
 from pytest_shipgate.runner.summary import ShortFailures, write_section
 from pytest_shipgate.text import printable

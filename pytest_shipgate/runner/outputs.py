@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
-from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,13 +15,12 @@ import pytest
 
 from pytest_shipgate.baseline.git import describe_checkout
 from pytest_shipgate.baseline.store import baseline_of, dump_baseline
-from pytest_shipgate.config.document import MAX_BYTES
-from pytest_shipgate.config.model import Config, Layer
-from pytest_shipgate.errors import ConfigError, DataError
+from pytest_shipgate.config.model import Config
+from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import real, write_atomically
-from pytest_shipgate.read.formats.discovery import find_files
 from pytest_shipgate.reports.accepted import accepted_lines
 from pytest_shipgate.results import GateResult
+from pytest_shipgate.runner.inputs import is_input, may_be_input
 from pytest_shipgate.runner.junit import amend_junit
 from pytest_shipgate.runner.options import Options, uncomment_baseline
 from pytest_shipgate.runner.state import RUN_STATE, gate_requested, only_lists
@@ -53,15 +50,15 @@ class Outputs:
         try:
             gate = self._options.gate
         except ConfigError:
-            return _may_be_input(path, self._options.path)
+            return may_be_input(path, self._options.path)
         if gate.baseline_path and real(path) == real(gate.baseline_path):
             return True
-        return _is_input(path, gate)
+        return is_input(path, gate)
 
     def check(self) -> None:
         """Raise ConfigError at the start of the run for an output that could not be written at its end."""
         gate = self._options.gate
-        if gate.baseline_path and _is_input(real(gate.baseline_path), gate):
+        if gate.baseline_path and is_input(real(gate.baseline_path), gate):
             raise ConfigError(f"{gate.file}: `baseline` names {gate.baseline}, an input. Give it a path of its own.")
         targets = [real(path) for _, path in self._options.reports]
         for kind, path in self._options.reports:
@@ -144,60 +141,3 @@ def clean_up(config: pytest.Config) -> None:
             amend_junit(junit, state)
         except OSError as error:
             print(f"shipgate: cannot write {junit} ({error.strerror}).", file=sys.stderr)
-
-
-def input_stamps(layer: Layer) -> list[tuple[Path, int, int]]:
-    """List the size and modification time of each file that a layer reads, and of its model."""
-    files = _input_files(layer)
-    for name in layer.model:
-        model = layer.source.folder / name
-        files += [file for file in (model, *sorted(model.rglob("*"))) if file.is_file()]
-    stamps = []
-    for file in files:
-        status = file.stat()
-        stamps.append((file, status.st_size, status.st_mtime_ns))
-    return stamps
-
-
-def _input_names(layer: Layer) -> list[str]:
-    """List the files, folders and globs that a layer reads, as the config spells them."""
-    source = layer.source
-    values = (*source.scores, *source.truth, source.class_names, layer.shipped_policy)
-    return [value for value in values if isinstance(value, str)]
-
-
-def _input_files(layer: Layer) -> list[Path]:
-    folder = layer.source.folder
-    files: list[Path] = []
-    for name in _input_names(layer):
-        with suppress(DataError):  # the layer reports it
-            files += [folder / file for file in find_files([name], folder)]
-    return files
-
-
-def _is_input(path: Path, gate: Config) -> bool:
-    """Whether the gate reads this path, or would as soon as it existed."""
-    files = [gate.path]
-    for layer in gate.layers.values():
-        if any(_covers(name, gate.path.parent, path) for name in (*_input_names(layer), *layer.model)):
-            return True
-        files += _input_files(layer)
-    return os.path.exists(path) and any(path.samefile(file) for file in files)
-
-
-def _may_be_input(path: Path, config: Path) -> bool:
-    """Whether any word in the config could name this path. A broken config cannot list its inputs."""
-    text = config.name
-    with suppress(OSError), config.open(encoding="utf-8", errors="replace") as file:
-        text += " " + file.read(MAX_BYTES).replace("\\", "/").replace("\0", " ")
-    words = [word for word in re.split(r"[\s,\"'{}\[\]]+", text) if re.search(r"[./*]", word) and word.strip("./*")]
-    return path.name in text or any(_covers(word, config.parent, path) for word in words)
-
-
-def _covers(name: str, folder: Path, path: Path) -> bool:
-    """Whether `name`, which is a file, folder or glob inside `folder`, includes the path."""
-    named, path = real(folder / name), real(path)
-    if named == path or named in path.parents:
-        return True
-    depth_fits = "**" in name or len(named.parts) == len(path.parts)
-    return depth_fits and fnmatch(str(path), str(named).replace("**/", "*"))
