@@ -1,4 +1,4 @@
-"""Each class beside its baseline. This finds what changed; the checks say whether that fails."""
+"""Comparing a run with its baseline. This finds what changed; the checks say whether that fails."""
 
 from __future__ import annotations
 
@@ -6,61 +6,71 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pytest_shipgate.baseline import drops, drops_format_1, review
+from pytest_shipgate.baseline import drops, review
 from pytest_shipgate.baseline.drops import Pair
+from pytest_shipgate.baseline.older_formats import FORMAT_1_NOTE, compare_format_1
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.baseline.restore import Remeasure, measured_alike
-from pytest_shipgate.baseline.whole import whole_change
-from pytest_shipgate.config.model import Layer
+from pytest_shipgate.baseline.remeasure import Remeasure, measure_as_stored
+from pytest_shipgate.baseline.renames import LayerPast, follow_renames
+from pytest_shipgate.baseline.store import Baseline
+from pytest_shipgate.baseline.vanished import check_renames, suggest_layer_key
+from pytest_shipgate.config.changes import waiver_accepts
+from pytest_shipgate.config.settings import Config, Layer, Place
 from pytest_shipgate.facts import Counts
-from pytest_shipgate.results import ClassResult, LayerResult
-from pytest_shipgate.snapshots import Change, Snapshot
+from pytest_shipgate.results import ClassResult, GateResult, LayerResult
+from pytest_shipgate.snapshots import Change, LayerChange, Origin, Snapshot
 from pytest_shipgate.stats.goals import RATES
 
+_HASHES_NOTE = (
+    "The baseline does not have the hashes of this model and these scores, so `stale` would miss the model's next "
+    "change. Run `pytest --shipgate-update`."
+)
 
-def compared(facts: LayerResult, layer: Layer, reference: Reference, remeasure: Remeasure) -> LayerResult:
+
+def compare_with_baseline(facts: LayerResult, layer: Layer, reference: Reference, remeasure: Remeasure) -> LayerResult:
+    """Give each class of a layer, and the layer as a whole, its change since the baseline.
+
+    `reference` is as this layer sees it. A stored class that has vanished is added, unless its removal is accepted.
+    """
     stored = reference.stored.get(layer.name, {})
     today = {result.name: result.snapshot for result in facts.classes if result.snapshot}
-    changes = {name: _untested(name, stored.get(name), now, layer, reference) for name, now in today.items()}
+    changes = {name: _classify(name, stored.get(name), now, layer, reference) for name, now in today.items()}
     testable = {name: stored[name] for name, change in changes.items() if _is_testable(change, reference)}
-    at_ref = reference.layer_at_ref(layer.name)
-    homes = {name: reference.homes.get(name, at_ref) for name in testable} if at_ref else {}
-    alike = measured_alike(testable, today, layer, homes, remeasure, facts.rerouting == "restored")
-    pairs = {name: Pair((at_ref or layer).settings(name).target, stored[name], alike[name]) for name in testable}
+    pairs = _pair_up(testable, today, facts, layer, reference, remeasure)
+
     # A detector that finds fewer objects has not improved.
-    fewer = {
-        name for name, pair in pairs.items() if facts.only_detections and pair.now.positives < pair.before.positives
-    }
-    for name, tested in _tested(pairs, layer, reference).items():
+    finds_fewer = set()
+    if facts.only_detections:
+        finds_fewer = {name for name, pair in pairs.items() if pair.now.positives < pair.before.positives}
+    for name, tested in _test_classes(pairs, layer, reference).items():
         # A missing column is never noise, however few positives the class has.
         if not facts.sparse and name not in facts.scored_classes and pairs[name].before.found_any:
             tested = tested._replace(state="dropped", lost_column=True)
-        moved = tested.state == "dropped" or (tested.state == "improved" and name not in fewer)
+        moved = tested.state == "dropped" or (tested.state == "improved" and name not in finds_fewer)
         state = tested.state if moved else changes[name].state
         changes[name] = tested._replace(state=state, accepted=reference.updating or state == "settings")
-    whole = whole_change({name: pair for name, pair in pairs.items() if pair.same_kind}, changes, layer, reference)
-    if whole and whole.state == "improved" and fewer:
+    whole = _test_layer(pairs, changes, layer, reference)
+    if whole and whole.state == "improved" and finds_fewer:
         whole = whole._replace(state="same")
+
     classes = [result._replace(change=changes[result.name]) for result in facts.classes]
-    classes += [
-        _vanished(name, before, changes, layer, reference) for name, before in stored.items() if name not in today
-    ]
-    untracked = review.untracked_note(facts, classes, reference)
+    classes, rename_items = check_renames(classes, layer, reference)
+    new_by_rows = {today[name].rows: name for name in reversed(today) if changes[name].state == "new"}
+    for name, before in stored.items():
+        if name not in today:
+            classes.append(_vanished_class(name, before, new_by_rows, layer, reference))
     return replace(
         facts,
         classes=[result for result in classes if not (result.vanished and result.change and result.change.accepted)],
         change=whole,
-        notes=[
-            *facts.notes,
-            *review.rows_note(facts, changes),
-            *(f"{note}." for note in untracked if not reference.ref),
-        ],
-        review=[*reference.review, *review.class_items(facts, classes, reference)],
+        notes=[*facts.notes, *review.layer_notes(facts, classes, reference)],
+        review=[*rename_items, *review.review_layer(facts, classes, reference)],
         against=reference.ref,
     )
 
 
-def _untested(name: str, before: Snapshot | None, now: Snapshot, layer: Layer, reference: Reference) -> Change:
+def _classify(name: str, before: Snapshot | None, now: Snapshot, layer: Layer, reference: Reference) -> Change:
+    """Say whether a class is new, removed or has other settings, before any figure is tested."""
     if before is None:
         return Change("new", now=now)
     if now.settings_changed_since(before):
@@ -75,38 +85,166 @@ def _untested(name: str, before: Snapshot | None, now: Snapshot, layer: Layer, r
 
 
 def _is_testable(change: Change, reference: Reference) -> bool:
-    """A changed setting is tested only against a ref. Elsewhere an update could accept any drop anyway."""
+    """Whether a class's figures can be tested.
+
+    A changed setting is tested only against a ref. Without one, an update could accept any drop anyway.
+    """
     if change.before is None or change.now is None or not (change.before.positives and change.now.positives):
         return False
     return change.state != "settings" or bool(reference.ref and change.accepted)
 
 
-def _tested(pairs: Mapping[str, Pair], layer: Layer, reference: Reference) -> dict[str, Change]:
+def _pair_up(
+    stored: Mapping[str, Snapshot],
+    today: Mapping[str, Snapshot],
+    facts: LayerResult,
+    layer: Layer,
+    reference: Reference,
+    remeasure: Remeasure,
+) -> dict[str, Pair]:
+    """Pair each stored class with today's scores under the stored settings. Against a ref, the ref's margins apply."""
+    at_ref = reference.layer_at_ref(layer.name)
+    layers_at_ref = {name: reference.former_layers.get(name, at_ref) for name in stored} if at_ref else {}
+    now = measure_as_stored(stored, today, layer, layers_at_ref, remeasure, facts.rerouting == "restored")
+    return {name: Pair((at_ref or layer).settings(name).target, before, now[name]) for name, before in stored.items()}
+
+
+def _test_classes(pairs: Mapping[str, Pair], layer: Layer, reference: Reference) -> dict[str, Change]:
+    """Test each class for a change, by the test that suits its baseline."""
     confidence = (reference.layer_at_ref(layer.name) or layer).target.confidence
-    rough = {name: drops.unpaired_change(pair) for name, pair in pairs.items() if not pair.same_kind}
+    unpaired = {name: drops.compare_unpaired(pair) for name, pair in pairs.items() if not pair.same_kind}
     paired = {name: pair for name, pair in pairs.items() if pair.same_kind}
     if any(pair.before.format == 1 for pair in paired.values()):
-        return rough | drops_format_1.class_changes(paired, confidence)
-    level = drops.levels(reference.stored, confidence).of_class
-    return rough | {name: drops.class_change(pair, level) for name, pair in paired.items()}
+        return unpaired | compare_format_1(paired, confidence)
+    level = drops.significance_levels(reference.stored, confidence).of_class
+    return unpaired | {name: drops.compare_class(pair, level) for name, pair in paired.items()}
 
 
-def _vanished(
-    name: str, before: Snapshot, changes: Mapping[str, Change], layer: Layer, reference: Reference
+def _test_layer(
+    pairs: Mapping[str, Pair], changes: Mapping[str, Change], layer: Layer, reference: Reference
+) -> LayerChange | None:
+    """Test the layer as a whole. A class whose own drop is waived is left out, or it would fail the layer instead."""
+    at_ref = reference.layer_at_ref(layer.name)
+    counted = {}
+    for name, pair in pairs.items():
+        waiver_at_ref = at_ref.settings(name).waiver if at_ref else None
+        waived = waiver_accepts("regression", layer.settings(name).waiver, waiver_at_ref)
+        if pair.same_kind and pair.before.format > 1 and not waived:
+            counted[name] = pair
+    if not counted:
+        return None
+    if len(counted) == 1:  # the class's own test says it all
+        lone = changes[next(iter(counted))]
+        state = "same" if lone.state == "settings" else lone.state
+        return LayerChange(state, lone.size, lone.noise or 0, lone.p_value or 0, accepted=True, lone=True)
+    target = (at_ref or layer).target
+    level = drops.significance_levels(reference.stored, target.confidence).of_layer
+    return drops.compare_layer(counted, target.regression_margin, level)._replace(accepted=reference.updating)
+
+
+def _vanished_class(
+    name: str, before: Snapshot, new_by_rows: Mapping[str, str], layer: Layer, reference: Reference
 ) -> ClassResult:
-    heirs = (
-        new
-        for new, change in changes.items()
-        if change.state == "new" and change.now and change.now.rows == before.rows
-    )
-    heir = next(heirs, None) if before.positives else None
-    change = Change("removed", before, accepted=_accepts_removal(name, layer, reference), same_rows_as=heir)
+    """Make the result of a class that only the baseline has."""
+    lookalike = new_by_rows.get(before.rows) if before.positives else None
+    change = Change("removed", before, accepted=_accepts_removal(name, layer, reference), same_rows_as=lookalike)
     goals: dict[str, Any] = {key: before.settings.get(key) for key in RATES}
     return ClassResult(name, replace(layer.target, **goals), layer.line, Counts(0, 0, 0), change=change, vanished=True)
 
 
 def _accepts_removal(name: str, layer: Layer, reference: Reference) -> bool:
+    """Whether this run's update, or against a ref the working baseline, records that the class is gone."""
     if reference.ref is None:
         return reference.updating
     recorded = reference.recorded(layer.name, name)
     return reference.working is not None and (recorded is None or not recorded.positives)
+
+
+def classes_behind(layer: Layer, reference: Reference) -> frozenset[str]:
+    """Name the classes that are marked as behind.
+
+    Against a ref the working baseline decides, so that a pull request can adopt. The reviewer is told.
+    """
+    working = reference.working if reference.ref and reference.working else {}
+    # The ref's entries are under today's names, and stand in for a class that is renamed and not yet recorded.
+    entries = reference.stored.get(layer.name, {}) | working.get(layer.name, {})
+    return frozenset(name for name, snapshot in entries.items() if snapshot.behind)
+
+
+def mark_behind_and_stale(facts: LayerResult, layer: Layer, reference: Reference) -> LayerResult:
+    """Mark the classes that are behind, and all of them if the scores are from an older model."""
+    was_behind = classes_behind(layer, reference)
+    stale_origin = _stale_origin(facts, reference)
+    origin = facts.origin
+    if stale_origin and not (layer.waiver and layer.waiver.accepts("stale")):
+        origin = stale_origin  # an update must not make stale scores look fresh
+    classes = []
+    for result in facts.classes:
+        behind = _is_behind(result, result.name in was_behind, reference)
+        snapshot = result.snapshot and result.snapshot._replace(behind=behind, origin=origin)
+        classes.append(result._replace(behind=behind, stale=stale_origin is not None, snapshot=snapshot))
+    notes = list(facts.notes)
+    recorded = _recorded_origin(facts.name, reference.working or reference.stored)
+    if facts.origin and facts.origin.scores and recorded != facts.origin and not (stale_origin or reference.updating):
+        notes.append(_HASHES_NOTE)
+    return replace(facts, classes=classes, notes=notes)
+
+
+def _is_behind(result: ClassResult, was_behind: bool, reference: Reference) -> bool:
+    """Whether a class is behind after this run. Adoption sets the mark, and an update clears it on a safe pass."""
+    if not reference.updating:
+        return was_behind
+    if reference.adopting and (not result.meets_target or result.fragile) and not result.mixed_up:
+        return True
+    return was_behind and result.failing_halves != 0
+
+
+def _recorded_origin(layer: str, baseline: Baseline) -> Origin | None:
+    """Return the hashes that a baseline has of a layer's model and score files."""
+    return next((snapshot.origin for snapshot in baseline.get(layer, {}).values()), None)
+
+
+def _stale_origin(facts: LayerResult, reference: Reference) -> Origin | None:
+    """Return the recorded hashes, if they are those of today's score files and of another model."""
+    now = facts.origin
+    if now is None or now.scores is None:
+        return None
+    for baseline in (reference.stored, reference.working or {}):
+        before = _recorded_origin(facts.name, baseline)
+        if before is not None and before.scores == now.scores and before.model != now.model:
+            return before
+    return None
+
+
+def compare_gate(layers: list[LayerResult], config: Config, reference: Reference) -> GateResult:
+    """Finish a run's result. A layer that only the baseline has fails, unless its removal is recorded."""
+    failures, removed = [], []
+    for name in _vanished_layers(reference.pasts or follow_renames(config, reference.stored), reference.stored):
+        if reference.working is not None and (name not in reference.working or name in config.layers):
+            removed.append(f"{name}: layer removed")
+        elif not reference.updating:
+            error = (
+                f"This layer is in the baseline and has vanished from {config.file}. Restore it, or record its "
+                f"removal with `pytest --shipgate-update`.{suggest_layer_key(name, layers, reference.stored)}"
+            )
+            failures.append(LayerResult(name, config.file, 1, error))
+    items = list(dict.fromkeys([*reference.review, *review.review_config(layers, config, reference), *removed]))
+    notes = list(reference.notes)
+    formats = {snapshot.format for classes in reference.stored.values() for snapshot in classes.values()}
+    if 1 in formats and not reference.updating:
+        notes.append(FORMAT_1_NOTE)
+    return GateResult([*layers, *failures], reference.updating, reference.ref, items, notes, tracked=True)
+
+
+def _vanished_layers(pasts: Mapping[str, LayerPast], stored: Baseline) -> list[str]:
+    """List the stored layers that no layer continues, and that have a class which moved nowhere."""
+    continued = {past.layer for past in pasts.values()}
+    moved = {old for past in pasts.values() for old in past.renamed.values()}
+    return [
+        layer
+        for layer, classes in stored.items()
+        if layer not in continued and any(Place(layer, name) not in moved for name in classes)
+    ]
+
+
+compared = compare_with_baseline  # FORWARDER

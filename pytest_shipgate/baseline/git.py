@@ -1,4 +1,4 @@
-"""Files as git has them. No shell is involved, and a user's ref is only ever resolved to a commit id."""
+"""Reading files as git has them. No shell is involved, and a user's ref is only ever resolved to a commit id."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ LFS_POINTER = re.compile(rb"version \S+/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-
 
 
 class Commit(NamedTuple):
+    """A commit that wrote a file."""
+
     id: str
     date: str
     subject: str
@@ -27,7 +29,7 @@ class Commit(NamedTuple):
 
 
 def describe_checkout(folder: Path) -> str | None:
-    """Which commit the folder is at, in words. None without git, a repository or a commit."""
+    """Say which commit the folder is at. None without git, a repository or a commit."""
     try:
         return Repository(folder).head()
     except ConfigError:
@@ -35,18 +37,21 @@ def describe_checkout(folder: Path) -> str | None:
 
 
 class Repository:
+    """The git repository that holds a folder."""
+
     def __init__(self, folder: Path) -> None:
         self.root = folder
         self.root = real(self._path("rev-parse", "--show-toplevel"))
 
     def seen_from(self, folder: Path) -> Repository:
-        """The repository whose refs a user in `folder` means: this one, or one that has it as a submodule."""
+        """Return the repository whose refs a user in `folder` means: this one, or one that has it as a submodule."""
         if real(folder).is_relative_to(self.root):
             return self
         outer = self._output("rev-parse", "--show-superproject-working-tree").rstrip(b"\r\n")
         return Repository(Path(os.fsdecode(outer))).seen_from(folder) if outer else self
 
     def resolve(self, ref: str) -> str:
+        """Return the id of the commit that a ref names."""
         if not ref or ref.startswith("-") or ref != printable(ref):
             raise ConfigError(f"--shipgate-against: {quoted(ref)} is not a git ref. Name one such as origin/main.")
         self._refuse_ambiguous(re.split(r"[~^]|@\{", ref)[0])
@@ -55,16 +60,17 @@ class Repository:
             return found.stdout.decode().strip()
         clone = "this shallow clone" if self.is_shallow() else "this clone"
         raise ConfigError(
-            f"--shipgate-against: {clone} has no commit {quoted(ref)}. Check it, or run: {self._fetch(ref)}"
+            f"--shipgate-against: {clone} has no commit {quoted(ref)}. Check it, or run: {self._fetch_command(ref)}"
         )
 
     def is_shallow(self) -> bool:
+        """Whether the clone lacks older commits."""
         return self._output("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def read(self, commit: str, path: Path) -> bytes | None:
-        """What the path held in a checkout of the commit, through that commit's own links and submodules.
+        """Read a file as a checkout of the commit would have it, through that commit's links and submodules.
 
-        None only where it has no such file. Any other trouble is an error.
+        The result is None only where the commit has no such file. Any other trouble is an error.
         """
         walked: list[str] = []
         ahead, links = list(self._parts(path)), 0
@@ -88,29 +94,32 @@ class Repository:
                     walked, target = [], Path(*self._parts(target))
                 ahead[:0] = target.parts
             elif kind == "blob" and not ahead:
-                return self._content(self._output("cat-file", "blob", object_id), name, commit)
+                return self._resolve_lfs(self._output("cat-file", "blob", object_id), name, commit)
             else:
                 walked.append(part)
         return None
 
-    def gone_since(self, commit: str) -> list[Path]:
-        """The commit's files that the working tree no longer has."""
+    def deleted_since(self, commit: str) -> list[Path]:
+        """List the commit's files that the working tree no longer has."""
         names = self._output("diff-index", "-z", "--name-only", "--diff-filter=D", commit, "--").split(b"\0")
         return [self.root / os.fsdecode(name) for name in names if name]
 
     def head(self) -> str:
+        """Describe the checked-out commit, and say whether there are uncommitted changes."""
         commit = self._output("rev-parse", "--short", "HEAD").decode().strip()
         changed = self._output("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
         return f"{commit} with uncommitted changes" if changed else commit
 
     def tracks(self, path: Path) -> bool:
+        """Whether the file is in git's index."""
         return bool(self._output("ls-files", "--", self._relative(path)))
 
     def ignores(self, path: Path) -> bool:
+        """Whether git ignores the file."""
         return bool(self._output("ls-files", "--others", "--ignored", "--exclude-standard", "--", self._relative(path)))
 
     def log(self, path: Path, commit: str = "HEAD") -> list[Commit]:
-        """The commits on this branch's own line that wrote the file, oldest first, across renames."""
+        """List the commits on this branch's own line that wrote the file, oldest first, across renames."""
         if self._run("rev-parse", "--verify", "--quiet", commit).returncode:
             return []
         options = ["--follow", "--first-parent", "-m", "--name-only", "-z", "--no-show-signature", "--diff-filter=d"]
@@ -119,7 +128,7 @@ class Repository:
         return [Commit(*fields) for fields in reversed(found)]
 
     def _refuse_ambiguous(self, name: str) -> None:
-        """Git prefers a tag to a branch of the same name, and whoever may push a tag could choose the baseline."""
+        """Refuse a name with several meanings. Git prefers a tag, so whoever pushes one could choose the baseline."""
         known = os.fsdecode(self._run("show-ref", "--", name).stdout).split()[1::2]
         meanings = [ref for ref in known if re.fullmatch(rf"refs/(tags/|heads/|remotes/)?{re.escape(name)}", ref)]
         if f"refs/tags/{name}" in meanings:  # a CI clone often has the branch only as a remote's, or not yet
@@ -130,6 +139,7 @@ class Repository:
             raise ConfigError(f"--shipgate-against: {quoted(name)} is ambiguous. Write it in full: {options}.")
 
     def _submodule(self, name: str, commit: str) -> Repository:
+        """Open a submodule, and check that it has the commit."""
         if not (self.root / name / ".git").exists():
             remedy = shlex.join(["git", "submodule", "update", "--init", name])
             raise ConfigError(f"The submodule {name} is not checked out, so it cannot be compared. Run: {remedy}")
@@ -139,8 +149,8 @@ class Repository:
             raise ConfigError(f"The submodule {name} lacks the commit to compare with. Run: {remedy}")
         return submodule
 
-    def _content(self, blob: bytes, name: str, commit: str) -> bytes:
-        """Git LFS would download a missing file, so its local store is read directly."""
+    def _resolve_lfs(self, blob: bytes, name: str, commit: str) -> bytes:
+        """Return a blob, or the file that it points to in the local store of Git LFS. Nothing is downloaded."""
         if not (pointer := LFS_POINTER.match(blob)):
             return blob
         digest = pointer[1].decode()
@@ -152,13 +162,16 @@ class Repository:
             raise ConfigError(f"{name} is in Git LFS, and this clone lacks it at {commit[:8]}. Run: {remedy}") from None
 
     def _remotes(self) -> list[str]:
+        """List the remotes' names, or `origin` where there is none."""
         return self._output("remote").decode(errors="replace").split() or ["origin"]
 
     def _default_remote(self) -> str:
+        """Choose the remote to name in a remedy."""
         remotes = self._remotes()
         return "origin" if "origin" in remotes else remotes[0]
 
-    def _fetch(self, ref: str) -> str:
+    def _fetch_command(self, ref: str) -> str:
+        """Write the command that would fetch a missing ref."""
         name = re.split("[~^]", ref)[0]
         remote, _, branch = name.partition("/")
         if (name != ref and self.is_shallow()) or name.endswith(("HEAD", "/")):
@@ -169,7 +182,7 @@ class Repository:
         return shlex.join(["git", "fetch", remote, name if re.fullmatch("[0-9a-f]{7,}", name) else f"{name}:{name}"])
 
     def _parts(self, path: Path) -> Sequence[str]:
-        """The steps from the root. Links under it are not followed, since a commit may have had other ones."""
+        """Split a path from the root on. Links under the root are not followed, since a commit may have others."""
         path = path.absolute()
         for folder in reversed(path.parents):
             if real(folder).is_relative_to(self.root):
@@ -177,15 +190,19 @@ class Repository:
         raise self._outside(path)
 
     def _relative(self, path: Path) -> str:
+        """Write a path relative to the root, as git takes it."""
         return Path(*self._parts(real(path.parent) / path.name)).as_posix()
 
     def _outside(self, path: Path) -> ConfigError:
+        """Make the error for a path that leaves the repository."""
         return ConfigError(f"{path} leads outside the git repository at {self.root}. Move it inside.")
 
     def _path(self, *arguments: str) -> Path:
+        """Run git, and return its output as a path."""
         return Path(os.fsdecode(self._output(*arguments).rstrip(b"\r\n")))
 
     def _output(self, *arguments: str) -> bytes:
+        """Run git, and return its output. A failure is an error."""
         done = self._run(*arguments)
         if done.returncode:
             cause = printable(" ".join(done.stderr.decode(errors="replace").split()))
@@ -193,6 +210,7 @@ class Repository:
         return done.stdout
 
     def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+        """Run git without network access or input."""
         # A partial clone would otherwise go to the network for a missing file. A hook's GIT_DIR would hide the root.
         hidden = ("GIT_DIR", "GIT_WORK_TREE") if "GIT_WORK_TREE" not in os.environ else ()
         env = {key: value for key, value in os.environ.items() if key not in hidden}

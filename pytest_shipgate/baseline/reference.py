@@ -1,72 +1,98 @@
-"""What a run compares with: the working tree's baseline, or the baseline and config at a git ref."""
+"""Loading what a run compares with: the working tree's baseline, or the baseline and the config at a git ref."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import replace
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from pytest_shipgate.baseline.git import LFS_POINTER
-from pytest_shipgate.baseline.lineage import Lineage, named_lineage
-from pytest_shipgate.baseline.past import Past
+from pytest_shipgate.baseline.git import LFS_POINTER, Repository
+from pytest_shipgate.baseline.renames import (
+    LayerPast,
+    find_past,
+    find_vanished,
+    follow_renames,
+    follow_renames_since_ref,
+)
 from pytest_shipgate.baseline.store import Baseline, parse_baseline
-from pytest_shipgate.baseline.tracing import trace
-from pytest_shipgate.config.model import Config, Layer
-from pytest_shipgate.config.waiver import Waiver
+from pytest_shipgate.config.parse import parse_config
+from pytest_shipgate.config.settings import Config, Layer, Place, Waiver
 from pytest_shipgate.errors import ConfigError
+from pytest_shipgate.files import real, relative_name
 from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.text import listed, printable
 
 
-class Reference(NamedTuple):
+@dataclass(frozen=True)
+class Reference:
+    """What a run compares with. `Reference({})` makes every class new."""
+
     stored: Baseline
     updating: bool = False
-    ref: str | None = None
-    config: Config | None = None  # at the ref
-    working: Baseline | None = None  # beside a ref, the working tree's baseline
-    notes: tuple[str, ...] = ()
-    review: tuple[str, ...] = ()
     adopting: bool = False  # an update that also records which classes are behind
-    lineages: Mapping[str, Lineage] = {}  # beside a ref, of each layer of today
-    homes: Mapping[str, Layer] = {}  # as one layer sees it, the layer at the ref that each class moved in from
+    notes: tuple[str, ...] = ()
+    pasts: Mapping[str, LayerPast] = field(default_factory=dict)  # of each layer of today
 
-    def lineage(self, layer: Layer) -> Lineage:
-        return self.lineages.get(layer.name) or named_lineage(layer, self.stored)
+    # Only against a git ref.
+    ref: str | None = None
+    config: Config | None = None  # the ref's
+    working: Baseline | None = None  # the working tree's baseline
+    review: tuple[str, ...] = ()
+    vanished: Mapping[Place, Snapshot] = field(default_factory=dict)  # stored classes that no class continues
+    former_layers: Mapping[str, Layer] = field(default_factory=dict)  # after `seen_by`, of each class that moved in
 
     def seen_by(self, layer: Layer, present: Collection[str]) -> Reference:
-        """With the layer's past under today's names, and only its items for the reviewer. `present` are its classes."""
-        lineage = self.lineage(layer)
-        stored = {name: entries for name, entries in self.stored.items() if name != lineage.layer}
-        stored[layer.name] = lineage.snapshots(self.stored, present)
-        seen = self._replace(stored=stored, config=None, review=lineage.review)
-        if self.config is None or (at_ref := lineage.settings(self.config, layer.name, present)) is None:
+        """Return this reference with one layer's past under today's names. `present` has that layer's classes."""
+        past = self.pasts.get(layer.name) or find_past(layer, self.stored)
+        stored = {name: classes for name, classes in self.stored.items() if name != past.layer}
+        stored[layer.name] = past.snapshots(self.stored, present)
+        seen = replace(self, stored=stored, config=None, review=())
+        at_ref = self.config and past.settings(self.config, layer.name, present)
+        if self.config is None or at_ref is None:
             return seen
-        homes = lineage.homes(self.config)
-        at_ref = _strictest([at_ref, *homes.values()], layer.waiver)
-        return seen._replace(config=self.config._replace(layers={layer.name: at_ref}), homes=homes)
+        former_layers = past.former_layers(self.config)
+        at_ref = _strictest([at_ref, *former_layers.values()], layer.waiver)
+        return replace(seen, config=self.config._replace(layers={layer.name: at_ref}), former_layers=former_layers)
 
     def layer_at_ref(self, name: str) -> Layer | None:
+        """Return a layer's settings at the ref, if there is a ref and it has the layer."""
         return self.config.layers.get(name) if self.config else None
 
     def recorded(self, layer: str, name: str) -> Snapshot | None:
+        """Return what the working tree's baseline has of a class, in a run against a ref."""
         return (self.working or {}).get(layer, {}).get(name)
 
+    @property
+    def lineages(self) -> Mapping[str, LayerPast]:
+        """The name under which `gate.py` still reads `pasts`."""
+        return self.pasts
 
-def _strictest(merged: list[Layer], today: Waiver | None) -> Layer:
-    """The first, with the confidence that fails a drop soonest, and today's waiver if any of them has spent it."""
-    target = replace(merged[0].target, confidence=min(layer.target.confidence for layer in merged))
-    spent = (old.waiver for old in merged if today and old.waiver and old.waiver.reason == today.reason)
-    return replace(merged[0], target=target, waiver=next(spent, merged[0].waiver))
+
+def _strictest(layers: list[Layer], waiver: Waiver | None) -> Layer:
+    """Combine the ref's layers that were merged into one, so that the merge loosens no regression test.
+
+    The result is the first, with the lowest confidence of all. It has today's waiver if any of them had it already.
+    """
+    first = layers[0]
+    target = replace(first.target, confidence=min(layer.target.confidence for layer in layers))
+    for layer in layers:
+        if waiver and layer.waiver and layer.waiver.reason == waiver.reason:
+            return replace(first, target=target, waiver=layer.waiver)
+    return replace(first, target=target)
 
 
 def load_reference(config: Config, update: bool, against: str | None, adopt: bool = False) -> Reference | None:
-    update, flag = update or adopt, "--shipgate-adopt" if adopt else "--shipgate-update"
+    """Load what the flags ask to compare with. None for a gate that has no baseline and no ref."""
+    flag = "--shipgate-adopt" if adopt else "--shipgate-update"
+    update = update or adopt
     if update and against is not None:
         raise ConfigError(
             f"{flag} accepts the changes that --shipgate-against is there to check. Run them one at a time."
         )
     if against is not None:
-        return _at_ref(config, against)
+        return _load_at_ref(config, against)
     if config.baseline is None:
         if update:
             raise ConfigError(
@@ -74,20 +100,24 @@ def load_reference(config: Config, update: bool, against: str | None, adopt: boo
             )
         return None
     if update:
-        return _for_update(config)._replace(adopting=adopt)
-    if (stored := _working(config)) is None:
-        raise ConfigError(_missing(config))
-    return Reference(stored)
+        reference = replace(_load_for_update(config), adopting=adopt)
+    elif (stored := _load_working(config)) is not None:
+        reference = Reference(stored)
+    else:
+        raise ConfigError(_missing_message(config))
+    return replace(reference, pasts=follow_renames(config, reference.stored))
 
 
-def _missing(config: Config) -> str:
+def _missing_message(config: Config) -> str:
+    """Say that the working tree has no baseline, and how to write one."""
     return (
         f"{config.baseline}: the baseline is missing. Write it with `pytest --shipgate-update`, and commit it. "
         "If classes fail today, use `pytest --shipgate-adopt`."
     )
 
 
-def _read(config: Config) -> bytes | None:
+def _read_working(config: Config) -> bytes | None:
+    """Read the working tree's baseline file. None if there is none."""
     try:
         data = config.baseline_path.read_bytes() if config.baseline_path else None
     except FileNotFoundError:
@@ -101,13 +131,15 @@ def _read(config: Config) -> bytes | None:
     return data
 
 
-def _working(config: Config) -> Baseline | None:
-    data = _read(config)
+def _load_working(config: Config) -> Baseline | None:
+    """Parse the working tree's baseline. None if there is none."""
+    data = _read_working(config)
     return None if data is None else parse_baseline(data, str(config.baseline))
 
 
-def _for_update(config: Config) -> Reference:
-    data = _read(config)
+def _load_for_update(config: Config) -> Reference:
+    """Load the baseline that an update will replace. It may be missing or damaged."""
+    data = _read_working(config)
     try:
         return Reference({} if data is None else parse_baseline(data, str(config.baseline)), updating=True)
     except ConfigError:
@@ -123,7 +155,7 @@ def _for_update(config: Config) -> Reference:
 
 
 def _was_a_baseline(data: bytes, name: str) -> bool:
-    """A damaged baseline is what an update mends. Some other file at that path must not be lost."""
+    """Whether an unreadable file is a damaged baseline. Any other file must not be overwritten."""
     try:
         document = json.loads(data)
     except (ValueError, RecursionError):
@@ -131,14 +163,120 @@ def _was_a_baseline(data: bytes, name: str) -> bool:
     return not document or (isinstance(document, dict) and document.keys() <= {"format", "models", "layers"})
 
 
-def _at_ref(config: Config, ref: str) -> Reference:
-    working, past = _working(config), Past(config, ref)
-    old = past.config()
-    stored = past.baseline(old)
-    notes = [] if stored else [f"{past.ref} has no baseline yet, so every class is new."]
+def _load_at_ref(config: Config, ref: str) -> Reference:
+    """Load the baseline and the config at a git ref, beside the working tree's baseline."""
+    working, gate = _load_working(config), _GateAtRef(config, ref)
+    at_ref = gate.config()
+    stored = gate.baseline(at_ref)
+    notes = [] if stored else [f"{gate.ref} has no baseline yet, so every class is new."]
     if working is None and config.baseline is not None:
         if stored:
-            raise ConfigError(_missing(config))
-        notes.append(_missing(config))
-    lineages = trace(config, working or {}, old, stored)
-    return Reference(stored, False, past.ref, old, working, tuple(notes), tuple(past.review), lineages=lineages)
+            raise ConfigError(_missing_message(config))
+        notes.append(_missing_message(config))
+    pasts = follow_renames_since_ref(config, at_ref, stored, working or {})
+    return Reference(
+        stored,
+        notes=tuple(notes),
+        pasts=pasts,
+        ref=gate.ref,
+        config=at_ref,
+        working=working,
+        review=tuple(gate.review),
+        vanished=find_vanished(config, pasts, stored, working),
+    )
+
+
+class _GateAtRef:
+    """Reads the gate's files at a git ref. Its baseline is found, or shown not to exist, or the run stops."""
+
+    def __init__(self, today: Config, ref: str) -> None:
+        self.ref = printable(ref)
+        self.review: list[str] = []
+        self._today = today
+        self._repository = Repository(today.path.parent).seen_from(Path.cwd())
+        self._commit = self._repository.resolve(ref)
+        self._config_is_new = False
+
+    def config(self) -> Config | None:
+        """Read the ref's config. None where it has none, or one that cannot be read."""
+        path = self._today.path
+        if (data := self._repository.read(self._commit, path)) is None:
+            return self._moved_config()
+        try:
+            return self._parse_config(data, path)
+        except ConfigError as error:
+            self.review.append(f"no target is compared, and the working tree's regression keys apply, since {error}")
+            return None
+
+    def baseline(self, old: Config | None) -> Baseline:
+        """Read the baseline that the ref's config, `old`, names. It is empty only if the gate had none."""
+        config = old or self._today
+        if (path := config.baseline_path) is not None:
+            if (data := self._repository.read(self._commit, path)) is not None:
+                return self._last_valid_baseline(data, path, str(config.baseline))
+            if not self._config_is_new:
+                raise ConfigError(
+                    f"{self.ref} has no {config.baseline}, which `baseline` names, so nothing can be compared. "
+                    f"Commit it to {self.ref} in a change of its own, and check that git does not ignore it."
+                )
+        self._refuse_uncommitted()
+        return {}
+
+    def _parse_config(self, data: bytes, path: Path) -> Config:
+        """Parse a config from the ref, and name the ref in its errors."""
+        return parse_config(data, path, f"{self.ref}:{path.name}")
+
+    def _moved_config(self) -> Config | None:
+        """Look for the config among the deleted files, since moving it must not end the comparison."""
+        gone = self._deleted_configs()
+        candidates = [old for old in gone if old.layers.keys() & self._today.layers.keys()] or gone
+        names = [relative_name(old.path, self._repository.root) for old in candidates]
+        if len(candidates) > 1:
+            raise ConfigError(
+                f"{self._today.file} is not in {self.ref}, where it may have been any of {listed(names)}. "
+                "Move one gate at a time, so that each is compared with its own baseline."
+            )
+        if candidates:
+            self.review.append(f"the config moved from {names[0]}")
+            return candidates[0]
+        self._config_is_new = True
+        self.review.append(f"{self._today.file} is new, so no target is compared")
+        return None
+
+    def _deleted_configs(self) -> list[Config]:
+        """List the ref's configs that the working tree no longer has."""
+        configs = []
+        for path in self._repository.deleted_since(self._commit):
+            if path.suffix in (".yaml", ".yml", self._today.path.suffix):
+                with suppress(ConfigError):  # some other tool's file
+                    configs.append(self._parse_config(self._repository.read(self._commit, path) or b"", path))
+        return configs
+
+    def _last_valid_baseline(self, data: bytes, path: Path, name: str) -> Baseline:
+        """Parse the ref's baseline or, if it is damaged, its last valid version."""
+        try:
+            remedy = f"Mend it on {self.ref} with `pytest --shipgate-update`."
+            return parse_baseline(data, f"{self.ref}:{name}", remedy)
+        except ConfigError:
+            # The change that mends a bad merge has to be able to pass.
+            for earlier in reversed(self._repository.log(path, self._commit)):
+                data = self._repository.read(earlier.id, self._repository.root / earlier.path) or b""
+                with suppress(ConfigError):
+                    stored = parse_baseline(data, "")
+                    self.review.append(
+                        f"the baseline at {self.ref} is damaged, so recall is compared with that of {earlier.id[:8]}"
+                    )
+                    return stored
+            raise
+
+    def _refuse_uncommitted(self) -> None:
+        """Refuse a first baseline that will never reach the ref, since every class would stay new."""
+        if (path := self._today.baseline_path) is None or not path.exists():
+            return
+        path = real(path)
+        home = Repository(path.parent)
+        if home.ignores(path) or (self._config_is_new and not home.tracks(path)):
+            raise ConfigError(
+                f"{self._today.baseline} is not in git, so no run could be compared with it. "
+                "Take it out of .gitignore if it is there, and commit it with the config."
+            )

@@ -1,41 +1,96 @@
-"""What a change to the classes or their rows lets through, for a reviewer to see."""
+"""Listing what a change to the classes, their rows or the config lets through, for a reviewer to see."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from pytest_shipgate.baseline import drops
 from pytest_shipgate.baseline.drops import Pair
 from pytest_shipgate.baseline.reference import Reference
+from pytest_shipgate.baseline.renames import rename_config
+from pytest_shipgate.config.changes import list_loosened, list_lost_in_move
+from pytest_shipgate.config.settings import Config, Layer
 from pytest_shipgate.results import ClassResult, LayerResult
-from pytest_shipgate.snapshots import Change, Snapshot
+from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.text import counted, listed, percent, quoted
 
 _UPDATE = "Run `pytest --shipgate-update`"
 
 
-def class_items(facts: LayerResult, classes: list[ClassResult], reference: Reference) -> list[str]:
+def review_config(layers: list[LayerResult], config: Config, reference: Reference) -> Iterator[str]:
+    """List what the config has loosened since the ref."""
+    if reference.config is None:
+        return
+    present: dict[str, Collection[str]] = dict(reference.working or {})
+    for layer in layers:
+        if layer.classes:
+            present[layer.name] = {result.name for result in layer.classes if not result.vanished}
+    yield from list_loosened(rename_config(reference.config, reference.pasts, present), config)
+    for name, past in reference.pasts.items():
+        former_layers = {former.name: former for former in past.former_layers(reference.config).values()}
+        for former in former_layers.values():
+            for change in [*list_lost_in_move(former, config.layers[name]), *_new_waiver(former, config.layers[name])]:
+                yield f"{name}, for the classes that came from {former.name}: {change}"
+
+
+def _new_waiver(old: Layer, new: Layer) -> list[str]:
+    """List the waiver that a class comes under when it moves between these layers."""
+    if new.waiver is None or (old.waiver and old.waiver.reason == new.waiver.reason):
+        return []
+    return [f"the layer's waiver now covers them ({new.waiver.reason})"]
+
+
+def review_layer(facts: LayerResult, classes: list[ClassResult], reference: Reference) -> list[str]:
+    """List what has changed in a layer's classes since the ref, and is not a failure."""
     if reference.ref is None:
         return []
-    items = [f"{facts.title(result)}: {item}" for result in classes for item in _items(result, reference.ref)]
-    items += [f"{facts.title(result)}: {item}" for result in classes for item in _lowered(facts, result, reference)]
-    items += [f"{facts.name}: {note}" for note in untracked_note(facts, classes, reference)]
-    items += [f"{facts.name}: {item}" for item in _rerouted(facts, classes, reference.ref)]
-    gone = {c.name: c.change.before for c in classes if c.vanished and c.change and c.change.before}
-    new = [result for result in classes if result.change and result.change.state == "new"]
-    if gone and new:  # a rename whose rows changed too is not recognised
-        had = ", ".join(f"{name} ({percent(before.held_out.recall)})" for name, before in list(gone.items())[:5])
-        items += [
-            f"{facts.title(result)}: new, with a recall of {percent(result.held_out.recall)}, and not compared. "
-            f"If it was {had}, add `renamed_from`"
-            for result in new
-        ]
-    return items
+    items = []
+    for result in classes:
+        items += [f"{facts.title(result)}: {item}" for item in _review_class(result, reference.ref)]
+    for result in classes:
+        items += [f"{facts.title(result)}: {item}" for item in _review_recorded(facts, result, reference)]
+    for item in [*_untracked(facts, classes, reference), *_review_rerouting(facts, classes, reference.ref)]:
+        items.append(f"{facts.name}: {item}")
+    return [*items, *_possible_renames(facts, classes)]
 
 
-def _items(result: ClassResult, ref: str) -> Iterator[str]:
+def layer_notes(facts: LayerResult, classes: list[ClassResult], reference: Reference) -> list[str]:
+    """Note rows that have changed and, where no reviewer's list says so, classes that the baseline lacks."""
+    notes = []
+    changes = [result.change for result in classes if result.change and not result.vanished]
+    if changed := sum(change.rows_changed for change in changes):
+        effect = "so a change may come from them, and small drops are harder to detect"
+        if facts.only_detections:
+            effect = "so recall is among other detections. It can rise although the model finds fewer objects"
+        notes.append(
+            f"The evaluation rows or labels changed since the baseline ({changed} of {len(changes)} classes), {effect}."
+        )
+    if reference.ref is None:
+        notes += [f"{note}." for note in _untracked(facts, classes, reference)]
+    return notes
+
+
+def _possible_renames(facts: LayerResult, classes: list[ClassResult]) -> Iterator[str]:
+    """List new classes beside the vanished ones, since a rename cannot be seen where the rows changed too."""
+    vanished = [
+        f"{result.name} ({percent(result.change.before.held_out.recall)})"
+        for result in classes
+        if result.vanished and result.change and result.change.before
+    ]
+    if not vanished:
+        return
+    for result in classes:
+        if result.change and result.change.state == "new" and not result.findings:
+            yield (
+                f"{facts.title(result)}: new, with a recall of {percent(result.held_out.recall)}, and not compared. "
+                f"If it was {', '.join(vanished[:5])}, add `renamed_from`"
+            )
+
+
+def _review_class(result: ClassResult, ref: str) -> Iterator[str]:
+    """List a class's removal, its new mark as behind, and changes to its settings, rows or weights."""
     change, today = result.change, result.snapshot
     assert change is not None
     before = change.before
@@ -48,7 +103,7 @@ def _items(result: ClassResult, ref: str) -> Iterator[str]:
     if (settings := today.settings_changed_since(before)) and change.p_value is not None:
         exact = change.now is not None and not change.now.settings_changed_since(before)
         under = "the" if exact else "what could be restored of the"
-        yield f"tested under {under} settings of {ref}, since {settings}{_cost(change.now or today, today)}"
+        yield f"tested under {under} settings of {ref}, since {settings}{_recall_cost(change.now or today, today)}"
     elif settings and (change.accepted or change.noise is not None):
         recalls = f"recall {percent(before.held_out.recall)} -> {percent(today.held_out.recall)}"
         tested = "not tested" if change.noise is None else "tested only roughly"
@@ -60,31 +115,34 @@ def _items(result: ClassResult, ref: str) -> Iterator[str]:
         yield f"the weights of its positives and negatives changed, from {then} to {now}"
 
 
-def _cost(restored: Snapshot, today: Snapshot) -> str:
+def _recall_cost(restored: Snapshot, today: Snapshot) -> str:
+    """Say what the new settings cost in recall, if it is a point or more."""
     then, now = restored.held_out.recall or 0.0, today.held_out.recall or 0.0
     return f". That lowers recall from {percent(then)} to {percent(now)}" if then - now >= 0.01 else ""
 
 
-def _rerouted(facts: LayerResult, classes: list[ClassResult], ref: str) -> Iterator[str]:
-    """What an edit upstream costs this layer is no drop, so it shows only here."""
-    recalls = {
-        result.name: (change.before.held_out.recall or 0.0, result.held_out.recall or 0.0)
-        for result in (classes if facts.rerouting else ())
-        if (change := result.change) and change.p_value is not None and change.before
-        if change.before.after
-    }
-    if not recalls:
+def _review_rerouting(facts: LayerResult, classes: list[ClassResult], ref: str) -> Iterator[str]:
+    """Say how an edit upstream affects this layer's test. What the edit costs is no drop, so it shows only here."""
+    recalls = {}
+    for result in classes:
+        change = result.change
+        if change and change.p_value is not None and change.before and change.before.after:
+            recalls[result.name] = (change.before.held_out.recall or 0.0, result.held_out.recall or 0.0)
+    if not facts.rerouting or not recalls:
         return
     if facts.rerouting == "unknown":
         yield f"it cannot be tested on the rows that the settings of {ref} would pass on. A drop here may be hidden"
         return
-    name, (then, now) = max(recalls.items(), key=lambda item: item[1][0] - item[1][1])
-    cost = f". Under today's, recall falls most for {quoted(name)}, from {percent(then)} to {percent(now)}"
-    yield f"tested on the rows that {facts.after} passes on under the settings of {ref}{cost * (now < then)}"
+    item = f"tested on the rows that {facts.after} passes on under the settings of {ref}"
+    worst = max(recalls, key=lambda name: recalls[name][0] - recalls[name][1])
+    then, now = recalls[worst]
+    if now < then:
+        item += f". Under today's, recall falls most for {quoted(worst)}, from {percent(then)} to {percent(now)}"
+    yield item
 
 
-def _lowered(facts: LayerResult, result: ClassResult, reference: Reference) -> Iterator[str]:
-    """The next change is compared with the committed figures, whatever model they came from."""
+def _review_recorded(facts: LayerResult, result: ClassResult, reference: Reference) -> Iterator[str]:
+    """List a committed baseline that is worse than today's scores, since the next change is compared with it."""
     recorded, today = reference.recorded(facts.name, result.name), result.snapshot
     if recorded is None or today is None or (result.change and recorded == result.change.before):
         return
@@ -94,8 +152,8 @@ def _lowered(facts: LayerResult, result: ClassResult, reference: Reference) -> I
         or recorded.format == 1
     ):
         return
-    level = drops.levels(reference.working or {}, result.target.confidence).of_class
-    if recorded.positives and drops.class_change(Pair(result.target, today, recorded), level).state == "dropped":
+    level = drops.significance_levels(reference.working or {}, result.target.confidence).of_class
+    if recorded.positives and drops.compare_class(Pair(result.target, today, recorded), level).state == "dropped":
         theirs, ours = (percent(snapshot.held_out.rate(today.figure)) for snapshot in (recorded, today))
         yield (
             f"the baseline now records worse scores than today's ({today.figure.words} {theirs}, against {ours}), "
@@ -103,7 +161,8 @@ def _lowered(facts: LayerResult, result: ClassResult, reference: Reference) -> I
         )
 
 
-def untracked_note(facts: LayerResult, classes: list[ClassResult], reference: Reference) -> list[str]:
+def _untracked(facts: LayerResult, classes: list[ClassResult], reference: Reference) -> list[str]:
+    """List the new classes that the baseline does not record yet."""
     kept = reference.working if reference.ref else reference.stored
     if reference.updating or kept is None:
         return []
@@ -114,22 +173,14 @@ def untracked_note(facts: LayerResult, classes: list[ClassResult], reference: Re
 
 
 def _weights(snapshot: Snapshot) -> tuple[float, float]:
+    """Return the total weight of a class's positives, and of its negatives."""
     outcomes = snapshot.held_out.tally.outcomes
     return outcomes.tp + outcomes.fn, outcomes.fp + outcomes.tn
 
 
 def _sizes(snapshot: Snapshot) -> str:
-    """Format 1 did not count the negatives."""
-    negatives = f" and {counted(snapshot.held_out.fp + snapshot.held_out.tn, 'negative')}"
-    return counted(snapshot.positives, "positive") + negatives * (snapshot.format > 1)
-
-
-def rows_note(facts: LayerResult, changes: Mapping[str, Change]) -> list[str]:
-    if not (changed := sum(change.rows_changed for change in changes.values())):
-        return []
-    effect = "so a change may come from them, and small drops are harder to detect"
-    if facts.only_detections:
-        effect = "so recall is among other detections. It can rise although the model finds fewer objects"
-    return [
-        f"The evaluation rows or labels changed since the baseline ({changed} of {len(changes)} classes), {effect}."
-    ]
+    """Say how many positives and negatives a class has."""
+    positives = counted(snapshot.positives, "positive")
+    if snapshot.format == 1:  # it did not count the negatives
+        return positives
+    return f"{positives} and {counted(snapshot.held_out.fp + snapshot.held_out.tn, 'negative')}"

@@ -1,14 +1,15 @@
-"""The baseline file. Every later release must read formats 1 and 2."""
+"""Reading and writing the baseline file. Every later release must read formats 1 and 2."""
 
 from __future__ import annotations
 
 import json
 import re
+import sys
 from typing import Any, get_args
 
-from pytest_shipgate.baseline.document import is_number, parse_versioned
-from pytest_shipgate.errors import ConfigError
+from pytest_shipgate.errors import ConfigError, ShipgateError
 from pytest_shipgate.facts import Counts
+from pytest_shipgate.files import without_repeats
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.snapshots import Measure, Origin, Snapshot
 from pytest_shipgate.stats.frozen.ranking import Replicated
@@ -21,29 +22,38 @@ FORMAT = 2
 REWRITE = "Restore it from git, taking either side of a merge, or write it again with `pytest --shipgate-update`."
 _OUTCOMES = ("tp", "fp", "fn", "tn")
 
-Baseline = dict[str, dict[str, Snapshot]]
+Baseline = dict[str, dict[str, Snapshot]]  # by layer, then by class
+
+
+class NewerFormatError(ShipgateError):
+    """A file from a later release, which must be neither read nor overwritten."""
 
 
 def baseline_of(result: GateResult) -> Baseline:
+    """Collect the snapshot of every class of a run."""
     return {layer.name: {c.name: c.snapshot for c in layer.classes if c.snapshot} for layer in result.layers}
 
 
 def dump_baseline(baseline: Baseline) -> str:
-    """Sorted, and a line per figure, so that a diff shows what moved."""
-    names = sorted(baseline, key=natural_key)
-    layers = {
-        layer: {name: _entry(baseline[layer][name]) for name in sorted(baseline[layer], key=natural_key)}
-        for layer in names
-    }
-    origins = {layer: next(iter(baseline[layer].values())).origin for layer in names}
-    models = {layer: {"model": origin.model, "scores": origin.scores} for layer, origin in origins.items() if origin}
-    return _indented({"format": FORMAT, **({"models": models} if models else {}), "layers": layers}, 0) + "\n"
+    """Write a baseline as JSON. It is sorted and has one figure a line, so that a diff shows what moved."""
+    layers, models = {}, {}
+    for layer in sorted(baseline, key=natural_key):
+        classes = baseline[layer]
+        layers[layer] = {name: _dump_class(classes[name]) for name in sorted(classes, key=natural_key)}
+        if origin := next(iter(classes.values())).origin:
+            models[layer] = {"model": origin.model, "scores": origin.scores}
+    document: dict[str, Any] = {"format": FORMAT}
+    if models:
+        document["models"] = models
+    document["layers"] = layers
+    return _to_json(document, 0) + "\n"
 
 
-def _entry(snapshot: Snapshot) -> dict[str, Any]:
+def _dump_class(snapshot: Snapshot) -> dict[str, Any]:
+    """Make the JSON entry of one class."""
     counts = snapshot.held_out
     entry: dict[str, Any] = {"behind": True} if snapshot.behind else {}
-    entry |= {"recall": _rounded(counts.recall), "precision": _rounded(counts.precision)}
+    entry |= {"recall": _round_rate(counts.recall), "precision": _round_rate(counts.precision)}
     entry |= {"threshold": snapshot.threshold, "shown_as": snapshot.threshold and shortened(snapshot.threshold)}
     entry["held_out"] = {name: getattr(counts, name) for name in _OUTCOMES}
     if weights := counts.tally.weights:
@@ -56,28 +66,36 @@ def _entry(snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def _rounded(rate: float | None) -> float | None:
+def _round_rate(rate: float | None) -> float | None:
+    """Round a rate as the file shows it."""
     return rate and round(rate, 5)
 
 
-def _indented(value: Any, depth: int) -> str:
+def _to_json(value: Any, depth: int) -> str:
+    """Write JSON that is indented down to a class's fields, with each field on one line."""
     if not isinstance(value, dict) or depth > 3 or not value:
         separators = (",", ":") if isinstance(value, tuple) else None
         return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=separators)
     pad = "  " * depth
-    lines = (f"{pad}  {_indented(key, 0)}: {_indented(item, depth + 1)}" for key, item in value.items())
+    lines = (f"{pad}  {_to_json(key, 0)}: {_to_json(item, depth + 1)}" for key, item in value.items())
     return "{\n" + ",\n".join(lines) + f"\n{pad}}}"
 
 
 def parse_baseline(data: bytes, name: str, remedy: str = REWRITE) -> Baseline:
-    document = parse_versioned(data, name, FORMAT, remedy)
+    """Parse a baseline of any known format. An error starts with `name` and ends with `remedy`.
+
+    >>> parse_baseline(b"<<<<<<< HEAD", "base.json", "Restore it.")
+    Traceback (most recent call last):
+    pytest_shipgate.errors.ConfigError: base.json:1: it has an unresolved merge conflict. Restore it.
+    """
+    document = _parse_document(data, name, remedy)
     baseline: Baseline = {}
     for layer, classes in document["layers"].items():
         if not isinstance(classes, dict) or not classes:
             raise ConfigError(f"{name}: it is corrupt (layer {quoted(layer)} has no classes). {remedy}")
         for class_name, entry in classes.items():
             try:
-                snapshot = _snapshot(entry, document["format"], _origin(document.get("models", {}).get(layer)))
+                snapshot = _parse_class(entry, document["format"], _parse_origin(document.get("models", {}).get(layer)))
             except (AttributeError, KeyError, TypeError, ValueError):
                 raise ConfigError(
                     f"{name}: it is corrupt at {quoted(layer)} / {quoted(class_name)}. {remedy}"
@@ -88,12 +106,35 @@ def parse_baseline(data: bytes, name: str, remedy: str = REWRITE) -> Baseline:
     return baseline
 
 
-def _origin(entry: Any) -> Origin | None:
+def _parse_document(data: bytes, name: str, remedy: str) -> dict[str, Any]:
+    """Parse the JSON, and check that it has `layers` and a `format` that this release knows."""
+    if conflict := re.search(rb"^(<{7}|>{7}|={7})", data, re.MULTILINE):
+        line = data.count(b"\n", 0, conflict.start()) + 1
+        raise ConfigError(f"{name}:{line}: it has an unresolved merge conflict. {remedy}")
+    try:
+        document = json.loads(data, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as problem:
+        raise ConfigError(f"{name}:{problem.lineno}: it is corrupt ({problem.msg}). {remedy}") from None
+    except (ValueError, RecursionError) as problem:
+        raise ConfigError(f"{name}: it is corrupt ({problem}). {remedy}") from None
+    version = document.get("format") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise NewerFormatError(
+            f"{name}: it has format {version}, which is newer than this release reads ({FORMAT}). "
+            "Upgrade pytest-shipgate."
+        )
+    if type(version) is not int or version < 1 or not isinstance(document.get("layers"), dict):
+        raise ConfigError(f"{name}: it is corrupt or another kind of file (it lacks `format` or `layers`). {remedy}")
+    return dict(document)
+
+
+def _parse_origin(entry: Any) -> Origin | None:
+    """Parse a layer's entry under `models`."""
     return None if entry is None else Origin(entry["model"], entry["scores"])
 
 
-def _snapshot(entry: Any, version: int, origin: Origin | None) -> Snapshot:
-    """Raises whatever a damaged entry leads to."""
+def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
+    """Parse one class's entry. A damaged one raises whichever built-in error it leads to."""
     rows = entry["held_out"] if version > 1 else entry["held_out"] | {"tn": 0}
     weights = Outcomes(*(entry["weights"][name] for name in _OUTCOMES)) if "weights" in entry else None
     tp, fp, fn, tn = (rows[name] for name in _OUTCOMES)
@@ -104,23 +145,29 @@ def _snapshot(entry: Any, version: int, origin: Origin | None) -> Snapshot:
         tracked = {name: Replicated(value, tuple(replicates)) for (name, value), replicates in pairs}
     threshold, shown_as = entry["threshold"], entry.get("shown_as", entry["threshold"])
     settings, behind = entry["settings"], entry.get("behind", False)
-    sound = (
+    valid = (
         all(type(count) is int and 0 <= count < 1 << 63 for count in (tp, fp, fn, tn))
-        and all(is_number(weight) and weight >= 0 for weight in weights or ())
-        and (threshold is None or (is_number(threshold) and is_number(shown_as)))
-        and any(is_number(settings.get(name)) for name in RATES)
+        and all(_is_number(weight) and weight >= 0 for weight in weights or ())
+        and (threshold is None or (_is_number(threshold) and _is_number(shown_as)))
+        and any(_is_number(settings.get(name)) for name in RATES)
         and re.fullmatch("[0-9a-f]{16}", entry["rows"])
         and isinstance(behind, bool)
         and tracked
-        and all(name in get_args(Measure) and _is_sound(found) for name, found in tracked.items())
-        and entry["recall"] == _rounded(counts.recall)  # what a reviewer reads is what is compared
+        and all(name in get_args(Measure) and _is_valid_figure(found) for name, found in tracked.items())
+        and entry["recall"] == _round_rate(counts.recall)  # what a reviewer reads is what is compared
     )
-    if not sound:
+    if not valid:
         raise ValueError
     threshold = None if threshold is None else Threshold(threshold, shortest=shown_as)
     return Snapshot(counts, threshold, settings, entry["rows"], tracked, version, behind, origin)
 
 
-def _is_sound(tracked: Replicated) -> bool:
+def _is_valid_figure(tracked: Replicated) -> bool:
+    """Whether a tracked figure is a share, on all rows and on each of the 64 half samples."""
     shares = (tracked.value, *tracked.replicates)
     return len(shares) == 65 and set(map(type, shares)) <= {int, float} and all(0 <= share <= 1 for share in shares)
+
+
+def _is_number(value: object) -> bool:
+    """Whether a JSON value is a finite number."""
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= sys.float_info.max

@@ -1,1 +1,1 @@
-"""A file for each check. A check needs no rows: it goes from a layer's facts to findings, and changes nothing."""
+"""The checks. They need no rows: they turn what was measured into findings, and waivers excuse some of those."""

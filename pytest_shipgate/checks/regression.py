@@ -1,8 +1,7 @@
-"""The `regression` check: a class, and a layer as a whole, is no worse than its baseline."""
+"""The checks against the baseline: `regression` for a class or a whole layer that got worse, and `stale`."""
 
 from __future__ import annotations
 
-from pytest_shipgate.checks.check import Check
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.snapshots import Change, Snapshot
 from pytest_shipgate.text import percent, quoted
@@ -11,50 +10,50 @@ from pytest_shipgate.threshold import safe
 _UPDATE = "pytest --shipgate-update"
 
 
-def _fails(result: ClassResult) -> bool:
+def check_regression(result: ClassResult, layer: LayerResult) -> Explanation | None:
+    """Fail a class that has dropped, has vanished or has other settings, unless that is accepted."""
     change = result.change
-    return change is not None and not change.accepted and (result.vanished or change.state in ("dropped", "settings"))
-
-
-def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
-    change = result.change
-    assert change is not None
+    if change is None or change.accepted:
+        return None
+    if not result.vanished and change.state not in ("dropped", "settings"):
+        return None
     assert change.before is not None
     if change.now is None:
-        return _vanished(result, change.before, layer)
+        return _explain_vanished(result, change.before, layer)
     if change.state == "settings":
         detail = f"Since the baseline, {change.now.settings_changed_since(change.before)}."
         remedy = f"Run `{_UPDATE}` and commit the baseline"
         return Explanation("cannot be compared with its baseline", (detail,), remedy, waivable=False)
     if change.lost_column:
         detail = "The file has no score column for it any more. Check the step that writes the scores."
-        return _drop("has lost its scores since", [detail], layer, "class")
+        return _explain_drop("has lost its scores since", [detail], layer, "class")
     details = _drop_lines(change, change.before, change.now, layer)
     if layer.rerouting == "restored" or (result.snapshot and result.snapshot.settings_changed_since(change.now)):
         details.append("Both figures are under the baseline's settings.")
     if change.rows_changed:
         details.append("The evaluation rows or labels changed too.")
-    lost = (
-        "ranks its rows worse than in"
-        if change.by_ranking and not change.capped
-        else f"lost {change.figure.words} since"
-    )
-    return _drop(lost, details, layer, "class")
+    if change.by_ranking and not change.capped:
+        return _explain_drop("ranks its rows worse than in", details, layer, "class")
+    return _explain_drop(f"lost {change.figure.words} since", details, layer, "class")
 
 
-def _vanished(result: ClassResult, before: Snapshot, layer: LayerResult) -> Explanation:
+def _explain_vanished(result: ClassResult, before: Snapshot, layer: LayerResult) -> Explanation:
+    """Explain a class that only the baseline has."""
     headline = (
         "is in the baseline, and is now ignored" if result.name in layer.ignored else "has vanished from the data"
     )
     details = [f"In the baseline its recall is {percent(before.held_out.recall)}."]
     remedy = f"Restore it, or record its removal with `{_UPDATE}`"
-    if result.change and (heir := result.change.same_rows_as):
-        details.append(f"The new class {quoted(heir)} has the same rows.")
-        remedy = f"Under `classes`, give {quoted(heir)} the key `renamed_from: {result.name}`, which keeps its history"
+    if result.change and (lookalike := result.change.same_rows_as):
+        details.append(f"The new class {quoted(lookalike)} has the same rows.")
+        remedy = (
+            f"Under `classes`, give {quoted(lookalike)} the key `renamed_from: {result.name}`, which keeps its history"
+        )
     return Explanation(headline, tuple(details), remedy, waivable=False)
 
 
 def _drop_lines(change: Change, before: Snapshot, now: Snapshot, layer: LayerResult) -> list[str]:
+    """Give the size of a drop, its noise, and the limit that it breaks."""
     assert change.limits is not None
     limit = f"`regression_margin` allows {change.limits.regression_margin * 100:.1f}"
     rate, noise = change.figure, f"the noise is {(change.noise or 0) * 100:.1f}"
@@ -83,7 +82,8 @@ def _drop_lines(change: Change, before: Snapshot, now: Snapshot, layer: LayerRes
     return lines
 
 
-def _drop(opening: str, details: list[str], layer: LayerResult, whose: str) -> Explanation:
+def _explain_drop(opening: str, details: list[str], layer: LayerResult, whose: str) -> Explanation:
+    """Finish the explanation of a drop with how to accept it. `whose` is "class" or "layer"."""
     headline = f"{opening} {layer.against or 'the baseline'}"
     if not layer.against:
         return Explanation(headline, tuple(details), f"Fix the model, accept the drop with `{_UPDATE}`")
@@ -91,7 +91,8 @@ def _drop(opening: str, details: list[str], layer: LayerResult, whose: str) -> E
     return Explanation(headline, (*details, accept), "Fix the model")
 
 
-def layer_drop(layer: LayerResult) -> Explanation | None:
+def check_layer_regression(layer: LayerResult) -> Explanation | None:
+    """Fail a layer that has dropped as a whole, unless that is accepted."""
     change = layer.change
     if change is None or change.state != "dropped" or change.accepted:
         return None
@@ -100,7 +101,15 @@ def layer_drop(layer: LayerResult) -> Explanation | None:
         f"Its classes lost {change.size * 100:.1f} points on average, which is beyond noise.",
         f"These lost most: {most}.",
     ]
-    return _drop("has dropped as a whole since", details, layer, "layer")
+    return _explain_drop("has dropped as a whole since", details, layer, "layer")
 
 
-CHECK = Check("regression", _fails, _explain)
+def check_stale(result: ClassResult, layer: LayerResult) -> Explanation | None:
+    """Fail a class whose model has changed while its score files have not."""
+    if not result.stale:
+        return None
+    details = (
+        f"The `model` has changed since {layer.against or 'the baseline'}, and the score files have not.",
+        "If the new model really gives the same scores, waive `stale` on the layer and run `pytest --shipgate-update`.",
+    )
+    return Explanation("has stale scores", details, "Score the rows again with the new model")

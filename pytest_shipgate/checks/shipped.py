@@ -2,18 +2,43 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.checks.check import Check
-from pytest_shipgate.checks.limits import misses
-from pytest_shipgate.config.target import LIMIT_KEYS
-from pytest_shipgate.phrases import asked, measured, with_noise
+from pytest_shipgate.checks.advice import describe_goal, describe_rate, describe_with_noise
+from pytest_shipgate.checks.calibration import misses_limit
+from pytest_shipgate.config.settings import LIMIT_KEYS
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.text import counted, goal
 from pytest_shipgate.threshold import fires_at, safe
 
-_NEW = "the thresholds from --shipgate-report=policy:PATH"
+_NEW_POLICY = "the thresholds from --shipgate-report=policy:PATH"
+
+
+def check_shipped(result: ClassResult, layer: LayerResult) -> Explanation | None:
+    """Fail a class whose threshold in production misses its target, or cannot be graded."""
+    shortfalls = _shortfalls(result)
+    if result.shipped is None or not (shortfalls or result.shipped.lacking):
+        return None
+    if not shortfalls:
+        detail = (
+            f"In production, {layer.after} passes on {counted(result.shipped.lacking, 'row')} that this layer lacks "
+            "or leaves out. Each may be a false positive here."
+        )
+        return Explanation(
+            "cannot be graded at the shipped threshold", (detail,), f"Score and label them, ship {_NEW_POLICY}"
+        )
+    assert result.all_rows is not None
+    rates = " and ".join(describe_rate(rate, result.all_rows) for rate in result.target.rates)
+    kind = "locked" if result.locked else "calibrated"
+    instead = f"The {kind} threshold, {safe(result.threshold)}, gives {rates} on the same rows."
+    headline = "misses its target at the shipped threshold"
+    return Explanation(
+        headline,
+        (f"Production fires at {fires_at(result.shipped.threshold)}.", *shortfalls, instead),
+        f"Ship {_NEW_POLICY}",
+    )
 
 
 def _shortfalls(result: ClassResult) -> list[str]:
+    """List each way in which the shipped threshold misses the target."""
     if result.shipped is None or result.all_rows is None:
         return []
     target, counts, details = result.target, result.shipped.counts, []
@@ -21,40 +46,15 @@ def _shortfalls(result: ClassResult) -> list[str]:
         details.append(f"It fires on {counts.tally.support:,} rows, and `min_support` is {target.min_support:,}.")
     for wanted in target.goals:
         if counts.tally.refutes(wanted, target.confidence):
-            seen = with_noise(wanted.rate, counts, counts.tally.best_case(wanted.rate, target.confidence))
-            details.append(f"It has {seen}, and the target is {asked(wanted)}.")
+            seen = describe_with_noise(wanted.rate, counts, counts.tally.best_case(wanted.rate, target.confidence))
+            details.append(f"It has {seen}, and the target is {describe_goal(wanted)}.")
     # Where production already fires as the calibrated threshold does, the limits' own checks speak for both.
     # Otherwise a policy could fail on the very rows that it passed on.
-    for limit in target.limits if counts != result.all_rows else ():
-        if misses(counts.tally.outcomes, limit):
+    if (counts.tp, counts.fp) == (result.all_rows.tp, result.all_rows.fp):
+        return details
+    for limit in target.limits:
+        if misses_limit(counts.tally.outcomes, limit):
             details.append(
-                f"It has {measured(limit.rate, counts)}, and `{LIMIT_KEYS[limit.rate]}` is {goal(limit.level)}."
+                f"It has {describe_rate(limit.rate, counts)}, and `{LIMIT_KEYS[limit.rate]}` is {goal(limit.level)}."
             )
     return details
-
-
-def _fails(result: ClassResult) -> bool:
-    return result.shipped is not None and bool(result.shipped.lacking or _shortfalls(result))
-
-
-def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
-    assert result.shipped is not None
-    if not _shortfalls(result):
-        detail = (
-            f"In production, {layer.after} passes on {counted(result.shipped.lacking, 'row')} that this layer lacks "
-            "or leaves out. Each may be a false positive here."
-        )
-        return Explanation("cannot be graded at the shipped threshold", (detail,), f"Score and label them, ship {_NEW}")
-    assert result.all_rows is not None
-    rates = " and ".join(measured(rate, result.all_rows) for rate in result.target.rates)
-    kind = "locked" if result.locked else "calibrated"
-    instead = f"The {kind} threshold, {safe(result.threshold)}, gives {rates} on the same rows."
-    headline = "misses its target at the shipped threshold"
-    return Explanation(
-        headline,
-        (f"Production fires at {fires_at(result.shipped.threshold)}.", *_shortfalls(result), instead),
-        f"Ship {_NEW}",
-    )
-
-
-CHECK = Check("shipped", _fails, _explain)

@@ -1,49 +1,55 @@
-"""The `slices` check: the goal, and a column's own limits, hold within each of its values."""
+"""The `slices` check: the goal, and a column's own limits, hold within each value of that column."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
-from pytest_shipgate.checks.check import Check
-from pytest_shipgate.config.model import Layer
+from pytest_shipgate.checks.advice import describe_goal, describe_with_noise
+from pytest_shipgate.config.settings import Layer
 from pytest_shipgate.facts import Cell
-from pytest_shipgate.phrases import asked, with_noise
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.stats.bounds import EXACT, WILSON, Bound, refuting_bound
 from pytest_shipgate.stats.goals import PRECISION, Goal
 from pytest_shipgate.text import quoted
 
 
-def graded(results: list[ClassResult], layer: Layer) -> list[ClassResult]:
-    """The allowed chance of a false alarm is shared among all the tests of the layer's cells (Bonferroni)."""
-    tests = sum(len(_tests(result, cell, layer.slice_limits)) for result in results for cell in result.slices)
+def grade_slices(results: list[ClassResult], layer: Layer) -> list[ClassResult]:
+    """Grade every slice of a layer. All its tests share the allowed chance of a false alarm (Bonferroni)."""
+    tests = sum(len(_testable_goals(result, cell, layer.slice_limits)) for result in results for cell in result.slices)
     if not tests:
         return results
     confidence = 1 - (1 - layer.target.confidence) / tests
-    return [r._replace(slices=[_grade(r, cell, layer, confidence) for cell in r.slices]) for r in results]
+    return [r._replace(slices=[_grade_slice(r, cell, layer, confidence) for cell in r.slices]) for r in results]
 
 
-def _wanted(result: ClassResult, cell: Cell, limits: Mapping[str, tuple[Goal, ...]]) -> list[tuple[Goal, Bound]]:
+def _goals_of(result: ClassResult, cell: Cell, limits: Mapping[str, tuple[Goal, ...]]) -> list[tuple[Goal, Bound]]:
+    """List the goals and limits that hold in a slice, each with the bound that can refute it."""
     goals = [(goal, refuting_bound(goal.rate)) for goal in result.target.goals]
     return [*goals, *((limit, EXACT) for limit in limits.get(cell.column, ()))]
 
 
-def _size(cell: Cell, goal: Goal) -> int:
+def _rows_for(cell: Cell, goal: Goal) -> int:
+    """Count the slice's rows that bear on a goal."""
     return cell.counts.tally.support if goal.rate == PRECISION else sum(cell.counts.rows(goal.rate))
 
 
-def _tests(result: ClassResult, cell: Cell, limits: Mapping[str, tuple[Goal, ...]]) -> list[tuple[Goal, Bound]]:
-    """The exact test is sound on any number of rows, so even a small slice can be refuted. Wilson's is not."""
+def _testable_goals(
+    result: ClassResult, cell: Cell, limits: Mapping[str, tuple[Goal, ...]]
+) -> list[tuple[Goal, Bound]]:
+    """Keep the goals that the slice has enough rows for. The exact test needs one, and Wilson's needs more."""
     if result.threshold is None:
         return []
-    least = result.target.min_support
-    return [
-        (g, bound) for g, bound in _wanted(result, cell, limits) if _size(cell, g) >= (least if bound == WILSON else 1)
-    ]
+    tests = []
+    for goal, bound in _goals_of(result, cell, limits):
+        least = result.target.min_support if bound == WILSON else 1
+        if _rows_for(cell, goal) >= least:
+            tests.append((goal, bound))
+    return tests
 
 
-def _grade(result: ClassResult, cell: Cell, layer: Layer, confidence: float) -> Cell:
-    tally, tests = cell.counts.tally, _tests(result, cell, layer.slice_limits)
+def _grade_slice(result: ClassResult, cell: Cell, layer: Layer, confidence: float) -> Cell:
+    """Mark a slice as failed or passed. It stays inconclusive if it is too small and nothing is refuted."""
+    tally, tests = cell.counts.tally, _testable_goals(result, cell, layer.slice_limits)
     refuted = tuple(
         (goal, tally.best_case(goal.rate, confidence, bound))
         for goal, bound in tests
@@ -56,24 +62,25 @@ def _grade(result: ClassResult, cell: Cell, layer: Layer, confidence: float) -> 
     if refuted:
         return cell._replace(status="fail")
     enough = all(
-        _size(cell, goal) >= result.target.min_support for goal, _ in _wanted(result, cell, layer.slice_limits)
+        _rows_for(cell, goal) >= result.target.min_support for goal, _ in _goals_of(result, cell, layer.slice_limits)
     )
     return cell._replace(status="pass") if tests and enough else cell
 
 
-def _explain(result: ClassResult, layer: LayerResult) -> Explanation:
+def check_slices(result: ClassResult, layer: LayerResult) -> Explanation | None:
+    """Fail a class with a slice that refutes a goal, and list the worst slices first."""
+    failed = sum(cell.status == "fail" for cell in result.slices)
+    if not failed:
+        return None
     misses = [(cell, wanted, best_case) for cell in result.slices for wanted, best_case in cell.refuted]
     misses.sort(key=lambda miss: miss[1].rate.quoted(miss[2]))
-    details = tuple(
-        f"Where {quoted(cell.column)} is {quoted(cell.value)}: {with_noise(wanted.rate, cell.counts, best_case)}."
-        for cell, wanted, best_case in misses[:10]
-    )
-    failed = sum(cell.status == "fail" for cell in result.slices)
-    goals = " and ".join(dict.fromkeys(asked(wanted) for _, wanted, _ in misses))
+    details = []
+    for cell, wanted, best_case in misses[:10]:
+        seen = describe_with_noise(wanted.rate, cell.counts, best_case)
+        details.append(f"Where {quoted(cell.column)} is {quoted(cell.value)}: {seen}.")
+    goals = " and ".join(dict.fromkeys(describe_goal(wanted) for _, wanted, _ in misses))
     remedy = "Improve the model there, gate the slice as a layer of its own with `where`"
     if layer.after:  # it must have every row that is passed on
         remedy = "Improve the model there, gate the slice apart with `where` in this layer and in those before it"
-    return Explanation(f"misses {goals} in {'a slice' if failed == 1 else f'{failed} slices'}", details, remedy)
-
-
-CHECK = Check("slices", lambda result: any(cell.status == "fail" for cell in result.slices), _explain)
+    where = "a slice" if failed == 1 else f"{failed} slices"
+    return Explanation(f"misses {goals} in {where}", tuple(details), remedy)

@@ -1,13 +1,18 @@
 import pytest
 
-from tests.baseline.test_baseline import GOOD, TOP
+from tests.baseline.projects import GOOD, TOP, update
 
 
 @pytest.fixture
-def branch(project):
+def tracked(project):
     project.configure(top=TOP)
     project.scores(GOOD, size=3000)
-    project.run("--shipgate-update")
-    project.commit("First baseline")
-    project.git("checkout", "-b", "change")
+    assert update(project) == "pass"
     return project
+
+
+@pytest.fixture
+def branch(tracked):
+    tracked.commit("First baseline")
+    tracked.git("checkout", "-b", "change")
+    return tracked

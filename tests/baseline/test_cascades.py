@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.baseline.test_baseline import states
-from tests.baseline.test_edits import pull_request
+from tests.baseline.projects import pull_request, states, update
 from tests.conftest import drums
 
 SIZE = 3000
@@ -47,7 +46,7 @@ def cascade(project):
 
 
 def merge(project):
-    assert project.run("--shipgate-update").ret == 0
+    assert update(project) == "pass"
     project.commit()
 
 

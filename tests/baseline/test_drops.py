@@ -1,4 +1,4 @@
-"""The regression test for each goal, and for a layer as a whole."""
+"""The regression test for each goal and for a layer as a whole, and the keys that move its line."""
 
 import json
 
@@ -7,10 +7,11 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from tests.baseline.test_baseline import BAD, GOOD, TOP, states
+from tests.baseline.projects import BAD, GOOD, TOP, states, update
 from tests.conftest import CONFIG, drums
 
 MANY = tuple(f"c{index}" for index in range(12))
+EVERY_CLASS_AT_95 = "classes: {kick: {confidence: 0.95}, snare: {confidence: 0.95}, hat: {confidence: 0.95}}\n"
 
 
 def test_the_figures_follow_from_the_two_baselines(project):
@@ -46,14 +47,14 @@ def test_each_goal_catches_a_drop(project, goal, lost):
 def test_at_a_locked_threshold_more_false_positives_are_a_drop(project):
     project.write("shipgate.yaml", TOP + CONFIG.replace("precision: 0.9", "recall: 0.8\n    threshold: 0.5"))
     project.scores(GOOD, size=3000)
-    project.run("--shipgate-update")
+    update(project)
     drums(GOOD, size=3000).with_columns(pl.col("p_hat") ** 0.5).write_csv("drums.csv")
     assert "hat lost precision since the baseline" in project.run().text
 
 
 def test_a_regression_is_the_headline_when_reach_fails_too(project):
     project.configure(top=TOP)
-    project.run("--shipgate-update")
+    update(project)
     project.scores((5, 0.5, 5))
     entry = project.run().classes["snare"]
     assert entry["failed"] == ["reach", "regression"]
@@ -65,7 +66,7 @@ def slightly_worse(project):
     """Each class loses too little to show by itself."""
     project.configure(top=TOP)
     project.scores([3.8] * 12, size=3600, names=MANY)
-    project.run("--shipgate-update")
+    update(project)
     project.scores([3.6] * 12, size=3600, names=MANY, seed=2)
     return project
 
@@ -90,7 +91,7 @@ def test_a_layer_s_waiver_or_an_update_accepts_its_drop(slightly_worse):
 def test_a_waived_drop_of_one_class_does_not_fail_its_layer(project):
     project.configure(top=TOP)
     project.scores(GOOD, size=3000)
-    project.run("--shipgate-update")
+    update(project)
     project.scores(BAD, size=3000)
     project.configure("classes: {snare: {waive: {reason: x, checks: [regression]}}}", top=TOP)
     assert project.run().ret == 0
@@ -104,3 +105,93 @@ def test_a_precision_at_the_base_rate_has_nothing_to_lose_so_the_ranking_gives_t
     run = project.run()
     assert before - run.classes["c7"]["precision"] < 0.01
     assert "c7 ranks its rows worse than in the baseline" in run.text
+
+
+def test_the_margin_and_the_cap_move_the_line(tracked):
+    tracked.scores(BAD, size=3000)
+    tracked.configure("regression_margin: 0.5", top=TOP)
+    assert tracked.run().ret == 0
+    tracked.configure("regression_margin: 0.5\nmax_recall_drop: 0.1", top=TOP)
+    assert "`max_recall_drop` allows 10.0" in tracked.run().classes["snare"]["message"]
+
+
+def configure(project, keys):
+    project.configure(keys, top="baseline: base.json\n")
+
+
+def commit_baseline(project, keys=""):
+    configure(project, keys)
+    project.scores((4, 4, 4), size=1500)
+    update(project)
+    project.commit()
+
+
+def compared(project, *flags):
+    return project.run(*flags).classes["snare"]["regression"]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        f"{EVERY_CLASS_AT_95}confidence: 0.999999",
+        "regression_margin: 0.5",
+        "classes: {snare: {regression_margin: 0.5}}",
+        "max_recall_drop: 0.001",
+    ],
+)
+def test_against_a_ref_the_regression_keys_are_those_of_the_ref(project, keys):
+    commit_baseline(project)
+    project.scores((4, 3, 4), size=1500)
+    unchanged = compared(project, "--shipgate-against=main")
+    configure(project, keys)
+    assert compared(project, "--shipgate-against=main") == unchanged
+    assert compared(project)["detectable"] != unchanged["detectable"]
+
+
+def test_a_class_has_its_own_margin_and_the_confidence_of_its_layer(project):
+    commit_baseline(project, "classes: {snare: {confidence: 0.8, regression_margin: 0.2}, kick: {confidence: 0.8}}")
+    classes = project.run().classes
+    assert classes["snare"]["regression"]["detectable"] == pytest.approx(0.2)
+    assert classes["kick"]["regression"]["detectable"] == pytest.approx(0.01)
+
+
+def test_the_detectable_drop_is_corrected_for_the_number_of_classes(project):
+    def detectable(keys):
+        commit_baseline(project, keys)
+        project.scores((4, 3, 4), size=1500)
+        return compared(project)["detectable"]
+
+    among_three = detectable(f"{EVERY_CLASS_AT_95}confidence: 0.97")
+    alone = detectable("ignore: [kick, hat]\nclasses: {snare: {confidence: 0.95}}\nconfidence: 0.99")
+    assert among_three == pytest.approx(alone)  # 3% shared among three is 1% each
+    assert alone > detectable("ignore: [kick, hat]\nclasses: {snare: {confidence: 0.95}}\nconfidence: 0.97")
+
+
+@pytest.mark.parametrize(("cap", "state"), [(0.03, "same"), (0.029, "dropped")])
+def test_a_drop_may_equal_max_recall_drop(project, cap, state):
+    def write_scores(missed):
+        rows = [(1, 0.0)] * missed + [(1, 0.9)] * (100 - missed) + [(0, 0.0)] * 100
+        project.write("drums.csv", "label,score\n" + "".join(f"{label},{score}\n" for label, score in rows))
+
+    configure(project, f"regression_margin: 0.5\nmax_recall_drop: {cap}")
+    write_scores(0)
+    update(project)
+    write_scores(3)
+    assert project.run().classes["positive"]["regression"]["state"] == state
+
+
+def test_a_drop_or_a_gain_counts_from_the_margin_on(project):
+    """Where the ranking score has clearly moved, the size in recall decides."""
+
+    def state(margin, before, after):
+        configure(project, f"regression_margin: {margin}")
+        project.scores((4, before, 4), size=1500)
+        update(project)
+        project.scores((4, after, 4), size=1500)
+        return compared(project)
+
+    for skills, clear in (((4, 2.8), "dropped"), ((2.8, 4), "improved")):
+        change = state(0, *skills)
+        spare = abs(change["drop"])
+        assert state(round(spare - 0.002, 6), *skills)["state"] == clear
+        assert state(round(spare + 0.002, 6), *skills)["state"] == "same"

@@ -1,9 +1,9 @@
 """What a green change leaves unprotected is listed for its reviewer."""
 
+
 import polars as pl
 
-from tests.baseline.test_against import AGAINST
-from tests.baseline.test_baseline import BAD, GOOD, TOP
+from tests.baseline.projects import AGAINST, BAD, GOOD, TOP, pull_request, update
 from tests.conftest import CONFIG, drums
 
 
@@ -15,18 +15,18 @@ def review(project):
 
 def test_a_baseline_from_a_worse_model_than_the_one_committed(branch):
     branch.scores(BAD, size=3000)
-    branch.run("--shipgate-update")
+    update(branch)
     branch.scores(GOOD, size=3000)
     (item,) = review(branch)
     assert item.startswith("drums / snare: the baseline now records worse scores than today's")
-    branch.run("--shipgate-update")
+    update(branch)
     assert review(branch) == []
 
 
 def test_an_equally_good_retrain_after_the_update_is_no_item(branch):
     for seed in (1, 3, 5):
         branch.scores(GOOD, size=3000, seed=seed)
-        branch.run("--shipgate-update")
+        update(branch)
         branch.scores(GOOD, size=3000, seed=seed + 1)
         assert branch.run(AGAINST).report["review"] == []
 
@@ -49,10 +49,18 @@ def test_weights_that_changed_under_the_same_rows(project):
     project.configure("columns: {weight: weight}", top=TOP)
     frame = drums(GOOD, size=3000).with_columns(weight=1.5)
     frame.write_csv("drums.csv")
-    project.run("--shipgate-update")
+    update(project)
     project.commit()
     frame.reverse().write_csv("drums.csv")
     assert review(project) == []
     frame.with_columns(weight=pl.when(label="hat").then(1.51).otherwise(1.5)).write_csv("drums.csv")
     changed = "drums / hat: the weights of its positives and negatives changed, from 1,500 and 3,000 to 1,510 and 3,000"
     assert changed in review(project)
+
+
+def test_deleted_rows_are_listed_with_their_counts(branch):
+    frame = drums(GOOD, size=3000)
+    frame.filter((pl.col("label") != "snare") | (pl.col("p_snare") > 0.5)).write_csv("drums.csv")
+    left = (frame.filter(label="snare")["p_snare"] > 0.5).sum()
+    item = f"from 1,000 positives and 2,000 negatives to {left} positives and 2,000 negatives"
+    assert f"drums / snare: its evaluation rows or labels changed, {item}" in pull_request(branch).report["review"]

@@ -1,1 +1,1 @@
-"""Sentences that say why a check fails, and that more than one check needs."""
+# FORWARDER

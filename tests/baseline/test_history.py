@@ -1,4 +1,4 @@
-"""`history` across renames and formats."""
+"""`history` across renames, moves, bad commits and formats."""
 
 import json
 import shutil
@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from pytest_shipgate.cli import main
-from tests.baseline.test_baseline import BAD, GOOD, TOP
+from tests.baseline.projects import BAD, GOOD, TOP, update
 from tests.conftest import CONFIG, ROOT
 
 
@@ -54,7 +54,7 @@ def test_it_spans_formats_1_and_2(project, capsys):
     shutil.copytree(ROOT / "tests/format_1", project.path, dirs_exist_ok=True)
     project.commit()
     stored = json.loads(project.read("baseline.json"))["layers"]
-    project.run("--shipgate-update")
+    update(project)
     project.commit()
     assert json.loads(project.read("baseline.json"))["format"] == 2
     layers = history(capsys)
@@ -62,3 +62,39 @@ def test_it_spans_formats_1_and_2(project, capsys):
         for name, entry in classes.items():
             assert len(layers[layer][name]) == 2
             assert layers[layer][name][0]["threshold"] == entry["threshold"]
+
+
+def test_history_follows_the_baseline_through_a_rename_and_a_bad_commit(branch, capsys):
+    first = branch.run().classes["snare"]
+    branch.git("mv", "base.json", "renamed.json")
+    branch.configure(top="baseline: renamed.json\n")
+    branch.commit("Rename")
+    branch.write("renamed.json", "<<<<<<< HEAD\n" + branch.read("renamed.json"))
+    branch.commit("Bad merge")
+    branch.scores(BAD, size=3000)
+    last = branch.run("--shipgate-update").classes["snare"]
+    branch.commit("Shrink \x1b[31m the model")
+    capsys.readouterr()
+    assert main(["history", "drums", "snare", "--json"]) == 0
+    history = json.loads(capsys.readouterr().out)
+    points = history["layers"]["drums"]["snare"]
+    keys = ("recall", "precision", "threshold")
+    assert [[point[key] for key in keys] for point in points] == [
+        [run[key] for key in keys] for run in (first, first, last)
+    ]
+    assert "merge conflict" in history["notes"][0]
+    assert main(["history"]) == main(["history", "drums", "snare"]) == 0
+    text = capsys.readouterr().out
+    assert ("██▁" in text, "First baseline" in text, "\x1b" in text) == (True, True, False)
+    assert main(["history", "drums", "snar"]) == 1
+    assert "Did you mean 'snare'?" in capsys.readouterr().err
+
+
+def test_it_follows_a_class_to_another_layer(project, capsys):
+    before = record(project, CONFIG, GOOD, ("kick", "snare", "hat"))
+    moved = "{side: {renamed_from: {layer: drums, class: snare}}}"
+    split = f"    ignore: [side]\n  rims: {{scores: drums.csv, precision: 0.9, ignore: ['*'], classes: {moved}}}\n"
+    after = record(project, CONFIG + split, BAD, ("kick", "side", "hat"))
+    layers = history(capsys)
+    assert {layer: set(classes) for layer, classes in layers.items()} == {"drums": {"kick", "hat"}, "rims": {"side"}}
+    assert [point["recall"] for point in layers["rims"]["side"]] == [before, after]

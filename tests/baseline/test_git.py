@@ -6,16 +6,18 @@ import sys
 
 import pytest
 
-from tests.baseline.test_baseline import BAD, GOOD, TOP
+from tests.baseline.projects import AGAINST, BAD, GOOD, TOP, update
 from tests.conftest import CONFIG
 
-AGAINST = "--shipgate-against=main"
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
 
 
 def record(project, scores, *flags):
     project.scores(scores, size=3000)
-    project.run("--shipgate-update", *flags)
+    if flags:
+        project.run("--shipgate-update", *flags)
+    else:
+        update(project)
 
 
 def branch_off(project):
@@ -158,3 +160,24 @@ def test_a_tag_is_not_taken_for_the_branch(project, tag, ref, branch):
     project.git("tag", tag)
     assert_refused(project.run(f"--shipgate-against={ref}"), f"Write it in full: {branch} or refs/tags/{tag}.")
     assert_caught(project.run(f"--shipgate-against={branch}"))
+
+
+def test_the_fetch_command_mends_a_shallow_clone(branch, monkeypatch):
+    branch.commit()
+    branch.git("clone", "--depth=1", "--branch=change", branch.path.as_uri(), "clone")
+    monkeypatch.chdir("clone")
+    result = branch.run("--rootdir=.", "--shipgate-against=origin/main")
+    assert (result.ret, "this shallow clone" in result.text) == (4, True)
+    branch.git("-C", "clone", *result.text.split("run: git ")[1].split())
+    assert branch.run("--rootdir=.", "--shipgate-against=origin/main").ret == 0
+
+
+@pytest.mark.parametrize("ref", ["", "--output=made", "main; touch made", "$(touch made)", "main:base.json"])
+def test_a_ref_is_only_ever_a_name(branch, ref):
+    assert branch.run(f"--shipgate-against={ref}").ret == 4
+    assert not (branch.path / "made").exists()
+
+
+def test_outside_a_repository_the_cause_is_named(project):
+    result = project.run(AGAINST)
+    assert (result.ret, "not a git repository" in result.text) == (4, True)

@@ -1,4 +1,4 @@
-"""`--shipgate-adopt`: a red first run becomes a ratchet."""
+"""A run beside the working baseline: drops, vanished classes, changed settings, and classes that are behind."""
 
 import json
 
@@ -6,15 +6,90 @@ import numpy as np
 import polars as pl
 import pytest
 
-from pytest_shipgate.config.target import Target
-from pytest_shipgate.facts import Counts
-from pytest_shipgate.reports import sentences
-from pytest_shipgate.results import ClassResult, LayerResult
-from pytest_shipgate.snapshots import Change
-from tests.baseline.test_baseline import TOP
-from tests.conftest import drums
+from tests.baseline.projects import BAD, GOOD, TOP, states, update
+from tests.conftest import CONFIG, drums
 
 WEAK = (5, 1.2, 5)
+
+
+def test_a_drop_fails_until_an_update_accepts_it(tracked):
+    tracked.scores(BAD, size=3000)
+    before = json.loads(tracked.read("base.json"))["layers"]["drums"]["snare"]
+    dropped = tracked.run()
+    assert (dropped.ret, dropped.classes["snare"]["failed"]) == (1, ["regression"])
+    assert states(dropped) == {"kick": "same", "snare": "dropped", "hat": "same"}
+    assert "The threshold moved from" in dropped.text
+    update = tracked.run("--shipgate-update")
+    assert update.ret == 0
+    assert f"drums / snare: recall {before['recall']:.1%} -> " in update.text
+    tracked.scores(GOOD, size=3000)
+    improved = tracked.run()
+    assert (improved.ret, "Lock it in: pytest --shipgate-update" in improved.text) == (0, True)
+
+
+def test_reshuffled_folds_are_noise_and_changed_rows_are_said(tracked):
+    frame = drums(GOOD, size=3000)
+    frame.with_columns(pl.col("fold").shuffle(seed=3)).write_csv(tracked.path / "drums.csv")
+    reshuffled = tracked.run()
+    assert (reshuffled.ret, "rows or labels changed" in reshuffled.text) == (0, False)
+    frame.head(2990).write_csv(tracked.path / "drums.csv")
+    fewer = tracked.run()
+    assert (fewer.ret, "rows or labels changed" in fewer.text) == (0, True)
+
+
+def test_counted_rows_are_tracked_too(project):
+    def aggregate(separation):
+        frame = drums(separation, size=6000).select(
+            "fold", label=pl.col("label") == "snare", score=pl.col("p_snare").round(2)
+        )
+        frame.group_by(pl.all()).len().write_csv(project.path / "drums.csv")
+
+    project.configure("columns: {count: len}", top=TOP)
+    aggregate(GOOD)
+    update(project)
+    aggregate(GOOD)
+    assert project.run().classes["positive"]["regression"]["noise"] == 0
+    aggregate(BAD)
+    assert project.run().classes["positive"]["failed"] == ["regression"]
+
+
+@pytest.mark.parametrize("keys", ["", "classes: {hat: {waive: {reason: x}}}"])
+def test_a_vanished_class_fails_whatever_the_waiver_and_a_new_one_is_marked(tracked, keys):
+    tracked.scores(GOOD, size=3000, names=("kick", "snare", "tom"))
+    tracked.configure(keys, top=TOP)
+    result = tracked.run()
+    assert (result.ret, result.classes["hat"]["status"]) == (1, "fail")
+    assert states(result) == {"kick": "same", "snare": "same", "tom": "new", "hat": "removed"}
+    assert tracked.run("--shipgate-update").ret == tracked.run().ret == 0
+
+
+def test_an_ignored_class_and_a_renamed_layer_have_vanished_too(tracked):
+    tracked.configure("ignore: [hat]", top=TOP)
+    assert "is now ignored" in tracked.run().classes["hat"]["message"]
+    tracked.write("shipgate.yaml", TOP + CONFIG.replace("drums:", "percussion:"))
+    result = tracked.run()
+    result.assert_outcomes(passed=3, failed=1)
+    assert "FAILED shipgate.yaml::drums" in result.text
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "min_support: 30",
+        "trim: true",
+        "floor: none",
+        "method: strict",
+        "confidence: 0.9",
+        "columns: {id: none}",
+        "columns: {fold: none}",
+    ],
+)
+def test_a_changed_setting_asks_for_an_update(tracked, keys):
+    tracked.configure(keys, top=TOP)
+    result = tracked.run()
+    assert [entry["failed"] for entry in result.classes.values()] == [["regression"]] * 3
+    assert set(states(result).values()) == {"settings"}
+    assert "--shipgate-update" in result.classes["kick"]["message"]
 
 
 def behind(run):
@@ -67,7 +142,7 @@ def test_a_rare_class_may_not_lose_its_column(project, keys):
     run = project.run()
     assert (run.ret, run.classes["hat"]["regression"]["state"]) == (1, "dropped")
     assert "hat has lost its scores since the baseline" in run.text
-    project.run("--shipgate-update")
+    update(project)
     assert project.run().ret == 0
 
 
@@ -165,19 +240,17 @@ def test_a_handful_of_failures_each_get_their_reason(project):
     assert "1 class: misses its target at the shipped threshold ('drums / c6')." in project.run().text
 
 
-def test_the_note_on_unproven_drops_has_it_too_and_the_largest_first():
-    def fell(name, drop, **fields):
-        change = Change("same", drop=drop, ranking_drop=0.0)
-        return ClassResult(name, Target(precision=0.9), 1, Counts(1, 1, 1), change=change, **fields)
-
-    classes = [fell("kick", 0.07), fell("snare", 0.5, behind=True), fell("hat", 0.01)]
-    notes = " ".join(sentences.layer_notes(LayerResult("drums", "shipgate.yaml", 1, classes=classes)))
-    assert "Recall fell by over 5 points for 'snare', 'kick', while" in notes
-
-
 def test_a_renamed_class_stays_behind_before_the_baseline_has_its_new_name(adopted):
     adopted.commit()
     adopted.scores(WEAK, names=("kick", "side", "hat"))
     adopted.configure("min_recall: 0.5\nclasses: {side: {renamed_from: snare}}", top=TOP)
     run = adopted.run("--shipgate-against=main")
     assert (run.ret, behind(run)) == (0, ["side"])
+
+
+def test_recall_that_fell_without_proof_is_noted_with_the_largest_fall_first(project):
+    project.configure("regression_margin: 0.9\nmin_recall: 0.9", top=TOP)
+    project.scores((5, 3, 5), size=3000)
+    assert behind(project.run("--shipgate-adopt")) == ["snare"]
+    project.scores((3.3, 2.3, 5), size=3000)
+    assert "Recall fell by over 5 points for 'snare', 'kick'" in project.run().text

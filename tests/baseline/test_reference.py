@@ -1,15 +1,11 @@
-"""`--shipgate-against` and `history`, in real git repositories."""
+"""`--shipgate-against`: what comes from the ref, and what from the working tree."""
 
-import json
 import re
 
 import pytest
 
-from pytest_shipgate.cli import main
-from tests.baseline.test_baseline import BAD, TOP, states
+from tests.baseline.projects import AGAINST, BAD, TOP, states, update
 from tests.conftest import CONFIG
-
-AGAINST = "--shipgate-against=main"
 
 
 def merge(project):
@@ -25,7 +21,7 @@ def merge(project):
 def test_a_change_cannot_move_its_own_goalposts(branch, config):
     branch.scores(BAD, size=3000)
     branch.write("shipgate.yaml", config)
-    branch.run("--shipgate-update")
+    branch.run("--shipgate-update")  # refused where the config has no baseline
     assert branch.run().ret == 0
     result = branch.run(AGAINST)
     assert (result.ret, result.classes["snare"]["failed"]) == (1, ["regression"])
@@ -37,7 +33,7 @@ def test_a_new_waiver_accepts_a_drop_and_a_merged_one_does_not(branch):
     branch.scores((3.5, 2.8, 3.5), size=3000)
     branch.configure(waiver.format("smaller model"), top=TOP)
     assert "every later change will meet this drop again" in branch.run(AGAINST).text
-    branch.run("--shipgate-update")
+    update(branch)
     accepted = branch.run(AGAINST)
     assert (accepted.ret, accepted.classes["snare"]["status"]) == (0, "waived")
     assert accepted.report["review"] == ["drums / snare: waiver added for regression (smaller model)"]
@@ -62,10 +58,6 @@ def test_a_merged_waiver_does_not_hide_a_collapse(branch, checks):
     [
         (CONFIG + "    ignore: [hat]\n", ["drums: now ignores hat", "drums / hat: class removed"]),
         (
-            CONFIG.replace("drums:", "kit:"),
-            ["kit: it has the rows of drums, and is compared with that. Add `renamed_from: drums`"],
-        ),
-        (
             CONFIG + "    classes: {hat: {precision: 0.8}}\n",
             [
                 "drums / hat: `precision` went from 0.9 to 0.8",
@@ -78,7 +70,7 @@ def test_a_removal_or_new_setting_is_accepted_and_listed_once_it_is_recorded(bra
     branch.write("shipgate.yaml", TOP + config)
     unrecorded = branch.run(AGAINST)
     assert (unrecorded.ret, "--shipgate-update" in unrecorded.text) == (1, True)
-    branch.run("--shipgate-update")
+    update(branch)
     recorded = branch.run(AGAINST)
     assert recorded.ret == 0
     assert [re.sub(r"[\d.]+% -> [\d.]+%", "*", item) for item in recorded.report["review"]] == listed
@@ -91,7 +83,7 @@ def test_a_ref_without_a_baseline_makes_every_class_new(project, with_config):
         (project.path / "shipgate.yaml").unlink()
     project.commit()
     project.configure(top=TOP)
-    project.run("--shipgate-update")
+    update(project)
     if not with_config:
         assert "base.json is not in git" in project.run(AGAINST).text
         project.git("add", "-A")
@@ -109,7 +101,7 @@ def test_a_config_in_a_subfolder_is_found_at_the_ref(branch):
 
 def test_moving_the_config_does_not_end_the_comparison(branch):
     branch.scores(BAD, size=3000)
-    branch.run("--shipgate-update")
+    update(branch)
     (branch.path / "ml").mkdir()
     branch.git("mv", "shipgate.yaml", "ml/gate.yaml")
     branch.git("mv", "base.json", "drums.csv", "ml")
@@ -124,55 +116,8 @@ def test_a_bad_merge_on_the_ref_can_be_mended_but_not_exploited(branch):
     branch.write("base.json", "<<<<<<< HEAD\n" + branch.read("base.json"))
     merge(branch)
     assert branch.run(AGAINST).ret == 4
-    branch.run("--shipgate-update")
+    update(branch)
     mended = branch.run(AGAINST)
     assert (mended.ret, "the baseline at main is damaged" in mended.report["review"][0]) == (0, True)
     branch.scores(BAD, size=3000)
     assert branch.run(AGAINST).classes["snare"]["failed"] == ["regression"]
-
-
-def test_the_fetch_command_mends_a_shallow_clone(branch, monkeypatch):
-    branch.commit()
-    branch.git("clone", "--depth=1", "--branch=change", branch.path.as_uri(), "clone")
-    monkeypatch.chdir("clone")
-    result = branch.run("--rootdir=.", "--shipgate-against=origin/main")
-    assert (result.ret, "this shallow clone" in result.text) == (4, True)
-    branch.git("-C", "clone", *result.text.split("run: git ")[1].split())
-    assert branch.run("--rootdir=.", "--shipgate-against=origin/main").ret == 0
-
-
-@pytest.mark.parametrize("ref", ["", "--output=made", "main; touch made", "$(touch made)", "main:base.json"])
-def test_a_ref_is_only_ever_a_name(branch, ref):
-    assert branch.run(f"--shipgate-against={ref}").ret == 4
-    assert not (branch.path / "made").exists()
-
-
-def test_outside_a_repository_the_cause_is_named(project):
-    result = project.run(AGAINST)
-    assert (result.ret, "not a git repository" in result.text) == (4, True)
-
-
-def test_history_follows_the_baseline_through_a_rename_and_a_bad_commit(branch, capsys):
-    first = branch.run().classes["snare"]
-    branch.git("mv", "base.json", "renamed.json")
-    branch.configure(top="baseline: renamed.json\n")
-    branch.commit("Rename")
-    branch.write("renamed.json", "<<<<<<< HEAD\n" + branch.read("renamed.json"))
-    branch.commit("Bad merge")
-    branch.scores(BAD, size=3000)
-    last = branch.run("--shipgate-update").classes["snare"]
-    branch.commit("Shrink \x1b[31m the model")
-    capsys.readouterr()
-    assert main(["history", "drums", "snare", "--json"]) == 0
-    history = json.loads(capsys.readouterr().out)
-    points = history["layers"]["drums"]["snare"]
-    keys = ("recall", "precision", "threshold")
-    assert [[point[key] for key in keys] for point in points] == [
-        [run[key] for key in keys] for run in (first, first, last)
-    ]
-    assert "merge conflict" in history["notes"][0]
-    assert main(["history"]) == main(["history", "drums", "snare"]) == 0
-    text = capsys.readouterr().out
-    assert ("██▁" in text, "First baseline" in text, "\x1b" in text) == (True, True, False)
-    assert main(["history", "drums", "snar"]) == 1
-    assert "Did you mean 'snare'?" in capsys.readouterr().err

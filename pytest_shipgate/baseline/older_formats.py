@@ -1,4 +1,4 @@
-"""The test of a baseline of format 1, which has held-out recall and no ranking score. It may never change."""
+"""Comparing with baselines of older formats. Each keeps the test that it was written for, so none may change."""
 
 from __future__ import annotations
 
@@ -8,10 +8,16 @@ from pytest_shipgate.baseline.drops import Pair
 from pytest_shipgate.snapshots import Change, ChangeState
 from pytest_shipgate.stats import paired
 
+FORMAT_1_NOTE = (
+    "The baseline has format 1, so it is compared by the older test of held-out recall. "
+    "`pytest --shipgate-update` moves it to the test that catches smaller drops."
+)
 
-def class_changes(pairs: Mapping[str, Pair], confidence: float) -> dict[str, Change]:
-    """Holm's correction runs over the classes of one layer."""
-    alpha, tests = 1 - confidence, []
+
+def compare_format_1(pairs: Mapping[str, Pair], confidence: float) -> dict[str, Change]:
+    """Test each class's held-out recall, with Holm's correction over the classes of one layer."""
+    alpha = 1 - confidence
+    tests = []
     for limits, before, now in pairs.values():
         then, today = before.tracked["recall"], now.tracked["recall"]
         noise = paired.standard_error(then.replicates, today.replicates)
@@ -21,8 +27,13 @@ def class_changes(pairs: Mapping[str, Pair], confidence: float) -> dict[str, Cha
     improved = paired.holm([paired.p_value(-drop, margin, noise) for drop, margin, noise in tests], alpha)
     changes = {}
     for index, (name, pair) in enumerate(pairs.items()):
-        (drop, margin, noise), cap = tests[index], pair.limits.max_recall_drop
-        state: ChangeState = "dropped" if dropped[index] or pair.capped else "improved" if improved[index] else "same"
+        drop, margin, noise = tests[index]
+        cap = pair.limits.max_recall_drop
+        state: ChangeState = "same"
+        if dropped[index] or pair.capped:
+            state = "dropped"
+        elif improved[index]:
+            state = "improved"
         changes[name] = Change(
             state,
             pair.before,

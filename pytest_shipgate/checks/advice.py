@@ -1,0 +1,176 @@
+"""The wording that checks and reports share: goals and counts in words, and what to do about a failure."""
+
+from __future__ import annotations
+
+import math
+import shlex
+
+from pytest_shipgate.facts import Counts, FalsePositives
+from pytest_shipgate.results import ClassResult, LayerResult
+from pytest_shipgate.stats.advice import MoreLabels
+from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
+from pytest_shipgate.text import DASH, counted, figure, goal, percent, quoted
+from pytest_shipgate.threshold import fires_at
+
+_SUSPECT_LABELS_FROM = 0.75  # the precision among a class's top rows from which its confident errors are suspect
+_ROWS = {
+    PRECISION: "{right:,} of {rows:,} right",
+    RECALL: "{right:,} of {rows:,} positives found",
+    FPR: "{wrong:,} of {rows:,} negatives fired on",
+}
+
+
+def format_rate(rate: Rate, share: float | None) -> str:
+    """Format a measured rate. One that should be small keeps three digits, however small it is.
+
+    >>> format_rate(RECALL, 0.9312), format_rate(FPR, 0.0001234)
+    ('93.1%', '0.0123%')
+    """
+    if share is None:
+        return DASH
+    if rate.lower_is_better and 0 < share < 0.01:
+        return f"{float(f'{share * 100:.3g}'):.12f}".rstrip("0").rstrip(".") + "%"
+    return percent(share)
+
+
+def format_bound(rate: Rate, level: float) -> str:
+    """Format a confidence bound, rounded to the side on which it is still true."""
+    if not rate.lower_is_better:
+        return percent(math.floor(level * 1000 + 1e-9) / 1000)
+    step = 10.0 ** (math.floor(math.log10(level)) - 2) if 0 < level < 0.01 else 0.001
+    return format_rate(rate, math.ceil(level / step - 1e-9) * step)
+
+
+def _name_rate(rate: Rate, share: str) -> str:
+    """Put a rate's name beside its formatted value."""
+    return f"a {rate.words} of {share}" if rate.lower_is_better else f"{share} {rate.words}"
+
+
+def describe_goal(wanted: Goal) -> str:
+    """Write a goal in words.
+
+    >>> describe_goal(Goal(PRECISION, 0.95)), describe_goal(Goal(FPR, 0.01))
+    ('95% precision', 'a false-positive rate of 1%')
+    """
+    return _name_rate(wanted.rate, goal(wanted.level))
+
+
+def describe_rate(rate: Rate, counts: Counts) -> str:
+    """Write a measured rate in words, such as "an estimated 93.1% recall"."""
+    text = _name_rate(rate, format_rate(rate, counts.rate(rate)))
+    return f"an estimated {text.removeprefix('a ')}" if counts.estimated else text
+
+
+def describe_rows(rate: Rate, counts: Counts) -> str:
+    """Write the counts behind a rate, such as "41 of 45 right"."""
+    right, wrong = counts.rows(rate)
+    text = _ROWS[rate].format(right=right, wrong=wrong, rows=right + wrong)
+    return f"{text} in the sample" if counts.estimated else text
+
+
+def describe_with_noise(rate: Rate, counts: Counts, best_case: float) -> str:
+    """Write counts and their best case, such as "41 of 45 right (91.1%, at most 95.9% allowing for noise)"."""
+    share = format_rate(rate, counts.rate(rate))
+    share = f"an estimated {share} in production" if counts.estimated else share
+    bound = f"at {'least' if rate.lower_is_better else 'most'} {format_rate(rate, best_case)}"
+    return f"{describe_rows(rate, counts)} ({share}, {bound} allowing for noise)"
+
+
+def loosening_verb(rate: Rate) -> str:
+    """Return the verb for making a goal or a limit on this rate easier."""
+    return "raise" if rate.lower_is_better else "lower"
+
+
+def suggestion_lines(result: ClassResult) -> list[str]:
+    """Say which other target passes today, and which one has headroom."""
+    if result.locked:
+        return []
+    lower_is_better = result.target.goal.rate.lower_is_better
+    if (found := result.suggestion) is None:
+        return [f"No {'higher' if lower_is_better else 'lower'} target passes today."]
+    price = f"{percent(found.recall)} recall"
+    if found.goal.rate == RECALL:
+        price = f"a {FPR.words} of {format_rate(FPR, found.fpr)}"
+    best = "lowest" if lower_is_better else "highest"
+    lines = [f"The {best} target that passes today is {found.goal.level:g}, with {price}."]
+    if result.headroom is not None:
+        lines.append(f"The target with headroom, which a retrain should keep too, is {result.headroom:g}.")
+    return lines
+
+
+def level_remedy(result: ClassResult) -> str:
+    """Suggest another level, as part of a remedy. One with headroom is preferred, since the best would flake."""
+    if result.suggestion is None:
+        return ""
+    rate, level = result.suggestion.goal
+    return f", {loosening_verb(rate)} `{rate.key}` to {result.headroom or level:g}"
+
+
+def describe_more_labels(more: MoreLabels) -> str:
+    """Say how many more labels are needed."""
+    return f"about {counted(more.more, 'more ' + more.kind.removesuffix('s'))}"
+
+
+def labelling_remedy(more: MoreLabels) -> str:
+    """Say what to label, as the start of a remedy."""
+    return "Label more" if more.kind == "positives" else f"Label more {more.kind}"
+
+
+def independent_rows(result: ClassResult, layer: LayerResult) -> int | None:
+    """Return how many independent rows the evidence is worth. None without groups or weights."""
+    if result.effective_rows is None or not (layer.grouped or result.held_out.estimated):
+        return None
+    best = result.diagnosis.best if result.diagnosis else None
+    counts = best.counts if best else result.all_rows or result.held_out
+    return min(round(result.effective_rows), max(sum(counts.rows(goal.rate)) for goal in result.target.goals))
+
+
+def cascade_miss_lines(result: ClassResult, layer: LayerResult) -> list[str]:
+    """Say how many of a class's misses are lost upstream, and how many in its own layer."""
+    if (lost := result.lost_upstream) is None or not result.held_out.fn:
+        return []
+    return [f"Misses: {lost:,} lost upstream, at {layer.after}, and {result.held_out.fn - lost:,} lost here."]
+
+
+def design_lines(result: ClassResult, layer: LayerResult) -> list[str]:
+    """Say why groups or weights make the evidence less than the rows suggest."""
+    lines = []
+    if (rows := independent_rows(result, layer)) is not None:
+        reason = "Its rows come in groups" if layer.grouped else "Its rows weigh unequally"
+        lines.append(f"{reason}, so the evidence is worth {counted(rows, 'independent row')}.")
+    if layer.grouped:
+        lines.append("If the rows of a group are in truth independent, set `independent_rows: true`.")
+    if result.sampling_unknown:
+        lines.append(
+            "Any error is taken to be as heavy as the heaviest row. If rows were chosen for labelling by their score "
+            "or by their label, say so with `sampled_by: score` or `sampled_by: label`."
+        )
+    return lines
+
+
+def where_to_look_lines(result: ClassResult, layer: LayerResult) -> list[str]:
+    """Say where the errors arise, and give the command that lists them."""
+    lines = cascade_miss_lines(result, layer)
+    if layer.lists_rows and result.positives and result.negatives and result.name in layer.scored_classes:
+        command = ["pytest-shipgate", "rows"]
+        if layer.file != "shipgate.yaml":
+            command.append(f"--config={layer.file}")
+        if layer.name.startswith("-") or result.name.startswith("-"):
+            command.append("--")
+        lines.append(f"To see the rows: {shlex.join([*command, layer.name, result.name])}")
+    return lines
+
+
+def false_positive_lines(found: FalsePositives | None) -> list[str]:
+    """List a class's false positives by true class, and the most confident ones."""
+    if found is None:
+        return []
+    line = f"At {fires_at(found.threshold)} it has {counted(found.total, 'false positive')}"
+    if classes := [f"{quoted(name)} ({count:,})" for name, count in found.by_class[:5]]:
+        line += f", by true class: {', '.join(classes)}{' and others' if len(found.by_class) > 5 else ''}"
+    suspect = found.hits >= _SUSPECT_LABELS_FROM * (found.hits + found.total)
+    lines = [f"{line}.", "The most confident, which are often label errors:" if suspect else "The most confident:"]
+    for name, score, label in found.top:
+        labelled = f", labelled {quoted(label)}" if label else ""
+        lines.append(f"  {name} (score {figure(score)}{labelled})")
+    return lines

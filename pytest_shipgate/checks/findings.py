@@ -1,0 +1,56 @@
+"""Running every check on a layer's classes, in the order that their findings are listed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from pytest_shipgate.checks import advice
+from pytest_shipgate.checks.calibration import CALIBRATION_CHECKS
+from pytest_shipgate.checks.regression import check_layer_regression, check_regression, check_stale
+from pytest_shipgate.checks.shipped import check_shipped
+from pytest_shipgate.checks.slices import check_slices, grade_slices
+from pytest_shipgate.config.settings import Layer
+from pytest_shipgate.results import ClassResult, Finding, LayerResult
+
+
+def run_checks(layer: LayerResult, settings: Layer) -> LayerResult:
+    """Give each class, and the layer as a whole, a finding for each check that it fails.
+
+    >>> from pytest_shipgate import calibrate
+    >>> truth, scores = [1] * 200 + [0] * 200, [0.9] * 100 + [0.1] * 300
+    >>> calibrate(truth, scores, precision=0.9, min_recall=0.8).failed
+    ['recall']
+    """
+    classes = []
+    for result in grade_slices(layer.classes, settings):
+        if findings := _check_class(result, layer):
+            first = findings[0]
+            findings[0] = first._replace(details=(*first.details, *advice.where_to_look_lines(result, layer)))
+            result = result._replace(findings=findings)
+        classes.append(result)
+    drop = check_layer_regression(layer)
+    return replace(layer, classes=classes, findings=[Finding("regression", *drop)] if drop else [])
+
+
+def _check_class(result: ClassResult, layer: LayerResult) -> list[Finding]:
+    """List a class's findings. What changed comes before what was always so."""
+    # The comparison has already failed a class whose `renamed_from` is missing or wrong. A drop then means nothing.
+    findings = list(result.findings)
+    if not findings and (explanation := check_regression(result, layer)):
+        findings.append(Finding("regression", *explanation))
+    if result.vanished:
+        return findings
+    if explanation := check_stale(result, layer):
+        findings.append(Finding("stale", *explanation))
+    if not result.meets_target:
+        trial = result.trial
+        for check in CALIBRATION_CHECKS:
+            if check.fails(result.target, trial):
+                findings.append(Finding(check.name, *check.explain(result, layer), advice.level_remedy(result)))
+            if result.threshold is None:  # it has failed `reach`, and every later check needs a threshold
+                return findings
+    if explanation := check_shipped(result, layer):
+        findings.append(Finding("shipped", *explanation))
+    if explanation := check_slices(result, layer):
+        findings.append(Finding("slices", *explanation))
+    return findings
