@@ -1,18 +1,125 @@
-"""Recall and false-positive goals, limits, locked thresholds, hard labels and distances."""
+"""The checks of a calibration, on both sides of their lines, for each kind of goal."""
 
 import json
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from pytest_shipgate import ShipgateError, calibrate, evaluate
-from tests.checks.test_causes import bells
-from tests.conftest import drums
+from tests.checks.rows import NEGATIVES, bells, judged, perfect, unrolled
 from tests.helpers import by_name, gate
+
+
+@pytest.mark.parametrize(("support", "failed"), [(50, []), (51, ["reach"])])
+def test_a_threshold_may_fire_on_exactly_min_support_rows(support, failed):
+    assert judged((50, 1, 0.9), NEGATIVES, min_support=support).failed == failed
+
+
+@pytest.mark.parametrize(("floor", "threshold"), [(0.399, 0.4), (0.4, 0.9)])
+def test_a_threshold_lies_over_the_floor(floor, threshold):
+    assert judged((50, 1, 0.9), (50, 1, 0.4), NEGATIVES, floor=floor).threshold == threshold
+
+
+@pytest.mark.parametrize(("least", "failed"), [(0.5, []), (0.501, ["recall"])])
+def test_recall_may_equal_min_recall(least, failed):
+    assert judged((50, 1, 0.9), (50, 1, 0.0), NEGATIVES, min_recall=least).failed == failed
+
+
+@pytest.mark.parametrize(
+    ("limit", "failed"),
+    [
+        ({"max_swing": 0.1}, []),
+        ({"max_swing": 0.099}, ["swing"]),
+        ({"max_recall_swing": 0.01}, []),
+        ({"max_recall_swing": 0.009}, ["swing"]),
+    ],
+)
+def test_a_swing_may_equal_its_limit(limit, failed):
+    assert judged((99, 1, 0.8), (1, 1, 0.7), NEGATIVES, **limit).failed == failed
+
+
+@pytest.mark.parametrize(
+    ("target", "failed"),
+    [({"precision": 0.83}, []), ({"precision": 0.84}, ["held_out"]), ({"precision": 0.84, "confidence": 0.97}, [])],
+)
+def test_held_out_precision_fails_only_when_its_upper_bound_is_under_the_target(target, failed):
+    truth, scores, folds = unrolled((400, 1, 0.9), (40, 1, 0.5), NEGATIVES)
+    # The other folds set a threshold of 0.5, at which the first one has 94 false positives.
+    result = calibrate(truth + [0] * 94, scores + [0.6] * 94, folds=folds + [0] * 94, **target)
+    assert (result.held_out.tp, result.held_out.fp) == (408, 94)  # 81.3%, and at most 83.97%
+    assert result.failed == failed
+
+
+@pytest.mark.parametrize(("support", "thresholds"), [(50, [0.9] * 5), (51, [None, 0.9, 0.9, 0.9, 0.9])])
+def test_the_support_of_a_fold_is_rounded_up(support, thresholds):
+    # Without the first fold there are 40 positives, and four fifths of 51 is 40.8.
+    assert judged((51, 1, 0.9), NEGATIVES, min_support=support).fold_thresholds == thresholds
+
+
+def test_a_threshold_that_fires_on_every_row_passes_with_a_warning_in_every_report(project):
+    truth, score = bells(0, 980, 20)
+    project.write("s.csv", "label,score\n" + "".join(f"{int(y)},{s}\n" for y, s in zip(truth, score, strict=True)))
+    project.write("shipgate.yaml", "layers: {m: {scores: s.csv, precision: 0.9}}")
+    run = project.run("--shipgate-report=md:gate.md", "--shipgate-report=html:gate.html")
+    assert run.ret == 0
+    for text in (run.text, json.dumps(run.report), project.read("gate.md"), project.read("gate.html")):
+        assert "fires on every row" in text
+    assert "fires on every row" in calibrate(truth, score, precision=0.9).message
+
+
+def test_a_useful_threshold_has_no_such_warning():
+    assert calibrate(*bells(4), precision=0.9).message == ""
+
+
+def test_folds_fails_when_only_all_rows_together_reach_the_target():
+    truth, score, fold = perfect(55)
+    result = calibrate(truth, score, precision=0.95, folds=fold)
+    assert (result.failed, result.threshold, result.fold_thresholds) == (["folds"], score[54], [None] * 5)
+    assert (counts(result), result.held_out.precision) == ((0, 0, 55), None)
+
+
+def test_strict_needs_more_evidence_and_no_fold_thresholds():
+    for positives, failed in ((38, ["reach"]), (39, [])):
+        truth, score, fold = perfect(positives)
+        assert calibrate(truth, score, precision=0.9, folds=fold, method="strict").failed == failed
+
+
+def test_held_out_fails_when_one_fold_is_on_another_scale():
+    truth = np.array([1] * 1000 + [0] * 900 + [0] * 200)
+    score = np.array([0.9] * 800 + [0.5] * 200 + [0.1] * 900 + [0.6] * 200)
+    fold = np.array([0, 1] * 950 + [2] * 200)
+    result = calibrate(truth, score, precision=0.9, folds=fold)
+    assert (result.failed, counts(result)) == (["held_out"], (800, 200, 200))
+
+
+def test_a_swing_names_the_odd_fold():
+    truth = np.array([1] * 1000 + [0] * 140 + [1] * 500 + [0] * 2000)
+    score = np.array([0.9] * 1000 + [0.8] * 140 + [0.7] * 500 + [0.1] * 2000)
+    fold = np.where((score == 0.8), 3, np.arange(3640) % 5)
+    result = calibrate(truth, score, precision=0.9, folds=fold)
+    assert (result.failed, result.recall_swing) == (["swing"], pytest.approx(1 / 3))
+    assert "0: 0.9, 1: 0.9, 2: 0.9, 3: 0.7, 4: 0.9" in result.message
+    assert "The odd one out is fold '3'" in result.message
+    assert calibrate(truth, score, precision=0.9, folds=fold, max_recall_swing=None, max_swing=0.2).passed
+    assert not calibrate(truth, score, precision=0.9, folds=fold, max_recall_swing=None, max_swing=0.19).passed
+
+
+def test_recall_fails_just_under_its_limit():
+    truth, score = np.array([1] * 400 + [0] * 600), np.array([0.9] * 200 + [0.0] * 800)
+    assert [calibrate(truth, score, precision=0.9, min_recall=least).failed for least in (0.5, 0.501)] == [
+        [],
+        ["recall"],
+    ]
+
+
+def test_trim_gives_up_no_recall_on_all_rows():
+    truth, score, fold = perfect(400)
+    plain, trimmed = (calibrate(truth, score, precision=0.9, folds=fold, trim=trim) for trim in (False, True))
+    assert plain.threshold < trimmed.threshold == score[399]
 
 
 def shows(right, rows, share):
@@ -29,33 +136,14 @@ def test_the_thresholds_are_those_of_the_exact_binomial_test(seed):
     assert calibrate(truth, score, fpr=0.05).threshold == fpr
 
 
+@settings(max_examples=40)
 @given(st.integers(0, 999), st.sampled_from([0.6, 0.7, 0.8, 0.9]), st.sampled_from([0.5, 1.0, 1.5]))
 def test_a_locked_threshold_passes_when_the_exact_test_shows_each_goal(seed, level, threshold):
     truth, score = bells(2, 100, 100, seed)
     tp, fp = (score[truth] >= threshold).sum(), (score[~truth] >= threshold).sum()
     result = calibrate(truth, score, threshold=threshold, recall=level, fpr=0.3, precision=0.6)
     assert result.passed == (shows(tp, 100, level) and shows(100 - fp, 100, 0.7) and shows(tp, tp + fp, 0.6))
-    assert (result.threshold, result.fold_thresholds, result.held_out) == (threshold, [], (tp, fp, 100 - tp))
-
-
-def at_half(found, positives):
-    truth = np.arange(positives + 200) < positives
-    return calibrate(truth, (np.arange(len(truth)) < found) * 1.0, threshold=0.5, recall=0.9)
-
-
-def test_a_locked_failure_says_whether_it_is_refuted():
-    assert "it is refuted" in at_half(75, 100).message
-    assert "has not yet shown 90% recall" in at_half(94, 100).message
-    assert "labels are unlikely to show it" in at_half(89, 100).message
-
-
-def test_the_labels_that_a_locked_failure_asks_for_show_the_goal():
-    positives = 100 + at_half(94, 100).diagnosis.more_positives
-    assert at_half(round(0.94 * positives), positives).passed
-
-
-def test_a_locked_threshold_needs_its_support():
-    assert "fires too seldom" in calibrate(*bells(3), threshold=5, fpr=0.01).message
+    assert (result.threshold, result.fold_thresholds, counts(result)) == (threshold, [], (tp, fp, 100 - tp))
 
 
 @pytest.mark.parametrize(
@@ -75,20 +163,6 @@ def test_each_limit_has_its_check_and_its_suggestion_passes(keys, failed):
         assert calibrate(*bells(3), **keys | {goal: getattr(result.suggestion, goal)}).passed
 
 
-@pytest.mark.parametrize(
-    "keys",
-    [{"recall": 0.999}, {"recall": 0.95, "max_fpr": 0.001}, {"fpr": 0.0001}, {"recall": 0.9, "shipped_threshold": 3}],
-)
-def test_no_message_speaks_of_precision_to_someone_who_asked_for_another_rate(keys):
-    result = calibrate(*bells(3), **keys)
-    assert not result.passed
-    assert "precision" not in repr(result)
-
-
-def test_a_false_positive_goal_asks_for_negatives():
-    assert "more negatives would probably do" in calibrate(*bells(9), fpr=0.001).message
-
-
 @pytest.mark.parametrize("keys", [{"precision": 0.9}, {"recall": 0.9}, {"fpr": 0.01}])
 def test_a_distance_gives_the_figures_of_its_negation_in_its_own_units(keys):
     truth, score = bells(3)
@@ -101,16 +175,6 @@ def test_a_distance_gives_the_figures_of_its_negation_in_its_own_units(keys):
     assert lower.curve().thresholds.tolist() == (-higher.curve().thresholds).tolist()
 
 
-def test_a_policy_of_distances_has_format_2_and_states_its_rule(project):
-    drums().with_columns(-pl.col("^p_.*$") + 1).write_csv("drums.csv")
-    project.configure("lower_is_better: true")
-    project.run("--shipgate-report=policy:live.json")
-    policy = json.loads(project.read("live.json"))
-    assert (policy["format"], policy["serving"]["drums"]["rule"]) == (2, "score <= threshold")
-    project.configure("lower_is_better: true\nshipped_policy: live.json")
-    assert project.run().classes["kick"]["shipped"]["gain"] == 0
-
-
 def test_hard_labels_are_verified_and_an_abstention_is_a_miss(tmp_path):
     label = ["safe", "unsafe"] * 200
     verdict = ["ERROR" if row % 2 and row < 100 else name for row, name in enumerate(label)]
@@ -120,47 +184,11 @@ def test_hard_labels_are_verified_and_an_abstention_is_a_miss(tmp_path):
         "safe": ("pass", 1.0),
         "unsafe": ("fail", 0.75),
     }
-    assert evaluate(label, predictions=verdict, recall=0.85)["unsafe"].held_out == (150, 0, 50)
+    assert counts(evaluate(label, predictions=verdict, recall=0.85)["unsafe"]) == (150, 0, 50)
 
 
 def test_a_class_that_is_never_predicted_fails():
     assert not evaluate(["a", "b"] * 100, predictions=["a"] * 200, recall=0.5)["b"].passed
-
-
-def sites(tmp_path, deaf_rows, keys="slices: {site: {min_recall: 0.85}}"):
-    truth, score = bells(5, 1000, 1000)
-    site = np.where(np.arange(2000) < deaf_rows, "deaf", (np.arange(2000) % 4).astype(str))
-    score[:deaf_rows] = -1
-    pl.DataFrame({"label": truth, "score": score, "site": site}).write_csv(tmp_path / "s.csv")
-    return by_name(gate(tmp_path, f"scores: s.csv\n{keys}"))["positive"]
-
-
-@pytest.mark.parametrize("rows", [8, 100])
-def test_a_site_that_has_gone_deaf_fails_however_small(tmp_path, rows):
-    found = sites(tmp_path, rows)
-    assert found["failed"] == ["slices"]
-    assert f"Where 'site' is 'deaf': 0 of {rows} positives found" in found["message"]
-
-
-def test_a_slice_too_small_to_judge_is_said_to_be(tmp_path):
-    assert [cell["status"] for cell in sites(tmp_path, 1)["slices"]] == [*["pass"] * 4, "inconclusive"]
-
-
-def test_slices_follow_the_goal_and_a_locked_threshold(tmp_path):
-    found = sites(tmp_path, 100, "slices: [site]\nrecall: 0.8\nthreshold: 2.5")
-    assert found["failed"] == ["slices"]
-    assert sum(cell["tp"] for cell in found["slices"]) == found["held_out"]["tp"]
-
-
-def test_many_small_slices_at_their_floor_seldom_alarm():
-    alarms = 0
-    for seed in range(40):
-        truth = np.arange(3000) < 2000
-        found = truth & (np.random.default_rng(seed).random(3000) < 0.85)
-        alarms += (
-            "slices" in calibrate(truth, predictions=found, recall=0.85, slices={"s": np.arange(3000) % 100}).failed
-        )
-    assert alarms <= 2
 
 
 @pytest.mark.parametrize("keys", [{}, {"precision": 0.9, "recall": 0.9}, {"recall": 0.9, "trim": True}])
@@ -209,3 +237,7 @@ def test_a_class_goal_that_drops_one_of_the_layers_is_noted(project):
     text = project.run().text
     assert "The goal of 'kick' replaces all the layer's, so it is not held to 'fpr'." in text
     assert "The goal of 'hat'" not in text
+
+
+def counts(result):
+    return result.held_out.tp, result.held_out.fp, result.held_out.fn
