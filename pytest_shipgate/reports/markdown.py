@@ -1,161 +1,206 @@
-"""The pull-request summary."""
+"""The Markdown report, which is the summary of a pull request."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from pytest_shipgate.config.parse import LAYER_KEYS
-from pytest_shipgate.reports import cascade, changes, digest, sentences, tables
-from pytest_shipgate.reports.goals import goal_note
-from pytest_shipgate.reports.tables import Grid
-from pytest_shipgate.reports.typed import as_typed
-from pytest_shipgate.results import ClassResult, GateResult, LayerResult
+from pytest_shipgate.reports.blocks import (
+    Block,
+    Cascade,
+    Changes,
+    Failures,
+    Headline,
+    Layer,
+    Reason,
+    Section,
+    run_blocks,
+)
+from pytest_shipgate.reports.sentences import Note, as_typed
+from pytest_shipgate.reports.tables import Table
+from pytest_shipgate.results import GateResult
 from pytest_shipgate.text import counted
 
-_ROWS_PER_BLOCK = 500
-
-_OPEN_ROWS = 10
+_ROWS_PER_TABLE = 500
+_FAILURES_PER_FOLD = 100
+_ROWS_PER_REASON = 10
 _BAR_WIDTH, _SHADES = 20, "█▒░"
 _CUT = "\n\n**This summary is cut to fit.** The `md` and `html` reports hold all of it.\n"
-# Markup; what GitHub turns into a link, an emoji or mathematics; what a log would obey; and a space that would vanish.
-_SPECIAL = re.compile(r"[\\`*\[\]<>|&~#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]*:)|(?<=www)\.|^[-+=]|(?<= ) ")
-_NAMED = {"<": "&lt;", ">": "&gt;", "&": "&amp;", " ": "&nbsp;"}
-_OUR_CODE = re.compile(f"(`(?:{'|'.join((*LAYER_KEYS, 'pytest --shipgate-(?:update|adopt)'))})`)")
-
-
-def escaped(text: str) -> str:
-    """Character references, which read the same in a table, in a paragraph and inside HTML."""
-    return _SPECIAL.sub(lambda match: _NAMED.get(match[0]) or f"&#{ord(match[0])};", as_typed(text))
-
-
-def _prose(text: str) -> str:
-    return "".join(part if index % 2 else escaped(part) for index, part in enumerate(_OUR_CODE.split(text)))
+_SPECIAL = re.compile(
+    r"""
+      [\\`*\[\]<>|&~\#@$]           # markup, mentions and mathematics
+    | (?<![^\W_])_ | _(?![^\W_])    # an underscore that is not inside a word
+    | :(?=//|[\w+-]*:)              # a link, an emoji, or a command in a CI log
+    | (?<=www)\.                    # a link without a scheme
+    | ^[-+=]                        # the start of a list, or the line under a heading
+    | (?<=[ ])[ ]                   # a second space, which would vanish
+    """,
+    re.VERBOSE,
+)
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", " ": "&nbsp;"}
+_OUR_CODE = re.compile(f"(`(?:{'|'.join(LAYER_KEYS)}|pytest --shipgate-(?:update|adopt))`)")
 
 
 def render_markdown(result: GateResult, limit: int | None = None) -> str:
-    """Within `limit` bytes, by leaving out whole blocks from the end. What matters most comes first."""
-    blocks: list[str] = []
-    room = None if limit is None else limit - len(_CUT)
-    for block in filter(None, _blocks(result)):
-        if room is not None and (room := room - len(block.encode()) - 2) < 0:
-            return "\n\n".join(blocks) + _CUT if blocks else ""
-        blocks.append(block)
-    return "\n\n".join(blocks) + "\n"
+    """Lay out a run's blocks as Markdown. To stay within `limit` bytes, whole parts are left off the end.
+
+    >>> print(render_markdown(GateResult([], notes=["A *note*."])).splitlines()[-1])
+    A &#42;note&#42;.
+    """
+    kept: list[str] = []
+    size = len(_CUT)
+    for part in _parts(run_blocks(result)):
+        if not part:
+            continue
+        size += len(part.encode()) + 2
+        if limit is not None and size > limit:
+            return "\n\n".join(kept) + _CUT if kept else ""
+        kept.append(part)
+    return "\n\n".join(kept) + "\n"
 
 
-def _blocks(result: GateResult) -> Iterator[str]:
-    yield f"## shipgate: {result.verdict.upper()}\n\n{sentences.verdict_counts(result)}."
-    if lines := changes.change_lines(result):
-        yield f"### {escaped(changes.since(result))}\n\n{_bullets(lines)}"
-    if items := sentences.review_items(result):
-        yield f"### For the reviewer, since {escaped(result.against or '')}"
-        yield _bullets(items)
-    yield from map(_prose, sentences.run_notes(result))
-    if many := result.tally["fail"] > digest.MOST_UNGROUPED:
-        yield "### What failed"
-        yield from map(_reason, digest.reasons(result))
-    if stages := cascade.stages(result):
-        yield f"### Cascade\n\n{_cascade(stages)}"
-    for layer in result.layers:
-        yield from _attention(layer, many)
-    for layer in result.layers:
-        yield from _folded_away(layer, many)
+def _parts(blocks: list[Block]) -> Iterator[str]:
+    """Yield the parts between which the report may be cut. All that is folded away comes last."""
+    for block in blocks:
+        match block:
+            case Headline():
+                yield f"## shipgate: {block.verdict.upper()}\n\n{block.counts}."
+            case Changes() | Section():
+                yield f"### {escape(block.title)}\n\n{_bullets(block.items)}"
+            case Note():
+                yield _paragraph(block.text)
+            case Failures(grouped=True):  # otherwise each class has its own message, under its layer
+                yield "### What failed"
+                for reason in block.reasons:
+                    yield _reason(reason)
+            case Cascade():
+                yield f"### Cascade\n\n{_cascade(block)}"
+            case Layer():
+                yield from _layer_in_view(block)
+    for block in blocks:
+        if isinstance(block, Layer) and (block.classes.items or block.result.not_judged):
+            yield from _grouped_failures(block)
+            yield _rest_of_layer(block)
 
 
-def _reason(reason: digest.Reason) -> str:
-    rest = len(reason.classes) - _OPEN_ROWS
-    more = f"And {rest:,} more, which are listed under their layers.\n\n" if rest > 0 else ""
-    return f"**{_prose(reason.title)}**\n\n{next(_tables(reason.grid(_OPEN_ROWS)))}\n\n{more}{_prose(reason.advice)}"
+def _reason(reason: Reason) -> str:
+    """Lay out a reason with a table of its first classes, and the advice."""
+    parts = [f"**{_prose(reason.title)}**", *_tables(reason.table(_ROWS_PER_REASON))]
+    if len(reason.classes) > _ROWS_PER_REASON:
+        parts.append(f"And {len(reason.classes) - _ROWS_PER_REASON:,} more, which are listed under their layers.")
+    return "\n\n".join([*parts, _prose(reason.advice)])
 
 
-def _cascade(stages: list[cascade.Stage]) -> str:
-    def bar(fates: tuple[int, int, int]) -> str:
-        ends = [round(_BAR_WIDTH * sum(fates[:count]) / (sum(fates) or 1)) for count in range(4)]
-        return "".join(shade * (ends[index + 1] - ends[index]) for index, shade in enumerate(_SHADES))
-
-    rows = [
-        ("→ " * stage.depth + stage.layer.name, stage.way_in, bar(stage.fates), *(f"{n:,}" for n in stage.fates))
-        for stage in stages
-    ]
-    fates = (f"{shade} {fate}" for shade, fate in zip(_SHADES, cascade.FATES, strict=True))
-    return "\n\n".join(_tables(Grid(cascade.CAPTION, ("layer", "gets", "positives", *fates), rows, words=3)))
+def _cascade(cascade: Cascade) -> str:
+    """Lay out a cascade as a table with a bar for each layer."""
+    rows = []
+    for stage in cascade.stages:
+        counts = [f"{count:,}" for count in stage.outcomes]
+        rows.append(("→ " * stage.depth + stage.name, stage.source, _bar(stage.outcomes), *counts))
+    legend = [f"{shade} {outcome}" for shade, outcome in zip(_SHADES, cascade.outcomes, strict=True)]
+    return "\n\n".join(_tables(Table(cascade.caption, ("layer", "gets", "positives", *legend), rows, words=3)))
 
 
-def _in_view(result: ClassResult, many: bool) -> bool:
-    """A class that is behind is no news, and many failures have been told by their reasons."""
-    return result.status != "pass" and tables.is_notable(result) and not (many and result.status == "fail")
+def _bar(counts: tuple[int, int, int]) -> str:
+    """Draw three counts as shares of one bar.
+
+    >>> _bar((70, 20, 10))
+    '██████████████▒▒▒▒░░'
+    """
+    bar, running, total = "", 0, sum(counts) or 1
+    for shade, count in zip(_SHADES, counts, strict=True):
+        running += count
+        bar = bar.ljust(round(_BAR_WIDTH * running / total), shade)
+    return bar
 
 
-def _moved(result: ClassResult, many: bool) -> bool:
-    told = many and result.status == "fail"
-    return result.change is not None and result.change.state not in ("same", "new") and not told
-
-
-def _attention(layer: LayerResult, many: bool) -> Iterator[str]:
-    yield f"### {escaped(layer.name)}"
-    if not layer.judged:
-        yield _prose(sentences.why_unjudged(layer))
+def _layer_in_view(layer: Layer) -> Iterator[str]:
+    """Lay out what needs attention in a layer."""
+    yield f"### {escape(layer.name)}"
+    if not layer.result.judged:
+        yield _prose(layer.summary)
         return
-    yield _prose(" ".join(filter(None, [goal_note(layer), sentences.serving_note(layer)])))
-    if layer.fails_as_a_whole:
-        yield _message(layer.message())
-    troubled = [result for result in layer.classes if _in_view(result, many)]
-    yield from _tables(tables.class_grid(troubled, layer.hard_labels))
-    yield from _tables(tables.change_grid([result for result in layer.classes if _moved(result, many)]))
-    for result in troubled:
-        if result.status == "fail":
-            yield _message(layer.message(result))
-        elif result.waiver:
-            yield f"Waived: {escaped(result.name)}, since {escaped(result.waiver.reason)}"
-    yield _prose(sentences.fragile_note(layer))
+    yield _prose(layer.goals)
+    if layer.result.fails_as_a_whole:
+        yield _message(layer.result.message())
+    for listing in layer.listings:
+        yield from _tables(listing.table("open"))
+    for result in layer.failures("open"):
+        yield _message(layer.result.message(result))
+    for note in layer.notes:
+        if note.prominent:
+            yield _paragraph(note.text)
 
 
-def _folded_away(layer: LayerResult, many: bool) -> Iterator[str]:
-    if not (layer.classes or layer.not_judged):
-        return
-    rest = [result for result in layer.classes if not _in_view(result, many)]
-    failing = [result for result in rest if result.status == "fail"]
-    for start in range(0, len(failing), _ROWS_PER_BLOCK // 5):
-        some = failing[start : start + _ROWS_PER_BLOCK // 5]
-        parts = [*_tables(tables.class_grid(some, layer.hard_labels)), *(_message(layer.message(c)) for c in some)]
-        yield _folded(f"{layer.name}: {counted(len(some), 'more failure' if start else 'failure')} in full", parts)
-    compared = [result for result in layer.classes if result.change and result.change.state != "new"]
-    grids = (
-        tables.class_grid([result for result in rest if result.status != "fail"], layer.hard_labels),
-        tables.change_grid([result for result in compared if not _moved(result, many)]),
-        tables.shipped_grid(layer.classes),
-        tables.slice_grid(layer.classes),
-    )
-    said = (sentences.serving_note(layer), sentences.fragile_note(layer))
-    notes = [sentences.layer_summary(layer), *(note for note in sentences.layer_notes(layer) if note not in said)]
-    passed, behind = (sum(result.status == status for result in rest) for status in ("pass", "waived"))
-    summary = f"{layer.name}: {counted(passed, 'class')} passed" + f", {behind:,} behind" * bool(behind)
-    yield _folded(summary, [*(table for grid in grids for table in _tables(grid)), _bullets(notes)])
+def _grouped_failures(layer: Layer) -> Iterator[str]:
+    """Fold away the row and the message of each failure that a reason has told."""
+    failures = layer.failures("grouped")
+    for start in range(0, len(failures), _FAILURES_PER_FOLD):
+        batch = failures[start : start + _FAILURES_PER_FOLD]
+        parts = _tables(layer.classes.tabulate(batch))
+        parts += [_message(layer.result.message(result)) for result in batch]
+        yield _folded(f"{layer.name}: {counted(len(batch), 'more failure' if start else 'failure')} in full", parts)
 
 
-def _folded(summary: str, parts: Iterable[str]) -> str:
-    return "\n\n".join([f"<details><summary>{escaped(summary)}</summary>", *parts, "</details>"])
+def _rest_of_layer(layer: Layer) -> str:
+    """Fold away all the other rows and notes of a layer."""
+    parts = _tables(layer.classes.table("folded"))
+    for listing in layer.other_listings:
+        parts += _tables(listing.table("grouped", "folded"))
+    parts.append(_bullets([layer.summary, *(note.text for note in layer.notes if not note.prominent)]))
+    return _folded(f"{layer.name}: {layer.classes.folded_count}", parts)
+
+
+def _folded(summary: str, parts: list[str]) -> str:
+    """Hide parts behind a line that opens them."""
+    return "\n\n".join([f"<details><summary>{escape(summary)}</summary>", *parts, "</details>"])
 
 
 def _message(message: str) -> str:
+    """Lay out a failure's message: its first line in bold, and the others as a list."""
     first, *rest = message.split("\n")
     return f"**{_prose(first)}**\n\n{_bullets(rest)}"
 
 
 def _bullets(lines: list[str]) -> str:
-    return "\n".join(f"{'  ' * line.startswith('    ')}- {_unnumbered(_prose(line.strip()))}" for line in lines)
+    """Lay out lines as a list, in which a deeply indented line is nested."""
+    items = []
+    for line in lines:
+        indent = "  " if line.startswith("    ") else ""
+        items.append(f"{indent}- {_paragraph(line)}")
+    return "\n".join(items)
 
 
-def _unnumbered(text: str) -> str:
-    return re.sub(r"^([0-9]+)([.)])", r"\1\\\2", text)
+def _tables(table: Table) -> list[str]:
+    """Lay out a table. A long one is split, so that a report can be cut between its pieces."""
+    rule = ["---" if index < table.words else "---:" for index in range(len(table.headings))]
+    pieces = []
+    for start in range(0, len(table.rows), _ROWS_PER_TABLE):
+        rows = [list(table.headings), rule]
+        for row in table.rows[start : start + _ROWS_PER_TABLE]:
+            rows.append([escape(cell) if index < table.words else cell for index, cell in enumerate(row)])
+        pieces.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+    if pieces and table.caption:
+        pieces[0] = f"{table.caption}:\n\n{pieces[0]}"
+    return pieces
 
 
-def _tables(grid: Grid) -> Iterator[str]:
-    rule = tuple("---" if index < grid.words else "---:" for index in range(len(grid.headings)))
-    for start in range(0, len(grid.rows), _ROWS_PER_BLOCK):
-        rows = [
-            (*map(escaped, row[: grid.words]), *row[grid.words :]) for row in grid.rows[start : start + _ROWS_PER_BLOCK]
-        ]
-        table = "\n".join(f"| {' | '.join(row)} |" for row in (grid.headings, rule, *rows))
-        yield f"{grid.caption}:\n\n{table}" if grid.caption and not start else table
+def _paragraph(text: str) -> str:
+    """Escape text that starts a line, where a name such as "1. kick" would start a numbered list."""
+    return re.sub(r"^([0-9]+)([.)])", r"\1\\\2", _prose(text.strip()))
+
+
+def _prose(text: str) -> str:
+    """Escape a sentence, but leave our own keys and commands as code."""
+    parts = _OUR_CODE.split(text)  # every second part is code
+    return "".join(part if index % 2 else escape(part) for index, part in enumerate(parts))
+
+
+def escape(text: str) -> str:
+    """Keep users' text as text, by character references, which work in a table, a paragraph and HTML alike.
+
+    >>> escape("<b>hi_hat</b> | _x")
+    '&lt;b&gt;hi_hat&lt;/b&gt; &#124; &#95;x'
+    """
+    return _SPECIAL.sub(lambda match: _ENTITIES.get(match[0]) or f"&#{ord(match[0])};", as_typed(text))

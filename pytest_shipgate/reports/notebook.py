@@ -1,74 +1,74 @@
-"""A layer as a notebook shows it. It needs no extra, and takes the notebook's own styles."""
+"""A layer as a notebook shows it. Unlike the HTML report, it needs no extra, and takes the notebook's own styles."""
 
 from __future__ import annotations
 
-from functools import partial
 from html import escape
 
-from pytest_shipgate.reports import sentences, tables
-from pytest_shipgate.reports.tables import Grid
-from pytest_shipgate.reports.typed import as_typed, each_as_typed
-from pytest_shipgate.reports.warnings import layer_warnings
-from pytest_shipgate.results import ClassResult, LayerResult
+from pytest_shipgate.reports.blocks import layer_block
+from pytest_shipgate.reports.sentences import as_typed, layer_warnings
+from pytest_shipgate.reports.tables import Table
+from pytest_shipgate.results import LayerResult
 from pytest_shipgate.text import counted
 
 _OPEN_ROWS = 40
 _OPEN_MESSAGES = 10
 
 
-def render_notebook(layer: LayerResult) -> str:
-    if not layer.judged:
-        parts = [_paragraph(sentences.why_unjudged(layer))]
+def render_notebook(result: LayerResult) -> str:
+    """Lay out a layer's block as a fragment of HTML."""
+    layer = layer_block(result)
+    if result.judged:
+        parts = [_paragraph(f"{layer.name}: {layer.summary}" if layer.name else layer.summary)]
+        parts += [f"<strong>{_paragraph(text)}</strong>" for text in layer_warnings(result)]
+        parts += [_table(listing.table()) for listing in layer.listings]
+        parts += [_paragraph(note.text) for note in layer.notes]
+        messages = [_message(result.message(failure)) for failure in layer.failures("open")]
+        parts += messages[:_OPEN_MESSAGES]
+        if rest := messages[_OPEN_MESSAGES:]:
+            parts.append(_folded(counted(len(rest), "more failure"), "".join(rest)))
     else:
-        failures = [result for result in layer.classes if result.status == "fail"]
-        grids = (
-            partial(tables.class_grid, hard_labels=layer.hard_labels),
-            tables.shipped_grid,
-            tables.change_grid,
-            tables.slice_grid,
-        )
-        parts = [
-            _paragraph((f"{layer.name}: " if layer.name else "") + sentences.layer_summary(layer)),
-            *(f"<strong>{_paragraph(text)}</strong>" for text in layer_warnings(layer)),
-            *(_table(grid(layer.classes)) for grid in grids),
-            *map(_paragraph, sentences.layer_notes(layer)),
-            _messages(layer, failures[:_OPEN_MESSAGES]),
-        ]
-        if rest := failures[_OPEN_MESSAGES:]:
-            parts.append(_folded(counted(len(rest), "more failure"), _messages(layer, rest)))
+        parts = [_paragraph(layer.summary)]
     # These classes stop MathJax 2 and 3 from reading $...$ in a name.
     return f'<div class="tex2jax_ignore mathjax_ignore" style="white-space:pre-wrap">{"".join(parts)}</div>'
 
 
 def _paragraph(text: str) -> str:
+    """Lay out text as a paragraph."""
     return f"<p>{escape(as_typed(text))}</p>"
 
 
-def _lines(text: str) -> str:
-    return escape(each_as_typed(text.split("\n")))
+def _message(message: str) -> str:
+    """Lay out a failure's message, line by line."""
+    text = "\n".join(as_typed(line) for line in message.split("\n"))
+    return f'<pre style="white-space:pre-wrap">{escape(text)}</pre>'
 
 
 def _folded(summary: str, body: str) -> str:
+    """Hide HTML behind a line that opens it."""
     return f"<details><summary>{summary}</summary>{body}</details>"
 
 
-def _messages(layer: LayerResult, failures: list[ClassResult]) -> str:
-    return "".join(f'<pre style="white-space:pre-wrap">{_lines(layer.message(result))}</pre>' for result in failures)
-
-
-def _table(grid: Grid) -> str:
-    def row(cells: tuple[str, ...], tag: str) -> str:
-        return "".join(
-            f'<{tag} style="text-align:{"left" if index < grid.words else "right"}">{escape(as_typed(cell))}</{tag}>'
-            for index, cell in enumerate(cells)
-        )
-
-    def table(rows: list[tuple[str, ...]]) -> str:
-        body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in rows)
-        return f"<table><thead><tr>{row(grid.headings, 'th')}</tr></thead><tbody>{body}</tbody></table>"
-
-    if not grid.rows:
+def _table(table: Table) -> str:
+    """Lay out a table. The end of a long one is folded away."""
+    if not table.rows:
         return ""
-    caption, rest = _paragraph(grid.caption) if grid.caption else "", grid.rows[_OPEN_ROWS:]
-    more = _folded(counted(len(rest), "more row"), table(rest)) if rest else ""
-    return caption + table(grid.rows[:_OPEN_ROWS]) + more
+    html = _paragraph(table.caption) if table.caption else ""
+    html += _rows(table, table.rows[:_OPEN_ROWS])
+    if rest := table.rows[_OPEN_ROWS:]:
+        html += _folded(counted(len(rest), "more row"), _rows(table, rest))
+    return html
+
+
+def _rows(table: Table, rows: list[tuple[str, ...]]) -> str:
+    """Lay out some rows of a table under its headings."""
+    body = "".join(_row(row, "td", table.words) for row in rows)
+    return f"<table><thead>{_row(table.headings, 'th', table.words)}</thead><tbody>{body}</tbody></table>"
+
+
+def _row(cells: tuple[str, ...], tag: str, words: int) -> str:
+    """Lay out one row, with its words to the left and its figures to the right."""
+    html = ""
+    for index, cell in enumerate(cells):
+        side = "left" if index < words else "right"
+        html += f'<{tag} style="text-align:{side}">{escape(as_typed(cell))}</{tag}>'
+    return f"<tr>{html}</tr>"

@@ -8,40 +8,48 @@ from typing import Any
 from pytest_shipgate.config.keys import recorded
 from pytest_shipgate.files import relative_name
 from pytest_shipgate.policy import HIGHER, model_hash
-from pytest_shipgate.reports.json_report import dump, rates
-from pytest_shipgate.results import ClassResult, GateResult, serving_of
+from pytest_shipgate.reports.json import counts_and_rates, dump
+from pytest_shipgate.results import GateResult, LayerResult, serving_of
 
-_PLAIN = {"rule": HIGHER, "decide": "each", "after": None}  # all that format 1 can say
+_FORMAT_1_SERVING = {"rule": HIGHER, "decide": "each", "after": None}  # all that format 1 can say
 
 
 def render_policy(result: GateResult, config: Path) -> str:
-    inputs = {config, *(path for layer in result.layers for path in layer.inputs)}
+    """Write the policy of a run, with the hashes of the config and of every input file."""
     serving = {
         layer.name: serving_of(layer.lower_is_better, layer.hard_labels, layer.decide, layer.after)
         for layer in result.layers
     }
-    plain = all(found == _PLAIN for found in serving.values())
-    models = {layer.name: layer.origin.model for layer in result.layers if layer.origin}
-    return dump(
-        {
-            **({"format": 1, "rule": HIGHER} if plain else {"format": 2, "rule": "see serving", "serving": serving}),
-            "verdict": result.verdict,
-            "layers": {layer.name: {c.name: _entry(c) for c in layer.classes if c.ships} for layer in result.layers},
-            "left_out": {
-                layer.name: {c.name: c.status for c in layer.classes if not c.ships}
-                | dict.fromkeys(layer.ignored, "ignored")
-                for layer in result.layers
-            },
-            **({"models": models} if models else {}),
-            "sha256": dict(sorted((relative_name(path, config.parent), model_hash(path)) for path in inputs)),
-        }
-    )
+    policy: dict[str, Any]
+    if all(rules == _FORMAT_1_SERVING for rules in serving.values()):
+        policy = {"format": 1, "rule": HIGHER}
+    else:
+        policy = {"format": 2, "rule": "see serving", "serving": serving}
+    policy["verdict"] = result.verdict
+    policy["layers"] = {layer.name: _shipped_classes(layer) for layer in result.layers}
+    policy["left_out"] = {layer.name: _left_out(layer) for layer in result.layers}
+    if models := {layer.name: layer.origin.model for layer in result.layers if layer.origin}:
+        policy["models"] = models
+    inputs = {config, *(path for layer in result.layers for path in layer.inputs)}
+    policy["sha256"] = dict(sorted((relative_name(path, config.parent), model_hash(path)) for path in inputs))
+    return dump(policy)
 
 
-def _entry(result: ClassResult) -> dict[str, Any]:
+def _shipped_classes(layer: LayerResult) -> dict[str, Any]:
+    """Give the threshold of each class that ships, with the target and the figures behind it."""
     return {
-        "threshold": result.threshold,
-        "portable_threshold": result.portable_threshold,
-        "target": recorded(result.target, "policy"),
-        "held_out": rates(result.held_out),
+        result.name: {
+            "threshold": result.threshold,
+            "portable_threshold": result.portable_threshold,
+            "target": recorded(result.target, "policy"),
+            "held_out": counts_and_rates(result.held_out),
+        }
+        for result in layer.classes
+        if result.ships
     }
+
+
+def _left_out(layer: LayerResult) -> dict[str, str]:
+    """Give the reason for each class that does not ship."""
+    reasons: dict[str, str] = {result.name: result.status for result in layer.classes if not result.ships}
+    return reasons | dict.fromkeys(layer.ignored, "ignored")

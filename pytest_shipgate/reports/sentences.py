@@ -1,177 +1,469 @@
-"""The sentences about a layer or a run that the terminal, Markdown and HTML reports share, as plain text."""
+"""The sentences of the reports, as plain text: about a run, a layer and a class."""
 
 from __future__ import annotations
 
-from pytest_shipgate.checks.waivers import BEHIND
-from pytest_shipgate.reports.warnings import layer_warnings
-from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status
-from pytest_shipgate.stats.goals import RECALL
-from pytest_shipgate.text import counted, listed, percent, points, quoted
+from collections import Counter
+from typing import NamedTuple
 
-_PAST: dict[Status, str] = {"fail": "failed", "pass": "passed", "waived": "waived"}
+from pytest_shipgate.checks.explain.advice import independent_rows, lost_lines
+from pytest_shipgate.checks.waivers import BEHIND
+from pytest_shipgate.config.target import Target
+from pytest_shipgate.config.waiver import Waiver
+from pytest_shipgate.facts import Counts
+from pytest_shipgate.phrases import asked
+from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status
+from pytest_shipgate.stats.bounds import EXACT
+from pytest_shipgate.stats.goals import PRECISION, RECALL, Goal
+from pytest_shipgate.text import counted, goal, listed, percent, points, printable, quoted
+
+_STATUS_WORDS: dict[Status, str] = {"fail": "failed", "pass": "passed", "waived": "waived"}
+_CHANGE_WORDS = {
+    "dropped": "Dropped",
+    "improved": "Improved",
+    "removed": "Removed",
+    "settings": "Under other settings",
+    "new": "New",
+}
 _LARGE_DROP = 0.05
-_FEW = 6  # names in a note
+_MOST_NAMES = 6  # in a note
+_MOST_CHANGES = 5  # of one kind
+_MOST_GOALS = 3
+
+
+class Note(NamedTuple):
+    """A remark of a sentence or two. A prominent one stays in view where a report folds the others away."""
+
+    text: str
+    prominent: bool = False
+
+
+def as_typed(text: str) -> str:
+    """Return text for a reader that is not a terminal, with only its control characters spelled out.
+
+    Messages also escape what a CI host would obey in a log. A page has no need of that, so it is undone.
+
+    >>> print(printable("::a\\tb"), as_typed(printable("::a\\tb")))
+    \\x3a:a\\tb ::a\\tb
+    """
+    if not text.isprintable():
+        text = printable(text)
+    return text.replace(r"\x3a:", "::").replace(r"##\x5b", "##[")
+
+
+def is_precision_goal(wanted: Goal) -> bool:
+    """Whether a goal is of the usual kind, which tables show without its name and plots draw against recall."""
+    return wanted.rate == PRECISION
+
+
+# The run
+
+
+def verdict_counts(gate: GateResult) -> str:
+    """Count the classes by verdict, and whatever else keeps the run from passing.
+
+    >>> verdict_counts(GateResult([LayerResult("drums", "shipgate.yaml", 2, not_judged=["kick", "hat"])]))
+    '2 classes not judged'
+    """
+    tally = gate.tally
+    parts = [f"{tally[status]:,} {word}" for status, word in _STATUS_WORDS.items() if tally[status]]
+    if dropped := sum(layer.fails_as_a_whole for layer in gate.layers):
+        parts.append(f"{counted(dropped, 'layer')} dropped")
+    if broken := sum(layer.broken for layer in gate.layers):
+        parts.append(f"{counted(broken, 'layer')} in error")
+    if classes := sum(len(layer.not_judged) for layer in gate.layers):
+        parts.append(f"{counted(classes, 'class')} not judged")
+    if layers := sum(layer.unreached for layer in gate.layers):
+        parts.append(f"{counted(layers, 'layer')} not judged")
+    return ", ".join(parts)
+
+
+def reference_name(gate: GateResult) -> str:
+    """Name what the run was compared with."""
+    return gate.against or "the baseline"
+
+
+def review_items(gate: GateResult) -> list[str]:
+    """List what was loosened, removed or accepted since the ref."""
+    items = list(gate.review)
+    for layer in gate.layers:
+        items += layer.review
+    return items
+
+
+def what_dropped(gate: GateResult) -> str:
+    """Name the classes and layers that dropped, in one sentence. It is empty if none did."""
+    parts = []
+    if classes := [layer.title(result) for layer, result in gate.classes() if result.dropped]:
+        parts.append(listed(classes, _MOST_NAMES))
+    changed = [(layer.name, layer.change) for layer in gate.layers if layer.change and not layer.change.lone]
+    if layers := [name for name, change in changed if change.state == "dropped"]:
+        parts.append(f"as a whole, {listed(layers, _MOST_NAMES)}")
+    return f"Dropped since {reference_name(gate)}: {'; '.join(parts)}." if parts else ""
+
+
+def what_changed(gate: GateResult) -> list[str]:
+    """Give a sentence for each kind of change. There are none if nothing was compared."""
+    classes = [(layer.title(result), result.change) for layer, result in gate.classes() if result.change]
+    layers = [(layer.name, layer.change) for layer in gate.layers if layer.change and not layer.change.lone]
+    if all(change.state == "new" for _, change in classes):
+        return []
+    lines = [] if what_dropped(gate) else ["Nothing has dropped."]
+    for state, words in _CHANGE_WORDS.items():
+        if drops := {name: change.size for name, change in classes if change.state == state}:
+            lines.append(f"{words}: {_largest_first(drops)}.")
+        if drops := {name: change.size for name, change in layers if change.state == state}:
+            lines.append(f"{words} as a whole: {_largest_first(drops)}.")
+    return lines
+
+
+def _largest_first(drops: dict[str, float]) -> str:
+    """List the names that moved most, each with its change in points."""
+    names = sorted(drops, key=lambda name: -abs(drops[name]))
+    shown = []
+    for name in names[:_MOST_CHANGES]:
+        shown.append(f"{quoted(name)} ({points(-drops[name])} points)" if drops[name] else quoted(name))
+    return _and_more(shown, len(names))
+
+
+def _and_more(shown: list[str], total: int) -> str:
+    """Join the first items of a list, and count the others."""
+    text = ", ".join(shown)
+    return f"{text} and {total - len(shown):,} more" if total > len(shown) else text
+
+
+def run_notes(gate: GateResult) -> list[str]:
+    """List the remarks on the whole run, with every layer's warnings first."""
+    notes = [f"Warning, {layer.name}: {text}" for layer in gate.layers for text in layer_warnings(layer)]
+    notes += [*gate.notes, _improvement_note(gate), _behind_note(gate), _adoption_hint(gate)]
+    return [note for note in notes if note]
+
+
+def _improvement_note(gate: GateResult) -> str:
+    """Suggest updating the baseline for the classes that improved."""
+    improved = [
+        layer.title(result) for layer, result in gate.classes() if result.change and result.change.state == "improved"
+    ]
+    if not improved or gate.updating:
+        return ""
+    return f"Clearly improved: {listed(improved)}. Lock it in: pytest --shipgate-update"
+
+
+def _behind_note(gate: GateResult) -> str:
+    """Count the classes that are behind, and those of them that the policy leaves out."""
+    behind = [result for _, result in gate.classes() if result.behind]
+    if not behind:
+        return ""
+    note = f"{counted(len(behind), 'class is', 'classes are')} behind, and may not get worse."
+    if failing := sum(not result.ships for result in behind):
+        note += f" The policy leaves out the {failing:,} failing."
+    return note
+
+
+def _adoption_hint(gate: GateResult) -> str:
+    """Suggest adopting today's results, if that would excuse a failing class."""
+    if not any(_can_be_adopted(result, gate) for _, result in gate.classes()):
+        return ""
+    hint = "To start from today's results, and fail only what gets worse, run `pytest --shipgate-adopt`."
+    if not gate.tracked:
+        hint += " It needs a `baseline` key, and turns on the one that `init` wrote."
+    return hint
+
+
+def _can_be_adopted(result: ClassResult, gate: GateResult) -> bool:
+    """Whether a class misses its goal on its first run. One that has passed before should be mended instead."""
+    first_run = result.change is None or result.change.state == "new" or gate.updating
+    other_fault = result.meets_target or result.vanished or result.behind or result.mixed_up
+    return first_run and result.status == "fail" and not other_fault
+
+
+# A layer
 
 
 def layer_summary(layer: LayerResult) -> str:
-    searched = not all(result.locked for result in layer.classes)
-    floor = "no floor" if layer.floor is None else f"floor {layer.floor:g}"
-    parts = [counted(layer.rows, "row"), *([f"{len(layer.fold_names)} folds", floor] if searched else [])]
-    parts += ["lower is better"] * layer.lower_is_better + ["only the top class fires"] * bool(layer.decide)
+    """Say what was read: the rows, the folds, and what each column was taken for."""
+    parts = [counted(layer.rows, "row")]
+    if not all(result.locked for result in layer.classes):
+        parts.append(f"{len(layer.fold_names)} folds")
+        parts.append("no floor" if layer.floor is None else f"floor {layer.floor:g}")
+    if layer.lower_is_better:
+        parts.append("lower is better")
+    if layer.decide:
+        parts.append("only the top class fires")
     return f"{', '.join(parts)}; {layer.reading}"
 
 
-def serving_note(layer: LayerResult) -> str:
-    """Where its rows come from, and how many get no answer or several."""
+def why_not_judged(layer: LayerResult) -> str:
+    """Say why a layer has no results."""
+    if layer.broken:
+        return f"Error: {layer.error}"
+    if layer.error:
+        return "Not judged in this run."
+    return "Not judged: no test fed it. Run the test that calls `shipgate.check` for this layer."
+
+
+def describe_target(target: Target) -> str:
+    """Put a target's goals and limits into words.
+
+    >>> describe_target(Target(precision=0.9, max_fpr=0.3))
+    '90% precision, with 95% confidence, and a false-positive rate of 30% at most'
+    """
+    text = " and ".join(asked(wanted) for wanted in target.goals)
+    if target.threshold is not None:
+        text += " at a locked threshold"
+    if target.prevalence is not None:
+        text += f" at a prevalence of {goal(target.prevalence)}"
+    text += f", with {goal(target.confidence)} confidence"
+    if target.method == "strict":
+        text += " by the strict method"
+    for limit in target.limits:
+        text += f", and {asked(limit)} at {'most' if limit.rate.lower_is_better else 'least'}"
+    return text
+
+
+def layer_goals(layer: LayerResult) -> str:
+    """State the commonest goals of a layer's classes."""
+    goals: Counter[str] = Counter()
+    for target, classes in Counter(result.target for result in layer.classes if not result.vanished).items():
+        goals[describe_target(target)] += classes
+    if not goals:
+        return ""
+    if len(goals) == 1:
+        return f"Goal: {next(iter(goals))}."
+    parts = [f"{text} ({counted(classes, 'class')})" for text, classes in goals.most_common(_MOST_GOALS)]
+    if len(goals) > _MOST_GOALS:
+        parts.append(f"and {len(goals) - _MOST_GOALS:,} more")
+    return f"Goals: {'; '.join(parts)}."
+
+
+def layer_warnings(layer: LayerResult) -> list[str]:
+    """List what changes no verdict, but must not be overlooked."""
+    return [*layer.doubts, *_threshold_warnings(layer), *_policy_warnings(layer), *_cascade_warnings(layer)]
+
+
+def _threshold_warnings(layer: LayerResult) -> list[str]:
+    """Warn of thresholds that test nothing, or that break a limit on all rows."""
+    warnings = []
+    if names := [result.name for result in layer.classes if result.fires_on_every_row and result.negatives]:
+        warnings.append(
+            f"The threshold of {listed(names)} fires on every row, so it tests nothing: a model without any skill "
+            "would meet this goal too. Raise the goal, or add a limit that such a model fails."
+        )
+    if names := [result.name for result in layer.classes if _breaks_a_limit(result, result.all_rows)]:
+        warnings.append(
+            f"On all rows, the threshold to ship for {listed(names)} clearly breaks a limit that the held-out figures "
+            "keep. Lock a `threshold` that keeps it, or raise the goal."
+        )
+    if names := [one.name for one in layer.classes if one.shipped and _breaks_a_limit(one, one.shipped.counts)]:
+        warnings.append(f"Production's threshold for {listed(names)} clearly breaks a limit on today's rows.")
+    return warnings
+
+
+def _breaks_a_limit(result: ClassResult, counts: Counts | None) -> bool:
+    """Whether counts refute a limit that the class keeps held out. Coarse scores can make the two differ."""
+    if counts is None or not result.meets_target:
+        return False
+    return any(counts.tally.refutes(limit, result.target.confidence, EXACT) for limit in result.target.limits)
+
+
+def _policy_warnings(layer: LayerResult) -> list[str]:
+    """Warn of what a policy from this run would turn off."""
+    warnings = []
+    turned_off = [result.name for result in layer.classes if result.shipped and not result.ships]
+    if names := [*turned_off, *layer.shipped_not_gated]:
+        warnings.append(
+            f"Production fires on {listed(names)}, which a policy from this run leaves out. "
+            "Deploying that policy turns them off."
+        )
+    all_waived = all(result.status == "waived" and not result.ships for result in layer.classes)
+    if layer.classes and not layer.not_judged and all_waived:
+        warnings.append(
+            "Every class is waived, so a policy from this run has none of them, and the layer would never fire."
+        )
+    return warnings
+
+
+def _cascade_warnings(layer: LayerResult) -> list[str]:
+    """Warn of gaps between a layer and the one before it."""
+    warnings = []
+    if layer.after and layer.unknown_upstream:
+        warnings.append(
+            f"{quoted(layer.after.layer)} lacks {layer.unknown_upstream:,} of this layer's rows. They count as not "
+            "passed on, which may hide false positives. Score the same rows in both layers."
+        )
+    if layer.unscored_labels:
+        warnings.append(
+            f"The rows of {listed(layer.unscored_labels)} belong to {layer.after}, but this layer has no score for "
+            "that label, so it is not gated. Name it under `classes` to gate it, or under `ignore`."
+        )
+    if layer.cut_off:
+        warnings.append(
+            f"A policy from this run leaves out {layer.after} or a class before it, so no row would reach this layer."
+        )
+    return warnings
+
+
+def notes_on_layer(layer: LayerResult) -> list[Note]:
+    """List the remarks that follow a layer's tables.
+
+    >>> notes_on_layer(LayerResult("drums", "shipgate.yaml", 2, ignored=["other"]))
+    [Note(text="Ignored: 'other'.", prominent=False)]
+    """
+    notes = [
+        Note(_layer_change_note(layer)),
+        Note(_coverage_note(layer), prominent=True),
+        Note(_recall_loss_note(layer)),
+        Note(_lost_scores_note(layer)),
+        Note(_fragile_note(layer), prominent=True),
+    ]
+    notes += [Note(text) for text in (*layer.notes, *_name_lists(layer))]
+    notes += [Note(text, prominent=True) for text in _waiver_notes(layer)]
+    notes += [Note(f"{result.name}: {text}") for result in layer.classes for text in result.notes]
+    return [note for note in notes if note.text]
+
+
+def _layer_change_note(layer: LayerResult) -> str:
+    """Say how far the layer as a whole has moved from its baseline."""
+    change = layer.change
+    if change is None or change.state == "same" or change.lone:
+        return ""
+    note = f"As a whole it has {change.state}: {points(-change.size)} points on average."
+    return f"{note} Waived: {layer.waiver.reason}" if layer.waiver else note
+
+
+def _coverage_note(layer: LayerResult) -> str:
+    """Say where a layer's rows come from, and how many get no answer or several."""
     sentences = []
     if layer.after and layer.routed is not None:
         sentences.append(f"{layer.routed:,} of its rows are passed on by {layer.after}; its figures are end to end.")
     if layer.coverage and len(layer.classes) > 1:
-        none, several = map(percent, layer.coverage)
+        none, several = percent(layer.coverage.none), percent(layer.coverage.several)
         sentences.append(f"No class fires on {none} of the rows, and several do on {several}.")
         if left_out := sum(result.threshold is not None and not result.ships for result in layer.classes):
             sentences.append(f"That includes {counted(left_out, 'class')} that the policy leaves out.")
     return " ".join(sentences)
 
 
-def whole_layer_note(layer: LayerResult) -> str:
-    change = layer.change
-    if change is None or change.state == "same" or change.lone:
+def _recall_loss_note(layer: LayerResult) -> str:
+    """Name the classes whose new threshold cost much recall, although their ranking stayed as it was."""
+    drops = {}
+    for result in layer.classes:
+        change = result.change
+        if change is None or change.state != "same" or change.ranking_drop is None:
+            continue
+        if change.figure == RECALL and change.drop is not None and change.drop > _LARGE_DROP:
+            drops[result.name] = change.drop
+    if not drops:
         return ""
-    waiver = f" Waived: {layer.waiver.reason}" if layer.waiver else ""
-    return f"As a whole it has {change.state}: {points(-change.size)} points on average.{waiver}"
-
-
-def _unproven_note(layer: LayerResult) -> str:
-    """A threshold that is chosen anew can cost much recall while the ranking stays as it was."""
-    drops = {
-        result.name: change.drop or 0
-        for result in layer.classes
-        if (change := result.change) and change.state == "same" and change.ranking_drop is not None
-        if change.figure == RECALL
-    }
-    names = sorted((name for name in drops if drops[name] > _LARGE_DROP), key=lambda name: -drops[name])
-    if not names:
-        return ""
+    names = listed(sorted(drops, key=lambda name: -drops[name]), _MOST_NAMES)
     return (
-        f"Recall fell by over {_LARGE_DROP * 100:g} points for {listed(names, _FEW)}, while the ranking score stayed "
+        f"Recall fell by over {_LARGE_DROP * 100:g} points for {names}, while the ranking score stayed "
         "within noise. To fail such a drop anyway, set `max_recall_drop`."
     )
 
 
-def _silenced_note(layer: LayerResult) -> str:
-    names = [
-        result.name
-        for result in layer.classes
-        if (change := result.change) and change.state == "same" and change.before and change.before.found_any
-        if result.diagnosis and result.diagnosis.cause == "no_scores"
-    ]
+def _lost_scores_note(layer: LayerResult) -> str:
+    """Name the classes that lost all their scores, but are too rare for that to count as a drop."""
+    names = []
+    for result in layer.classes:
+        change = result.change
+        had_scores = change and change.state == "same" and change.before and change.before.found_any
+        if had_scores and result.diagnosis and result.diagnosis.cause == "no_scores":
+            names.append(result.name)
     if not names:
         return ""
     return (
-        f"No row has a score for {listed(names, _FEW)} any more. With so few positives that may be chance, so it is "
-        "not counted as a drop. Check that the model still predicts each of them."
+        f"No row has a score for {listed(names, _MOST_NAMES)} any more. With so few positives that may be chance, "
+        "so it is not counted as a drop. Check that the model still predicts each of them."
     )
 
 
-def fragile_note(layer: LayerResult) -> str:
-    def named(result: ClassResult) -> str:
-        return quoted(result.name) + ("" if result.headroom is None else f" ({result.headroom:g})")
-
-    if not (fragile := [result for result in layer.classes if result.fragile and not result.behind]):
+def _fragile_note(layer: LayerResult) -> str:
+    """Name the passes that a retrain may lose, each with a safer target if there is one."""
+    fragile = [result for result in layer.classes if result.fragile and not result.behind]
+    if not fragile:
         return ""
-    names = ", ".join(map(named, fragile[:_FEW])) + f" and {len(fragile) - _FEW} more" * (len(fragile) > _FEW)
-    advised = " (with a target that has headroom)" * any(result.headroom for result in fragile[:_FEW])
-    return f"Fragile passes, which a retrain may lose{advised}: {names}."
+    shown, advice = [], ""
+    for result in fragile[:_MOST_NAMES]:
+        if result.headroom is None:
+            shown.append(quoted(result.name))
+        else:
+            shown.append(f"{quoted(result.name)} ({result.headroom:g})")
+            advice = " (with a target that has headroom)"
+    return f"Fragile passes, which a retrain may lose{advice}: {_and_more(shown, len(fragile))}."
 
 
-def layer_notes(layer: LayerResult) -> list[str]:
-    writers = whole_layer_note, serving_note, _unproven_note, _silenced_note, fragile_note
-    notes = [*filter(None, (write(layer) for write in writers)), *layer.notes]
+def _name_lists(layer: LayerResult) -> list[str]:
+    """List the rows, columns and classes that were left out, and the classes that are new."""
+    notes = []
     if layer.left_out:
-        notes.append(f"Left out: {'; '.join(f'{reason} ({count:,})' for reason, count in layer.left_out.items())}.")
-    for label, names in (
-        ("Numeric columns not used", layer.unused_columns),
-        ("Ignored", layer.ignored),
-        ("Not shipped", layer.not_shipped),
-        ("New since the baseline", [c.name for c in layer.classes if c.change and c.change.state == "new"]),
-        ("Not judged in this run", layer.not_judged),
-    ):
-        notes += [f"{label}: {listed(names)}."] if names else []
-    return [*notes, *_waiver_notes(layer), *(f"{c.name}: {note}" for c in layer.classes for note in c.notes)]
+        reasons = "; ".join(f"{reason} ({count:,})" for reason, count in layer.left_out.items())
+        notes.append(f"Left out: {reasons}.")
+    lists = {
+        "Numeric columns not used": layer.unused_columns,
+        "Ignored": layer.ignored,
+        "Not shipped": layer.not_shipped,
+        "New since the baseline": [one.name for one in layer.classes if one.change and one.change.state == "new"],
+        "Not judged in this run": layer.not_judged,
+    }
+    return notes + [f"{label}: {listed(names)}." for label, names in lists.items() if names]
 
 
 def _waiver_notes(layer: LayerResult) -> list[str]:
+    """Say for each waiver in use which classes and checks it excuses, and why."""
+    excused: dict[Waiver, list[ClassResult]] = {}
+    for result in layer.classes:
+        if result.waiver and result.waiver != BEHIND:
+            excused.setdefault(result.waiver, []).append(result)
     notes = []
-    for waiver in dict.fromkeys(result.waiver for result in layer.classes):
-        if waiver and waiver != BEHIND:
-            results = [result for result in layer.classes if result.waiver == waiver]
-            who = (
-                f"{listed(result.name for result in results)} fail" if len(results) > 1 else f"{results[0].name} fails"
-            )
-            checks = ", ".join(dict.fromkeys(check for result in results for check in result.failed))
-            notes.append(f"{who} {checks}, waived{f' until {waiver.until}' if waiver.until else ''}: {waiver.reason}")
+    for waiver, results in excused.items():
+        names = [result.name for result in results]
+        who = f"{listed(names)} fail" if len(names) > 1 else f"{names[0]} fails"
+        checks = ", ".join(dict.fromkeys(check for result in results for check in result.failed))
+        until = f" until {waiver.until}" if waiver.until else ""
+        notes.append(f"{who} {checks}, waived{until}: {waiver.reason}")
     return notes
 
 
-def why_unjudged(layer: LayerResult, error_label: str = "Error") -> str:
-    if layer.broken:
-        return f"{error_label}: {layer.error}"
-    if layer.error:
-        return "Not judged in this run."
-    return "Not judged: no test fed it. Run the test that calls `shipgate.check` for this layer."
+# A class
 
 
-def review_items(result: GateResult) -> list[str]:
-    return [*result.review, *(item for layer in result.layers for item in layer.review)]
+def notes_on_class(result: ClassResult, layer: LayerResult) -> list[str]:
+    """List the remarks under a class's plots."""
+    if result.vanished:
+        return []
+    notes = [f"Goal: {describe_target(result.target)}."]
+    if curve := _curve_note(result, layer):
+        notes.append(curve)
+    if result.held_out.estimated:
+        notes.append("The rates and the curves are estimates for production. The counts are the sample's own rows.")
+    if (rows := independent_rows(result, layer)) is not None:
+        notes.append(f"The evidence is worth {counted(rows, 'independent row')}.")
+    if result.fragile:
+        advice = "" if result.headroom is None else f" A target of {result.headroom:g} has headroom."
+        notes.append(f"This pass is fragile: an equally good retrain may lose it.{advice}")
+    notes += lost_lines(result, layer)
+    if result.recall_gain is not None:
+        notes.append(f"Moving from the shipped threshold to this one: {points(result.recall_gain)} points of recall.")
+    return notes
 
 
-def what_dropped(result: GateResult) -> str:
-    classes = [layer.title(c) for layer, c in result.classes() if c.dropped]
-    layers = [
-        layer.name
-        for layer in result.layers
-        if layer.change and layer.change.state == "dropped" and not layer.change.lone
-    ]
-    parts = [listed(classes, _FEW)] * bool(classes) + [f"as a whole, {listed(layers, _FEW)}"] * bool(layers)
-    return f"Dropped since {result.against or 'the baseline'}: {'; '.join(parts)}." if parts else ""
-
-
-def run_notes(result: GateResult) -> list[str]:
-    notes = [f"Warning, {layer.name}: {text}" for layer in result.layers for text in layer_warnings(layer)]
-    notes += result.notes
-    improved = [layer.title(c) for layer, c in result.classes() if c.change and c.change.state == "improved"]
-    if improved and not result.updating:
-        notes.append(f"Clearly improved: {listed(improved)}. Lock it in: pytest --shipgate-update")
-    return [*notes, *filter(None, [_behind_note(result), _adoption_hint(result)])]
-
-
-def _behind_note(result: GateResult) -> str:
-    if not (behind := [c for _, c in result.classes() if c.behind]):
+def _curve_note(result: ClassResult, layer: LayerResult) -> str:
+    """Say why a class has no curve, or why its curve stops short of full recall."""
+    if layer.hard_labels:
+        return "Hard labels have no scores, so there is no curve."
+    if result.picture is None:
+        return "There are no scores to plot."
+    if not result.picture.bounds:
+        return f"Without {'negatives' if result.positives else 'positives'}, there is no curve."
+    unscored = result.positives - int(result.picture.tp[-1])
+    if not unscored:
         return ""
-    failing = sum(not c.ships for c in behind)
-    left_out = f" The policy leaves out the {failing:,} failing." if failing else ""
-    return f"{counted(len(behind), 'class is', 'classes are')} behind, and may not get worse.{left_out}"
+    causes = ["had no score for this class"]
+    if layer.decide:
+        causes.append("had another top class")
+    if layer.after:
+        causes.append("never reached this layer")
+    return f"The curve ends early: {counted(unscored, 'positive')} {', or '.join(causes)}."
 
 
-def _adoption_hint(result: GateResult) -> str:
-    """Only for a class that has never passed: one that has, should be mended."""
-    first_run = (c for _, c in result.classes() if c.change is None or c.change.state == "new" or result.updating)
-    if not any(c.status == "fail" and not (c.meets_target or c.vanished or c.behind or c.mixed_up) for c in first_run):
-        return ""
-    key = "" if result.tracked else " It needs a `baseline` key, and turns on the one that `init` wrote."
-    return f"To start from today's results, and fail only what gets worse, run `pytest --shipgate-adopt`.{key}"
-
-
-def verdict_counts(result: GateResult) -> str:
-    tally = result.tally
-    parts = [f"{tally[status]:,} {word}" for status, word in _PAST.items() if tally[status]]
-    if dropped := sum(layer.fails_as_a_whole for layer in result.layers):
-        parts.append(f"{counted(dropped, 'layer')} dropped")
-    if broken := sum(layer.broken for layer in result.layers):
-        parts.append(f"{counted(broken, 'layer')} in error")
-    if classes := sum(len(layer.not_judged) for layer in result.layers):
-        parts.append(f"{counted(classes, 'class')} not judged")
-    if layers := sum(layer.unreached for layer in result.layers):
-        parts.append(f"{counted(layers, 'layer')} not judged")
-    return ", ".join(parts)
+layer_notes = lambda layer: [note.text for note in notes_on_layer(layer)]  # noqa  # FORWARDER

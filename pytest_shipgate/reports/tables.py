@@ -1,170 +1,325 @@
-"""The tables that the terminal, Markdown and HTML reports share, as plain text."""
+"""The tables of the reports, as plain text: those that list classes, and those about one class."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from statistics import median_low
 from typing import NamedTuple
 
 from pytest_shipgate.checks.waivers import BEHIND
-from pytest_shipgate.facts import Counts
-from pytest_shipgate.phrases import share_of
-from pytest_shipgate.results import ClassResult, failures_first
+from pytest_shipgate.facts import Cell, Counts
+from pytest_shipgate.phrases import asked, share_of, supported
+from pytest_shipgate.reports.sentences import is_precision_goal
+from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.snapshots import Change, Snapshot
-from pytest_shipgate.stats.goals import PRECISION, RATES, Rate
-from pytest_shipgate.text import DASH, goal, percent, points
-from pytest_shipgate.threshold import safe
+from pytest_shipgate.stats.goals import RATES, Rate
+from pytest_shipgate.text import DASH, figure, goal, percent, points
+from pytest_shipgate.threshold import fires_at, safe
 
-_STATES = {"same": "", "dropped": "DROPPED", "settings": "settings changed"}
+_CHANGE_WORDS = {"same": "", "dropped": "DROPPED", "settings": "settings changed"}
+_SLICE_ORDER = ("fail", "inconclusive", "pass")
+_LONGEST_LABELS = 80  # characters; a multi-label row can have hundreds of labels
 
 
-class Grid(NamedTuple):
-    """The first `words` columns hold words, and the others figures."""
+class Table(NamedTuple):
+    """A table of text. Its first `words` columns hold words, and the others hold figures."""
 
     caption: str
     headings: tuple[str, ...]
     rows: list[tuple[str, ...]]
     words: int = 1
 
-
-def verdict_cell(result: ClassResult) -> str:
-    return "FAIL" if result.status == "fail" else "behind" if result.waiver == BEHIND else result.status
-
-
-def _folds_cell(result: ClassResult) -> str:
-    """A narrow range must not look steady where most folds have no threshold at all."""
-    if not (found := result.found_thresholds):
-        return DASH
-    ends = safe(found[0]) if len(found) == 1 else f"{safe(min(found))} to {safe(max(found))}"
-    return f"{ends} ({len(found)}/{len(result.fold_thresholds)})" if None in result.fold_thresholds else ends
+    def without_first_column(self) -> Table:
+        """Drop the column of class names, for a table about one class."""
+        return Table(self.caption, self.headings[1:], [row[1:] for row in self.rows], self.words - 1)
 
 
-def rates_shown(results: Sequence[ClassResult]) -> list[Rate]:
+def table_of(caption: str, rows: list[dict[str, str]], words: int = 1) -> Table:
+    """Make a table from rows that give their cells by heading. A missing cell becomes a dash.
+
+    >>> table_of("", [{"class": "kick"}, {"class": "hat", "recall": "80.0%"}])
+    Table(caption='', headings=('class', 'recall'), rows=[('kick', '-'), ('hat', '80.0%')], words=1)
+    """
+    headings = tuple(dict.fromkeys(heading for row in rows for heading in row))
+    return Table(caption, headings, [tuple(row.get(heading, DASH) for heading in headings) for row in rows], words)
+
+
+def rates_in_use(results: Sequence[ClassResult]) -> list[Rate]:
+    """List the rates that get a column: those that any of the classes is held to."""
     used = {rate for result in results for rate in result.target.rates}
     return [rate for rate in RATES.values() if rate in used]
 
 
-def _rate_cells(counts: Counts | None, rates: list[Rate]) -> list[str]:
-    return [share_of(rate, counts.rate(rate) if counts else None) for rate in rates]
+def _rate_cells(counts: Counts | None, rates: Sequence[Rate]) -> dict[str, str]:
+    """Give each rate as a percentage, by heading. Without counts, each is a dash."""
+    return {rate.key: share_of(rate, counts.rate(rate) if counts else None) for rate in rates}
 
 
-def target_cell(result: ClassResult) -> str:
-    """Precision is the headline, and goes without its name."""
-    if [wanted.rate for wanted in result.target.goals] == [PRECISION]:
-        return goal(result.target.goal.level)
-    return ", ".join(f"{wanted.key} {goal(wanted.level)}" for wanted in result.target.goals)
+# Tables that list classes
+
+
+def class_table(results: list[ClassResult], layer: LayerResult) -> Table:
+    """Tabulate each class's verdict, threshold and held-out rates."""
+    rates, unused = rates_in_use(results), unused_columns(results, layer.hard_labels)
+    rows = []
+    for result in results:
+        rows.append({heading: cell for heading, cell in class_cells(result, rates).items() if heading not in unused})
+    caption = ""
+    if any(result.held_out.estimated for result in results):
+        caption = "The rates are estimates for production; tp/fp/fn are the sample's own rows"
+    return table_of(caption, rows, words=2)
+
+
+def unused_columns(results: Sequence[ClassResult], hard_labels: bool) -> set[str]:
+    """Find the headings of `class_cells` that would say nothing about these classes."""
+    unused = set()
+    if hard_labels:
+        unused.add("threshold")
+    if not any(result.held_out.estimated for result in results):
+        unused.add("tp/fp/fn")
+    if all(result.locked for result in results):
+        unused.add("fold thresholds")
+    return unused
 
 
 def class_cells(result: ClassResult, rates: list[Rate]) -> dict[str, str]:
-    """By heading. Where nothing has a threshold, nothing was measured, so the rates are dashes."""
+    """Give a class's cells, by heading. Without a threshold nothing was measured, so the rates are dashes."""
     counts = result.held_out
     return {
         "class": result.name,
-        "verdict": verdict_cell(result),
-        "target": target_cell(result),
+        "verdict": _verdict_cell(result),
+        "target": _target_cell(result),
         "positives": f"{result.positives:,}",
         "threshold": safe(result.threshold),
-        **dict(
-            zip((rate.key for rate in rates), _rate_cells(counts if result.has_rates else None, rates), strict=True)
-        ),
+        **_rate_cells(counts if result.has_rates else None, rates),
         "tp/fp/fn": f"{counts.tp:,}/{counts.fp:,}/{counts.fn:,}",
         "fold thresholds": _folds_cell(result),
     }
 
 
-def class_grid(results: list[ClassResult], hard_labels: bool = False) -> Grid:
-    """Columns that would say nothing are left out."""
-    rates, estimated = rates_shown(results), any(result.held_out.estimated for result in results)
-    idle = {"threshold": hard_labels, "tp/fp/fn": not estimated, "fold thresholds": all(r.locked for r in results)}
-    rows = [
-        {heading: cell for heading, cell in class_cells(result, rates).items() if not idle.get(heading)}
-        for result in failures_first(results)
-    ]
-    caption = "The rates are estimates for production; tp/fp/fn are the sample's own rows" if estimated else ""
-    return Grid(caption, tuple(rows[0]) if rows else (), [tuple(row.values()) for row in rows], words=2)
+def _verdict_cell(result: ClassResult) -> str:
+    """Give a class's verdict in one word."""
+    if result.status == "fail":
+        return "FAIL"
+    return "behind" if result.waiver == BEHIND else result.status
 
 
-def shipped_grid(results: list[ClassResult]) -> Grid:
-    rates = rates_shown(results)
-    rows = [
-        (
-            result.name,
-            safe(result.shipped.threshold),
-            *_rate_cells(result.shipped.counts, rates),
-            safe(result.threshold),
-            *_rate_cells(result.all_rows, rates),
-            points(result.recall_gain),
-        )
-        for result in failures_first(results)
-        if result.shipped
-    ]
+def _target_cell(result: ClassResult) -> str:
+    """Give the level of each goal, with its name unless precision is the only one."""
+    goals = result.target.goals
+    if len(goals) == 1 and is_precision_goal(goals[0]):
+        return goal(goals[0].level)
+    return ", ".join(f"{wanted.key} {goal(wanted.level)}" for wanted in goals)
+
+
+def _folds_cell(result: ClassResult) -> str:
+    """Give the range of the fold thresholds. Where some folds have none, count those that do."""
+    found = result.found_thresholds
+    if not found:
+        return DASH
+    ends = safe(found[0]) if len(found) == 1 else f"{safe(min(found))} to {safe(max(found))}"
+    return f"{ends} ({len(found)}/{len(result.fold_thresholds)})" if None in result.fold_thresholds else ends
+
+
+def shipped_table(results: list[ClassResult]) -> Table:
+    """Tabulate the threshold in production beside the calibrated one, for the classes that have one."""
+    rates = rates_in_use(results)
+    rows: list[tuple[str, ...]] = []
+    for result in results:
+        if result.shipped:
+            shipped = safe(result.shipped.threshold), *_rate_cells(result.shipped.counts, rates).values()
+            calibrated = safe(result.threshold), *_rate_cells(result.all_rows, rates).values()
+            rows.append((result.name, *shipped, *calibrated, points(result.recall_gain)))
     keys = [rate.key for rate in rates]
     headings = ("class", "shipped", *keys, "calibrated", *keys, "gain")
-    return Grid("Shipped and calibrated thresholds, both on all rows; gain in points of recall", headings, rows)
+    return Table("Shipped and calibrated thresholds, both on all rows; gain in points of recall", headings, rows)
 
 
-def change_grid(results: list[ClassResult]) -> Grid:
-    changes = [(result, result.change) for result in failures_first(results) if result.change]
-    figures = " or ".join(dict.fromkeys(change.figure.words for _, change in changes))
+def change_table(results: list[ClassResult]) -> Table:
+    """Tabulate each class beside its baseline, for the classes that were compared with one."""
+    changes = [(result, result.change) for result in results if result.change]
     ranked = any(change.ranking_drop is not None for _, change in changes)
-    rows = [_change_cells(result, change, ranked) for result, change in changes]
-    caption = f"Held-out {figures} against the baseline; `detects` is the smallest drop that would fail"
+    figures = " or ".join(dict.fromkeys(change.figure.words for _, change in changes))
     if ranked:
-        caption = f"Held-out {figures} against the baseline; `noise` and `detects` are in points of the `ranking` score"
-    return Grid(caption, tuple(rows[0]) if rows else (), [tuple(row.values()) for row in rows], words=2)
-
-
-def _state_cell(change: Change) -> str:
-    if change.state != "same" or not change.size:
-        return _STATES.get(change.state, change.state)
-    return "within margin" if change.limits and abs(change.size) <= change.limits.regression_margin else "within noise"
+        legend = "`noise` and `detects` are in points of the `ranking` score"
+    else:
+        legend = "`detects` is the smallest drop that would fail"
+    rows = [_change_cells(result, change, ranked) for result, change in changes]
+    return table_of(f"Held-out {figures} against the baseline; {legend}", rows, words=2)
 
 
 def _change_cells(result: ClassResult, change: Change, ranked: bool) -> dict[str, str]:
-    def shown(snapshot: Snapshot | None) -> str:
-        if snapshot is None or snapshot.threshold is None or not (result.locked or snapshot.held_out.fired):
-            return DASH
-        return percent(snapshot.held_out.rate(change.figure))
-
-    def gain(drop: float | None) -> str:
-        return points(None if drop is None else -drop)
-
-    moved = f"{safe(change.before.threshold if change.before else None)} -> {safe(result.threshold)}"
-    return {
+    """Give a class's cells in the table of changes, by heading."""
+    cells = {
         "class": result.name,
-        "change": _state_cell(change),
-        "before": shown(change.before),
-        "now": shown(change.now),
-        "points": gain(change.drop),
-        **({"ranking": gain(change.ranking_drop)} if ranked else {}),
-        "noise": DASH if change.noise is None else f"{change.noise * 100:.1f}",
-        "detects": DASH if change.detectable is None else f"{change.detectable * 100:.1f}",
-        "threshold": DASH if result.snapshot and result.snapshot.hard_labels else moved,
+        "change": change_word(change),
+        "before": _snapshot_cell(change.before, change.figure, result.locked),
+        "now": _snapshot_cell(change.now, change.figure, result.locked),
+        "points": DASH if change.drop is None else points(-change.drop),
     }
+    if ranked:
+        cells["ranking"] = DASH if change.ranking_drop is None else points(-change.ranking_drop)
+    cells["noise"] = DASH if change.noise is None else f"{change.noise * 100:.1f}"
+    cells["detects"] = DASH if change.detectable is None else f"{change.detectable * 100:.1f}"
+    if result.snapshot and result.snapshot.hard_labels:
+        cells["threshold"] = DASH
+    else:
+        cells["threshold"] = f"{safe(change.before.threshold if change.before else None)} -> {safe(result.threshold)}"
+    return cells
 
 
-def slice_grid(results: list[ClassResult], statuses: tuple[str, ...] = ("fail", "inconclusive", "pass")) -> Grid:
-    cells = [(r, cell) for status in statuses for r in results for cell in r.slices if cell.status == status]
-    missed = {wanted.rate for _, cell in cells for wanted, _ in cell.refuted}
-    rates = [rate for rate in RATES.values() if rate in {*rates_shown(results), *missed}]
+def change_word(change: Change) -> str:
+    """Name a change. One that moved without counting says why it does not count.
+
+    >>> change_word(Change("dropped", drop=0.2)), change_word(Change("same", drop=0.02))
+    ('DROPPED', 'within noise')
+    """
+    if change.state != "same" or not change.size:
+        return _CHANGE_WORDS.get(change.state, change.state)
+    if change.limits and abs(change.size) <= change.limits.regression_margin:
+        return "within margin"
+    return "within noise"
+
+
+def _snapshot_cell(snapshot: Snapshot | None, rate: Rate, locked: bool) -> str:
+    """Give a held-out rate of a snapshot, or a dash if no threshold was found to measure it at."""
+    if snapshot is None or snapshot.threshold is None or not (locked or snapshot.held_out.fired):
+        return DASH
+    return percent(snapshot.held_out.rate(rate))
+
+
+def slices_of(results: Sequence[ClassResult]) -> list[tuple[ClassResult, Cell]]:
+    """List every slice of these classes, with failures first."""
+    slices = [(result, cell) for result in results for cell in result.slices]
+    return sorted(slices, key=lambda pair: _SLICE_ORDER.index(pair[1].status))
+
+
+def slice_table(slices: list[tuple[ClassResult, Cell]]) -> Table:
+    """Tabulate the held-out figures of each slice."""
+    used = {rate for result, _ in slices for rate in result.target.rates}
+    used |= {wanted.rate for _, cell in slices for wanted, _ in cell.refuted}
+    rates = [rate for rate in RATES.values() if rate in used]
     rows = [
-        (
-            result.name,
-            f"{cell.column}={cell.value}",
-            "FAIL" if cell.status == "fail" else cell.status,
-            f"{cell.counts.tp + cell.counts.fn:,}",
-            f"{cell.counts.fired:,}",
-            *_rate_cells(cell.counts, rates),
-            share_of(result.target.goal.rate, cell.best_case),
-        )
-        for result, cell in cells
+        {
+            "class": result.name,
+            "slice": f"{cell.column}={cell.value}",
+            "verdict": "FAIL" if cell.status == "fail" else cell.status,
+            "positives": f"{cell.counts.tp + cell.counts.fn:,}",
+            "fired": f"{cell.counts.fired:,}",
+            **_rate_cells(cell.counts, rates),
+            "goal at best": share_of(result.target.goal.rate, cell.best_case),
+        }
+        for result, cell in slices
     ]
-    headings = ("class", "slice", "verdict", "positives", "fired", *(rate.key for rate in rates), "goal at best")
-    return Grid(
-        "Slices, held out; an inconclusive one is too small to judge, by `min_support`", headings, rows, words=3
-    )
+    return table_of("Slices, held out; an inconclusive one is too small to judge, by `min_support`", rows, words=3)
 
 
-def is_notable(result: ClassResult) -> bool:
-    """Whether a class stays in view when passing ones are folded away."""
-    moved = result.change is not None and result.change.state in ("improved", "dropped")
-    return moved or (result.status != "pass" and result.waiver != BEHIND)
+def failure_table(classes: Sequence[tuple[LayerResult, ClassResult]]) -> Table:
+    """Tabulate classes that fail for one reason. A column that holds only dashes is left out."""
+    rows = [{"class": layer.title(result), **_failure_cells(result)} for layer, result in classes]
+    used = {heading for row in rows for heading, cell in row.items() if cell != DASH}
+    return table_of("", [{heading: cell for heading, cell in row.items() if heading in used} for row in rows])
+
+
+def _failure_cells(result: ClassResult) -> dict[str, str]:
+    """Give the size of a class's drop, or else its rates and what would make it pass."""
+    cells = {"positives": f"{result.positives:,}"}
+    change = result.change
+    if change and result.dropped and change.before and change.now:
+        rate = change.figure
+        cells[f"{rate.key} before"] = share_of(rate, change.before.held_out.rate(rate))
+        cells["now"] = share_of(rate, change.now.held_out.rate(rate))
+        cells["points"] = points(-change.size)
+        return cells
+    cells |= _rate_cells(result.held_out if result.has_rates else None, rates_in_use([result]))
+    more = result.diagnosis.more if result.diagnosis else None
+    cells["needs about"] = f"{more.more:,} more" if more else DASH
+    cells["passes at"] = f"{result.suggestion.goal.level:g}" if result.suggestion else DASH
+    cells["with headroom"] = DASH if result.headroom is None else f"{result.headroom:g}"
+    return cells
+
+
+# Tables about one class
+
+
+def goal_table(result: ClassResult) -> Table:
+    """Tabulate whether each goal is shown at a locked threshold."""
+    rows = []
+    for check in result.verified:
+        rate = check.goal.rate
+        verdict = "refuted" if check.refuted else "not yet shown"
+        rows.append(
+            {
+                "goal": asked(check.goal),
+                "verdict": "shown" if check.shown else verdict,
+                "measured": share_of(rate, result.held_out.rate(rate)),
+                "with confidence": supported(rate, check.supports),
+            }
+        )
+    return table_of("Goals, by the exact test", rows, words=2)
+
+
+def counts_table(result: ClassResult, layer: LayerResult) -> Table:
+    """Tabulate the confusion matrix at each of a class's thresholds."""
+    measured = []
+    if result.has_rates and not result.locked:
+        measured.append(("held out", "by fold", result.held_out))
+    if result.all_rows and layer.hard_labels:
+        measured.append(("all rows", DASH, result.all_rows))
+    elif result.all_rows:
+        kind = "locked" if result.locked else "calibrated"
+        measured.append((f"{kind}, all rows", safe(result.threshold), result.all_rows))
+    elif result.diagnosis and (best := result.diagnosis.best):
+        measured.append(("closest, all rows", safe(best.threshold), best.counts))
+    if result.shipped:
+        measured.append(("shipped, all rows", safe(result.shipped.threshold), result.shipped.counts))
+    rows = [
+        {
+            "measured": name,
+            "threshold": threshold,
+            **_rate_cells(counts, result.target.rates),
+            "found": f"{counts.tp:,}",
+            "missed": f"{counts.fn:,}",
+            "false": f"{counts.fp:,}",
+            "rejected": f"{counts.tn:,}",
+        }
+        for name, threshold, counts in measured
+    ]
+    return table_of("Counts", rows)
+
+
+def fold_table(result: ClassResult) -> Table:
+    """Tabulate how far a class's fold thresholds lie apart."""
+    rows = []
+    if found := result.found_thresholds:
+        rows.append(
+            {
+                "found": f"{len(found)} of {len(result.fold_thresholds)}",
+                "lowest": safe(min(found)),
+                "median": safe(median_low(found)),
+                "highest": safe(max(found)),
+                "recall swing": percent(result.recall_swing),
+            }
+        )
+    return table_of("Fold thresholds", rows)
+
+
+def false_positive_tables(result: ClassResult, layer: LayerResult) -> list[Table]:
+    """Tabulate the most confident false positives, and all of them by their label."""
+    errors = result.false_positives
+    if errors is None:
+        return []
+    top = []
+    for name, score, labels in errors.top:
+        if len(labels) > _LONGEST_LABELS:
+            labels = f"{labels[:_LONGEST_LABELS]}..."
+        row = {"row": name, "labelled": labels or DASH}
+        if not layer.hard_labels:
+            row["score"] = figure(score)
+        top.append(row)
+    by_label = [{"labelled": name, "rows": f"{count:,}"} for name, count in errors.by_class]
+    where = "" if layer.hard_labels else f" at {fires_at(errors.threshold)}"
+    return [table_of("Top false positives", top, words=2), table_of(f"False positives{where}", by_label)]
+
+
+Grid = Table  # FORWARDER

@@ -1,125 +1,204 @@
-"""Results as lines of at most 100 columns."""
+"""The report in the terminal, as lines of at most 100 columns."""
 
 from __future__ import annotations
 
 import textwrap
-from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from tabulate import tabulate
 
-from pytest_shipgate.reports import digest, sentences, tables
-from pytest_shipgate.reports.tables import Grid
+from pytest_shipgate.baseline.renames import baseline_renamed
+from pytest_shipgate.baseline.store import Baseline
+from pytest_shipgate.config.model import Config
+from pytest_shipgate.reports.blocks import Changes, Failures, Layer, Listing, Reason, Section, layer_block, run_blocks
+from pytest_shipgate.reports.sentences import Note
+from pytest_shipgate.reports.tables import Table
 from pytest_shipgate.results import GateResult, LayerResult
-from pytest_shipgate.text import counted, listed, printable
+from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.text import counted, listed, percent, printable
 
 WIDTH = 100
-_NARROWEST = 10  # columns that a long name is wrapped to
 ALL_SHOWN = 4  # failing classes that pytest's own section shows whole
-_REASONS, _DIGEST_LINES = 5, 42  # the most groups, and the lines that they share; each has four beside its rows
-_FOLD_OVER = 40  # rows; in a longer table, passing classes become a count
+_NARROWEST = 10  # columns that a long name is wrapped to
+_LONGEST_TABLE = 40  # rows; in a longer one, those that are no news become a count
+_MOST_REASONS = 5
+_REASON_LINES = 42  # which those reasons share
+_LINES_BESIDE_ROWS = 4  # of one reason: its title, its headings, the other names and the advice
 
 
 def wrapped(text: str, indent: str = "") -> list[str]:
+    """Break text into printable lines. All but the first are indented further.
+
+    >>> [len(line) for line in wrapped("word " * 25)]
+    [99, 26]
+    """
     lines = textwrap.wrap(
         printable(text), WIDTH, initial_indent=indent, subsequent_indent=indent + "  ", break_on_hyphens=False
     )
-    return list(map(printable, lines))  # a break may have put :: first
+    return [printable(line) for line in lines]  # a break may have put :: first
 
 
-def grid_lines(grid: Grid) -> list[str]:
-    if not grid.rows:
+def table_lines(table: Table) -> list[str]:
+    """Lay out a table. If it is too wide, its widest column of words is wrapped.
+
+    >>> table_lines(Table("", ("class", "recall"), [("kick", "9.5%")]))
+    ['  class  recall', '  kick     9.5%']
+    """
+    if not table.rows:
         return []
     # The headings go in as a row, since tabulate pads real ones by two more columns.
-    rows = [tuple(map(printable, row)) for row in (grid.headings, *grid.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows = [[printable(cell) for cell in row] for row in (table.headings, *table.rows)]
+    widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
     limits: list[int | None] = [None] * len(widths)
-    if (excess := sum(widths) + 2 * len(widths) - WIDTH) > 0:
-        widest = widths.index(max(widths[: grid.words]))
+    excess = sum(widths) + 2 * len(widths) - WIDTH
+    if excess > 0:
+        widest = widths.index(max(widths[: table.words]))
         limits[widest] = max(_NARROWEST, widths[widest] - excess)
-    align = ["left" if index < grid.words else "right" for index in range(len(widths))]
-    table = tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=align, maxcolwidths=limits)
-    return [*wrapped(grid.caption, "  "), *(printable(f"  {line}".rstrip()) for line in table.split("\n"))]
-
-
-def layer_lines(layer: LayerResult, verbose: bool = False, fold: bool = False) -> Iterator[str]:
-    """With `fold`, as in a long table, the classes that need no attention become a count."""
-    yield from _heading(layer)
-    if not layer.judged:
-        return
-    shown = layer.classes
-    if (fold or len(shown) > _FOLD_OVER) and not verbose:
-        shown = list(filter(tables.is_notable, shown))
-    yield from grid_lines(tables.class_grid(shown, layer.hard_labels))
-    if len(shown) < len(layer.classes):
-        passed = sum(result.status == "pass" for result in layer.classes) - sum(
-            result.status == "pass" for result in shown
-        )
-        behind = len(layer.classes) - len(shown) - passed
-        yield f"  {counted(passed, 'class')} passed{f', {behind:,} behind' if behind else ''}; -v lists them."
-    slices = tables.slice_grid(layer.classes)
-    folded = ""
-    if len(slices.rows) > _FOLD_OVER and not verbose:
-        cells = Counter(cell.status for result in layer.classes for cell in result.slices)
-        folded = f"  Slices: {cells['pass']:,} passed, {cells['inconclusive']:,} too small to judge; -v lists them."
-        slices = tables.slice_grid(layer.classes, ("fail",))
-    compared = [result for result in shown if result.change and result.change.state != "new"]  # a note lists those
-    for grid in (tables.change_grid(compared), tables.shipped_grid(shown), slices):
-        if grid.rows:
-            yield from ("", *grid_lines(grid))
-    if folded:
-        yield folded
-    for note in sentences.layer_notes(layer):
-        yield from wrapped(note, "  ")
-
-
-def _heading(layer: LayerResult) -> list[str]:
-    text = sentences.layer_summary(layer) if layer.judged else sentences.why_unjudged(layer, "ERROR")
-    return wrapped(f"{layer.name}: {text}" if layer.name else text)
+    align = ["left" if index < table.words else "right" for index in range(len(widths))]
+    text = tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=align, maxcolwidths=limits)
+    return wrapped(table.caption, "  ") + [printable(f"  {line}".rstrip()) for line in text.split("\n")]
 
 
 def gate_lines(result: GateResult, verbose: bool) -> Iterator[str]:
-    if dropped := sentences.what_dropped(result):
-        yield from (*wrapped(dropped), "")
-    if result.tally["fail"] > digest.MOST_UNGROUPED and not verbose:
-        yield from _digest(result)
+    """Lay out a run's blocks. A terminal is read from the bottom, so lists and notes come last.
+
+    The headline is left to the caller, who colours it. A cascade has no diagram here, only each layer's note.
+    """
+    blocks = run_blocks(result)
+    layers = [block for block in blocks if isinstance(block, Layer)]
+    failures = next((block for block in blocks if isinstance(block, Failures)), Failures([], grouped=False))
+    for block in blocks:
+        if isinstance(block, Changes) and block.brief:
+            yield from wrapped(block.brief)
+            yield ""
+    if failures.grouped and not verbose:
+        yield from _reason_tables(failures.reasons)
+        yield from _layers_in_brief(layers)
     else:
-        for layer in result.layers:
-            yield from (*layer_lines(layer, verbose, fold=result.tally.total() > _FOLD_OVER), "")
-        if result.tally["fail"] > ALL_SHOWN and not verbose:
-            yield from _reason_lines(result)
-    if items := sentences.review_items(result):
-        yield f"For the reviewer, since {result.against}:"
-        for item in items:
-            yield from wrapped(item, "  ")
-    for note in sentences.run_notes(result):
-        yield from wrapped(note)
+        classes = sum(len(layer.classes.items) for layer in layers)
+        for layer in layers:
+            yield from _layer_in_full(layer, classes, verbose)
+            yield ""
+        if not verbose:
+            yield from _reason_sentences(failures.reasons)
+    for block in blocks:
+        if isinstance(block, Section):
+            yield from wrapped(f"{block.title}:")
+            for item in block.items:
+                yield from wrapped(item, "  ")
+        elif isinstance(block, Note):
+            yield from wrapped(block.text)
 
 
-def _reason_lines(result: GateResult) -> Iterator[str]:
-    for reason in digest.reasons(result):
-        names = listed(layer.title(one) for layer, one in reason.classes)
-        yield from wrapped(f"{reason.title.removesuffix('.')} ({names}). {reason.advice}")
+def layer_lines(layer: LayerResult, verbose: bool = False) -> Iterator[str]:
+    """Lay out one layer outside a run, as `init` and `evaluate` show it."""
+    return _layer_in_full(layer_block(layer), len(layer.classes), verbose)
 
 
-def _digest(result: GateResult) -> Iterator[str]:
-    reasons = digest.reasons(result)
-    sizes = [len(reason.classes) for reason in reasons[:_REASONS]]
-    rows = max(most for most in range(3, _DIGEST_LINES) if sum(min(size, most) + 4 for size in sizes) <= _DIGEST_LINES)
-    for reason in reasons[:_REASONS]:
-        yield from (*wrapped(reason.title), *grid_lines(reason.grid(rows)))
-        if rest := [layer.title(c) for layer, c in reason.classes[rows:]]:
-            yield from wrapped(f"Also {listed(rest, 2)}.", "  ")
+def _layer_in_full(layer: Layer, classes_in_run: int, verbose: bool) -> Iterator[str]:
+    """Lay out a layer's tables and notes. The tables of classes are folded if the run has many classes."""
+    yield from _heading(layer)
+    if not layer.result.judged:
+        return
+    for listing in layer.listings:
+        length = classes_in_run if listing.by_class else len(listing.items)
+        fold = length > _LONGEST_TABLE and not verbose
+        yield from _listing_lines(listing, fold, first=listing is layer.classes)
+    for note in layer.notes:
+        yield from wrapped(note.text, "  ")
+
+
+def _heading(layer: Layer) -> list[str]:
+    """Give a layer's name and summary. An error is in capitals, as pytest's own are."""
+    summary = layer.summary.replace("Error", "ERROR", 1) if layer.result.broken else layer.summary
+    return wrapped(f"{layer.name}: {summary}" if layer.name else summary)
+
+
+def _listing_lines(listing: Listing[Any], fold: bool, first: bool) -> Iterator[str]:
+    """Lay out one table of a layer. With `fold`, the rows that are no news become a count."""
+    table = listing.table("open") if fold else listing.table()
+    if table.rows and not first:
+        yield ""
+    yield from table_lines(table)
+    if listing.folded_count and len(table.rows) < len(listing.items):
+        yield f"  {listing.folded_count}; -v lists them."
+
+
+def _reason_sentences(reasons: list[Reason]) -> Iterator[str]:
+    """Give each reason in a sentence, if more classes fail than pytest's own section shows."""
+    if sum(len(reason.classes) for reason in reasons) > ALL_SHOWN:
+        for reason in reasons:
+            yield from wrapped(f"{reason.title.removesuffix('.')} ({listed(reason.names)}). {reason.advice}")
+
+
+def _reason_tables(reasons: list[Reason]) -> Iterator[str]:
+    """Give the commonest reasons, each with a table of its first classes, on about one screen."""
+    shown = reasons[:_MOST_REASONS]
+    rows = _REASON_LINES
+    while sum(min(len(reason.classes), rows) + _LINES_BESIDE_ROWS for reason in shown) > _REASON_LINES:
+        rows -= 1
+    for reason in shown:
+        yield from wrapped(reason.title)
+        yield from table_lines(reason.table(rows))
+        if others := reason.names[rows:]:
+            yield from wrapped(f"Also {listed(others, 2)}.", "  ")
         yield from wrapped(reason.advice, "  ")
-    if others := sum(len(reason.classes) for reason in reasons[_REASONS:]):
-        yield f"For other reasons: {counted(others, 'class')}."
-    yield from ("-v shows every class in full, and so does a class's node id.", "")
-    notes = [sentences.layer_notes(layer) for layer in result.layers]
-    shared = [note for note, times in Counter(note for own in notes for note in set(own)).items() if times > 1]
-    for layer, own in zip(result.layers, notes, strict=True):
+    if untold := sum(len(reason.classes) for reason in reasons[_MOST_REASONS:]):
+        yield f"For other reasons: {counted(untold, 'class')}."
+    yield "-v shows every class in full, and so does a class's node id."
+    yield ""
+
+
+def _layers_in_brief(layers: list[Layer]) -> Iterator[str]:
+    """Give each layer's heading and notes. A note that several layers share stands once, at the end."""
+    layers_by_note: dict[str, list[str]] = {}
+    for layer in layers:
+        for text in {note.text for note in layer.notes}:
+            layers_by_note.setdefault(text, []).append(layer.name)
+    for layer in layers:
         yield from _heading(layer)
-        yield from (line for note in own if note not in shared for line in wrapped(note, "  "))
-    for note in sorted(shared):
-        yield from wrapped(
-            f"{', '.join(layer.name for layer, own in zip(result.layers, notes, strict=True) if note in own)}: {note}"
-        )
+        for note in layer.notes:
+            if len(layers_by_note[note.text]) == 1:
+                yield from wrapped(note.text, "  ")
+    for text, names in sorted(layers_by_note.items()):
+        if len(names) > 1:
+            yield from wrapped(f"{', '.join(names)}: {text}")
+
+
+def accepted_lines(stored: Baseline, new: Baseline, config: Config) -> Iterator[str]:
+    """List what an update of the baseline accepts, class by class. The new layers of a large one are only counted."""
+    old, former_names = baseline_renamed(stored, new, config)
+    for title, name in former_names.items():
+        yield from wrapped(f"{title}: renamed from {name}", "  ")
+    large = sum(len(classes) for classes in new.values()) > _LONGEST_TABLE
+    for layer in {**new, **old}:
+        before, after = old.get(layer, {}), new.get(layer, {})
+        if large and not before:
+            count = counted(len(after), "new class")
+            if behind := sum(snapshot.behind for snapshot in after.values()):
+                count += f", {behind:,} behind"
+            yield from wrapped(f"{layer}: {count}", "  ")
+            continue
+        for name in {**after, **before}:
+            if before.get(name) != after.get(name):
+                yield from wrapped(f"{layer} / {name}: {_describe_update(before.get(name), after.get(name))}", "  ")
+
+
+def _describe_update(before: Snapshot | None, after: Snapshot | None) -> str:
+    """Say how an update changes the baseline's entry for one class."""
+    if after is None:
+        return "removed"
+    rate = after.figure
+    now = percent(after.held_out.rate(rate))
+    if before is None:
+        return f"new, {rate.words} {now}; behind" if after.behind else f"new, {rate.words} {now}"
+    parts = [f"{rate.words} {percent(before.held_out.rate(rate))} -> {now}"]
+    if settings := after.settings_changed_since(before):
+        parts.append(settings)
+    if before.behind != after.behind:
+        parts.append("now behind" if after.behind else "no longer behind")
+    return "; ".join(parts)
+
+
+grid_lines = table_lines  # FORWARDER

@@ -1,4 +1,4 @@
-// Draws a class's plots from plots.json. fields.py says how that names its data.
+// Draws a class's plots from plots.json. plots.py says how that names its data.
 "use strict";
 
 const { spec, classes } = JSON.parse(document.getElementById("data").textContent);
