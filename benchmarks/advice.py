@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
@@ -10,13 +12,9 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.shapes import TARGET, Shape, binormal, knn_votes, label_noise, perfect
-from benchmarks.tables import markdown, rate, rate_of, show
+from benchmarks.shapes import TARGET, Floats, Shape, binormal, knn_votes, label_noise, perfect
+from benchmarks.tables import markdown, rate, rate_of, runs_asked, show
 from pytest_shipgate import calibrate
-from pytest_shipgate.stats.arrays import Floats
-from pytest_shipgate.stats.bounds import Rule
-from pytest_shipgate.stats.goals import PRECISION, Goal
-from pytest_shipgate.stats.planning import rows_needed, support_needed
 
 SEED = 3
 METHODS = ("wilson", "strict")
@@ -68,43 +66,49 @@ def fewest_positives(precision: float, method: str) -> int:
     return bisect_left(range(round(20 / (1 - precision))), True, lo=5, key=passes)
 
 
-def predictions_needed(p: Floats, rule: Rule, folds: int) -> Floats:
-    """Predictions at true precision `p`, over the target, that clear it out of fold four times in five."""
-    evidence = folds / (folds - 1) * rows_needed(p, rule.bound, rule.goal.t, rule.confidence)
-    needed: Floats = np.maximum(support_needed(rule.min_support, folds), evidence)
-    return needed
+def predictions_needed(p: Floats, target: float, method: str) -> Floats:
+    """Predictions at true precision `p` that clear the target in five folds, four times in five."""
+    noise = 0.842 * np.sqrt(p * (1 - p))
+    if method == "wilson":
+        rows = ((1.645 * math.sqrt(target * (1 - target)) + noise) / (p - target)) ** 2
+    else:
+        # The first single bet to win: n * drift - sqrt(n) * spread >= bar is a quadratic in sqrt(n).
+        rows = np.full(len(p), np.inf)
+        for kept, stake in ((0.1, 0.4), (0.4, 0.3), (0.7, 0.2), (0.9, 0.1)):
+            hit, error = math.log((1 - kept * (1 - target)) / target), math.log(kept)
+            drift = np.maximum(p * hit + (1 - p) * error, 1e-30)
+            spread, bar = noise * (hit - error), -math.log(0.05 * stake)
+            rows = np.minimum(rows, ((spread + np.sqrt(spread**2 + 4 * drift * bar)) / (2 * drift)) ** 2)
+    support = 20 + 2 * math.sqrt(20 / 4)  # the default `min_support`, with room for uneven folds
+    return np.maximum(support, rows * 5 / 4)
 
 
 def labels_table() -> str:
     rows = []
     for precision, method in product((0.8, 0.9, 0.95, 0.98, 0.99), METHODS):
         true = 1 - (1 - precision) * np.array([0.25, 0.5, 0.75])
-        needed = np.ceil(
-            predictions_needed(
-                true, Rule(Goal(PRECISION, precision), 20, "strict" if method == "strict" else "wilson"), 5
-            )
-        )
+        needed = np.ceil(predictions_needed(true, precision, method))
         rows.append(
             [str(precision), f"`{method}`", *(f"{n:,.0f}" for n in (fewest_positives(precision, method), *needed))]
         )
     return markdown(["target", "method", "no errors", "a quarter", "half", "three quarters"], rows)
 
 
-def _suggestion_row(method: str) -> list[str]:
+def _suggestion_row(method: str, runs: int) -> list[str]:
     shapes = [binormal(1), binormal(2), *(make() for make in GOOD.values())]
     settings = product(shapes, (*SIZES, 1000))
-    passed = [ok for shape, size in settings for ok in follow_suggestions(shape, size, method, SUGGESTION_RUNS)]
+    passed = [ok for shape, size in settings for ok in follow_suggestions(shape, size, method, runs)]
     return [f"`{method}`", f"{len(passed):,}", f"{sum(passed):,}"]
 
 
-def _size_rows(method: str) -> list[list[str]]:
+def _size_rows(method: str, runs: int) -> list[list[str]]:
     def passing(tally: Counter[str], how: str) -> str:
         return rate(tally[how], tally["labels"]) if tally["labels"] >= FEWEST_SHOWN else "-"
 
     def blamed(tally: Counter[str]) -> str:
-        return rate(tally["model"], RUNS * len(GOOD))
+        return rate(tally["model"], runs * len(GOOD))
 
-    found = {name: [follow_sizes(make(), size, method, RUNS) for size in SIZES] for name, make in GOOD.items()}
+    found = {name: [follow_sizes(make(), size, method, runs) for size in SIZES] for name, make in GOOD.items()}
     pooled = [sum(column, Counter[str]()) for column in zip(*found.values(), strict=True)]
     rows = [[name, *(passing(tally, "added") for tally in tallies)] for name, tallies in found.items()]
     rows.append(["all five", *(passing(tally, "added") for tally in pooled)])
@@ -118,10 +122,9 @@ def follow_more(shape: Shape, positives: int, keys: dict[str, float], runs: int)
     rng, passed = np.random.default_rng([SEED, positives]), []
     for _ in range(runs):
         sample = shape.draw(rng, positives)
-        diagnosis = calibrate(*sample, **keys).diagnosis
-        if diagnosis and diagnosis.more:
-            more, kind = diagnosis.more
-            if kind == "positives":
+        if asked := re.search(r"about ([\d,]+) more (positive|negative)", calibrate(*sample, **keys).message):
+            more = int(asked[1].replace(",", ""))
+            if asked[2] == "positive":
                 added = shape.draw(rng, more)
             else:
                 truth = np.arange(round(more / (1 - shape.prevalence))) >= more
@@ -130,7 +133,7 @@ def follow_more(shape: Shape, positives: int, keys: dict[str, float], runs: int)
     return passed
 
 
-def _goal_rows() -> Iterator[list[str]]:
+def _goal_rows(runs: int) -> Iterator[list[str]]:
     shape = binormal()
     goals = {
         "`recall: 0.95`": {"recall": 0.95},
@@ -140,17 +143,18 @@ def _goal_rows() -> Iterator[list[str]]:
         "locked, `precision: 0.9`": {"precision": 0.9, "threshold": shape.threshold_for("precision", 0.95)},
     }
     for name, keys in goals.items():
-        found = (follow_more(shape, size, keys, GOAL_RUNS) for size in GOAL_SIZES)
+        found = (follow_more(shape, size, keys, runs) for size in GOAL_SIZES)
         yield [name, *(rate_of(passed) if len(passed) >= FEWEST_SHOWN else "-" for passed in found)]
 
 
-def main() -> None:
+def main(runs: int | None = None) -> None:
     print(labels_table())
-    show("Suggested targets", ["method", "targets suggested", "passed"], map(_suggestion_row, METHODS))
-    rows = (row for method in METHODS for row in _size_rows(method))
+    rows = (_suggestion_row(method, runs or SUGGESTION_RUNS) for method in METHODS)
+    show("Suggested targets", ["method", "targets suggested", "passed"], rows)
+    rows = (row for method in METHODS for row in _size_rows(method, runs or RUNS))
     show("Passing at the suggested size, %, by the positives at first", ["method", "model", *map(str, SIZES)], rows)
-    show("The same for other goals", ["goal", *map(str, GOAL_SIZES)], _goal_rows())
+    show("The same for other goals", ["goal", *map(str, GOAL_SIZES)], _goal_rows(runs or GOAL_RUNS))
 
 
 if __name__ == "__main__":
-    main()
+    main(runs_asked(__doc__))

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import files
 from benchmarks.files import Design, about, equal, grouped, independent, sampled, sampled_negatives, shifted
 from benchmarks.shapes import TARGET, binormal, heavy_tails, knn_votes, label_noise
-from benchmarks.tables import percent, rate_of, show
+from benchmarks.tables import percent, rate_of, runs_asked, show
 from benchmarks.validity import Outcome, outcome
 from pytest_shipgate import calibrate
 
@@ -85,9 +85,9 @@ def simulate(design: Design, runs: int, method: str, declared: bool = True) -> l
     return outcomes
 
 
-def _row(name: str, design: Design, fewer: int) -> list[str]:
-    plain = [simulate(design, PLAIN_RUNS, method, declared=False) for method in RUNS]
-    told = [simulate(design, runs // fewer, method) for method, runs in RUNS.items()]
+def _row(name: str, design: Design, fewer: int, runs: int | None) -> list[str]:
+    plain = [simulate(design, runs or PLAIN_RUNS, method, declared=False) for method in RUNS]
+    told = [simulate(design, runs or usual // fewer, method) for method, usual in RUNS.items()]
     return [
         name,
         *(f"{100 * fmean(o.short for o in found):.0f} / {100 * fmean(o.recall for o in found):.0f}" for found in plain),
@@ -98,13 +98,13 @@ def _row(name: str, design: Design, fewer: int) -> list[str]:
     ]
 
 
-def main() -> None:
+def main(runs: int | None = None) -> None:
     header = ["file", "plain `wilson`", "plain `strict`", "`wilson`", "`strict`", "false pass", "pass", "best recall"]
     tables = [("Groups", with_groups, 1), ("Weights", with_weights, 1), ("Hard cases, on half the runs", hard_cases, 2)]
     for title, designs, fewer in tables:
-        rows = (_row(name, design, fewer) for name, design in designs().items())
+        rows = (_row(name, design, fewer, runs) for name, design in designs().items())
         show(f"{title}: runs that fall short / true recall, %", header, rows)
 
 
 if __name__ == "__main__":
-    main()
+    main(runs_asked(__doc__))

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtr
 
-from benchmarks.shapes import Shape
-from pytest_shipgate.stats.arrays import Bools, Floats, Ints
+from benchmarks.shapes import Bools, Floats, Ints, Shape
 
 
 class File(NamedTuple):

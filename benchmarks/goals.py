@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks import files
 from benchmarks.files import Design, File, about, grouped, independent, sampled
 from benchmarks.shapes import Shape, binormal, knn_votes
-from benchmarks.tables import percent, rate_of, show
+from benchmarks.tables import percent, rate_of, runs_asked, show
 from benchmarks.validity import mapie_threshold
 from pytest_shipgate import calibrate
 
@@ -59,25 +59,33 @@ def _rates(shape: Shape, thresholds: list[float | None]) -> str:
     return " / ".join(percent(fmean(map(rate, found))) for rate in (shape.recall, shape.fpr)) + missing
 
 
-def _plain_row(key: str, name: str, shape: Shape, positives: int) -> list[str]:
+def _plain_row(key: str, name: str, shape: Shape, positives: int, runs: int) -> list[str]:
     design, grid = independent(shape, positives), np.linspace(0, 0.99, 100)
-    found = searched(design, key, RUNS)
+    found = searched(design, key, runs)
     rivals = [("bonferroni_holm", grid), ("fixed_sequence", grid if key == "recall" else grid[::-1])]
     of_mapie = [
-        [mapie_threshold(truth, score, key, LEVELS[key], *rival) for truth, score, _ in draws(design, MAPIE_RUNS)]
+        [
+            mapie_threshold(truth, score, key, LEVELS[key], *rival)
+            for truth, score, _ in draws(design, min(runs, MAPIE_RUNS))
+        ]
         for rival in rivals
     ]
     rates = [_rates(shape, thresholds) for thresholds in ([t for t, _ in found[:MAPIE_RUNS]], *of_mapie)]
     return [f"`{key}: {LEVELS[key]}`", name, f"{positives:,}", rate_of(false_passes(design, key, found)), *rates]
 
 
-def _locked_row(key: str, positives: int) -> list[str]:
+def _locked_row(key: str, positives: int, runs: int | None) -> list[str]:
     design = independent(binormal(), positives)
-    wrong = [rate_of(locked(design, key, BARELY_WORSE, RUNS, hard_labels)) for hard_labels in (False, True)]
-    return [f"`{key}: {LEVELS[key]}`", f"{positives:,}", *wrong, rate_of(locked(design, key, CLEARLY_BETTER, 100))]
+    wrong = [rate_of(locked(design, key, BARELY_WORSE, runs or RUNS, hard_labels)) for hard_labels in (False, True)]
+    return [
+        f"`{key}: {LEVELS[key]}`",
+        f"{positives:,}",
+        *wrong,
+        rate_of(locked(design, key, CLEARLY_BETTER, runs or 100)),
+    ]
 
 
-def _design_rows(runs: int = 100) -> Iterator[list[str]]:
+def _design_rows(runs: int) -> Iterator[list[str]]:
     normal = binormal()
     designs = {
         "500 cases of about 10, correlated 0.9": grouped(normal, about(500, 10), 0.9, one_label=True),
@@ -86,23 +94,27 @@ def _design_rows(runs: int = 100) -> Iterator[list[str]]:
         "ten score bands": sampled(independent(normal, 2000), files.ten_bands, sampled_by="score"),
     }
     for (name, design), key in product(designs.items(), ("recall", "fpr")):
-        plain, told = (searched(design, key, count, declared) for count, declared in ((50, False), (runs, True)))
+        plain, told = (
+            searched(design, key, count, declared) for count, declared in ((min(runs, 50), False), (runs, True))
+        )
         wrong = [rate_of(false_passes(design, key, found)) for found in (plain, told)]
         at_locked = rate_of(locked(design, key, BARELY_WORSE, runs))
         yield [name, f"`{key}`", *wrong, at_locked, percent(fmean(passed for _, passed in told))]
 
 
-def main() -> None:
+def main(runs: int | None = None) -> None:
     normal, votes = binormal(), knn_votes()
     models = [*(("binormal", normal, positives) for positives in (50, 300, 2000)), ("kNN votes", votes, 300)]
     header = ["goal", "shape", "positives", "false pass", "the gate", "MAPIE Holm", "MAPIE sequence"]
-    rows = (_plain_row(key, *model) for key in ("recall", "fpr") for model in models)
+    rows = (_plain_row(key, *model, runs or RUNS) for key in ("recall", "fpr") for model in models)
     show("Independent rows: false passes, and true recall / true false-positive rate, %", header, rows)
     header = ["goal", "positives", "false pass, locked", "false pass, hard labels", "a good model passes"]
-    show("Nothing searched, % of runs", header, (_locked_row(key, size) for key in LEVELS for size in (100, 1000)))
+    show(
+        "Nothing searched, % of runs", header, (_locked_row(key, size, runs) for key in LEVELS for size in (100, 1000))
+    )
     header = ["file", "goal", "as plain rows", "searched", "locked", "pass"]
-    show("False passes with groups and weights, % of runs", header, _design_rows())
+    show("False passes with groups and weights, % of runs", header, _design_rows(runs or 100))
 
 
 if __name__ == "__main__":
-    main()
+    main(runs_asked(__doc__))

@@ -2,53 +2,49 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
-from unittest import mock
 
 import numpy as np
+import polars as pl
 
 from benchmarks import files
-from benchmarks.files import Design
-from benchmarks.layers import NO_ADVICE, Rows, Setting, scored
-from benchmarks.shapes import binormal, heavy_tails, knn_votes, label_noise
-from benchmarks.tables import rate_of, show
-from pytest_shipgate.api.keywords import layer_of
-from pytest_shipgate.config.model import ClassConfig
-from pytest_shipgate.gate import judge_layer
-from pytest_shipgate.measure import headroom
-from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.progress import Progress
-from pytest_shipgate.read.arrays import Arrays, read_arrays
-from pytest_shipgate.results import ClassResult
-from pytest_shipgate.stats.arrays import Floats
+from benchmarks.files import Design, File
+from benchmarks.layers import Rows, Setting, scored
+from benchmarks.project import Json, gate, project
+from benchmarks.shapes import TARGET, Floats, binormal, heavy_tails, knn_votes, label_noise
+from benchmarks.tables import rate_of, runs_asked, show
+from pytest_shipgate import calibrate
+from tests.oracle import replicate_bits
 
 SEED = 6
-POSITIVES, LAYERS, RETRAINS = 100, 15, 2
+POSITIVES, LAYERS, RETRAINS, LARGE_RUNS = 100, 15, 2, 10
 RECALLS = np.linspace(0.6, 0.97, 20)  # true, at the target: from classes that fail to those that pass with room
 KINDS = ("steady pass", "fragile pass", "suggested target", "target with headroom")
+# The report gives this target in words only: in a failure's message, or in the note on fragile passes.
+HEADROOM = re.compile(r"(?:should keep too, is |that has headroom\): '\w+' \()(\d*\.\d+)")
 
 
-def _judge(rows: Rows, noise: Floats, levels: dict[str, float], needs: ReportNeeds = NO_ADVICE) -> list[ClassResult]:
-    """With `levels`, only those classes are judged, each at its own precision."""
-    layer = layer_of({"precision": 0.9}, hard_labels=False)
-    if levels:
-        classes = {name: ClassConfig(layer.target.at(level), 0) for name, level in levels.items()}
-        layer = replace(layer, classes=classes, ignore=("*",))
-    arrays = Arrays(rows.truth.argmax(axis=1), scored(rows, noise, RECALLS), range(len(RECALLS)))
-    return judge_layer(layer, read_arrays(arrays, layer.source), None, needs, Progress()).classes
-
-
-def _levels(results: list[ClassResult]) -> list[dict[str, float]]:
-    """For each of `KINDS`, its classes and the precision that each is then held to."""
-    return [
-        {c.name: c.target.goal.level for c in results if c.meets_target and not c.fragile},
-        {c.name: c.target.goal.level for c in results if c.fragile},
-        {c.name: c.suggestion.precision for c in results if c.suggestion},
-        {c.name: c.headroom for c in results if c.headroom},
-    ]
+def targets(rows: Rows, scores: Floats) -> Iterator[tuple[str, int, float]]:
+    """Each kind of target that a run gives to each class, as its kind, the class and the precision."""
+    # A layer's note names only its first few fragile classes, so each class is a layer.
+    layers = {}
+    with project() as folder:
+        for index in range(len(RECALLS)):
+            table = pl.DataFrame({"label": rows.truth[:, index], "score": scores[:, index]})
+            table.write_parquet(folder / f"{index}.parquet")
+            layers[f"class {index}"] = {"scores": f"{index}.parquet", "precision": TARGET}
+        report = gate(folder, {"layers": layers})
+    for index, layer in enumerate(report):
+        (result,) = layer["classes"]
+        if result["status"] == "pass":
+            yield "fragile pass" if result["fragile"] else "steady pass", index, TARGET
+        if result["suggestion"]:
+            yield "suggested target", index, result["suggestion"]["precision"]
+        if found := HEADROOM.search(" ".join([result["message"] or "", *layer["notes"]])):
+            yield "target with headroom", index, float(found[1])
 
 
 def red_on_retrains(correlations: tuple[float, ...], layers: int) -> dict[tuple[str, float], list[bool]]:
@@ -58,32 +54,45 @@ def red_on_retrains(correlations: tuple[float, ...], layers: int) -> dict[tuple[
         rng, setting = np.random.default_rng([SEED, run]), Setting(POSITIVES)
         rows = setting.rows(rng)
         noise = setting.noise(rng, rows)
-        kinds = dict(zip(KINDS, _levels(_judge(rows, noise, {}, ReportNeeds())), strict=True))
+        given = list(targets(rows, scored(rows, noise, RECALLS)))
         for correlation in correlations * RETRAINS:
-            retrained = replace(setting, correlation=correlation).retrained(rng, rows, noise)
-            for kind, levels in kinds.items():
-                red[kind, correlation] += (
-                    [c.status == "fail" for c in _judge(rows, retrained, levels)] if levels else []
-                )
+            scores = scored(rows, replace(setting, correlation=correlation).retrained(rng, rows, noise), RECALLS)
+            for kind, index, level in given:
+                result = calibrate(rows.truth[:, index], scores[:, index], precision=level)
+                red[kind, correlation].append(not result.passed)
     return red
 
 
-def skipped_halves(design: Design, keys: dict[str, Any], runs: int) -> Iterator[int]:
-    """For each run in which the half samples are skipped as needless, how many of the 64 fail when they are run."""
-    shortcut = headroom._is_plainly_steady
+def failing_halves(file: File, keys: Json) -> int:
+    """How many of the 64 half samples fail, when each is calibrated as a file that has its rows twice."""
+    units = file.keys.get("groups", np.arange(len(file.truth)))
+    bits = np.array([replicate_bits(str(unit)) for unit in units], np.uint64)
+    failing = 0
+    for half in range(64):
+        kept = np.flatnonzero(bits >> np.uint64(half) & np.uint64(1))
+        rows = np.tile(kept, 2)
+        groups = np.append(2 * units[kept], 2 * units[kept] + 1) if "groups" in file.keys else None
+        failing += not calibrate(
+            file.truth[rows], file.score[rows], folds=units[rows] % 5, groups=groups, **keys
+        ).passed
+    return failing
+
+
+def halves_of_steady_passes(design: Design, keys: Json, runs: int) -> Iterator[int]:
+    """For each run that the gate calls a steady pass, how many of its half samples truly fail."""
     for run in range(runs):
-        truth, score, drawn = design.draw(np.random.default_rng([SEED, run]))
-        layer = layer_of(keys, hard_labels=False)
-        arrays = Arrays(truth, score, groups=drawn.get("groups"), weights=drawn.get("weights"), one_class=True)
-        data = read_arrays(arrays, layer.source)
-        (quick,) = judge_layer(layer, data, None, NO_ADVICE, Progress()).classes
-        if quick.meets_target and shortcut(quick):
-            with mock.patch.object(headroom, shortcut.__name__, return_value=False):
-                (full,) = judge_layer(layer, data, None, ReportNeeds(), Progress()).classes
-            yield full.failing_halves
+        file = design.draw(np.random.default_rng([SEED, run]))
+        units = file.keys.get("groups", np.arange(len(file.truth)))
+        table = pl.DataFrame({"label": file.truth, "score": file.score, "fold": units % 5, "unit": units})
+        columns = {"group" if "groups" in file.keys else "id": "unit"}
+        with project() as folder:
+            table.write_parquet(folder / "s.parquet")
+            (layer,) = gate(folder, {"layers": {"model": {"scores": "s.parquet", "columns": columns, **keys}}})
+        if layer["classes"][0]["status"] == "pass" and layer["classes"][0]["fragile"] is False:
+            yield failing_halves(file, keys)
 
 
-def _shortcut_rows(runs: int = 20) -> Iterator[list[str]]:
+def _large_rows(runs: int) -> Iterator[list[str]]:
     shapes = {
         "binormal": binormal(),
         "kNN votes": knn_votes(),
@@ -101,22 +110,20 @@ def _shortcut_rows(runs: int = 20) -> Iterator[list[str]]:
         "pairs, correlated 0.5": (files.grouped(binormal(), files.equal(10_000, 2), 0.5), {"precision": 0.9}),
     }
     for name, (design, keys) in cases.items():
-        failing = list(skipped_halves(design, keys, runs))
-        yield [
-            name,
-            *map(str, (len(failing), sum(count > 0 for count in failing), sum(count > 8 for count in failing))),
-        ]
+        failing = np.array(list(halves_of_steady_passes(design, keys, runs)))
+        yield [name, str(len(failing)), str((failing > 0).sum()), str((failing > 8).sum())]
 
 
-def main() -> None:
+def main(runs: int | None = None) -> None:
     correlations = (0.99, 0.9)
-    red = red_on_retrains(correlations, LAYERS)
+    red = red_on_retrains(correlations, runs or LAYERS)
     rows = (
         [kind, str(len(red[kind, 0.9]) // RETRAINS), *(rate_of(red[kind, c]) for c in correlations)] for kind in KINDS
     )
     show("Classes that fail on a retrain, %", ["class", "classes", *(f"correlated {c}" for c in correlations)], rows)
-    show("Skipped half samples, runs of 20", ["class", "skipped", "some would fail", "truly fragile"], _shortcut_rows())
+    runs = runs or LARGE_RUNS
+    show(f"Large classes, runs of {runs}", ["class", "steady", "some would fail", "truly fragile"], _large_rows(runs))
 
 
 if __name__ == "__main__":
-    main()
+    main(runs_asked(__doc__))

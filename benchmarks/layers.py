@@ -1,30 +1,23 @@
-"""A simulated layer of equal classes, retrained and judged against its baseline as a run of the gate would."""
+"""A simulated layer of equal classes, which is retrained and gated against its baseline."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.random import Generator
 from scipy import stats
 
-from benchmarks.shapes import TARGET
-from pytest_shipgate.api.keywords import layer_of
-from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.baseline.store import baseline_of
-from pytest_shipgate.gate import judge_layer
-from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.progress import Progress
-from pytest_shipgate.read.arrays import Arrays, read_arrays
-from pytest_shipgate.results import GateResult, LayerResult
-from pytest_shipgate.stats.arrays import Bools, Floats, Ints
+from benchmarks.project import Json, gate
+from benchmarks.shapes import TARGET, Bools, Floats, Ints
 
 CLASSES = 20
 RECALL = 0.8  # true, at a precision of TARGET
-NO_ADVICE = ReportNeeds(advice=False)
 
 
 class Rows(NamedTuple):
@@ -68,14 +61,29 @@ class Setting:
     def retrained(self, rng: Generator, rows: Rows, noise: Floats) -> Floats:
         return self.correlation * noise + math.sqrt(1 - self.correlation**2) * self.noise(rng, rows)
 
-    def judge(
-        self, rng: Generator, rows: Rows, scores: Floats, reference: Reference | None, needs: ReportNeeds = NO_ADVICE
-    ) -> LayerResult:
-        layer, output = layer_of(self.keys, self.hard_labels), self.output(scores, rows.truth, rng)
-        labels = rows.truth.argmax(axis=1) if self.classes == CLASSES else rows.truth
-        names = None if self.hard_labels else list(range(self.classes))
-        arrays = Arrays(labels, output, names, 5, rows.groups, weights=rows.weights, predictions=self.hard_labels)
-        return judge_layer(layer, read_arrays(arrays, layer.source), reference, needs, Progress())
+    def write(self, folder: Path, rng: Generator, rows: Rows, scores: Floats) -> None:
+        """Write the model's output, with the labels, as the layer's score file."""
+        output = self.output(scores, rows.truth, rng)
+        if self.classes == CLASSES:
+            table = {"label": rows.truth.argmax(axis=1)}
+        else:
+            table = {f"is_{index}": rows.truth[:, index] for index in range(self.classes)}
+        if self.hard_labels:
+            table["prediction"] = output
+        else:
+            table |= {f"p_{index}": output[:, index] for index in range(self.classes)}
+        table |= {
+            role: values for role, values in (("group", rows.groups), ("weight", rows.weights)) if values is not None
+        }
+        pl.DataFrame(table).write_parquet(folder / "scores.parquet", compression="uncompressed")
+
+    def judge(self, folder: Path, *flags: str) -> Json:
+        """Gate the score file against the folder's baseline, and return the layer's report."""
+        columns = {"prediction": "prediction"} if self.hard_labels else {"score": "p_{class}"}
+        columns["label"] = "label" if self.classes == CLASSES else "is_{class}"
+        columns |= {role: role for role, used in (("group", self.groups), ("weight", self.weighted)) if used}
+        layer = {"scores": "scores.parquet", "columns": columns, **self.keys}
+        return gate(folder, {"baseline": "base.json", "layers": {"model": layer}}, *flags)[0]
 
 
 def operating_point(recall: Any) -> Any:
@@ -86,7 +94,3 @@ def operating_point(recall: Any) -> Any:
 def scored(rows: Rows, noise: Floats, recall: Any = RECALL) -> Floats:
     """`recall` is one figure, or one for each class."""
     return noise + rows.truth * (operating_point(recall) + stats.norm.ppf(recall))
-
-
-def baseline(result: LayerResult) -> Reference:
-    return Reference(baseline_of(GateResult([result])))

@@ -10,12 +10,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit
 
-from benchmarks.layers import RECALL, Rows, Setting, baseline, operating_point, scored
-from benchmarks.shapes import TARGET
-from benchmarks.tables import rate, show
-from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.results import LayerResult
-from pytest_shipgate.stats.arrays import Bools, Floats
+from benchmarks.layers import RECALL, Rows, Setting, operating_point, scored
+from benchmarks.project import Json, project
+from benchmarks.shapes import TARGET, Bools, Floats
+from benchmarks.tables import rate, runs_asked, show
 
 SEED = 2
 RETRAINS = 5  # on one set of rows; each is the baseline of the next
@@ -61,35 +59,39 @@ def top_class(scores: Floats, truth: Bools, rng: Generator) -> Floats:
     return scores.argmax(axis=1)
 
 
-def retrains(setting: Setting, harms: Mapping[str, Harm], runs: int, harmed: int) -> Iterator[tuple[str, LayerResult]]:
+def retrains(setting: Setting, harms: Mapping[str, Harm], runs: int, harmed: int) -> Iterator[tuple[str, Json]]:
     """`runs` equally good candidates. Beside the first `harmed` of them stands a worse one of each kind."""
-    for run in range(runs):
-        if run % RETRAINS == 0:
-            rng = np.random.default_rng([SEED, setting.positives, run])
-            rows = setting.rows(rng)
-            noise = setting.noise(rng, rows)
-            before = setting.judge(rng, rows, scored(rows, noise), Reference({}, updating=True))
-        noise, reference = setting.retrained(rng, rows, noise), baseline(before)
-        before = setting.judge(rng, rows, scored(rows, noise), reference)
-        yield "equal", before
-        for name, harm in harms.items() if run < harmed else ():
-            yield name, setting.judge(rng, rows, harm(rows, noise), reference)
+    for first in range(0, runs, RETRAINS):
+        rng = np.random.default_rng([SEED, setting.positives, first])
+        rows = setting.rows(rng)
+        noise = setting.noise(rng, rows)
+        with project() as folder:
+            setting.write(folder, rng, rows, scored(rows, noise))
+            for run in range(first, min(first + RETRAINS, runs)):
+                setting.judge(folder, "--shipgate-update")
+                noise = setting.retrained(rng, rows, noise)
+                for name, harm in harms.items() if run < harmed else ():
+                    setting.write(folder, rng, rows, harm(rows, noise))
+                    yield name, setting.judge(folder)
+                setting.write(folder, rng, rows, scored(rows, noise))
+                yield "equal", setting.judge(folder)
 
 
 def simulate(setting: Setting, harms: Mapping[str, Harm], runs: int, harmed: int) -> dict[str, Counter[str]]:
     """For each kind of candidate, the runs in which `any` test alarms, the `layer`'s, or that of the `first` class."""
     found = {name: Counter[str]() for name in ("equal", *harms)}
     for name, result in retrains(setting, harms, runs, harmed):
-        dropped = [c.name for c in result.classes if c.dropped]
-        whole = result.change is not None and result.change.state == "dropped"
-        fixed = any(round((c.change.drop or 0) - TOLERANCE, 12) > 0 for c in result.classes if c.change)
+        changes = {entry["name"]: entry["regression"] for entry in result["classes"]}
+        dropped = [name for name, change in changes.items() if change["state"] == "dropped"]
+        whole = result["regression"] is not None and result["regression"]["state"] == "dropped"
+        fixed = any(round((change["drop"] or 0) - TOLERANCE, 12) > 0 for change in changes.values())
         found[name].update(
             any=int(bool(dropped) or whole), layer=int(whole), first=int("0" in dropped), fixed=int(fixed)
         )
     return found
 
 
-def _size_row(positives: int, runs: int = 300, harmed: int = 100) -> list[str]:
+def _size_row(positives: int, runs: int, harmed: int) -> list[str]:
     harms = {"ten": one_class_loses(10), "twenty": one_class_loses(20), "all": every_class_loses(3)}
     found = simulate(Setting(positives), harms, runs, harmed)
     alarms = [rate(found["equal"][test], runs) for test in ("any", "layer", "fixed")]
@@ -97,12 +99,12 @@ def _size_row(positives: int, runs: int = 300, harmed: int = 100) -> list[str]:
     return [f"{positives:,}", *alarms, *caught]
 
 
-def _row(name: str, setting: Setting, runs: int = 100, harmed: int = 50) -> list[str]:
+def _row(name: str, setting: Setting, runs: int, harmed: int) -> list[str]:
     found = simulate(setting, {"ten": one_class_loses(10)}, runs, harmed)
     return [name, str(runs), rate(found["equal"]["any"], runs), rate(found["ten"]["first"], harmed)]
 
 
-def _other_rows() -> Iterator[list[str]]:
+def _other_rows(runs: int | None) -> Iterator[list[str]]:
     plain = Setting(300)
     settings = {
         "cases of 4 rows, correlated 0.5": replace(plain, groups=1500, one_label=True),
@@ -116,25 +118,26 @@ def _other_rows() -> Iterator[list[str]]:
         "scores from five votes": replace(plain, output=five_votes),
         "errors that come and go at the top": replace(plain, output=errors_at_the_top),
     }
-    yield from (_row(name, setting) for name, setting in settings.items())
+    yield from (_row(name, setting, runs or 100, runs or 50) for name, setting in settings.items())
     # These take ten times as long a run.
-    yield _row("200 classes of 50 positives", Setting(50, 200), runs=50, harmed=0)
-    yield _row("200 classes of 1,000 positives", Setting(1000, 200), runs=30, harmed=0)
-    yield _row("20 groups, correlated 0.1", replace(plain, groups=20, shared=0.1), runs=15, harmed=15)
+    yield _row("200 classes of 50 positives", Setting(50, 200), runs=runs or 50, harmed=0)
+    yield _row("200 classes of 1,000 positives", Setting(1000, 200), runs=runs or 30, harmed=0)
+    yield _row("20 groups, correlated 0.1", replace(plain, groups=20, shared=0.1), runs=runs or 15, harmed=runs or 15)
 
 
-def _local_rows(runs: int = 50) -> Iterator[list[str]]:
+def _local_rows(runs: int) -> Iterator[list[str]]:
     harms = {"just over the threshold": near_the_threshold, "under the threshold": under_the_threshold}
     found = simulate(Setting(300), harms, runs, runs)
     yield from ([name, rate(found[name]["first"], runs)] for name in harms)
 
 
-def main() -> None:
+def main(runs: int | None = None) -> None:
     header = ["false alarms", "of the layer", "2-point tolerance", "one loses 10", "one loses 20", "each loses 3"]
-    show("20 classes, % of runs", ["positives", *header], map(_size_row, (50, 100, 300, 1000)))
-    show("Other layers, % of runs", ["layer", "runs", "false alarms", "one loses 10"], _other_rows())
-    show("Harm in one place, % of runs", ["positives that fall", "alarms"], _local_rows())
+    rows = (_size_row(positives, runs or 300, runs or 100) for positives in (50, 100, 300, 1000))
+    show("20 classes, % of runs", ["positives", *header], rows)
+    show("Other layers, % of runs", ["layer", "runs", "false alarms", "one loses 10"], _other_rows(runs))
+    show("Harm in one place, % of runs", ["positives that fall", "alarms"], _local_rows(runs or 50))
 
 
 if __name__ == "__main__":
-    main()
+    main(runs_asked(__doc__))

@@ -6,46 +6,31 @@ It needs the folder `clinc` under SHIPGATE_CORPUS. The queries and labels are CL
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
 from collections import Counter
 from pathlib import Path
 
 import polars as pl
 
+from benchmarks.project import Json, gate, project
 from benchmarks.tables import percent, show
-from pytest_shipgate.config.parse import parse_config
-from pytest_shipgate.gate import run_gate
-from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.policy import Policy, load_policy
-from pytest_shipgate.reports.policy_file import render_policy
-from pytest_shipgate.results import GateResult, LayerResult
 
 FILES = {"router": "router.parquet", "banking": "banking_all_rows.parquet"}
-CONFIG = """
-layers:
-  router:
-    scores: router.parquet
-    precision: 0.9
-    decide: argmax
-    ignore: [oos]
-  banking:
-    scores: banking_all_rows.parquet
-    precision: 0.8
-    after: {layer: router, class: banking}
-"""
+KEYS = {
+    "router": {"precision": 0.9, "decide": "argmax", "ignore": ["oos"]},
+    "banking": {"precision": 0.8, "after": {"layer": "router", "class": "banking"}},
+}
 
 Tallies = dict[tuple[str, str], Counter[str]]  # by layer and class
 
 
-def gate(scores: Path, folder: Path) -> tuple[GateResult, Policy]:
-    for name in FILES.values():
-        shutil.copy(scores / name, folder)
-    config, policy = folder / "shipgate.yaml", folder / "policy.json"
-    config.write_text(CONFIG, encoding="utf-8")
-    result = run_gate(parse_config(config.read_bytes(), config, config.name), None, ReportNeeds(portable=True))
-    policy.write_text(render_policy(result, config), encoding="utf-8")
-    return result, load_policy(policy)
+def calibrated(scores: Path) -> tuple[list[Json], Policy]:
+    """The policy that a run writes, and the report of a second run that grades it on all the same rows."""
+    layers = {layer: {"scores": str(scores.absolute() / name), **KEYS[layer]} for layer, name in FILES.items()}
+    with project() as folder:
+        gate(folder, {"layers": layers}, f"--shipgate-report=policy:{folder / 'policy.json'}")
+        graded = {layer: keys | {"shipped_policy": "policy.json"} for layer, keys in layers.items()}
+        return gate(folder, {"layers": graded}), load_policy(folder / "policy.json")
 
 
 def serve(policy: Policy, scores: Path) -> Tallies:
@@ -73,21 +58,21 @@ def _rates(counts: Counter[str]) -> list[str]:
     return [percent(counts["tp"] / (counts["tp"] + counts[wrong])) for wrong in ("fp", "fn")]
 
 
-def _row(layer: LayerResult, served: Tallies, replayed: Tallies) -> list[str]:
+def _row(layer: Json, served: Tallies, replayed: Tallies) -> list[str]:
     """Rates are pooled over the classes that ship."""
-    shipped = {(layer.name, result.name): result for result in layer.classes if result.ships}
-    held_out = sum((Counter(result.held_out._asdict()) for result in shipped.values()), Counter[str]())
-    fresh = sum((served[key] for key in shipped), Counter[str]())
-    precision = {
-        name: tally["tp"] / (tally["tp"] + tally["fp"]) for (of, name), tally in served.items() if of == layer.name
-    }
-    under = [
-        f"{c.name} ({percent(precision[c.name])})" for c in shipped.values() if precision[c.name] < c.target.goal.level
-    ]
-    same = sum(replayed[key] == Counter(result.all_rows._asdict()) for key, result in shipped.items())
+    shipped = [result for result in layer["classes"] if (layer["name"], result["name"]) in served]
+    held_out, fresh, under, same = Counter[str](), Counter[str](), [], 0
+    for result in shipped:
+        key = layer["name"], result["name"]
+        held_out.update(result["held_out"])
+        fresh.update(served[key])
+        precision = served[key]["tp"] / (served[key]["tp"] + served[key]["fp"])
+        if precision < result["target"]["precision"]:
+            under.append(f"{result['name']} ({percent(precision)})")
+        same += all(replayed[key][outcome] == result["shipped"][outcome] for outcome in ("tp", "fp", "fn"))
     return [
-        layer.name,
-        f"{len(shipped)} of {len(layer.classes)}",
+        layer["name"],
+        f"{len(shipped)} of {len(layer['classes'])}",
         *_rates(held_out),
         *_rates(fresh),
         ", ".join(under) or "none",
@@ -100,12 +85,11 @@ def main() -> None:
     if not corpus.is_dir():
         print("Skipped the served cascade: SHIPGATE_CORPUS names no folder that holds `clinc`.")
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        result, policy = gate(corpus / "first", Path(scratch))
+    layers, policy = calibrated(corpus / "first")
     served, replayed = serve(policy, corpus / "fresh-rows"), serve(policy, corpus / "first")
     rates = [f"{where} {rate}" for where in ("gate's", "served") for rate in ("precision", "recall")]
     header = ["layer", "classes shipped", *rates, "served under target", "same counts on the gate's rows"]
-    show("A cascade as served, %", header, (_row(layer, served, replayed) for layer in result.layers))
+    show("A cascade as served, %", header, (_row(layer, served, replayed) for layer in layers))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ import math
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pytest_shipgate.stats.arrays import Bools, Floats, Ints
+Bools, Floats, Ints = NDArray[np.bool_], NDArray[np.float64], NDArray[np.int64]
+
 
 TARGET = 0.9
 PREVALENCE = 0.2

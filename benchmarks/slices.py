@@ -6,17 +6,12 @@ from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
+import polars as pl
 
-from benchmarks.layers import NO_ADVICE
+from benchmarks.project import gate, project
 from benchmarks.shapes import TARGET, binormal, layer_labels, layer_scores
-from benchmarks.tables import rate, show
+from benchmarks.tables import rate, runs_asked, show
 from pytest_shipgate import evaluate
-from pytest_shipgate.config.model import Layer
-from pytest_shipgate.config.target import Target
-from pytest_shipgate.gate import judge_layer
-from pytest_shipgate.progress import Progress
-from pytest_shipgate.read.arrays import Arrays, read_arrays
-from pytest_shipgate.stats.goals import RECALL, Goal
 
 SEED = 3
 SLICE_RUNS, SITE_RUNS, DEAF_RUNS = 500, 150, 50
@@ -45,37 +40,39 @@ def failing_sites(positives: int, sites: int, recall: float, first_recall: float
     """Each run's sites that fail `min_recall`. At the locked threshold they have `recall`, and site 0 its own."""
     shape, rng = binormal(), np.random.default_rng([SEED, positives, sites])
     threshold = shape.threshold_for("recall", recall)
-    layer = Layer("", Target(precision=0.5, threshold=threshold), slice_limits={"site": (Goal(RECALL, FLOOR),)})
-    for _ in range(runs):
-        truth, score = shape.draw(rng, positives * sites)
-        site = np.where(truth, truth.cumsum(), (~truth).cumsum()) % sites
-        score[truth & (site == 0) & (rng.random(len(truth)) > first_recall / recall)] = 0
-        data = read_arrays(Arrays(truth, score, slices={"site": site}, one_class=True), layer.source)
-        (result,) = judge_layer(layer, data, None, NO_ADVICE, Progress()).classes
-        yield [cell.value for cell in result.slices if cell.status == "fail"]
+    keys = {"precision": 0.5, "threshold": threshold, "slices": {"site": {"min_recall": FLOOR}}}
+    with project() as folder:
+        for run in range(runs):
+            truth, score = shape.draw(rng, positives * sites)
+            site = np.where(truth, truth.cumsum(), (~truth).cumsum()) % sites
+            score[truth & (site == 0) & (rng.random(len(truth)) > first_recall / recall)] = 0
+            pl.DataFrame({"label": truth, "score": score, "site": site}).write_parquet(folder / f"{run}.parquet")
+        report = gate(folder, {"layers": {f"run {run}": {"scores": f"{run}.parquet", **keys} for run in range(runs)}})
+    for layer in report:
+        yield [cell["value"] for cell in layer["classes"][0]["slices"] if cell["status"] == "fail"]
 
 
-def _site_row(positives: int, sites: int) -> list[str]:
-    alarms = sum(map(bool, failing_sites(positives, sites, FLOOR, FLOOR, SITE_RUNS)))
-    caught = (sum("0" in found for found in failing_sites(positives, sites, 0.92, r, DEAF_RUNS)) for r in (0, 0.7))
-    return [str(sites), str(positives), rate(alarms, SITE_RUNS), *(rate(hits, DEAF_RUNS) for hits in caught)]
+def _site_row(positives: int, sites: int, runs: int, deaf_runs: int) -> list[str]:
+    alarms = sum(map(bool, failing_sites(positives, sites, FLOOR, FLOOR, runs)))
+    caught = (sum("0" in found for found in failing_sites(positives, sites, 0.92, r, deaf_runs)) for r in (0, 0.7))
+    return [str(sites), str(positives), rate(alarms, runs), *(rate(hits, deaf_runs) for hits in caught)]
 
 
-def _slice_row(positives: int, slices: int) -> list[str]:
-    alarms = (slice_alarms(positives, slices, SLICE_RUNS, planted) for planted in (False, True))
-    return [f"{positives:,}", str(slices), *(rate(hits, SLICE_RUNS) for hits in alarms)]
+def _slice_row(positives: int, slices: int, runs: int) -> list[str]:
+    alarms = (slice_alarms(positives, slices, runs, planted) for planted in (False, True))
+    return [f"{positives:,}", str(slices), *(rate(hits, runs) for hits in alarms)]
 
 
-def main() -> None:
-    rows = (_slice_row(positives, slices) for positives, slices in product((300, 1000, 5000), (4, 20)))
+def main(runs: int | None = None) -> None:
+    rows = (_slice_row(*size, runs or SLICE_RUNS) for size in product((300, 1000, 5000), (4, 20)))
     show("Precision, % of runs", ["positives", "slices", "random slices fail", "planted slice caught"], rows)
     header = ["sites", "positives a site", "false alarms", "deaf site caught", "site at 70% caught"]
     show(
         "A floor on recall, % of runs",
         header,
-        (_site_row(*size) for size in ((100, 10), (30, 10), (30, 100), (5, 100))),
+        (_site_row(*size, runs or SITE_RUNS, runs or DEAF_RUNS) for size in ((100, 10), (30, 10), (30, 100), (5, 100))),
     )
 
 
 if __name__ == "__main__":
-    main()
+    main(runs_asked(__doc__))

@@ -1,9 +1,20 @@
-"""The simulations' results as Markdown."""
+"""The simulations' command line, and their results as Markdown."""
 
 from __future__ import annotations
 
+import argparse
 import math
 from collections.abc import Iterable
+
+
+def runs_asked(description: str | None) -> int | None:
+    """The value of `--runs`, or `None` for the numbers of runs that the docs were made with."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--runs", type=int, help="the runs behind each figure; fewer are quicker and rougher")
+    runs = parser.parse_args().runs
+    if runs is not None and runs < 2:
+        parser.error("--runs must be at least 2")
+    return runs
 
 
 def rate(hits: int, runs: int) -> str:

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.shapes import TARGET, Shape, binormal, flat, knn_votes, label_noise
-from benchmarks.tables import markdown, rate
+from benchmarks.shapes import TARGET, Bools, Floats, Shape, binormal, flat, knn_votes, label_noise
+from benchmarks.tables import markdown, rate, rate_of, runs_asked
 from pytest_shipgate import calibrate
-from pytest_shipgate.stats.arrays import Bools, Floats
 
 SEED = 1
 SHAPES = {"binormal": binormal, "kNN votes": knn_votes, "label noise": label_noise, "flat": flat}
@@ -87,16 +86,16 @@ def mapie_threshold(truth: Bools, score: Floats, risk: str, level: float, fwer: 
         return controller.calibrate(score, truth).best_predict_param
 
 
-def simulate_mapie(shape: Shape, positives: int, fwer: str, grid: Floats) -> list[Outcome]:
-    drawn = samples(shape, positives, MAPIE_RUNS)
+def simulate_mapie(shape: Shape, positives: int, runs: int, fwer: str, grid: Floats) -> list[Outcome]:
+    drawn = samples(shape, positives, runs)
     return [outcome(shape, mapie_threshold(*sample, "precision", TARGET, fwer, grid)) for sample in drawn]
 
 
-def misuse(settings: dict[str, Any]) -> dict[str, int]:
+def misuse(settings: dict[str, Any], runs: int) -> dict[str, int]:
     """Runs that fall short when each condition of the promise is broken."""
     shape, rng = binormal(), np.random.default_rng(SEED)
     short = {"each row repeated 10 times": 0, "twice the negatives in production": 0, "best of 10 equal models": 0}
-    for _ in range(MISUSE_RUNS):
+    for _ in range(runs):
         truth, score = shape.draw(rng, 30)
         groups = np.arange(len(truth)).repeat(10)
         repeated = calibrate(truth[groups], score[groups], precision=TARGET, **settings)
@@ -121,18 +120,19 @@ def _recall(*settings: list[Outcome]) -> str:
 
 
 def _verdicts(shape: Shape, setting: Setting) -> list[str]:
-    false_pass = [rate(sum(o.passed and o.short for o in setting[method]), RUNS) for method in GATES]
-    false_fail = [rate(sum(not o.passed for o in setting[method]), RUNS) for method in GATES]
+    false_pass = [rate_of(o.passed and o.short for o in setting[method]) for method in GATES]
+    false_fail = [rate_of(not o.passed for o in setting[method]) for method in GATES]
     return false_pass + (false_fail if shape.best_recall else ["-"] * len(GATES))
 
 
-def main() -> None:
+def main(runs: int | None = None) -> None:
     shapes = {name: make() for name, make in SHAPES.items()}
     found: dict[tuple[str, int], Setting] = {}
     for name, shape in shapes.items():
         for size in SIZES:
-            setting = {method: simulate(shape, size, RUNS, **settings) for method, settings in METHODS.items()}
-            setting |= {key: simulate_mapie(shape, size, fwer, grid(shape)) for key, (fwer, grid) in MAPIE.items()}
+            setting = {method: simulate(shape, size, runs or RUNS, **settings) for method, settings in METHODS.items()}
+            for key, (fwer, grid) in MAPIE.items():
+                setting[key] = simulate_mapie(shape, size, runs or MAPIE_RUNS, fwer, grid(shape))
             found[name, size] = setting
     reachable = {(name, size): setting for (name, size), setting in found.items() if shapes[name].best_recall}
     methods, lead = [*METHODS, *MAPIE], ["shape", "positives"]
@@ -150,10 +150,12 @@ def main() -> None:
     rows = [[name, f"{size:,}", *_verdicts(shapes[name], setting)] for (name, size), setting in found.items()]
     print(markdown(lead + [f"false {kind}, {method}" for kind in ("pass", "fail") for method in GATES], rows))
     print("\nShortfall with a condition broken, % of runs\n")
-    broken = {method: misuse(METHODS[method]) for method in GATES}
-    rows = [[case, *(rate(short[case], MISUSE_RUNS) for short in broken.values())] for case in broken["`wilson`"]]
+    broken = {method: misuse(METHODS[method], runs or MISUSE_RUNS) for method in GATES}
+    rows = [
+        [case, *(rate(short[case], runs or MISUSE_RUNS) for short in broken.values())] for case in broken["`wilson`"]
+    ]
     print(markdown(["case", *broken], rows))
 
 
 if __name__ == "__main__":
-    main()
+    main(runs_asked(__doc__))

@@ -155,6 +155,6 @@ def test_the_served_cascade_is_skipped_without_its_data(monkeypatch, tmp_path, c
     assert "Skipped" in capsys.readouterr().out
 
 
-def test_the_docs_give_the_label_counts_that_the_product_does():
+def test_the_docs_give_the_label_counts_that_the_benchmark_does():
     page = (Path(__file__).parents[2] / "docs" / "validity.md").read_text(encoding="utf-8")
     assert advice.labels_table() in page
