@@ -42,9 +42,11 @@ _FIRST_LOOK, _LAST_LOOK = 2**12, 2**21  # how many scores are checked first, and
 _CLEAR_GAP = 0.05  # of the range of the scores
 _LEAST_BYTES = 2000  # smaller files may be alike by chance
 _MOST_RANKS = 100
-_MOST_COLUMNS, _MOST_PAIRED, _MOST_READ = 30, 8, 6
-_UNREADABLE = -2
-_FIRST_ROWS = 1000  # rows, which rule out most columns and shapes
+_MOST_COLUMNS = 30  # that are tried as an id
+_MOST_PAIRED = 8  # columns that are tried in pairs
+_MOST_READ = 6  # columns that are read whole
+_UNREADABLE = -2  # in place of a count of repeats
+_FIRST_ROWS = 1000  # these rule out most columns and shapes
 _ADD_AN_ID = "Add a column `id` that names each row's sample."
 
 

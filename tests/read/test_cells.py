@@ -54,7 +54,13 @@ def test_a_name_with_a_thousands_comma_is_not_a_smaller_number():
 
 @pytest.mark.parametrize(
     ("labels", "dtype"),
-    [([7, -3, 7, 10], pl.Int8), ([2**63 + 1, 0, 2**63, 0], pl.UInt64), (list(range(300, 0, -1)), pl.Int64)],
+    [
+        ([7, -3, 7, 10], pl.Int8),
+        ([255, 1, 1, 9], pl.Int64),
+        ([1, 0, 2, 1], pl.Int32),
+        ([2**63 + 1, 0, 2**63, 0], pl.UInt64),
+        (list(range(300, 0, -1)), pl.Int64),
+    ],
 )
 def test_integer_labels_of_any_size_keep_their_rows(labels, dtype):
     frame = pl.DataFrame({"label": pl.Series(labels, dtype=dtype), "guess": "x", "fold": np.arange(len(labels)) % 2})

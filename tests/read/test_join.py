@@ -1,5 +1,7 @@
 """Ids, and the join of scores with a truth file."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
@@ -78,10 +80,11 @@ def test_files_in_another_order_of_such_an_id_are_not_paired_by_position():
     assert "columns: {id: ['query', 'doc']}" in refusal(RUN, "", JUDGED)
 
 
-@given(st.lists(st.tuples(*[st.text("a|\\", min_size=1, max_size=3)] * 2), min_size=2, max_size=30, unique=True))
-def test_different_parts_never_make_the_same_id(parts):
+def test_different_parts_never_make_the_same_id():
+    texts = ["".join(letters) for size in (1, 2, 3) for letters in product("a|\\", repeat=size)]
+    parts = list(product(texts, repeat=2))
     frame = pl.DataFrame(parts, ["x", "y"], orient="row").with_columns(
-        label=1, score=0.5, fold=pl.int_range(len(parts))
+        label=1, score=0.5, fold=pl.int_range(len(parts)) % 2
     )
     assert len(set(ids(read(frame, "columns: {id: [x, y]}", suffix="parquet")))) == len(parts)
 

@@ -10,8 +10,6 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 from pytest_shipgate import evaluate
 from pytest_shipgate.config.parse import parse_config
@@ -95,26 +93,22 @@ def measured(layer):
     }
 
 
-@settings(max_examples=3, phases=[Phase.generate])
-@given(st.integers(0, 999), st.sampled_from([13, 1]))
-def test_every_layout_in_every_format_gives_the_plain_result(tmp_path_factory, seed, digits):
-    folder = tmp_path_factory.mktemp("layouts")
-    label, score, fold, expected = data_set(seed, digits)
+@pytest.mark.parametrize("digits", [13, 1], ids=["distinct scores", "tied scores"])
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_every_layout_in_every_format_gives_the_plain_result(here, suffix, digits):
+    label, score, fold, expected = data_set(digits, digits)
     for layout, (scores, truth, keys) in layouts(label, score, fold).items():
-        for suffix, write in FORMATS.items():
-            write(scores, folder / f"scores.{suffix}")
-            files = f"scores: scores.{suffix}\n"
-            if truth is not None:
-                write(truth, folder / f"truth.{suffix}")
-                files += f"truth: truth.{suffix}\n"
-            assert measured(gate(folder, files + keys, 0.7)) == expected, (layout, suffix)
+        FORMATS[suffix](scores, here / f"scores.{suffix}")
+        files = f"scores: scores.{suffix}\n"
+        if truth is not None:
+            FORMATS[suffix](truth, here / f"truth.{suffix}")
+            files += f"truth: truth.{suffix}\n"
+        assert measured(gate(here, files + keys, 0.7)) == expected, layout
 
 
-@settings(max_examples=3, phases=[Phase.generate])
-@given(st.integers(0, 999))
-def test_matrices_and_nested_scores_give_the_plain_result(tmp_path_factory, seed):
+def test_matrices_and_nested_scores_give_the_plain_result(tmp_path_factory):
     folder = tmp_path_factory.mktemp("nested")
-    label, score, fold, expected = data_set(seed, 13)
+    label, score, fold, expected = data_set(0, 13)
     codes = np.array([NAMES.index(name) for name in label])
     (folder / "names.txt").write_text("\n".join(NAMES) + "\n", encoding="utf-8")
     pl.DataFrame({"label": codes.astype(float), "fold": fold}).write_csv(folder / "truth.csv")
