@@ -36,7 +36,7 @@ validity: .venv/test.ready
 # Needs Java 17 or later.
 test-spark: .venv/test.ready
 	$(PIP) "pyspark>=4.0"
-	SHIPGATE_SPARK=1 $(BIN)/pytest tests/test_spark.py $(wildcard tests/read/formats/test_spark_vectors.py)
+	SHIPGATE_SPARK=1 $(BIN)/pytest tests/test_spark.py tests/read/test_spark_vectors.py
 
 # uv can install the lowest versions that pyproject.toml allows, which pip cannot.
 test-oldest: .venv/base.ready
