@@ -23,8 +23,9 @@ SEED = 6
 POSITIVES, LAYERS, RETRAINS, LARGE_RUNS = 100, 15, 2, 10
 RECALLS = np.linspace(0.6, 0.97, 20)  # true, at the target: from classes that fail to those that pass with room
 KINDS = ("steady pass", "fragile pass", "suggested target", "target with headroom")
-# The report gives this target in words only: in a failure's message, or in the note on fragile passes.
-HEADROOM = re.compile(r"(?:should keep too, is |that has headroom\): '\w+' \()(\d*\.\d+)")
+# A target with headroom is given in words only: in a failure's remedy, or in the note on fragile passes.
+IN_REMEDY = re.compile(r"lower `precision` to (\d*\.\d+)")
+IN_NOTE = re.compile(r"'class(\d+)' \((\d*\.\d+)\)")
 
 
 def targets(rows: Rows, scores: Floats) -> Iterator[tuple[str, int, float]]:
@@ -33,17 +34,20 @@ def targets(rows: Rows, scores: Floats) -> Iterator[tuple[str, int, float]]:
     layers = {}
     with project() as folder:
         for index in range(len(RECALLS)):
-            table = pl.DataFrame({"label": rows.truth[:, index], "score": scores[:, index]})
+            name = f"class{index}"
+            table = pl.DataFrame({"label": np.where(rows.truth[:, index], name, "other"), "score": scores[:, index]})
             table.write_parquet(folder / f"{index}.parquet")
-            layers[f"class {index}"] = {"scores": f"{index}.parquet", "precision": TARGET}
-        report = gate(folder, {"layers": layers})
+            layers[name] = {"scores": f"{index}.parquet", "precision": TARGET, "positive": name}
+        report = gate(folder, {"layers": layers}, f"--shipgate-report=md:{folder / 'report.md'}")
+        for index, level in IN_NOTE.findall((folder / "report.md").read_text(encoding="utf-8").replace("\\", "")):
+            yield "target with headroom", int(index), float(level)
     for index, layer in enumerate(report):
         (result,) = layer["classes"]
         if result["status"] == "pass":
             yield "fragile pass" if result["fragile"] else "steady pass", index, TARGET
         if result["suggestion"]:
             yield "suggested target", index, result["suggestion"]["precision"]
-        if found := HEADROOM.search(" ".join([result["message"] or "", *layer["notes"]])):
+        if found := IN_REMEDY.search(result["message"] or ""):
             yield "target with headroom", index, float(found[1])
 
 

@@ -6,7 +6,7 @@ from scipy import special, stats
 
 from pytest_shipgate import calibrate
 from pytest_shipgate.stats.binomial import incomplete_beta, tail_is_within
-from pytest_shipgate.stats.bounds import allowed_errors, log_evidence, wilson_lower, wilson_upper, z_score
+from pytest_shipgate.stats.bounds import log_evidence, wilson_lower, wilson_upper, z_score
 
 
 @pytest.mark.parametrize(
@@ -54,11 +54,16 @@ def test_the_exact_test_agrees_with_scipy(t, chance):
     assert tail_is_within(right, rows, t, chance).tolist() == expected.tolist()
 
 
-@pytest.mark.parametrize("rows", [0, 1, 28, 29, 59, 1000, 10**9])
-@pytest.mark.parametrize("t", [0.1, 0.9, 0.999])
-def test_the_allowed_errors_are_scipys_quantile(rows, t):
-    errors = allowed_errors(rows, t, 0.95)
-    assert stats.binom.cdf(errors, rows, 1 - t) <= 0.05 < stats.binom.cdf(errors + 1, rows, 1 - t)
+@pytest.mark.parametrize("positives", [28, 29, 59, 1000, 10**9])
+@pytest.mark.parametrize("recall", [0.1, 0.9, 0.999])
+def test_the_misses_that_a_locked_threshold_is_allowed_are_scipys_quantile(project, positives, recall):
+    too_many, layers = int(stats.binom.ppf(0.05, positives, 1 - recall)), ""
+    for misses in range(max(too_many - 1, 0), too_many + 1):
+        project.write(f"{misses}.csv", f"label,score,n\n1,0.9,{positives - misses}\n1,0.1,{misses}\n0,0.1,50\n")
+        layers += f"  misses {misses}: {{scores: {misses}.csv, columns: {{count: n}}}}\n"
+    project.write("shipgate.yaml", f"defaults: {{recall: {recall}, threshold: 0.5, min_support: 1}}\nlayers:\n{layers}")
+    found = [layer["classes"][0]["status"] for layer in project.run().report["layers"]]
+    assert found == (["pass", "fail"] if too_many else ["fail"])
 
 
 @pytest.mark.parametrize(
