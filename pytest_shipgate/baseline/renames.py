@@ -113,7 +113,11 @@ def follow_renames_since_ref(
     layer_names = _keys_to_follow(_layer_keys(config.layers), _layer_keys(old_layers), stored, config.layers)
     stored_names = {name: layer_names.get(name, name) for name in config.layers}
     stored_places = {Place(layer, name) for layer, classes in stored.items() for name in classes}
-    present = {Place(stored_names[layer], name) for layer in config.layers for name in working.get(layer, {})}
+    present = set()
+    for name, layer in config.layers.items():
+        # A layer that the working baseline does not record is taken to have kept its classes.
+        classes = working.get(name) or stored.get(stored_names[name], {})
+        present |= {Place(stored_names[name], own) for own in classes if not layer.ignores(own)}
     # Both sides of a class's key are written in the stored layers' names, so that two layers can swap classes.
     keys: dict[str, dict[Place, Place]] = {}
     old_keys: dict[Place, Place] = {}

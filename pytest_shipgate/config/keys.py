@@ -91,6 +91,7 @@ def when(looser: Callable[[Any, Any], bool]) -> Review:
     """Make a review that lists a change for which `looser(old, new)` is true."""
 
     def review(name: str, old: Any, new: Any) -> list[str]:
+        """List the change, if it loosens the key."""
         return [f"`{name}` went from {shown(old)} to {shown(new)}"] if old != new and looser(old, new) else []
 
     return review
@@ -208,6 +209,7 @@ def choice(*options: str) -> Callable[[str], str]:
     """Make a parser that accepts one of these words, in any case."""
 
     def parse(text: str) -> str:
+        """Return the word in lower case."""
         if text.lower() not in options:
             raise ValueError(f"must be one of {', '.join(options)}, not {quoted(text)}.{did_you_mean(text, options)}")
         return text.lower()

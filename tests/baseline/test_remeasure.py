@@ -1,6 +1,5 @@
 """Against a ref, no edit of the config hides a drop."""
 
-
 import numpy as np
 import polars as pl
 import pytest

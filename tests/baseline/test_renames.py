@@ -229,6 +229,8 @@ def test_a_key_cannot_take_the_past_of_a_weaker_model_that_is_still_there(projec
     write(BAD)
     configure(project, TWINS | {"drums": key})
     assert regression(pull_request(project), "drums")["state"] == "dropped"
+    project.write("shipgate.yaml", project.read("shipgate.yaml").replace("baseline: base.json", ""))
+    assert regression(project.run(AGAINST), "drums")["state"] == "dropped"
 
 
 def test_a_class_keeps_its_own_settings_when_another_is_split_from_it(project):

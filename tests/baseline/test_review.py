@@ -1,6 +1,5 @@
 """What a green change leaves unprotected is listed for its reviewer."""
 
-
 import polars as pl
 
 from tests.baseline.projects import AGAINST, BAD, GOOD, TOP, pull_request, update

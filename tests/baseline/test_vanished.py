@@ -183,3 +183,13 @@ def test_without_a_ref_the_vanished_one_fails_and_suggests_the_key(project, now,
     configure(project, now)
     run = project.run()
     assert (run.ret, said in run.text) == (1, True)
+
+
+def test_another_layer_s_wrong_key_does_not_hide_a_forgotten_one(project):
+    merge(project, WHOLE)
+    write(BAD, snare="rim")
+    write(GOOD, "other.csv", size=2999)
+    claim = "scores: other.csv, ignore: [kick, hat], classes: {snare: {renamed_from: {layer: drums, class: snare}}}"
+    configure(project, WHOLE | {"other": claim})
+    entry = pull_request(project).classes["rim"]
+    assert (entry["status"], remedy(entry)) == ("fail", "Under `classes`, give 'rim' the key `renamed_from: snare`")
