@@ -59,7 +59,8 @@ def test_the_exact_test_agrees_with_scipy(t, chance):
 def test_the_misses_that_a_locked_threshold_is_allowed_are_scipys_quantile(project, positives, recall):
     too_many, layers = int(stats.binom.ppf(0.05, positives, 1 - recall)), ""
     for misses in range(max(too_many - 1, 0), too_many + 1):
-        project.write(f"{misses}.csv", f"label,score,n\n1,0.9,{positives - misses}\n1,0.1,{misses}\n0,0.1,50\n")
+        rows = f"1,0.9,{positives - misses},0\n1,0.1,{misses},1\n0,0.1,50,0\n0,0.1,50,1\n"
+        project.write(f"{misses}.csv", "label,score,n,fold\n" + rows)
         layers += f"  misses {misses}: {{scores: {misses}.csv, columns: {{count: n}}}}\n"
     project.write("shipgate.yaml", f"defaults: {{recall: {recall}, threshold: 0.5, min_support: 1}}\nlayers:\n{layers}")
     found = [layer["classes"][0]["status"] for layer in project.run().report["layers"]]
