@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_shipgate.runner.state import RUN_STATE, WAIVED, RunState, gate_requested, only_lists
+from pytest_shipgate.runner.state import RUN_STATE, WAIVED, RunState, gate_requested, is_gate_only, only_lists
 
 if TYPE_CHECKING:
     from pytest_shipgate.runner.fixture import Shipgate
+    from pytest_shipgate.runner.isolation import GateProcess
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,17 +28,34 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if gate_requested(early_config.known_args_namespace):
+    flags = early_config.known_args_namespace
+    if gate_requested(flags):
         _begin_run(early_config)
+        if flags.shipgate_report and not only_lists(flags):
+            from pytest_shipgate.runner.policy_verdict import fail_old_policies
+
+            fail_old_policies(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "shipgate: a test of the classifier release gate.")
     if gate_requested(config.option):
+        _begin_run(config)
+        process = _start_gate_process(config)  # first, so that it loads while the next import does
         from pytest_shipgate.runner.controller import register
 
-        _begin_run(config)
-        register(config)
+        register(config, process)
+
+
+def _start_gate_process(config: pytest.Config) -> GateProcess | None:
+    """Start a process to read the scores, if the user's own tests may follow in this one."""
+    from pytest_shipgate.runner.isolation import GateProcess, isolation_helps
+
+    if hasattr(config, "workerinput") or only_lists(config.option) or is_gate_only(config) or not isolation_helps():
+        return None
+    process = GateProcess()
+    config.add_cleanup(process.close)
+    return process
 
 
 def _begin_run(config: pytest.Config) -> None:
@@ -54,15 +72,22 @@ def _begin_run(config: pytest.Config) -> None:
         config.add_cleanup(end_run)
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
-    """Set the exit status: a gated run exits 0 only if the gate allows it, however the session ended."""
+    """Set the exit status: a gated run exits 0 only if the gate allows it, however the session ended.
+
+    This is the last hook to return, so only here is it known whether the run is green and its policy may pass.
+    """
     status = yield
     if not gate_requested(config.option) or only_lists(config.option):
         return status
     state = config.stash.get(RUN_STATE, RunState())
     if status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and not state.may_pass:
         return pytest.ExitCode.TESTS_FAILED
+    if status == pytest.ExitCode.OK and state.passing_policies:
+        from pytest_shipgate.runner.outputs import write_passing_policies
+
+        return write_passing_policies(config)
     return status
 
 

@@ -28,6 +28,7 @@ HIGHER, LOWER, HARD_LABELS = "score >= threshold", "score <= threshold", "hard l
 _YES, _NO = ("1", "+1", "true", "yes", "y", "t"), ("0", "-1", "false", "no", "n", "f")
 _POSITIVE_NAMES, _NEGATIVE_NAMES = ("positive", "1", "true", "yes"), ("0", "false", "no")  # of binary classes
 _FORMAT_1_SERVING = {"rule": HIGHER, "decide": "each", "after": None}
+_FLOAT32_MAX = 3.4028234663852886e38
 
 AnyPath = str | os.PathLike[str]
 
@@ -43,7 +44,7 @@ class NewerPolicyError(PolicyError):
 def load_policy(path: AnyPath, models: Mapping[str, AnyPath | Iterable[AnyPath]] | None = None) -> Policy:
     """Read a policy to serve it. `models` gives, by layer, the model files that the service is about to use.
 
-    It raises ValueError for a verdict other than `pass`, a damaged or newer file, or a model that is not the gated one.
+    It raises ValueError for a verdict other than `pass`, a damaged, edited or newer file, or an ungated model.
 
     >>> policy = load_policy("policy.json")
     >>> policy.layers
@@ -113,7 +114,10 @@ class Policy:
         layer = self._layer_name(layer)
         if layer not in self._thresholds:
             entries = self._document["layers"][layer]
-            self._thresholds[layer] = {name: self._read_threshold(name, entry) for name, entry in entries.items()}
+            lower = self.serving(layer)["rule"] == LOWER
+            self._thresholds[layer] = {
+                name: self._read_threshold(name, entry, lower) for name, entry in entries.items()
+            }
         return self._thresholds[layer]
 
     def check_model(self, layer: str, files: AnyPath | Iterable[AnyPath]) -> None:
@@ -170,11 +174,44 @@ class Policy:
             raise PolicyError(f"{self._name}: it is corrupt (`serving` does not say how to serve {layer!r}).")
         return serving
 
-    def _read_threshold(self, name: str, entry: Any) -> float:
+    def _read_threshold(self, name: str, entry: Any, lower_is_better: bool) -> float:
+        """Return the threshold to serve. Refuse an entry in which an edit to `threshold` would go unheeded."""
         if not isinstance(entry, dict) or not _is_number(entry.get("threshold")):
             raise PolicyError(f"{self._name}: class {name!r} has no number as its `threshold`.")
-        portable: Any = entry.get("portable_threshold")
-        return float(portable if _is_number(portable) else entry["threshold"])
+        threshold = float(entry["threshold"])
+        if not _is_number(entry.get("portable_threshold")):
+            return threshold
+        portable = float(entry["portable_threshold"])
+        if "checksum" in entry:
+            intact = entry["checksum"] == threshold_checksum(threshold, portable)
+        else:
+            sign = -1 if lower_is_better else 1
+            intact = _is_just_below(sign * portable, sign * threshold)
+        if not intact:
+            raise PolicyError(
+                f"{self._name}: class {name!r} was edited, since its `threshold` and `portable_threshold` do not "
+                "belong together. Set `threshold` in the config and run the gate again. To serve a number that was "
+                "not gated, put it in `threshold`, and set `portable_threshold` to null."
+            )
+        return portable
+
+
+def threshold_checksum(threshold: float, portable: float) -> str:
+    """Return the checksum by which a policy shows that neither of a class's two thresholds was edited."""
+    return hashlib.sha256(repr((float(threshold) + 0.0, float(portable) + 0.0)).encode()).hexdigest()[:8]
+
+
+def _is_just_below(portable: float, threshold: float) -> bool:
+    """Whether a policy without checksums could have this pair, as the gate wrote it.
+
+    Its portable threshold is one step lower in the sixth or seventh digit, or the next float32, or the same number.
+    """
+    magnitude = math.ceil(math.log10(abs(threshold))) if threshold else 0
+    for digits in (6, 7):
+        if portable == round(threshold - 10.0 ** (magnitude - digits), digits - magnitude):
+            return True
+    nearest = min(threshold, _FLOAT32_MAX)
+    return portable <= threshold and math.isclose(portable, nearest, rel_tol=2**-22, abs_tol=2**-148)
 
 
 class _ClassNames:

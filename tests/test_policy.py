@@ -15,9 +15,9 @@ import pytest
 from pytest_shipgate import policy as module
 from pytest_shipgate.config.policy import read_policy
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.policy import load_policy, model_hash
+from pytest_shipgate.policy import load_policy, model_hash, threshold_checksum
 from pytest_shipgate.read.samples import flags
-from tests.conftest import drums
+from tests.conftest import ROOT, drums
 
 WEIGHTS = b"weights"
 
@@ -32,7 +32,8 @@ def folder(tmp_path, monkeypatch):
 
 
 def entry(threshold, portable=None):
-    return {"threshold": threshold, "portable_threshold": portable}
+    checksum = {} if portable is None else {"checksum": threshold_checksum(threshold, portable)}
+    return {"threshold": threshold, "portable_threshold": portable} | checksum
 
 
 def write(rule="score >= threshold", decide="argmax", classes=None, **top):
@@ -228,3 +229,52 @@ def test_a_layer_after_a_renamed_one_is_graded():
 
 def test_a_renamed_layer_is_graded_under_its_old_name():
     assert read_policy(Path(write()), "live.json", "domains", SERVING, "router") == {"banking": 0.59, "travel": 0.5}
+
+
+def edit_first_class(source, **changes):
+    document = json.loads(Path(source).read_text(encoding="utf-8"))
+    layer, classes = next(iter(document["layers"].items()))
+    name, fields = next(iter(classes.items()))
+    for key, change in changes.items():
+        fields[key] = None if change is None else fields[key] + change
+    Path("edited.json").write_text(json.dumps(document | {"verdict": "pass"}))
+    return layer, name, fields["threshold"]
+
+
+POLICIES = ["policy.json", ROOT / "tests/format_1/policy.json", ROOT / "tests/format_2/policy.json"]
+
+
+@pytest.mark.parametrize("source", POLICIES, ids=["checksum", "format 1", "format 2"])
+@pytest.mark.parametrize("key", ["threshold", "portable_threshold"])
+@pytest.mark.parametrize("change", [0.1, -0.01, 1e-5])
+def test_an_edited_threshold_is_refused(source, key, change):
+    edit_first_class(source)
+    load_policy("edited.json")
+    edit_first_class(source, **{key: change})
+    with pytest.raises(ValueError, match="was edited"):
+        load_policy("edited.json")
+
+
+@pytest.mark.parametrize("source", POLICIES, ids=["checksum", "format 1", "format 2"])
+def test_an_edited_threshold_is_served_once_the_portable_one_is_null(source):
+    layer, name, threshold = edit_first_class(source, threshold=0.1, portable_threshold=None)
+    assert load_policy("edited.json").thresholds(layer)[name] == threshold
+
+
+@pytest.mark.parametrize(("rule", "sign"), [("score >= threshold", 1), ("score <= threshold", -1)])
+@pytest.mark.parametrize(
+    ("threshold", "portable"),
+    [
+        (0.0, -1e-6),
+        (1.0, 0.999999),
+        (0.5, 0.4999999),
+        (-12.5, -12.5001),
+        (0.7, 0.7),  # locked
+        (0.99999994, float(np.nextafter(np.float32(0.99999994), np.float32(0)))),
+        (1e-60, float(np.nextafter(np.float32(0), np.float32(-1)))),
+        (1e300, float(np.finfo(np.float32).max)),
+    ],
+)
+def test_every_kind_of_pair_that_was_written_without_a_checksum_loads(rule, sign, threshold, portable):
+    path = write(rule, classes={"a": {"threshold": sign * threshold, "portable_threshold": sign * portable}})
+    assert load_policy(path).thresholds("router") == {"a": sign * portable}

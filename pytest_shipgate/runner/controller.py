@@ -16,22 +16,19 @@ from typing import Any
 
 import pytest
 
-from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.config.model import Config
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
-from pytest_shipgate.measure.measurer import ReportNeeds
 from pytest_shipgate.reports.sentences import verdict_counts
 from pytest_shipgate.reports.terminal import wrapped
 from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.runner.inputs import input_stamps
-from pytest_shipgate.runner.isolation import KilledError, can_isolate, isolated
+from pytest_shipgate.runner.isolation import GateProcess, KilledError
 from pytest_shipgate.runner.junit import layer_properties, properties_go_on_suite
 from pytest_shipgate.runner.nodes import WHOLE_LAYER, WHOLE_LAYER_NODE, Case, Collection, GateItem, gate_cases
 from pytest_shipgate.runner.options import OPTIONS, Options
-from pytest_shipgate.runner.outputs import Outputs
-from pytest_shipgate.runner.state import RUN_STATE, only_lists
-from pytest_shipgate.runner.summary import ShortFailures, write_section
-from pytest_shipgate.text import printable
+from pytest_shipgate.runner.outputs import OutputError, Outputs
+from pytest_shipgate.runner.state import RUN_STATE, is_gate_only, only_lists
+from pytest_shipgate.runner.summary import ShortFailures, write_tables, write_verdict
+from pytest_shipgate.text import listed, printable
 
 FED = pytest.StashKey[list[LayerResult]]()  # on a test, until its report carries the layers that it fed
 FED_TWICE = "It was fed more than once. Call `shipgate.check` once for each layer."
@@ -44,9 +41,14 @@ _SKIPPED = (
     "This run fails, since a class that is not judged has not passed. Look for -k, -m, --lf, --deselect "
     "or a skip, also in `addopts`. To run part of the gate on purpose, add --shipgate-partial."
 )
+_UNFED = (
+    "This run fails, since no test fed {layers}. Naming only the config leaves your own tests out, so run them too. "
+    "To run part of the gate on purpose, add --shipgate-partial."
+)
+_POLICY_FAILS = "The run is not green as a whole, so the policy's verdict is `fail`, and `load_policy` will refuse it."
 
 
-def register(config: pytest.Config) -> None:
+def register(config: pytest.Config, process: GateProcess | None) -> None:
     """Register the gate's plugins. An xdist worker only runs the tests that the controller has decided."""
     options = config.stash[OPTIONS] = Options(config, config.option)
     collection = Collection(config, options)
@@ -55,24 +57,27 @@ def register(config: pytest.Config) -> None:
     if hasattr(config, "workerinput"):
         collection.cases = [Case(*fields) for fields in json.loads(config.workerinput["shipgate"])]
     else:
-        config.pluginmanager.register(Controller(config, options, collection), "shipgate-controller")
+        config.pluginmanager.register(Controller(config, collection, process), "shipgate-controller")
         config.pluginmanager.register(ShortFailures(config, collection), "shipgate-short-failures")
 
 
 class Controller:
     """The plugin that judges the layers, follows the tests and gives the verdict."""
 
-    def __init__(self, config: pytest.Config, options: Options, collection: Collection) -> None:
+    def __init__(self, config: pytest.Config, collection: Collection, process: GateProcess | None) -> None:
         self._config = config
-        self._options = options
+        self._options = config.stash[OPTIONS]
+        self._process = process  # which reads the scores in place of this one
         self._collection = collection
         self._state = config.stash[RUN_STATE]
-        self._outputs = Outputs(options)
+        self._outputs = Outputs(self._options)
         self._log = RunLog()
         self._stamps: dict[str, object] = {}  # of each layer's files, when they were judged
         self._judged = GateResult([])  # before any test ran
         self._result: GateResult | None = None  # after the last test
         self._messages: list[str] = []  # printed after the tables
+        self._error = ""  # printed in place of the verdict
+        self._interrupted = False
 
     # Usage errors are raised from these two hooks, since from `pytest_configure` they would break --help.
     @pytest.hookimpl(specname="pytest_sessionstart", tryfirst=True)
@@ -88,7 +93,7 @@ class Controller:
     def pytest_sessionstart(self) -> None:
         with self._errors_as_messages():
             self._stamps = self._stamp_inputs()
-            self._judged = self._judge(tests_follow=not self._collection.is_gate_only())
+            self._judged = self._judge(self._process)
             self._collection.cases = gate_cases(self._judged, with_properties=not properties_go_on_suite(self._config))
 
     @contextmanager
@@ -103,12 +108,14 @@ class Controller:
             self._state.failure_reason = str(error) if isinstance(error, KilledError) else OUT_OF_MEMORY
             pytest.exit(self._state.failure_reason, pytest.ExitCode.TESTS_FAILED)
 
-    def _judge(self, tests_follow: bool) -> GateResult:
-        """Judge the layers that read files. If the user's own tests follow in this process, do it in another."""
+    def _judge(self, process: GateProcess | None) -> GateResult:
+        """Judge the layers that read files, in that process or else in this one."""
         arguments = self._options.gate, self._options.reference, self._options.needs
-        if tests_follow and can_isolate():
-            return isolated(lambda: _run_gate(*arguments))
-        return _run_gate(*arguments)
+        if process is not None:
+            return process.run_gate(*arguments)
+        from pytest_shipgate.gate import run_gate  # it loads Polars
+
+        return run_gate(*arguments)
 
     def _stamp_inputs(self) -> dict[str, object]:
         return {name: input_stamps(layer) for name, layer in self._options.gate.layers.items()}
@@ -121,13 +128,19 @@ class Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._log.record(report)
 
+    def pytest_keyboard_interrupt(self) -> None:
+        """Note an early end, also one by `pytest.exit`, which may ask for status 0."""
+        self._interrupted = True
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if only_lists(self._config.option):
             return
         try:
             self._finish(session)
+        except OutputError as error:
+            self._fail(str(error))
         except OSError as error:
-            self._fail(f"cannot write {error.filename or 'an output'} ({error.strerror}), so the run fails.")
+            self._fail(f"cannot read {error.filename or 'an input'} ({error.strerror}), so the run fails.")
         except MemoryError:
             self._fail(OUT_OF_MEMORY)
 
@@ -140,16 +153,23 @@ class Controller:
                 self._state.suite_properties += layer_properties(layer)
         for line in self._outputs.write(result):
             self._messages.append(printable(line))
+        if not self._interrupted:
+            self._state.passing_policies = self._outputs.passing_policies
 
         reasons = [f"The gate's verdict is {result.verdict} ({verdict_counts(result)})."]
         reasons += [f"{layer.name}: {layer.error}" for layer in result.layers if layer.broken]
         stopped = session.shouldfail or session.shouldstop or session.exitstatus == pytest.ExitCode.INTERRUPTED
         if result.verdict == "incomplete" and (stopped or not excused):
             advice = _STOPPED if stopped else _SKIPPED
+            if not stopped and is_gate_only(self._config) and self._unfed_layers(result):
+                advice = _UNFED.format(layers=listed(self._unfed_layers(result)))
             self._messages += wrapped(advice)
             reasons.append(advice)
         self._state.failure_reason = " ".join(reasons)
         self._state.may_pass = result.verdict == "pass" or excused
+
+    def _unfed_layers(self, result: GateResult) -> list[str]:
+        return [layer.name for layer in result.layers if layer.unreached and self._options.gate.layers[layer.name].fed]
 
     def _final_result(self) -> GateResult:
         """Combine the results from the start of the run with what the tests did."""
@@ -167,7 +187,7 @@ class Controller:
         if self._stamp_inputs() == self._stamps:
             return []
         before = {layer.name: _without_plot_data(layer) for layer in self._judged.layers}
-        now = self._judge(tests_follow=False)
+        now = self._judge(process=None)
         return [layer.name for layer in now.layers if _without_plot_data(layer) != before[layer.name]]
 
     def _is_partial_on_purpose(self) -> bool:
@@ -175,24 +195,31 @@ class Controller:
         if self._options.partial:
             return True
         selectors = self._collection.typed_selectors()
-        if [] in selectors and not self._collection.is_gate_only():  # the bare config asks for the whole gate
+        if [] in selectors:  # the bare config asks for the whole gate
             return False
         named = [case for case in self._collection.cases if any(case.matches(selector) for selector in selectors)]
         return bool(named) and all(self._log.has_run(case.layer, case.name) for case in named)
 
     def _fail(self, reason: str) -> None:
-        self._state.failure_reason = reason
-        self._messages.append(printable(f"ERROR: {reason}"))
+        self._state.failure_reason = self._error = reason
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if self._result is not None or self._messages:
-            write_section(terminalreporter, self._result, self._messages, self._options.path, self._state.may_pass)
+    def pytest_terminal_summary(self, terminalreporter: Any, exitstatus: int) -> None:
+        if self._result is None and not self._error:
+            return
+        terminalreporter.section("shipgate")
+        if self._outputs.passing_policies and (exitstatus != pytest.ExitCode.OK or self._interrupted):
+            self._messages += wrapped(_POLICY_FAILS)
+        if self._result is not None:
+            write_tables(terminalreporter, self._result, self._messages, self._options.path, self._state.may_pass)
+        if self._error:
+            terminalreporter.line(printable(f"shipgate: ERROR: {self._error}"), bold=True, red=True)
+        elif self._result is not None:
+            write_verdict(terminalreporter, self._result)
 
 
-def _run_gate(gate: Config, reference: Reference | None, needs: ReportNeeds) -> GateResult:
-    from pytest_shipgate.gate import run_gate  # it loads Polars, which may have to stay out of pytest's process
-
-    return run_gate(gate, reference, needs)
+def layer_fails(layer: LayerResult) -> bool:
+    """Whether this result alone would fail the gate."""
+    return GateResult([layer]).verdict == "fail"
 
 
 def _without_plot_data(layer: LayerResult) -> LayerResult:
@@ -226,7 +253,7 @@ class RunLog:
 
     def __init__(self) -> None:
         self._ran: set[tuple[str, str | None]] = set()
-        self._fed: dict[str, list[tuple[str, LayerResult]]] = {}  # by layer: the test's node id, and the result
+        self._fed: dict[str, dict[str, LayerResult]] = {}  # by layer, and then by the test's node id
 
     def record(self, report: pytest.TestReport) -> None:
         """Note what a test's report says."""
@@ -234,7 +261,10 @@ class RunLog:
             self._ran.add((case[0], case[1]))
         if fed := getattr(report, "shipgate_fed", None):
             for layer in pickle.loads(base64.b64decode(fed)):  # from this run's own processes
-                self._fed.setdefault(layer.name, []).append((report.nodeid, layer))
+                feeds = self._fed.setdefault(layer.name, {})
+                # A test may run again, as under pytest-rerunfailures. Its latest feed counts, but a failure stands.
+                if report.nodeid not in feeds or not layer_fails(feeds[report.nodeid]):
+                    feeds[report.nodeid] = layer
 
     def has_run(self, layer: str, name: str | None) -> bool:
         """Whether the test of this case ran."""
@@ -256,6 +286,6 @@ class RunLog:
     def _fed_result(self, layer: LayerResult) -> LayerResult:
         feeds = self._fed[layer.name]
         if len(feeds) > 1:
-            tests = ", ".join(sorted(test for test, _ in feeds))
+            tests = ", ".join(sorted(feeds))
             return replace(layer, unreached=False, error=f"{FED_TWICE} Fed by {tests}.")
-        return feeds[0][1]
+        return next(iter(feeds.values()))

@@ -18,7 +18,7 @@ from pytest_shipgate.measure.routes import Routes
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.arrays import Arrays, read_arrays
 from pytest_shipgate.results import LayerResult
-from pytest_shipgate.runner.controller import FED, FED_TWICE
+from pytest_shipgate.runner.controller import FED, FED_TWICE, layer_fails
 from pytest_shipgate.runner.junit import layer_properties, properties_go_on_suite
 from pytest_shipgate.runner.nodes import Case, layer_cases
 from pytest_shipgate.runner.options import OPTIONS, Options
@@ -27,6 +27,7 @@ from pytest_shipgate.runner.summary import count_shown_in_full
 from pytest_shipgate.text import did_you_mean, listed, printable, quoted
 
 _FED_LAYERS = pytest.StashKey["FedLayers"]()  # on pytest's config
+_EARLIER_FEEDS = pytest.StashKey[dict[str, LayerResult]]()  # on a test, which a plugin may run several times
 
 
 class Shipgate:
@@ -37,6 +38,8 @@ class Shipgate:
         self._item = request.node
         self._layers = request.config.stash.setdefault(_FED_LAYERS, FedLayers(request.config))
         self._layers.begin_test()
+        self._fed: set[str] = set()  # in this run of the test
+        self._item.stash[WAIVED] = []
 
     def check(
         self,
@@ -60,21 +63,38 @@ class Shipgate:
         output, hard_labels = model_output(y_scores, predictions)
         arrays = Arrays(y_true, output, classes, folds, groups, ids, slices, weights=weights, predictions=hard_labels)
         result, evaluation = self._layers.judge(settings, arrays)
+        feeds = self._item.stash.setdefault(_EARLIER_FEEDS, {})
+        if settings.name not in self._fed and settings.name in feeds:  # the test is being rerun
+            earlier = feeds[settings.name]
+            self._forget_properties(earlier)
+            if layer_fails(earlier):  # or a model whose scores vary would be tried until it passed
+                result = earlier
+        feeds[settings.name] = result
         if self._layers.gated:
             self._send_to_controller(result)
+        self._fed.add(settings.name)
         self._record_properties(result)
         cases = layer_cases(result, with_properties=False)
         failed = [case for case in cases if case.failure and not case.waived]
         if failed or evaluation is None:
             raise _failure(failed)
-        self._item.stash.setdefault(WAIVED, []).extend(case.waived for case in cases if case.waived)
+        self._item.stash[WAIVED] += [case.waived for case in cases if case.waived]
         return evaluation
 
     def _send_to_controller(self, result: LayerResult) -> None:
+        """Pass the result on with the test's report. Fail the test if the layer has been fed before."""
+        test = self._item.nodeid
+        if result.name in self._fed:
+            result = LayerResult(result.name, result.file, result.line, f"{FED_TWICE} Fed twice by {test}.")
         self._item.stash.setdefault(FED, []).append(result)
-        if result.name in self._layers.seen:
+        first_feeder = self._layers.feeders.setdefault(result.name, test)
+        if result.name in self._fed or first_feeder != test:
+            self._item.stash[_EARLIER_FEEDS][result.name] = result
             pytest.fail(printable(f"{result.name}: {FED_TWICE}"), pytrace=False)
-        self._layers.seen.add(result.name)
+
+    def _forget_properties(self, earlier: LayerResult) -> None:
+        names = {name for name, _ in layer_properties(earlier)}
+        self._item.user_properties[:] = [pair for pair in self._item.user_properties if pair[0] not in names]
 
     def _record_properties(self, result: LayerResult) -> None:
         """Put the layer's figures in the JUnit file."""
@@ -105,7 +125,7 @@ class FedLayers:
 
     def __init__(self, config: pytest.Config) -> None:
         self.gated = OPTIONS in config.stash
-        self.seen: set[str] = set()
+        self.feeders: dict[str, str] = {}  # by layer, the node id of the first test that fed it
         self._config = config
         self._routes: Routes | None = None  # the rows that each layer of a cascade passes on
 

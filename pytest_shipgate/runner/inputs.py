@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_shipgate.config.document import MAX_BYTES
-from pytest_shipgate.files import real
+from pytest_shipgate.files import real, relative_name
 
 if TYPE_CHECKING:
     from pytest_shipgate.config.settings import Config, Layer
+
+_NOT_IN_A_WORD = r"[\s,\"'{}\[\]]+"
 
 
 def input_stamps(layer: Layer) -> list[tuple[Path, int, int]]:
@@ -67,12 +69,21 @@ def is_input(path: Path, gate: Config) -> bool:
 
 
 def may_be_input(path: Path, config: Path) -> bool:
-    """Whether any word in the config could name this path. A broken config cannot list its inputs."""
-    text = config.name
+    """Whether any word in the config could name this path. It is for a config that is broken, or not read yet."""
+    text = ""
     with suppress(OSError), config.open(encoding="utf-8", errors="replace") as file:
-        text += " " + file.read(MAX_BYTES).replace("\\", "/").replace("\0", " ")
-    words = [word for word in re.split(r"[\s,\"'{}\[\]]+", text) if re.search(r"[./*]", word) and word.strip("./*")]
-    return path.name in text or any(_covers(word, config.parent, path) for word in words)
+        text = file.read(MAX_BYTES).replace("\\", "/").replace("\0", " ")
+    if real(path) == real(config):
+        return True
+    # A name with spaces or brackets is not one word, so look for such a path's last part anywhere.
+    if re.search(_NOT_IN_A_WORD, relative_name(path, config.parent)) and path.name in text:
+        return True
+    without_comments = re.sub(r"(?m)(^|\s)#.*", "", text)
+    for word in re.split(_NOT_IN_A_WORD, without_comments):
+        looks_like_a_path = re.search(r"[./*]", word) and word.strip("./*")
+        if (word == path.name or looks_like_a_path) and _covers(word, config.parent, path):
+            return True
+    return False
 
 
 def _covers(name: str, folder: Path, path: Path) -> bool:

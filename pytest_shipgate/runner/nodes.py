@@ -19,7 +19,7 @@ from pytest_shipgate.files import real
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
 from pytest_shipgate.runner.junit import class_properties
 from pytest_shipgate.runner.options import Options
-from pytest_shipgate.runner.state import typed_path
+from pytest_shipgate.runner.state import gate_selector
 from pytest_shipgate.text import CONTROL, printable
 
 WHOLE_LAYER = ""  # stands for the layer as a whole in place of a class's name, which is never empty
@@ -167,20 +167,8 @@ class Collection:
     def typed_selectors(self) -> list[Selector]:
         """List the gate's node ids that were typed for this run. One left in `addopts` would narrow the gate unseen."""
         typed = {str(argument) for argument in self._config.invocation_params.args}
-        selectors = [self._selector(argument) for argument in self._config.args if argument in typed]
+        selectors = [gate_selector(self._config, argument) for argument in self._config.args if argument in typed]
         return [selector for selector in selectors if selector is not None]
-
-    def is_gate_only(self) -> bool:
-        """Whether every argument names the gate, so that none of the user's own tests will run."""
-        return all(self._selector(argument) is not None for argument in self._config.args)
-
-    def _selector(self, argument: str) -> Selector | None:
-        """Split a command-line argument that names the gate. Return None if it names something else."""
-        path, *names = argument.split("::")
-        return names if self._is_config(typed_path(self._config, path)) else None
-
-    def _is_config(self, path: Path) -> bool:
-        return real(path) == real(self._options.path)
 
     def _gate_file(self, parent: pytest.Collector, path: Path) -> GateFile:
         return GateFile.from_parent(parent, path=path, nodeid=self._options.file, cases=self.cases)
@@ -190,13 +178,13 @@ class Collection:
         """Redirect the node id of a class in an unreadable layer to that layer, whose test says what is wrong."""
         unreadable = {node_name(case.layer) for case in self.cases if case.name is None}
         for index, argument in enumerate(self._config.args):
-            selector = self._selector(argument) or []
+            selector = gate_selector(self._config, argument) or []
             if len(selector) == 2 and selector[0] in unreadable:
                 self._config.args[index] = argument.rpartition("::")[0]
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> GateFile | None:
         """Collect the config where the command line names it."""
-        if parent.session.isinitpath(file_path) and self._is_config(file_path):
+        if parent.session.isinitpath(file_path) and real(file_path) == real(self._options.path):
             self._config_collected = True
             return self._gate_file(parent, file_path)
         return None

@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,8 +22,14 @@ from pytest_shipgate.reports.accepted import accepted_lines
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.runner.inputs import is_input, may_be_input
 from pytest_shipgate.runner.junit import amend_junit
-from pytest_shipgate.runner.options import Options, uncomment_baseline
-from pytest_shipgate.runner.state import RUN_STATE, gate_requested, only_lists
+from pytest_shipgate.runner.options import OPTIONS, Options, uncomment_baseline
+from pytest_shipgate.runner.policy_verdict import as_failed
+from pytest_shipgate.runner.state import RUN_STATE, RunState, gate_requested, only_lists
+from pytest_shipgate.text import printable
+
+
+class OutputError(Exception):
+    """A file that the run was asked for could not be written."""
 
 
 class Outputs:
@@ -31,6 +37,7 @@ class Outputs:
 
     def __init__(self, options: Options) -> None:
         self._options = options
+        self.passing_policies: dict[Path, str] = {}  # written as failed for now, with their text for a green run
         self._modes: dict[Path, int] = {}  # of the removed reports, for the new ones
 
     def remove_old(self) -> None:
@@ -39,7 +46,10 @@ class Outputs:
             with suppress(OSError):
                 if path.is_file() and not self._must_keep(path):
                     self._modes[path] = stat.S_IMODE(path.stat().st_mode)
-                    real(path).unlink()  # a link stays, and leads to the new report
+                    try:
+                        real(path).unlink()  # a link stays, and leads to the new report
+                    except PermissionError:  # the folder is read-only, but the file may not be
+                        os.truncate(path, 0)
         junit = self._options.junit
         if junit and not self._must_keep(junit):
             with suppress(OSError):
@@ -75,15 +85,20 @@ class Outputs:
                 raise ConfigError('The HTML report needs the `html` extra. Run: pip install "pytest-shipgate[html]"')
 
     def write(self, result: GateResult) -> Iterator[str]:
-        """Write the baseline and the reports, and yield the lines that tell the user so."""
+        """Write the baseline and the reports, and yield the lines that tell the user so. It may raise OutputError."""
         if self._options.update:
             yield from self._write_baseline(result)
         for kind, path in self._options.reports:
             if kind == "policy" and not result.complete:
                 yield "The policy was not written, since not every class was judged."
-            else:
-                write_atomically(path, _render(kind, result, self._options.gate), self._modes.get(path))
-                yield f"Wrote the {kind} report: {path}"
+                continue
+            with _writing(path):
+                text = _render(kind, result, self._options.gate)
+                if kind == "policy" and result.verdict == "pass":
+                    self.passing_policies[path] = text
+                    text = as_failed(text)
+                write_atomically(path, text, self._modes.get(path))
+            yield f"Wrote the {kind} report: {path}"
         if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
             from pytest_shipgate.reports.github import append_summary
 
@@ -98,13 +113,27 @@ class Outputs:
             yield "The baseline was not written, since not every class was judged."
         elif gate.baseline_path and reference:
             baseline = baseline_of(result)
-            write_atomically(gate.baseline_path, dump_baseline(baseline))
+            with _writing(gate.baseline_path):
+                write_atomically(gate.baseline_path, dump_baseline(baseline))
             if self._options.turns_baseline_on and (edited := uncomment_baseline(gate.path)):
-                write_atomically(gate.path, edited.decode())
+                with _writing(gate.path):
+                    write_atomically(gate.path, edited.decode())
                 yield f"Turned on `baseline` in {gate.file}. Commit it with {gate.baseline}."
             accepted = list(accepted_lines(reference.stored, baseline, gate))
             yield f"Wrote {gate.baseline}, which accepts:" if accepted else f"{gate.baseline} is unchanged."
             yield from accepted
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write this file into an OutputError that names it."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or str(error)
+        if isinstance(error, FileNotFoundError):  # such as an input whose hash the policy holds
+            cause += f": {error.filename}"
+        raise OutputError(f"cannot write {path} ({cause}), so the run fails.") from None
 
 
 def _render(kind: str, result: GateResult, gate: Config) -> str:
@@ -135,9 +164,41 @@ def clean_up(config: pytest.Config) -> None:
     options = Options(config, flags)
     if not state.old_reports_removed:
         Outputs(options).remove_old()
-    junit = options.junit
-    if junit and (junit.is_file() or not junit.exists()):
-        try:
-            amend_junit(junit, state)
-        except OSError as error:
-            print(f"shipgate: cannot write {junit} ({error.strerror}).", file=sys.stderr)
+    _finish_junit(options.junit, state)
+
+
+def write_passing_policies(config: pytest.Config) -> int:
+    """Give the policies of a green run their verdict of `pass`, and return the run's exit status."""
+    state = config.stash[RUN_STATE]
+    written = {}
+    try:
+        for path, text in state.passing_policies.items():
+            with _writing(path):
+                write_atomically(path, text)
+            written[path] = text
+    except OutputError as error:
+        for path, text in written.items():
+            with suppress(OSError):
+                write_atomically(path, as_failed(text))
+        _fail_late(state, error)
+        _finish_junit(config.stash[OPTIONS].junit, state)
+        return pytest.ExitCode.TESTS_FAILED
+    return pytest.ExitCode.OK
+
+
+def _finish_junit(path: Path | None, state: RunState) -> None:
+    if path is None or (path.exists() and not path.is_file()):  # such as /dev/null
+        return
+    try:
+        with _writing(path):
+            amend_junit(path, state)
+        state.suite_properties.clear()
+    except OutputError as error:
+        _fail_late(state, error)
+
+
+def _fail_late(state: RunState, error: OutputError) -> None:
+    """Fail the run after pytest has printed its summary."""
+    state.may_pass = False
+    state.failure_reason = str(error)
+    print(printable(f"shipgate: ERROR: {error}"), file=sys.stderr)

@@ -30,6 +30,7 @@ class RunState:
     may_pass: bool = False  # whether the gate allows exit status 0
     failure_reason: str = "The run ended before the gate reached a verdict. See pytest's output."
     suite_properties: list[tuple[str, object]] = field(default_factory=list)  # for JUnit
+    passing_policies: dict[Path, str] = field(default_factory=dict)  # their text, to be written if the run ends green
 
 
 RUN_STATE = pytest.StashKey[RunState]()  # on the config of a gated run
@@ -65,3 +66,16 @@ def named_config(config: pytest.Config, flag: str | None) -> Path | None:
 def config_path(config: pytest.Config, flags: Namespace) -> Path:
     """Return the absolute path of the gate's config."""
     return Path(os.path.abspath(named_config(config, flags.shipgate_config) or config.rootpath / DEFAULT_CONFIG))
+
+
+def gate_selector(config: pytest.Config, argument: str) -> list[str] | None:
+    """Return the layer and class, if any, in an argument that names the gate's config. Return None for any other."""
+    path, *names = argument.split("::")
+    if os.path.realpath(typed_path(config, path)) == os.path.realpath(config_path(config, config.option)):
+        return names
+    return None
+
+
+def is_gate_only(config: pytest.Config) -> bool:
+    """Whether every argument names the gate, so that none of the user's own tests will run."""
+    return all(gate_selector(config, argument) is not None for argument in config.args)

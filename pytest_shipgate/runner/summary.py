@@ -21,19 +21,17 @@ _COLOURS = {"pass": "green", "fail": "red", "incomplete": "yellow"}
 _MAX_FAILURE_LINES = 26  # when there are too many failures to show them all
 
 
-def write_section(
-    reporter: Any, result: GateResult | None, messages: list[str], config_path: Path, may_pass: bool
-) -> None:
-    """Print the gate's tables, then `messages`, then the verdict. Without a result, print only the messages."""
-    reporter.section("shipgate")
-    if result is None:
-        reporter.line("\n".join(messages))
-        return
+def write_tables(reporter: Any, result: GateResult, messages: list[str], config_path: Path, may_pass: bool) -> None:
+    """Print the gate's tables, and then `messages`."""
     lines = [*gate_lines(result, verbose=reporter.config.getoption("verbose") > 0), *messages]
     if os.environ.get("GITHUB_ACTIONS") == "true":
         workspace = Path(os.environ.get("GITHUB_WORKSPACE") or reporter.config.rootpath)
         lines += _github_annotations(result, relative_name(config_path, workspace), may_pass)
     reporter.line("\n".join(lines))
+
+
+def write_verdict(reporter: Any, result: GateResult) -> None:
+    """Print the section's last line."""
     verdict = f"shipgate: {result.verdict.upper()} ({verdict_counts(result)})"
     reporter.line(verdict, bold=True, **{_COLOURS[result.verdict]: True})
 

@@ -228,3 +228,11 @@ def test_the_json_report_is_strict(project):
 def test_the_repositorys_own_gates(project, config, status, ending):
     result = project.run(f"--shipgate-config={ROOT / config}", str(ROOT / config), "-p", "no:cacheprovider")
     assert (result.ret, f"shipgate: {ending}" in result.text) == (status, True)
+
+
+def test_reruns_change_no_result_of_a_layer_that_reads_files(project):
+    project.scores((5, 1, 1))
+    project.configure("classes: {hat: {waive: {reason: known}}}")
+    once, again = project.run(), project.run("--reruns=2")
+    assert again.parseoutcomes() == {"passed": 1, "failed": 1, "xfailed": 1, "rerun": 2}
+    assert (again.ret, again.report) == (1, once.report)

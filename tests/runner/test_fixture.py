@@ -237,4 +237,57 @@ def test_naming_the_config_beside_a_skipped_feeder_does_not_excuse_its_layer(cas
     cascade.write("test_feed.py", "import pytest\ndef test_layers(shipgate):\n    pytest.skip('no model')\n")
     assert cascade.run("shipgate.yaml", "test_feed.py").ret == 1
     assert cascade.run("shipgate.yaml::coarse", "test_feed.py").ret == 0
-    assert cascade.run("shipgate.yaml").ret == 0
+
+
+def test_naming_only_the_config_does_not_excuse_a_layer_that_no_test_fed(cascade):
+    feed(cascade, "fine")
+    result = cascade.run("shipgate.yaml")
+    assert (result.ret, result.report["verdict"]) == (1, "incomplete")
+    assert "no test fed 'fine'" in result.text
+    assert cascade.run("shipgate.yaml", "--shipgate-partial").ret == 0
+
+
+RERUN = """
+    import polars as pl
+
+    attempts = iter({attempts})
+
+    def test_model(shipgate):
+        file, ends_well = next(attempts)
+        rows = pl.read_csv(file)
+        shipgate.check("drums", rows["label"], rows[:, 3:].to_numpy(), classes=["kick", "snare", "hat"])
+        assert ends_well
+"""
+
+
+@pytest.mark.parametrize(
+    ("attempts", "flags", "snare"),
+    [
+        ([("drums.csv", False), ("drums.csv", True)], (), "pass"),
+        ([("drums.csv", False), ("drums.csv", True)], ("-n", "1"), "pass"),
+        ([("poor.csv", True), ("drums.csv", True)], (), "fail"),
+        ([("drums.csv", False), ("poor.csv", True)], (), "fail"),
+    ],
+)
+def test_a_rerun_is_no_second_feed_and_lifts_no_failure(fed, attempts, flags, snare):
+    drums((5, 1, 5)).write_csv("poor.csv")
+    fed.write("test_model.py", RERUN.format(attempts=attempts))
+    result = fed.run("--reruns=1", "--junitxml=junit.xml", *flags)
+    assert result.parseoutcomes() == {"rerun": 1, f"{snare}ed": 1}
+    assert (result.ret, result.report["verdict"], result.classes["snare"]["status"]) == (snare == "fail", snare, snare)
+    last = ElementTree.parse("junit.xml").findall(".//testcase")[-1]
+    assert [found.get("value") for found in last.findall(".//property[@name='drums / snare: status']")] == [snare]
+
+
+def test_a_rerun_lifts_no_failure_without_the_gate_either(fed):
+    drums((5, 1, 5)).write_csv("poor.csv")
+    fed.write("test_model.py", RERUN.format(attempts=[("poor.csv", True), ("drums.csv", True)]))
+    assert fed.pytester.runpytest_inprocess("--reruns=1").parseoutcomes() == {"rerun": 1, "failed": 1}
+
+
+@pytest.mark.parametrize("flags", [(), ("--reruns=1",)])
+def test_a_layer_fed_twice_by_one_test_fails(fed, flags):
+    fed.write("test_model.py", TEST + TEST.splitlines(keepends=True)[-1])
+    result = fed.run(*flags)
+    assert (result.ret, result.report["verdict"]) == (1, "fail")
+    assert "fed more than once" in result.report["layers"][0]["error"]

@@ -21,15 +21,17 @@ FORKING = """
         child.kill()
         assert status == 0
 """
-IN_THE_CHILD = """
+THREAD = """
+    import threading
+
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+"""
+KILLS_THE_READER = """
     import os, signal
 
-    from pytest_shipgate.runner import controller
-
-    def judge(*_):
-        {}
-
-    controller._run_gate = judge
+    def pytest_sessionstart(session):
+        controller = session.config.pluginmanager.get_plugin("shipgate-controller")
+        os.kill(controller._process._process.pid, signal.SIGKILL)
 """
 
 
@@ -39,25 +41,34 @@ def out_of_memory(*_, **__):
 
 @linux
 def test_a_test_that_forks_and_uses_polars_does_not_hang(project):
+    project.configure("classes: {hat: {waive: {reason: rare, until: 2999-01-01}}}", top="baseline: base.json\n")
+    project.run("--shipgate-update")
+    project.commit()
+    project.write("conftest.py", THREAD)
     project.write("test_fork.py", FORKING)
     project.scores((5, 1, 5))
-    result = project.pytester.runpytest_subprocess("--shipgate-report=json:apart.json", "--shipgate-report=html:a.html")
-    result.assert_outcomes(passed=3, failed=1)
-    project.run("shipgate.yaml")
+    reports = ("--shipgate-report=json:apart.json", "--shipgate-report=html:a.html")
+    project.pytester.runpytest_subprocess("--shipgate-against=main", *reports).assert_outcomes(passed=3, failed=1)
+    project.run("--shipgate-against=main", "shipgate.yaml", "--noconftest")
     assert project.read("apart.json") == project.read("out/report.json")
 
 
 @linux
-@pytest.mark.parametrize(
-    ("fault", "said"),
-    [("os.kill(os.getpid(), signal.SIGKILL)", "died (Killed)"), ("raise MemoryError", "enough memory")],
-)
-def test_a_reader_that_dies_ends_in_a_message(project, fault, said):
-    project.write("conftest.py", IN_THE_CHILD.format(fault))
+def test_the_gate_itself_never_forks(project):
+    project.write("conftest.py", "import os\nos.fork = None\n")
+    project.write("test_a.py", "import sys\ndef test_a():\n    assert 'polars' not in sys.modules\n")
+    result = project.pytester.runpytest_subprocess("--shipgate", "-W", "error", "-p", "no:rerunfailures")
+    result.assert_outcomes(passed=4)
+    assert (result.ret, result.errlines) == (0, [])
+
+
+@linux
+def test_a_reader_that_dies_ends_in_a_message(project):
+    project.write("conftest.py", KILLS_THE_READER)
     result = project.pytester.runpytest_subprocess("--shipgate")
     assert result.ret == 1
-    assert said in str(result.stderr)
-    assert "INTERNALERROR" not in str(result.stdout)
+    assert "died (Killed)" in str(result.stderr)
+    assert "Traceback" not in f"{result.stdout}{result.stderr}"
 
 
 @pytest.mark.parametrize("step", ["gate.run_gate", "runner.outputs.write_atomically", "runner.options.load_reference"])
