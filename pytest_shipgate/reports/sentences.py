@@ -105,9 +105,10 @@ def what_changed(gate: GateResult) -> list[str]:
     """Give a sentence for each kind of change. There are none if nothing was compared."""
     classes = [(layer.title(result), result.change) for layer, result in gate.classes() if result.change]
     layers = [(layer.name, layer.change) for layer in gate.layers if layer.change and not layer.change.lone]
-    if all(change.state == "new" for _, change in classes):
+    dropped = what_dropped(gate)  # a layer can drop in a run that selects none of its classes
+    if not dropped and all(change.state == "new" for _, change in classes):
         return []
-    lines = [] if what_dropped(gate) else ["Nothing has dropped."]
+    lines = [] if dropped else ["Nothing has dropped."]
     for state, words in _CHANGE_WORDS.items():
         if drops := {name: change.size for name, change in classes if change.state == state}:
             lines.append(f"{words}: {_largest_first(drops)}.")

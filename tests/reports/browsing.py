@@ -1,8 +1,10 @@
-"""What the tests of the HTML report do with a page."""
+"""Made-up results, and what the tests of the HTML report do with a page."""
 
+from pytest_shipgate.checks.waivers import BEHIND
 from pytest_shipgate.config.model import Target
-from pytest_shipgate.facts import Counts
-from pytest_shipgate.results import ClassResult, GateResult, LayerResult
+from pytest_shipgate.config.waiver import Waiver
+from pytest_shipgate.facts import Cell, Counts
+from pytest_shipgate.results import ClassResult, Finding, GateResult, LayerResult
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>&amp;%{x}$a$<!--"
 
@@ -12,8 +14,38 @@ def gated(project, *options):
     return path, project.run("--shipgate", f"--shipgate-report=html:{path}", *options)
 
 
+def open_file(browser, file, trouble, width=1280, height=1400, phone=False):
+    """Opens a page offline. Any console message, dialog or request for something else is added to `trouble`."""
+    size = {"width": 390, "height": 844} if phone else {"width": width, "height": height}
+    page = browser.new_page(viewport=size, offline=True, has_touch=phone, is_mobile=phone)
+    page.set_default_timeout(120_000)  # for a busy machine
+    page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    own = ("data:", "blob:", file.as_uri())
+    page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
+    page.goto(file.as_uri())
+    return page
+
+
 def made_up(name, tp=9, fp=1, fn=1, **more):
     return ClassResult(name, Target(0.9), 1, Counts(tp, fp, fn), **{"threshold": 0.5, "fold_thresholds": [0.5]} | more)
+
+
+def failing(name, check="reach", headline="is too weak", **more):
+    return made_up(name, findings=[Finding(check, headline, remedy="Retrain")], **more)
+
+
+def waived(name):
+    return failing(name, waiver=Waiver("rare"))
+
+
+def behind(name, **more):
+    return failing(name, waiver=BEHIND, behind=True, **more)
+
+
+def sliced(*statuses):
+    return [Cell("site", str(index), made_up("").held_out, status) for index, status in enumerate(statuses)]
 
 
 def gate_of(classes):

@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 
 from pytest_shipgate.reports.html import render_html
+from tests.reports.browsing import open_file
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def browser():
     api = pytest.importorskip("playwright.sync_api")
     with api.sync_playwright() as playwright:
@@ -23,22 +24,21 @@ def visit(browser, tmp_path):
     """Opens a file or a result. The test fails on any console message, dialog or request for something else."""
     file, pages, trouble = tmp_path / "report.html", [], []
 
-    def visit(report, width=1280, height=1400, phone=False):
+    def visit(report, **screen):
         html = report.read_text(encoding="utf-8") if isinstance(report, Path) else render_html(report)
         file.write_text(html, encoding="utf-8")
-        size = {"width": 390, "height": 844} if phone else {"width": width, "height": height}
-        page = browser.new_page(viewport=size, offline=True, has_touch=phone, is_mobile=phone)
-        pages.append(page)
-        page.set_default_timeout(120_000)  # for a busy machine
-        page.on("console", lambda message: message.type in ("error", "warning") and trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-        own = ("data:", "blob:", file.as_uri())
-        page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
-        page.goto(file.as_uri())
-        return page
+        pages.append(open_file(browser, file, trouble, **screen))
+        return pages[-1]
 
     yield visit
     for page in pages:
         page.close()
     assert trouble == []
+
+
+@pytest.fixture
+def on_github(project, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(project.path / "summary.md"))
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(project.path.parent))
+    return project

@@ -1,9 +1,8 @@
-"""Markdown and GitHub Actions, with names that try to be more than text."""
+"""The Markdown report, also with names that try to be more than text."""
 
 import html
 import json
 
-import pytest
 from markdown_it import MarkdownIt
 
 from tests.conftest import drums
@@ -14,14 +13,6 @@ NAMES = ("<img src=x>|*a* [b](c) `d` &amp;", "::error::x\n::stop-commands::y \x1
 
 def rendered(markdown):
     return MarkdownIt("commonmark").enable("table").render(markdown)
-
-
-@pytest.fixture
-def on_github(project, monkeypatch):
-    monkeypatch.setenv("GITHUB_ACTIONS", "true")
-    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(project.path / "summary.md"))
-    monkeypatch.setenv("GITHUB_WORKSPACE", str(project.path.parent))
-    return project
 
 
 def test_markdown_leads_with_failures_and_folds_the_rest(project):
@@ -52,32 +43,6 @@ def test_users_text_stays_text(on_github):
     page = rendered(on_github.read("gate.md"))
     assert f"<td>{html.escape(NAMES[0])}</td>" in page
     assert not any(tag in page for tag in ("<img", "<em>", "<a ", "<code>d"))
-
-
-def test_github_gets_the_summary_and_annotations_without_a_flag(on_github):
-    on_github.scores((5, 1, 5))
-    on_github.configure("classes:\n  snare: {min_support: 5}")
-    on_github.write("summary.md", "Earlier step")
-    result = on_github.pytester.runpytest_inprocess("--shipgate")
-    assert on_github.read("summary.md").startswith("Earlier step\n\n## shipgate: FAIL")
-    (command,) = [line for line in result.outlines if line.startswith("::")]
-    assert command.startswith(f"::error file={on_github.path.name}/shipgate.yaml,line=6,title=shipgate drums / snare::")
-    assert "90%25 precision" in command
-    assert "%0A  Best today" in command
-
-
-def test_a_long_summary_is_cut_between_blocks(on_github):
-    names = [f"class{index}" for index in range(30)]
-    on_github.scores([1] * 30, names=names)
-    on_github.write("summary.md", "x" * ((1 << 20) - 9000))
-    result = on_github.run("--tb=no")
-    added = on_github.read("summary.md").lstrip("x")
-    assert len(added.encode()) <= 9000
-    assert "each cannot hold 90% precision" in added
-    assert ".\n\n**This summary is cut to fit.**" in added
-    assert added.count("<details>") == added.count("</details>")
-    assert sum(line.startswith("::error") for line in result.outlines) == 10
-    assert "21 more fail" in result.text
 
 
 def test_it_leads_with_what_changed_since_the_ref(project):
@@ -138,3 +103,12 @@ def test_colons_and_spaces_in_a_name_are_shown_as_typed(project):
     project.run("--shipgate-report=md:gate.md")
     assert "::" not in project.read("gate.md")
     assert "<strong>drums / ::a ::b \xa0c cannot" in rendered(project.read("gate.md"))
+
+
+def test_a_waiver_is_in_view_once_and_its_class_starts_no_list(project):
+    project.scores((1, 5, 5), names=("1. kick", "snare", "hat"))
+    project.configure("classes: {1. kick: {waive: {reason: new microphones}}}")
+    project.run("--shipgate-report=md:gate.md")
+    top, folded = rendered(project.read("gate.md")).split("<details>")
+    assert "<p>1. kick fails reach, waived: new microphones</p>" in top
+    assert "microphones" not in folded

@@ -1,13 +1,69 @@
-"""The plots of the HTML report, and the probe that reads them."""
+"""The plots, in the HTML report and as figures, and the probe that reads them."""
 
+import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 
-from tests.conftest import drums
-from tests.reports.browsing import detail_of, gated, hovered, legend, listed, opened, place, reading, table
+from pytest_shipgate import evaluate
+from tests.conftest import CONFIG, drums
+from tests.reports.browsing import (
+    HOSTILE,
+    detail_of,
+    gated,
+    hovered,
+    legend,
+    listed,
+    open_file,
+    opened,
+    place,
+    reading,
+    table,
+)
+
+SKILL = (3, 3, 1)
+
+
+@pytest.fixture(scope="module")
+def shared_report(tmp_path_factory):
+    """A folder with the reports of one run, in which two classes pass and one fails."""
+    folder = tmp_path_factory.mktemp("report")
+    drums(SKILL).write_csv(folder / "drums.csv")
+    (folder / "shipgate.yaml").write_text(CONFIG + "    classes: {snare: {shipped_threshold: 0.9}}")
+    reports = ["--shipgate-report=html:report.html", "--shipgate-report=json:report.json"]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GITHUB_")}
+    run = subprocess.run([sys.executable, "-m", "pytest", *reports], cwd=folder, env=environment, capture_output=True)
+    assert run.returncode == 1, run.stdout
+    return folder
+
+
+@pytest.fixture(scope="module")
+def shared_page(browser, shared_report):
+    """Starting Plotly is most of the time that a page takes, so the tests share one."""
+    trouble = []
+    page = open_file(browser, shared_report / "report.html", trouble)
+    yield page, trouble
+    page.close()
+
+
+@pytest.fixture
+def page(shared_page):
+    """The shared page, which is put back as it was after each test."""
+    page, trouble = shared_page
+    size = page.viewport_size
+    yield page
+    page.evaluate("dispatchEvent(new Event('afterprint')); location.hash = ''")
+    page.locator(".detail").first.wait_for(state="detached")
+    page.emulate_media(media="screen", color_scheme="light")
+    page.set_viewport_size(size)
+    page.mouse.move(0, 0)
+    found, trouble[:] = list(trouble), []
+    assert found == []
 
 
 def counts_at(rows, name, rule):
@@ -18,11 +74,7 @@ def counts_at(rows, name, rule):
     return f"{(fired & truth).sum():,} found, {(~fired & truth).sum():,} missed, {(fired & ~truth).sum():,} false"
 
 
-def test_a_class_is_drawn_when_opened_and_its_marks_say_which_rows_they_are_of(project, visit):
-    project.scores((5, 3, 1))
-    project.configure("classes: {snare: {shipped_threshold: 0.9}}")
-    path, run = gated(project)
-    page = visit(path)
+def test_a_class_is_drawn_when_opened_and_its_marks_say_which_rows_they_are_of(page, shared_report):
     assert page.locator(".plot").count() == 0
     curve, by_threshold, scores = opened(page, "snare").locator(".plot").all()
     shown = listed(page, "snare")
@@ -32,8 +84,10 @@ def test_a_class_is_drawn_when_opened_and_its_marks_say_which_rows_they_are_of(p
     assert legend(by_threshold) == ["precision", "precision at least", "target 90%", "recall", *lines]
     assert scores.locator(".bars .point").count() == 80
 
-    rows = drums((5, 3, 1))
-    right = rows.filter(pl.col("p_snare") >= run.classes["snare"]["threshold"])["label"] == "snare"
+    rows = drums(SKILL)
+    (layer,) = json.loads((shared_report / "report.json").read_text())["layers"]
+    threshold = next(entry["threshold"] for entry in layer["classes"] if entry["name"] == "snare")
+    right = rows.filter(pl.col("p_snare") >= threshold)["label"] == "snare"
     assert hovered(curve, marks[2]) == [
         "operating point, on all rows",
         f"score >= {shown['threshold']}",
@@ -47,9 +101,8 @@ def test_a_class_is_drawn_when_opened_and_its_marks_say_which_rows_they_are_of(p
     assert top == [worst["id"], worst["label"], f"{worst['p_snare']:.4g}"]
 
 
-def test_the_probe_gives_the_counts_from_anywhere_by_mouse_and_keyboard(project, visit):
-    project.scores((3, 5, 5))
-    page, rows = visit(gated(project)[0]), drums((3, 5, 5))
+def test_the_probe_gives_the_counts_from_anywhere_by_mouse_and_keyboard(page):
+    rows = drums(SKILL)
     kick = opened(page, "kick")
     curve, by_threshold, scores = kick.locator(".plot").all()
     start = reading(kick)
@@ -101,8 +154,7 @@ def test_hard_labels_have_their_goals_in_place_of_a_curve(project, visit):
     assert table(detail, "Goals") == [["85% recall", "not yet shown", "90.0%", "83.6%"]]
 
 
-def test_the_toolbar_leads_nowhere_and_saves_a_picture(project, visit):
-    page = visit(gated(project)[0])
+def test_the_toolbar_leads_nowhere_and_saves_a_picture(page):
     plot = opened(page, "kick").locator(".plot").first
     titles = plot.locator(".modebar-btn").evaluate_all("buttons => buttons.map((button) => button.dataset.title)")
     assert titles[:3] == ["Zoom", "Pan", "Reset axes"]
@@ -114,8 +166,7 @@ def test_the_toolbar_leads_nowhere_and_saves_a_picture(project, visit):
     assert Path(download.value.path()).read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_keyboard_opens_a_class_whose_plots_follow_the_colour_scheme(project, visit):
-    page = visit(gated(project)[0])
+def test_the_keyboard_opens_a_class_whose_plots_follow_the_colour_scheme(page):
     page.locator("#overview > thead button").last.focus()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
@@ -127,3 +178,26 @@ def test_the_keyboard_opens_a_class_whose_plots_follow_the_colour_scheme(project
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == paper
     page.keyboard.press("Space")
     assert page.locator(".detail").count() == 0
+
+
+def test_on_paper_it_is_light_and_nothing_is_cut_off(page):
+    page.emulate_media(color_scheme="dark")
+    kick = opened(page, "kick")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 700, "height": 1000})
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
+    kick.locator('.main-svg[style*="rgb(255, 255, 255)"]').nth(2).wait_for()
+    assert page.evaluate("document.documentElement.scrollWidth") == 700
+    assert not kick.locator(".probe").is_visible()
+
+
+@pytest.mark.parametrize("name", [HOSTILE, None], ids=["class", "overview"])
+def test_hostile_names_stay_text_in_figures(visit, tmp_path, name):
+    rows = drums()
+    labels = rows["label"].replace("kick", HOSTILE)
+    result = evaluate(labels, rows[:, 3:].to_numpy(), classes=[HOSTILE, "snare", "hat"], precision=0.9)
+    result.plot(name).write_html(tmp_path / "figure.html")
+    page = visit(tmp_path / "figure.html")
+    page.locator(".legendtext").first.wait_for()
+    assert HOSTILE in page.locator(".gtitle, .legendtext").all_text_contents()
