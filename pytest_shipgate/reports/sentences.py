@@ -465,6 +465,3 @@ def _curve_note(result: ClassResult, layer: LayerResult) -> str:
     if layer.after:
         causes.append("never reached this layer")
     return f"The curve ends early: {counted(unscored, 'positive')} {', or '.join(causes)}."
-
-
-layer_notes = lambda layer: [note.text for note in notes_on_layer(layer)]  # noqa  # FORWARDER

@@ -18,10 +18,10 @@ from tests.measure.test_firing import CASCADE, write_cascade
 from tests.reports.browsing import (
     HOSTILE,
     detail_of,
+    failing,
     gate_of,
     gated,
     hovered,
-    legend,
     listed,
     made_up,
     names,
@@ -29,6 +29,7 @@ from tests.reports.browsing import (
     place,
     reading,
     row_of,
+    sliced,
     table,
 )
 
@@ -37,6 +38,10 @@ def packed_details(path):
     """What each class shows when it is opened, read without a browser."""
     packed = re.search(r'id="details" type="text/plain">(.*?)</script>', path.read_text(encoding="utf-8"))[1]
     return [json.loads(zlib.decompress(base64.b64decode(one))) for one in packed.split()]
+
+
+def first_row(detail, caption):
+    return re.search(f"{caption}.*?<tbody><tr><td>(.*?)(<tr>|\n)", detail["html"], re.DOTALL)[1].split("<td>")
 
 
 def test_the_first_screen_has_each_failure_with_its_reason_and_remedy(project, visit):
@@ -65,9 +70,10 @@ def test_it_leads_with_what_changed_and_has_a_word_for_each_change(project, visi
     project.commit()
     project.scores((2.5, 3.5, 5), seed=3)
     project.configure("max_recall_swing: 0.9", top="baseline: baseline.json\n")
-    page = visit(gated(project, "--shipgate-against=main")[0])
+    path, _ = gated(project, "--shipgate-against=main")
+    page = visit(path)
     assert page.locator("main h2").all_inner_texts() == ["Since main", "For the reviewer, since main"]
-    change = table(opened(page, "kick"), "against the baseline")[0]
+    change = first_row(packed_details(path)[names(page).index("kick")], "against the baseline")
     assert change[0] == "DROPPED"
     assert f"Dropped: 'drums / kick' ({change[3]} points)." in page.inner_text("#changes")
     assert "Removed: 'drums / gong'." in page.inner_text("#changes")
@@ -131,23 +137,20 @@ def test_a_fed_layer_under_the_strict_method_shows_its_shipped_policy(project, v
             shipgate.check("drums", rows["label"], rows[:, 3:].to_numpy(), classes=["kick", "snare", "hat"])
         """,
     )
-    page = visit(gated(project)[0])
+    path, _ = gated(project)
+    page = visit(path)
     assert "Goal: 90% precision, with 95% confidence by the strict method." in page.inner_text("#layers")
     row = listed(page, "kick")
     assert list(row).index("shipped") == list(row).index("threshold") + 1
     assert float(row["shipped"]) == pytest.approx(shipped, abs=0.01)
-    assert f"shipped {row['shipped']}" in legend(opened(page, "kick").locator(".plot").nth(1))
+    assert packed_details(path)[names(page).index("kick")]["fields"]["shipped_name"] == f"shipped {row['shipped']}"
 
 
-def test_of_many_slices_only_the_failures_stay_in_view(project, visit):
-    rows = drums(size=9000)
-    site = np.where(np.arange(9000) < 300, "deaf", (np.arange(9000) // 3 % 299).astype(str))
-    rows.with_columns(site=site, p_kick=np.where(site == "deaf", 0.99, rows["p_kick"])).write_csv("drums.csv")
-    project.configure("slices: [site]")
-    kick = opened(visit(gated(project)[0]), "kick")
-    assert [row[:2] for row in table(kick, "Slices")] == [["site=deaf", "FAIL"]]
-    kick.get_by_text("299 more rows").click()
-    assert kick.locator(".table", has_text="Slices").locator("tbody tr:visible").count() == 300
+def test_of_many_slices_only_the_failures_stay_in_view(visit):
+    kick = opened(visit(gate_of([failing("kick", slices=sliced(*["pass"] * 19, "fail"))])), "kick")
+    assert [row[:2] for row in table(kick, "Slices")] == [["site=19", "FAIL"]]
+    kick.get_by_text("19 more rows").click()
+    assert kick.locator(".table", has_text="Slices").locator("tbody tr:visible").count() == 20
 
 
 def test_a_false_positive_of_an_npy_file_is_named_by_its_index(project):
@@ -157,18 +160,17 @@ def test_a_false_positive_of_an_npy_file_is_named_by_its_index(project):
     np.save("truth.npy", truth.astype(int))
     project.write("shipgate.yaml", "layers: {m: {scores: score.npy, truth: truth.npy, precision: 0.9}}")
     (detail,) = packed_details(gated(project)[0])
-    worst = re.search("Top false positives.*?<td>(.*?)<td>", detail["html"], re.DOTALL)[1]
+    worst = first_row(detail, "Top false positives")[0]
     assert worst.endswith(f"index {np.where(truth, -1, score).argmax()}")
 
 
-def test_names_are_shown_as_typed_and_long_ones_wrap(project, visit):
+def test_names_are_shown_as_typed_and_long_ones_wrap(visit):
     typed = ("::a ::b##[c", "two  spaces", "long" * 100)
-    project.scores((1, 5, 5), names=typed)
-    page = visit(gated(project)[0])
+    page = visit(gate_of([failing(typed[0]), made_up(typed[1]), made_up(typed[2])]))
     assert sorted(names(page)) == sorted(typed)
     assert page.inner_text("#failures a") == f"drums / {typed[0]}"
     page.click("#failures a")
-    assert detail_of(page, typed[0]).locator("pre").inner_text().startswith(f"drums / {typed[0]} cannot")
+    assert detail_of(page, typed[0]).locator("pre").inner_text().startswith(f"drums / {typed[0]} is too weak")
     assert page.locator(".cards").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") == 1280
 
