@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.conftest import ROOT
+from pytest_shipgate.policy import load_policy
+from tests.conftest import CONFIG, ROOT
 from tests.pages import blocks
 
-GITHUB, GITLAB = (yaml.safe_load(block.text) for block in blocks("docs/ci.md"))
+GITHUB, GITLAB = (yaml.safe_load(block.text) for block in blocks("docs/ci.md")[:2])
 SCRIPTS = {
     "GitHub": [step["run"] for step in GITHUB["jobs"]["shipgate"]["steps"] if "run" in step],
     "GitLab": GITLAB["shipgate"]["script"],
@@ -67,7 +68,12 @@ def pull_request(project, commits):
 
 
 def merge_queue(project, commits):
-    return run_job(project, "GitHub", "merged", {"TARGET": "refs/heads/main"}), commits["merged into"]
+    """The change is queued behind another, which is not in the target yet."""
+    project.git("switch", "-c", "queue", commits["merged into"])
+    project.commit("A change that is ahead in the queue")
+    ahead = project.git("rev-parse", "HEAD").strip()
+    project.git("merge", "--no-ff", "change")
+    return run_job(project, "GitHub", "queue", {"TARGET": "", "QUEUE_BASE": ahead}), ahead
 
 
 def merge_request(project, commits, origin="."):
@@ -124,6 +130,7 @@ def test_both_jobs_clone_the_whole_history_as_these_tests_do():
 
 def test_the_workflows_run_in_a_merge_queue():
     ours = yaml.safe_load((ROOT / ".github/workflows/ci.yml").read_text(encoding="utf-8"))
+    assert GITHUB["jobs"]["shipgate"]["env"]["QUEUE_BASE"] == "${{ github.event.merge_group.base_sha }}"
     for workflow in (GITHUB, ours):
         assert "merge_group" in workflow[True]  # YAML reads the key `on` as true
 
@@ -134,3 +141,29 @@ def test_the_workflows_pass_actionlint(tmp_path):
     command = ["actionlint", tmp_path / "job.yml", *(ROOT / ".github/workflows").glob("*.yml")]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+@pytest.mark.skipif(not shutil.which("dvc"), reason="needs DVC")
+def test_the_dvc_stage_runs_every_time_and_no_green_policy_comes_back(project, monkeypatch, tmp_path):
+    def dvc(*arguments):
+        return subprocess.run(["dvc", *arguments], capture_output=True, text=True, check=False)
+
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("DVC_NO_ANALYTICS", "1")
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("CI", "true")  # so that DVC looks for no update
+    project.write("dvc.yaml", blocks("docs/ci.md")[2].text)
+    project.write("make_scores.py", "import shutil\nshutil.copy('drums.csv', 'scores.csv')\n")
+    project.write("shipgate.yaml", CONFIG.replace("drums.csv", "scores.csv"))
+    project.commit()
+    assert dvc("init").returncode == 0
+    for _ in range(2):
+        done = dvc("repro")
+        assert (done.returncode, "shipgate: PASS" in done.stdout) == (0, True), done.stdout + done.stderr
+    assert load_policy("policy.json").verdict == "pass"
+    project.scores((5, 1, 5))
+    project.write("make_scores.py", project.read("make_scores.py") + "# A new model.\n")
+    assert dvc("repro").returncode != 0
+    dvc("checkout", "--force")
+    with pytest.raises(ValueError, match="its verdict is 'fail'"):
+        load_policy("policy.json")
