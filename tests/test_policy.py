@@ -278,3 +278,17 @@ def test_an_edited_threshold_is_served_once_the_portable_one_is_null(source):
 def test_every_kind_of_pair_that_was_written_without_a_checksum_loads(rule, sign, threshold, portable):
     path = write(rule, classes={"a": {"threshold": sign * threshold, "portable_threshold": sign * portable}})
     assert load_policy(path).thresholds("router") == {"a": sign * portable}
+
+
+def test_the_checksum_is_part_of_the_stored_format():
+    assert threshold_checksum(0.6, 0.59) == "52e9cf6a"
+
+
+def test_the_gate_writes_a_checksum_that_shows_an_edit_to_either_threshold(project):
+    project.run("--shipgate-report=policy:gated.json")
+    assert "checksum" in json.loads(project.read("gated.json"))["layers"]["drums"]["kick"]
+    load_policy("gated.json")
+    for key in ("threshold", "portable_threshold"):
+        edit_first_class("gated.json", **{key: 1e-12})
+        with pytest.raises(ValueError, match="class 'kick' was edited"):
+            load_policy("edited.json")

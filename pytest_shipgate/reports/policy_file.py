@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_shipgate.config.keys import recorded
 from pytest_shipgate.files import relative_name
-from pytest_shipgate.policy import HIGHER, model_hash
+from pytest_shipgate.policy import HIGHER, model_hash, threshold_checksum
 from pytest_shipgate.reports.json import counts_and_rates, dump
 from pytest_shipgate.results import GateResult, LayerResult, serving_of
 
@@ -37,16 +37,18 @@ def render_policy(result: GateResult, config: Path) -> str:
 
 def _shipped_classes(layer: LayerResult) -> dict[str, Any]:
     """Give the threshold of each class that ships, with the target and the figures behind it."""
-    return {
-        result.name: {
-            "threshold": result.threshold,
-            "portable_threshold": result.portable_threshold,
-            "target": recorded(result.target, "policy"),
-            "held_out": counts_and_rates(result.held_out),
-        }
-        for result in layer.classes
-        if result.ships
-    }
+    classes = {}
+    for result in layer.classes:
+        if not result.ships:
+            continue
+        threshold, portable = result.threshold, result.portable_threshold
+        entry: dict[str, Any] = {"threshold": threshold, "portable_threshold": portable}
+        if threshold is not None and portable is not None:
+            entry["checksum"] = threshold_checksum(threshold, portable)
+        entry["target"] = recorded(result.target, "policy")
+        entry["held_out"] = counts_and_rates(result.held_out)
+        classes[result.name] = entry
+    return classes
 
 
 def _left_out(layer: LayerResult) -> dict[str, str]:
