@@ -79,9 +79,10 @@ def may_be_input(path: Path, config: Path) -> bool:
     if re.search(_NOT_IN_A_WORD, relative_name(path, config.parent)) and path.name in text:
         return True
     without_comments = re.sub(r"(?m)(^|\s)#.*", "", text)
-    for word in re.split(_NOT_IN_A_WORD, without_comments):
+    for word in set(re.split(_NOT_IN_A_WORD, without_comments)):
         looks_like_a_path = re.search(r"[./*]", word) and word.strip("./*")
-        if (word == path.name or looks_like_a_path) and _covers(word, config.parent, path):
+        names_a_file = os.path.isfile(config.parent / word)
+        if (looks_like_a_path or names_a_file) and _covers(word, config.parent, path):
             return True
     return False
 

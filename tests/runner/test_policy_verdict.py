@@ -74,6 +74,14 @@ def test_the_deployed_policy_is_never_touched(green, name, rest):
     assert green.read(name) == deployed
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+def test_a_deployed_policy_that_the_config_names_through_a_link_is_not_touched(green):
+    Path("live").symlink_to("policy.json")
+    green.configure("shipped_policy: live")
+    assert green.run(POLICY).ret == 4
+    assert load_policy("live").verdict == "pass"
+
+
 def test_listing_the_tests_leaves_the_policy(green):
     green.run(POLICY, "--collect-only")
     assert load_policy("policy.json").verdict == "pass"
