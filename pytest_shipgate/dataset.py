@@ -10,9 +10,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pytest_shipgate.errors import Fix
-from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints, Pieces, grouped, narrow, split
-from pytest_shipgate.stats.class_scores import Population
+from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints, grouped, split
 from pytest_shipgate.stats.goals import Rate
+from pytest_shipgate.stats.scores import Population
 
 
 class Coded(NamedTuple):
@@ -22,19 +22,21 @@ class Coded(NamedTuple):
     values: list[str]
 
     def where(self, test: Callable[[str], bool]) -> Bools:
+        """Mark the rows whose value passes a test."""
         fits = np.array([test(value) for value in self.values], bool)
         return fits.take(self.codes) if fits.any() else np.zeros(len(self.codes), bool)
 
     def first(self, value: str) -> int:
+        """Return the first row that has a value."""
         return int((self.codes == self.values.index(value)).argmax())
 
     def renamed(self, names: Iterable[str]) -> Coded:
-        """Values that get the same name become one."""
+        """Give the values new names. Those that get the same name become one."""
         index: dict[str, int] = {}
         lookup = np.array([index.setdefault(name, len(index)) for name in names], np.int64)
         if len(index) == len(self.values):
             return Coded(self.codes, list(index))
-        return Coded(narrow(lookup, len(index)).take(self.codes), list(index))
+        return Coded(lookup.astype(np.min_scalar_type(len(index))).take(self.codes), list(index))
 
 
 class Truth:
@@ -57,26 +59,28 @@ class Truth:
         self._by_class = split(*grouped(self._codes, len(self.names))) if len(self.names) > 2 else None
 
     def renamed(self, today: Mapping[str, str]) -> Truth:
+        """Return the same truth with some classes under new names."""
         labels = Coded(self._codes, [today.get(name, name) for name in self.names])
         hidden = {today.get(name, name): samples for name, samples in self._hidden.items()}
         return Truth(labels, self._sample, hidden, self._judged and self._judged.renamed(today))
 
     def positives(self, name: str) -> Ints:
+        """Return the samples, ascending, that belong to a class."""
         if (code := self._index.get(name)) is None:
             return np.empty(0, np.int64)
         pairs = np.flatnonzero(self._codes == code) if self._by_class is None else self._by_class[code]
         return pairs if self._sample is None else self._sample[pairs]
 
     def hidden(self, name: str) -> Ints:
-        """The samples, ascending, whose label for this class alone is not known. They count neither way for it."""
+        """Return the samples, ascending, whose label for this class alone is not known. They count neither way."""
         return self._hidden.get(name, np.empty(0, np.int64))
 
     def judged(self, name: str) -> Ints | None:
-        """The samples, ascending, that are judged for this class, where the others are no negatives of it."""
+        """Return the samples, ascending, that are judged for this class, where the others are no negatives of it."""
         return None if self._judged is None else self._judged.positives(name)
 
     def classes_of(self, samples: Ints) -> tuple[Ints, Ints]:
-        """Pairs of an index into `samples` and an index into `names`."""
+        """Return the classes of some samples, as pairs of an index into `samples` and an index into `names`."""
         if self._sample is None:
             return np.arange(len(samples)), self._codes[samples]
         starts = self._sample.searchsorted(samples)
@@ -95,6 +99,8 @@ class Ids(Protocol):
 
 
 class Samples(NamedTuple):
+    """The rows of a layer: how they were drawn, and what they are called."""
+
     population: Population
     fold_names: list[str]
     folds_given: bool
@@ -110,7 +116,7 @@ class Batch(NamedTuple):
     """Some classes' scores, checked: higher is better, none is NaN or +inf, and -inf is unscored."""
 
     names: Sequence[str]
-    scores: Sequence[Pieces] | Floats  # by class
+    scores: Sequence[Floats] | Floats  # by class
     samples: Sequence[Ints] | None  # whose each score is, where not every sample has one
     signed: bool
     blanks: int = 0
@@ -127,7 +133,7 @@ class Excerpt(NamedTuple):
         return Excerpt(self.sample[kept], self.code[kept], self.score[kept])
 
 
-class Strays(NamedTuple):
+class UnusedColumns(NamedTuple):
     """Columns that were left out, and may hold the scores of further classes."""
 
     columns: Sequence[str]
@@ -137,13 +143,15 @@ class Strays(NamedTuple):
 
 
 class Scores(NamedTuple):
+    """The scores of a layer, which are read a batch of classes at a time."""
+
     layout: str
     names: list[str]
     batches: Callable[[], Iterator[Batch]]
     columns: list[str]  # those that it reads
     shown: str  # the column or pattern
     excerpt: Callable[[int], Excerpt]  # of so many samples, without reading the rest
-    strays: Strays | None = None
+    unused_score_columns: UnusedColumns | None = None
     glimpse: Callable[[int], Excerpt] | None = None  # an excerpt of a few classes, where one of all is dear
 
     def renamed(self, today: Mapping[str, str]) -> Scores:
@@ -168,6 +176,8 @@ class Doubt(NamedTuple):
 
 @dataclass
 class Dataset:
+    """One layer's rows, labels and scores, with what the reader has to say about them."""
+
     samples: Samples
     truth: Truth
     scores: Scores

@@ -1,4 +1,4 @@
-"""Config in, results out: read, fire, measure, compare, check, waive. The plugin, the fixture and the API come here."""
+"""Config in, results out: read, mask, measure, compare, check, waive. The plugin, the fixture and the API come here."""
 
 from __future__ import annotations
 
@@ -6,22 +6,17 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from pytest_shipgate.baseline.compare import compared
-from pytest_shipgate.baseline.layers import compared_gate
+from pytest_shipgate.baseline.compare import classes_behind, compare_gate, compare_with_baseline, mark_behind_and_stale
 from pytest_shipgate.baseline.reference import Reference
-from pytest_shipgate.baseline.standing import behind_in, with_standing
-from pytest_shipgate.checks.order import checked
-from pytest_shipgate.checks.waivers import waived
-from pytest_shipgate.config.model import Config, Layer
-from pytest_shipgate.config.source import Source
+from pytest_shipgate.checks.findings import run_checks
+from pytest_shipgate.checks.waivers import apply_waivers
+from pytest_shipgate.config.settings import Config, Layer, Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
-from pytest_shipgate.measure.deployed import as_deployed
-from pytest_shipgate.measure.firing import fired, with_tracked
+from pytest_shipgate.measure.cascade import Routes, grade_as_deployed
+from pytest_shipgate.measure.firing import mask_scores, refuse_flattering, with_tracked
 from pytest_shipgate.measure.layer import measure_layer, measure_snapshots
-from pytest_shipgate.measure.measurer import ReportNeeds, Tracking
-from pytest_shipgate.measure.refusals import refuse_flattering
-from pytest_shipgate.measure.routes import Routes
+from pytest_shipgate.measure.one_class import ReportNeeds, Tracking
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.layer import read_layer
 from pytest_shipgate.results import GateResult, LayerResult
@@ -29,7 +24,7 @@ from pytest_shipgate.snapshots import Snapshot
 
 
 def run_gate(config: Config, reference: Reference | None, needs: ReportNeeds) -> GateResult:
-    """A layer that a test feeds is left `unreached`."""
+    """Judge every layer that is read from files. One that a test feeds is left `unreached`."""
     judged = judge_files(
         judging_order(config, reference, config.layers), reference, needs, routes_of(config, reference)
     )
@@ -37,37 +32,40 @@ def run_gate(config: Config, reference: Reference | None, needs: ReportNeeds) ->
         judged.get(name) or LayerResult(name, layer.file, layer.line, unreached=True)
         for name, layer in config.layers.items()
     ]
-    return GateResult(layers) if reference is None else compared_gate(layers, config, reference)
+    return GateResult(layers) if reference is None else compare_gate(layers, config, reference)
 
 
 def judging_order(config: Config, reference: Reference | None, names: Collection[str]) -> list[Layer]:
-    """These layers, after those that pass rows to them today or did so at the ref."""
-    lineages, seen = reference.lineages if reference else {}, set[str]()
+    """List these layers, after those that pass rows to them today or did so at the ref."""
+    pasts, seen = reference.pasts if reference else {}, set[str]()
 
     def chain(name: str) -> Iterator[str]:
         if name in config.layers and name not in seen:
             seen.add(name)
-            for place in lineages[name].upstream.values() if name in lineages else ():
-                yield from chain(place.layer)
+            if name in pasts:
+                for place in pasts[name].upstream.values():
+                    yield from chain(place.layer)
             yield name
 
     return config.upstream_first(upstream for name in names for upstream in chain(name))
 
 
 def routes_of(config: Config, reference: Reference | None) -> Routes:
-    """With those of the ref's config, since a layer may be measured again under its settings."""
-    lineages = reference.lineages.values() if reference else ()
-    former = (place for lineage in lineages for place in lineage.upstream.values())
+    """Prepare the routes of today's cascades, and of the ref's, since a layer may be measured again under those."""
+    pasts = reference.pasts.values() if reference else ()
+    former = (place for past in pasts for place in past.upstream.values())
     return Routes([*former, *(layer.after for layer in config.layers.values())])
 
 
 def judge_files(
     layers: Iterable[Layer], reference: Reference | None, needs: ReportNeeds, routes: Routes
 ) -> dict[str, LayerResult]:
-    """Unreadable data is that layer's result, so that the others are still judged."""
+    """Read and judge each layer. Unreadable data is that layer's result, so that the others are still judged."""
     judged = {}
     with Progress() as progress:
-        for layer in (layer for layer in layers if not layer.fed):
+        for layer in layers:
+            if layer.fed:
+                continue
             progress.step = f"reading {layer.name}"
             try:
                 read = partial(read_layer, expected=layer.classes)
@@ -90,35 +88,35 @@ def judge_layer(
     routes: Routes | None = None,
     read: Callable[[Source], Dataset] | None = None,
 ) -> LayerResult:
-    """`read` gives the same rows under other settings, for a baseline that was made with those."""
+    """Judge one layer's rows. `read` reads them again, for a baseline that was made with other settings."""
     cascade = routes or Routes()
 
     def remeasure(old: Layer, version: int) -> dict[str, Snapshot]:
         rows = data if read is None or old.source == layer.source else read(old.source)
-        rows = fired(rows, old, cascade.into_as_at_ref(old, rows))
+        rows = mask_scores(rows, old, cascade.into_as_at_ref(old, rows))
         snapshots = measure_snapshots(old, rows, version, progress)
         cascade.record_as_at_ref(layer.name, rows, {name: found.threshold for name, found in snapshots.items()})
         return snapshots
 
     refuse_flattering(layer, data)
     routed = cascade.into(layer, data)
-    served = fired(data, layer, routed)
+    served = mask_scores(data, layer, routed)
     reference = reference and reference.seen_by(layer, {name for name in served.classes if not layer.ignores(name)})
     served = with_tracked(served, data, reference.stored.get(layer.name, {}) if reference else ())
-    tracking = reference and Tracking(reference.adopting, behind_in(layer, reference))
-    facts = measure_layer(layer, served, routed, needs, tracking, progress)
-    facts, deployed = as_deployed(facts, layer, data, cascade, progress)
+    tracking = None if reference is None else Tracking(reference.adopting, classes_behind(layer, reference))
+    outcome = measure_layer(layer, served, routed, needs, tracking, progress)
+    outcome, deployed = grade_as_deployed(outcome, layer, data, cascade, progress)
     if at_ref := reference and reference.layer_at_ref(layer.name):
-        facts = replace(facts, rerouting=cascade.rerouting(layer, data, at_ref.after))
+        outcome = replace(outcome, rerouting=cascade.rerouting(layer, data, at_ref.after))
     if layer.after:
-        facts = replace(
-            facts,
+        outcome = replace(
+            outcome,
             cut_off=not cascade.ships(layer.after),
             unknown_upstream=cascade.unknown_upstream(layer, data),
             unscored_labels=cascade.unscored_labels(layer, served),
         )
     if reference is not None:
-        facts = compared(with_standing(facts, layer, reference), layer, reference, remeasure)
-    outcome = waived(checked(facts, layer), layer, reference)
+        outcome = compare_with_baseline(mark_behind_and_stale(outcome, layer, reference), layer, reference, remeasure)
+    outcome = apply_waivers(run_checks(outcome, layer), layer, reference)
     cascade.record(outcome, served, deployed)
     return outcome

@@ -9,22 +9,11 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from pytest_shipgate import policy
-from pytest_shipgate.config.model import Place
-from pytest_shipgate.config.target import Target
-from pytest_shipgate.config.waiver import CHECK_NAMES, CheckName, Waiver
-from pytest_shipgate.facts import (
-    Cell,
-    Counts,
-    Coverage,
-    Diagnosis,
-    FalsePositives,
-    Picture,
-    Shipped,
-    Suggestion,
-    Verified,
-)
-from pytest_shipgate.snapshots import Change, LayerChange, Origin, Snapshot
-from pytest_shipgate.stats.kernel.calibration import Trial
+from pytest_shipgate.config.settings import CHECK_NAMES, CheckName, Place, Target, Waiver
+from pytest_shipgate.measurements import Advice, Coverage, Measurement
+from pytest_shipgate.snapshots import Change, LayerChange, Origin
+from pytest_shipgate.stats.counts import Counts
+from pytest_shipgate.stats.search import Calibration
 from pytest_shipgate.text import printable
 
 Status = Literal["fail", "waived", "pass"]
@@ -32,7 +21,7 @@ Verdict = Literal["fail", "incomplete", "pass"]
 # After an edit upstream: whether a layer is tested on the other rows that the ref's settings pass on, or cannot be.
 Rerouting = Literal["restored", "unknown"]
 STATUSES: tuple[Status, ...] = get_args(Status)  # in the order that reports list them
-_FRAGILE = 8  # a pass is fragile when more than this many of the 64 half samples fail
+FRAGILE_OVER = 8  # a pass is fragile when more than this many of the 64 half samples fail
 
 
 class Explanation(NamedTuple):
@@ -59,39 +48,42 @@ class Finding(NamedTuple):
 
 
 class ClassResult(NamedTuple):
-    """A tuple, since a layer may have many thousands, and each is copied and pickled."""
+    """One class: what was measured, how that stands beside the baseline, and what the checks found."""
 
     name: str
     target: Target
     line: int
-    held_out: Counts
-    threshold: float | None = None
-    all_rows: Counts | None = None  # at the threshold
-    fold_thresholds: Sequence[float | None] = ()
-    verified: tuple[Verified, ...] = ()  # at a locked threshold, each goal
-    recall_swing: float | None = None
-    refuted: bool = False  # whether held-out rows refute the goal
-    meets_target: bool = False  # whether the calibration's own checks pass
-    effective_rows: float | None = None
-    sampling_unknown: bool = False  # whether `sampled_by` would tighten its bound
-    portable_threshold: float | None = None
-    diagnosis: Diagnosis | None = None
-    suggestion: Suggestion | None = None
-    failing_halves: int | None = None  # of 64; counted only for a class that meets its target
-    headroom: float | None = None  # the best level at which nearly all half samples pass
-    false_positives: FalsePositives | None = None
-    lost_upstream: int | None = None  # in a cascade, the positives that never reach this layer
-    shipped: Shipped | None = None
-    slices: Sequence[Cell] = ()
-    picture: Picture | None = None
-    snapshot: Snapshot | None = None
+    measured: Measurement
+
     change: Change | None = None
     behind: bool = False
     stale: bool = False
     vanished: bool = False  # only the baseline has it, so nothing was measured
+
     findings: Sequence[Finding] = ()
     waiver: Waiver | None = None  # only one that excuses the findings
     notes: Sequence[str] = ()
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.measured.calibration
+
+    @property
+    def threshold(self) -> float | None:
+        """The threshold to ship."""
+        return self.calibration.threshold
+
+    @property
+    def held_out(self) -> Counts:
+        return self.calibration.held_out
+
+    @property
+    def advice(self) -> Advice:
+        return self.measured.advice
+
+    def with_measured(self, **changed: Any) -> ClassResult:
+        """Return the result with some fields of its measurement replaced."""
+        return self._replace(measured=self.measured._replace(**changed))
 
     @property
     def positives(self) -> int:
@@ -103,19 +95,7 @@ class ClassResult(NamedTuple):
 
     @property
     def locked(self) -> bool:
-        return bool(self.verified)
-
-    @property
-    def trial(self) -> Trial:
-        """A locked threshold counts as found where it shows every goal, with enough support."""
-        tally = self.held_out.tally
-        shown = all(found.shown and tally.support >= self.target.min_support for found in self.verified)
-        threshold = self.threshold if shown else None
-        return Trial(threshold, self.fold_thresholds, self.recall_swing, self.refuted, tally.outcomes)
-
-    @property
-    def swing(self) -> float | None:
-        return swing_of(self.fold_thresholds)
+        return bool(self.measured.verified)
 
     @property
     def failed(self) -> list[CheckName]:
@@ -128,14 +108,14 @@ class ClassResult(NamedTuple):
     @property
     def fragile(self) -> bool | None:
         """Whether an equally good retrain may well lose its pass. None where that was not worked out."""
-        if self.meets_target and self.failing_halves is None:
+        if self.measured.meets_target and self.measured.failing_halves is None:
             return None
-        return (self.failing_halves or 0) > _FRAGILE
+        return (self.measured.failing_halves or 0) > FRAGILE_OVER
 
     @property
     def mixed_up(self) -> bool:
         """Whether it fails for a fault of the file or the config. Adopting that would only hide it."""
-        diagnosis = self.diagnosis
+        diagnosis = self.advice.diagnosis
         return diagnosis is not None and (diagnosis.cause in ("swapped", "reversed") or diagnosis.absent)
 
     @property
@@ -145,8 +125,8 @@ class ClassResult(NamedTuple):
     @property
     def edited(self) -> bool:
         """Whether its settings differ from those of its baseline."""
-        before = self.change and self.change.before
-        return bool(before and self.snapshot and self.snapshot.settings_changed_since(before))
+        before, now = self.change and self.change.before, self.measured.snapshot
+        return bool(before and now and now.settings_changed_since(before))
 
     @property
     def ships(self) -> bool:
@@ -156,21 +136,17 @@ class ClassResult(NamedTuple):
     @property
     def has_rates(self) -> bool:
         """Without a threshold, or with none in any fold, its held-out rates say nothing, and are shown as dashes."""
-        return self.threshold is not None and (self.locked or bool(self.found_thresholds))
+        return self.threshold is not None and (self.locked or bool(self.calibration.found_thresholds))
 
     @property
     def fires_on_every_row(self) -> bool:
-        return self.all_rows is not None and self.all_rows.fn == 0 and self.all_rows.tn == 0
-
-    @property
-    def found_thresholds(self) -> list[float]:
-        """Those of the folds that have one."""
-        return [threshold for threshold in self.fold_thresholds if threshold is not None]
+        counts = self.calibration.all_rows
+        return counts is not None and counts.fn == 0 and counts.tn == 0
 
     @property
     def fold_range(self) -> tuple[float, float, float] | None:
         """The lowest, mean and highest fold threshold."""
-        if not (found := self.found_thresholds):
+        if not (found := self.calibration.found_thresholds):
             return None
         mean = sum(threshold / len(found) for threshold in found)
         return min(found), min(max(mean, min(found)), max(found)), max(found)
@@ -178,14 +154,16 @@ class ClassResult(NamedTuple):
     @property
     def recall_gain(self) -> float | None:
         """The recall that moving from the shipped threshold to the calibrated one adds, on all rows."""
-        if self.shipped is None or self.all_rows is None:
+        now, shipped = self.calibration.all_rows, self.measured.shipped
+        if now is None or shipped is None:
             return None
-        now, shipped = self.all_rows.tally.outcomes, self.shipped.counts.tally.outcomes
-        return (now.tp - shipped.tp) / (now.tp + now.fn)
+        return (now.weight("tp") - shipped.counts.weight("tp")) / (now.weight("tp") + now.weight("fn"))
 
 
 @dataclass(frozen=True, slots=True)
 class LayerResult:
+    """One layer: its classes, how it was read and is served, and how it stands as a whole."""
+
     name: str
     file: str  # of the config; empty for a call from Python
     line: int
@@ -252,7 +230,7 @@ class LayerResult:
         return printable(f"{self.name} / {result.name}" if self.name else result.name)
 
     def message(self, result: ClassResult | None = None) -> str:
-        """Why a class fails, or the layer as a whole, and what to do. Every line is printable."""
+        """Say why a class fails, or the layer as a whole, and what to do. Every line is printable."""
         subject = result or self
         lines = []
         for finding in subject.findings:
@@ -268,6 +246,8 @@ class LayerResult:
 
 @dataclass(frozen=True, slots=True)
 class GateResult:
+    """One run of the gate."""
+
     layers: list[LayerResult]
     updating: bool = False  # whether the run rewrites the baseline
     against: str | None = None  # the git ref compared with
@@ -295,7 +275,7 @@ class GateResult:
 
 
 def serving_of(lower_is_better: bool, hard_labels: bool, decide: str | None, after: Place | None) -> dict[str, Any]:
-    """How a layer is served, as a policy file states it."""
+    """Say how a layer is served, as a policy file states it."""
     return {
         "rule": policy.HARD_LABELS if hard_labels else policy.LOWER if lower_is_better else policy.HIGHER,
         "decide": decide or "each",
@@ -303,15 +283,10 @@ def serving_of(lower_is_better: bool, hard_labels: bool, decide: str | None, aft
     }
 
 
-def swing_of(fold_thresholds: Sequence[float | None]) -> float | None:
-    found = [threshold for threshold in fold_thresholds if threshold is not None]
-    return min(max(found) - min(found), 1.7e308) if found else None  # JSON has no infinity
-
-
 def failures_first(results: list[ClassResult]) -> list[ClassResult]:
     return sorted(results, key=place_in_reports)
 
 
 def place_in_reports(result: ClassResult) -> tuple[int, bool]:
-    """Among failures, what dropped comes first."""
+    """Return the key by which reports sort classes. Among failures, what dropped comes first."""
     return STATUSES.index(result.status), not result.dropped

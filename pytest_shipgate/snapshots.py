@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from pytest_shipgate.config.model import Place
-from pytest_shipgate.config.target import Target
-from pytest_shipgate.facts import Counts
-from pytest_shipgate.stats.frozen.ranking import Replicated
+from pytest_shipgate.config.settings import Place, Target
+from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import PRECISION, RECALL, Rate
+from pytest_shipgate.stats.ranking import Replicated
 
 Measure = Literal["ranking", "recall", "precision"]
 ChangeState = Literal["same", "improved", "dropped", "new", "removed", "settings"]

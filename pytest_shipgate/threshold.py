@@ -1,10 +1,12 @@
-"""A threshold as people read it: the shortest decimal that decides the rows alike."""
+"""A threshold as people read and copy it: a short decimal that decides the rows alike."""
 
 from __future__ import annotations
 
 import math
 import struct
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+import numpy as np
 
 from pytest_shipgate.text import DASH
 
@@ -15,7 +17,11 @@ _ROUNDINGS = {
 
 
 class Threshold(float):
-    """A score at which a class fires, in the user's units."""
+    """A score at which a class fires, in the user's units.
+
+    >>> Threshold(0.83917, neighbour=0.8123).shortest
+    0.83
+    """
 
     __slots__ = ("_shortest", "lower_is_better", "neighbour")
     _shortest: float | None
@@ -36,12 +42,13 @@ class Threshold(float):
 
     @property
     def shortest(self) -> float:
+        """The shortest decimal that decides the rows alike."""
         if self._shortest is None:
             self._shortest = self._rounded()
         return self._shortest
 
     def _rounded(self) -> float:
-        """Toward its neighbour, stopping short of it also for a service that works in float32."""
+        """Round toward the neighbour, stopping short of it also for a service that works in float32."""
         side = -1 if self.lower_is_better else 1
         exact, limit = Decimal(repr(float(self))), side * self.neighbour
         for rounding in _ROUNDINGS[side]:
@@ -56,15 +63,42 @@ def _single(value: float) -> float:
 
 
 def shortened(threshold: float) -> float:
-    """A plain float has no known neighbour, and keeps all its digits."""
+    """Return a threshold's shortest decimal. A plain float has no known neighbour, and keeps all its digits."""
     return threshold.shortest if isinstance(threshold, Threshold) else threshold
 
 
 def safe(threshold: float | None) -> str:
-    """Text that is safe to copy into a service."""
+    """Format a threshold so that it is safe to copy into a service."""
     return DASH if threshold is None else repr(shortened(threshold)).removesuffix(".0")
 
 
 def fires_at(threshold: float) -> str:
+    """Say when a class fires, such as "score >= 0.83"."""
     lower = isinstance(threshold, Threshold) and threshold.lower_is_better
     return f"score {'<=' if lower else '>='} {safe(threshold)}"
+
+
+def flipped(score: float, lower_is_better: bool) -> float:
+    """Convert between the user's units and those of the search, in which higher is always better. Either way."""
+    return (-score if lower_is_better else score) + 0.0
+
+
+def portable_threshold(threshold: float, next_below: float) -> float | None:
+    """Find a number just under a threshold that survives `>` for `>=`, and float32 for float64.
+
+    It stays strictly between the two scores when any of the three is a float32. Higher is better.
+
+    >>> portable_threshold(0.9, next_below=0.2)
+    0.899999
+    """
+    with np.errstate(over="ignore"):
+
+        def single(value: float) -> float:
+            return float(np.float32(value))
+
+        high, low = min(threshold, single(threshold)), max(next_below, single(next_below))
+        magnitude = math.ceil(math.log10(abs(threshold))) if threshold else 0
+        # Short decimals first, since people copy them; then the nearest float32.
+        options = [round(threshold - 10.0 ** (magnitude - digits), digits - magnitude) for digits in (6, 7)]
+        options.append(float(np.nextafter(np.float32(threshold), np.float32(-np.inf))))
+        return next((x for x in options if low < min(x, single(x)) and max(x, single(x)) < high), None)

@@ -5,8 +5,8 @@ import textwrap
 
 from pytest_shipgate.config.parse import load_config
 from pytest_shipgate.gate import run_gate
-from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.reports.json_report import render_json
+from pytest_shipgate.measure.one_class import ReportNeeds
+from pytest_shipgate.reports.json import render_json
 
 FIGURES = ("status", "failed", "positives", "threshold", "fold_thresholds", "held_out", "swing", "recall_swing")
 

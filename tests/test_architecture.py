@@ -13,11 +13,10 @@ PACKAGE = "pytest_shipgate"
 # Each part may import those before it.
 PARTS = [
     *("policy", "errors", "text", "threshold", "files", "progress", "stats", "config", "dataset", "read"),
-    *("facts", "phrases", "snapshots", "results"),
+    *("snapshots", "measurements", "results"),
     *("baseline", "checks", "measure", "gate", "reports", "api", "runner", "cli", "plugin", "__init__", "__main__"),
 ]
-STAGES = ["formats", "table", "samples", "layouts", "doubts"]
-OWNERS = {"pytest": {"plugin", "runner"}, "polars": {"read"}, "subprocess": {"baseline"}}
+OWNERS = {"pytest": {"plugin", "runner"}, "polars": {"read"}, "subprocess": {"baseline", "runner"}}
 NEVER = {"_pytest", "socket", "http", "requests", "scipy", "sklearn", "pandas"}
 
 
@@ -57,10 +56,6 @@ def library(module):
     return module.split(".")[0]
 
 
-def stage(module):
-    return next((name for name in STAGES if f"{module}.".startswith(f"{PACKAGE}.read.{name}.")), None)
-
-
 IMPORTS = imports_in(ROOT)
 EDGES = sorted((module, imported) for module in IMPORTS for imported in IMPORTS[module])
 INNER = [(module, imported) for module, imported in EDGES if library(imported) == PACKAGE]
@@ -93,15 +88,6 @@ def test_every_part_has_its_place_in_the_order():
 
 def test_a_part_imports_only_those_before_it():
     assert [edge for edge in INNER if PARTS.index(part(edge[1])) > PARTS.index(part(edge[0]))] == []
-
-
-def test_every_stage_of_reading_has_its_place_in_the_order():
-    assert {path.parent.name for path in (ROOT / PACKAGE / "read").glob("*/__init__.py")} == set(STAGES)
-
-
-def test_a_stage_of_reading_imports_only_those_before_it():
-    staged = [edge for edge in INNER if all(map(stage, edge))]
-    assert [edge for edge in staged if STAGES.index(stage(edge[1])) > STAGES.index(stage(edge[0]))] == []
 
 
 @pytest.mark.parametrize(("name", "owners"), OWNERS.items(), ids=OWNERS)

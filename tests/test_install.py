@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import site
 import subprocess
 import sys
 import venv
+from pathlib import Path
 
 import pytest
 
@@ -32,7 +32,7 @@ def test_an_installed_copy_gates_a_file(project, tmp_path, source):
     python = tmp_path / "env/bin/python"
     # The dependencies are borrowed from this environment, so that the test needs no network.
     (packages,) = tmp_path.glob("env/lib/*/site-packages")
-    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    (packages / "borrowed.pth").write_text(str(Path(pytest.__file__).parent.parent))
     offline = ("--no-deps", "--no-index", "--no-build-isolation")
     if source == "wheel":
         run(python, "-m", "pip", "wheel", *offline, "--wheel-dir", tmp_path, checkout)

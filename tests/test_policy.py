@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 from pytest_shipgate import policy as module
-from pytest_shipgate.config.policy import read_policy
+from pytest_shipgate.config.parse import read_policy
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.policy import load_policy, model_hash, threshold_checksum
-from pytest_shipgate.read.samples import flags
+from pytest_shipgate.read import cells
 from tests.conftest import ROOT, drums
 
 WEIGHTS = b"weights"
@@ -107,9 +107,9 @@ def test_a_left_out_class_or_one_unknown_class_abstains(scores):
 @pytest.mark.parametrize("name", ["positive", "yes", "1"])
 def test_a_binary_layer_takes_every_flag_that_the_gate_takes(rule, name):
     policy = load_policy(write(rule, "each", {name: entry(1)}))
-    for word in [*flags._WORDS, *flags._LETTERS]:
+    for word in [*cells._WORDS, *cells._LETTERS]:
         for key in (word, word.upper(), f"{word.title()}\n"):
-            assert policy.fired("router", {key: 1}) == [name] * flags.flag_of(word)
+            assert policy.fired("router", {key: 1}) == [name] * cells.flag_of(word)
     assert [policy.fired("router", {key: 1}) for key in (1, 1.0, True, 0, False)] == [[name]] * 3 + [[]] * 2
 
 

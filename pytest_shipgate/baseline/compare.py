@@ -16,10 +16,12 @@ from pytest_shipgate.baseline.store import Baseline
 from pytest_shipgate.baseline.vanished import check_renames, suggest_layer_key
 from pytest_shipgate.config.changes import waiver_accepts
 from pytest_shipgate.config.settings import Config, Layer, Place
-from pytest_shipgate.facts import Counts
+from pytest_shipgate.measurements import Measurement
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
 from pytest_shipgate.snapshots import Change, LayerChange, Origin, Snapshot
+from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import RATES
+from pytest_shipgate.stats.search import Calibration
 
 _HASHES_NOTE = (
     "The baseline does not have the hashes of this model and these scores, so `stale` would miss the model's next "
@@ -33,7 +35,7 @@ def compare_with_baseline(facts: LayerResult, layer: Layer, reference: Reference
     `reference` is as this layer sees it. A stored class that has vanished is added, unless its removal is accepted.
     """
     stored = reference.stored.get(layer.name, {})
-    today = {result.name: result.snapshot for result in facts.classes if result.snapshot}
+    today = {result.name: result.measured.snapshot for result in facts.classes if result.measured.snapshot}
     changes = {name: _classify(name, stored.get(name), now, layer, reference) for name, now in today.items()}
     testable = {name: stored[name] for name, change in changes.items() if _is_testable(change, reference)}
     pairs = _pair_up(testable, today, facts, layer, reference, remeasure)
@@ -149,7 +151,8 @@ def _vanished_class(
     lookalike = new_by_rows.get(before.rows) if before.positives else None
     change = Change("removed", before, accepted=_accepts_removal(name, layer, reference), same_rows_as=lookalike)
     goals: dict[str, Any] = {key: before.settings.get(key) for key in RATES}
-    return ClassResult(name, replace(layer.target, **goals), layer.line, Counts(0, 0, 0), change=change, vanished=True)
+    nothing = Measurement(Calibration(None, [], Counts(0, 0, 0, 0)))
+    return ClassResult(name, replace(layer.target, **goals), layer.line, nothing, change=change, vanished=True)
 
 
 def _accepts_removal(name: str, layer: Layer, reference: Reference) -> bool:
@@ -181,8 +184,8 @@ def mark_behind_and_stale(facts: LayerResult, layer: Layer, reference: Reference
     classes = []
     for result in facts.classes:
         behind = _is_behind(result, result.name in was_behind, reference)
-        snapshot = result.snapshot and result.snapshot._replace(behind=behind, origin=origin)
-        classes.append(result._replace(behind=behind, stale=stale_origin is not None, snapshot=snapshot))
+        snapshot = result.measured.snapshot and result.measured.snapshot._replace(behind=behind, origin=origin)
+        classes.append(result.with_measured(snapshot=snapshot)._replace(behind=behind, stale=stale_origin is not None))
     notes = list(facts.notes)
     recorded = _recorded_origin(facts.name, reference.working or reference.stored)
     if facts.origin and facts.origin.scores and recorded != facts.origin and not (stale_origin or reference.updating):
@@ -194,9 +197,9 @@ def _is_behind(result: ClassResult, was_behind: bool, reference: Reference) -> b
     """Whether a class is behind after this run. Adoption sets the mark, and an update clears it on a safe pass."""
     if not reference.updating:
         return was_behind
-    if reference.adopting and (not result.meets_target or result.fragile) and not result.mixed_up:
+    if reference.adopting and (not result.measured.meets_target or result.fragile) and not result.mixed_up:
         return True
-    return was_behind and result.failing_halves != 0
+    return was_behind and result.measured.failing_halves != 0
 
 
 def _recorded_origin(layer: str, baseline: Baseline) -> Origin | None:
@@ -245,6 +248,3 @@ def _vanished_layers(pasts: Mapping[str, LayerPast], stored: Baseline) -> list[s
         for layer, classes in stored.items()
         if layer not in continued and any(Place(layer, name) not in moved for name in classes)
     ]
-
-
-compared = compare_with_baseline  # FORWARDER

@@ -12,9 +12,9 @@ from pytest_shipgate.baseline.store import Baseline
 from pytest_shipgate.config.settings import Target
 from pytest_shipgate.snapshots import Change, ChangeState, LayerChange, Measure, Snapshot
 from pytest_shipgate.stats import paired
-from pytest_shipgate.stats.frozen.ranking import Replicated
 from pytest_shipgate.stats.goals import PRECISION, RATES, RECALL
 from pytest_shipgate.stats.paired import Difference
+from pytest_shipgate.stats.ranking import Replicated
 
 _MOST_NAMED = 3  # of the classes that lost most, when a layer drops as a whole
 _LOW_PRECISION = 0.1  # under this, as for a rare class, a drop is sized as a share of what there was
@@ -132,5 +132,5 @@ def _most_to_lose(before: Snapshot, had: float) -> float:
     """Return the largest possible size of a drop. Recall can fall to 0, but precision only to the base rate."""
     if before.figure == RECALL:
         return had
-    outcomes = before.held_out.tally.outcomes
-    return (had - (outcomes.tp + outcomes.fn) / sum(outcomes)) / (had if had < _LOW_PRECISION else 1)
+    positives, negatives = before.held_out.label_weights
+    return (had - positives / (positives + negatives)) / (had if had < _LOW_PRECISION else 1)

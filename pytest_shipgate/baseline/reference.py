@@ -64,11 +64,6 @@ class Reference:
         """Return what the working tree's baseline has of a class, in a run against a ref."""
         return (self.working or {}).get(layer, {}).get(name)
 
-    @property
-    def lineages(self) -> Mapping[str, LayerPast]:
-        """The name under which `gate.py` still reads `pasts`."""
-        return self.pasts
-
 
 def _strictest(layers: list[Layer], waiver: Waiver | None) -> Layer:
     """Combine the ref's layers that were merged into one, so that the merge loosens no regression test.

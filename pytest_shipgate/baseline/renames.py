@@ -268,6 +268,3 @@ def rename_baseline(old: Baseline, new: Baseline, config: Config) -> tuple[Basel
         for name, place in past.renamed.items():
             former[f"{layer} / {name}"] = place.name if place.layer == past.layer else str(place)
     return {layer: classes for layer, classes in renamed.items() if classes}, former
-
-
-baseline_renamed = rename_baseline  # FORWARDER

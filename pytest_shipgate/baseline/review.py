@@ -91,7 +91,7 @@ def _possible_renames(facts: LayerResult, classes: list[ClassResult]) -> Iterato
 
 def _review_class(result: ClassResult, ref: str) -> Iterator[str]:
     """List a class's removal, its new mark as behind, and changes to its settings, rows or weights."""
-    change, today = result.change, result.snapshot
+    change, today = result.change, result.measured.snapshot
     assert change is not None
     before = change.before
     if change.state == "removed" and change.accepted:
@@ -143,7 +143,7 @@ def _review_rerouting(facts: LayerResult, classes: list[ClassResult], ref: str) 
 
 def _review_recorded(facts: LayerResult, result: ClassResult, reference: Reference) -> Iterator[str]:
     """List a committed baseline that is worse than today's scores, since the next change is compared with it."""
-    recorded, today = reference.recorded(facts.name, result.name), result.snapshot
+    recorded, today = reference.recorded(facts.name, result.name), result.measured.snapshot
     if recorded is None or today is None or (result.change and recorded == result.change.before):
         return
     if (
@@ -174,8 +174,7 @@ def _untracked(facts: LayerResult, classes: list[ClassResult], reference: Refere
 
 def _weights(snapshot: Snapshot) -> tuple[float, float]:
     """Return the total weight of a class's positives, and of its negatives."""
-    outcomes = snapshot.held_out.tally.outcomes
-    return outcomes.tp + outcomes.fn, outcomes.fp + outcomes.tn
+    return snapshot.held_out.label_weights
 
 
 def _sizes(snapshot: Snapshot) -> str:

@@ -8,19 +8,17 @@ import sys
 from typing import Any, get_args
 
 from pytest_shipgate.errors import ConfigError, ShipgateError
-from pytest_shipgate.facts import Counts
 from pytest_shipgate.files import without_repeats
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.snapshots import Measure, Origin, Snapshot
-from pytest_shipgate.stats.frozen.ranking import Replicated
+from pytest_shipgate.stats.counts import OUTCOMES, Counts
 from pytest_shipgate.stats.goals import RATES
-from pytest_shipgate.stats.tally import Outcomes, Tally
+from pytest_shipgate.stats.ranking import Replicated
 from pytest_shipgate.text import natural_key, quoted
 from pytest_shipgate.threshold import Threshold, shortened
 
 FORMAT = 2
 REWRITE = "Restore it from git, taking either side of a merge, or write it again with `pytest --shipgate-update`."
-_OUTCOMES = ("tp", "fp", "fn", "tn")
 
 Baseline = dict[str, dict[str, Snapshot]]  # by layer, then by class
 
@@ -31,7 +29,10 @@ class NewerFormatError(ShipgateError):
 
 def baseline_of(result: GateResult) -> Baseline:
     """Collect the snapshot of every class of a run."""
-    return {layer.name: {c.name: c.snapshot for c in layer.classes if c.snapshot} for layer in result.layers}
+    return {
+        layer.name: {c.name: c.measured.snapshot for c in layer.classes if c.measured.snapshot}
+        for layer in result.layers
+    }
 
 
 def dump_baseline(baseline: Baseline) -> str:
@@ -55,9 +56,9 @@ def _dump_class(snapshot: Snapshot) -> dict[str, Any]:
     entry: dict[str, Any] = {"behind": True} if snapshot.behind else {}
     entry |= {"recall": _round_rate(counts.recall), "precision": _round_rate(counts.precision)}
     entry |= {"threshold": snapshot.threshold, "shown_as": snapshot.threshold and shortened(snapshot.threshold)}
-    entry["held_out"] = {name: getattr(counts, name) for name in _OUTCOMES}
-    if weights := counts.tally.weights:
-        entry["weights"] = {name: getattr(weights, name) for name in _OUTCOMES}
+    entry["held_out"] = {name: getattr(counts, name) for name in OUTCOMES}
+    if weights := counts.weights:
+        entry["weights"] = {name: weights[name] for name in OUTCOMES}
     return entry | {
         "tracked": {name: tracked.value for name, tracked in snapshot.tracked.items()},
         "settings": snapshot.settings,
@@ -136,9 +137,9 @@ def _parse_origin(entry: Any) -> Origin | None:
 def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
     """Parse one class's entry. A damaged one raises whichever built-in error it leads to."""
     rows = entry["held_out"] if version > 1 else entry["held_out"] | {"tn": 0}
-    weights = Outcomes(*(entry["weights"][name] for name in _OUTCOMES)) if "weights" in entry else None
-    tp, fp, fn, tn = (rows[name] for name in _OUTCOMES)
-    counts = Counts.of(Tally(tp, fp, fn, tn, tp + fp, weights))
+    weights = {name: entry["weights"][name] for name in OUTCOMES} if "weights" in entry else None
+    tp, fp, fn, tn = (rows[name] for name in OUTCOMES)
+    counts = Counts(tp, fp, fn, tn, weights=weights)
     tracked: dict[Measure, Replicated] = {"recall": Replicated(counts.recall or 0.0, tuple(entry["replicates"]))}
     if version > 1:
         pairs = zip(entry["tracked"].items(), entry["replicates"], strict=True)
@@ -147,7 +148,7 @@ def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
     settings, behind = entry["settings"], entry.get("behind", False)
     valid = (
         all(type(count) is int and 0 <= count < 1 << 63 for count in (tp, fp, fn, tn))
-        and all(_is_number(weight) and weight >= 0 for weight in weights or ())
+        and all(_is_number(weight) and weight >= 0 for weight in (weights or {}).values())
         and (threshold is None or (_is_number(threshold) and _is_number(shown_as)))
         and any(_is_number(settings.get(name)) for name in RATES)
         and re.fullmatch("[0-9a-f]{16}", entry["rows"])

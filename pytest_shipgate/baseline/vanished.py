@@ -27,7 +27,7 @@ def check_renames(
     if reference.ref is None:
         return classes, []
     past, stored = reference.pasts[layer.name], reference.stored[layer.name]
-    rows = {result.name: result.snapshot.rows for result in classes if result.snapshot}
+    rows = {result.name: result.measured.snapshot.rows for result in classes if result.measured.snapshot}
     vanished = _vanished_today(rows, layer, reference)
     by_rows, by_name = defaultdict[str, list[Place]](list), {}
     for place, snapshot in vanished.items():
@@ -128,7 +128,9 @@ def suggest_layer_key(name: str, layers: list[LayerResult], stored: Baseline) ->
     """Suggest a key for a new layer that has rows of this vanished one. The sentence starts with a space."""
     rows = {snapshot.rows for snapshot in stored[name].values() if snapshot.positives}
     for layer in layers:
-        if layer.name not in stored and any(c.snapshot and c.snapshot.rows in rows for c in layer.classes):
+        if layer.name not in stored and any(
+            c.measured.snapshot and c.measured.snapshot.rows in rows for c in layer.classes
+        ):
             key = f"`renamed_from: {_as_yaml(name)}`"
             return f" If it is now {quoted(layer.name)}, which has its rows, give that layer {key}."
     return ""

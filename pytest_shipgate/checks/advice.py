@@ -5,19 +5,15 @@ from __future__ import annotations
 import math
 import shlex
 
-from pytest_shipgate.facts import Counts, FalsePositives
+from pytest_shipgate.measurements import FalsePositives
 from pytest_shipgate.results import ClassResult, LayerResult
-from pytest_shipgate.stats.advice import MoreLabels
-from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
+from pytest_shipgate.stats.counts import Counts
+from pytest_shipgate.stats.goals import FPR, Goal, Rate
+from pytest_shipgate.stats.planning import MoreLabels
 from pytest_shipgate.text import DASH, counted, figure, goal, percent, quoted
 from pytest_shipgate.threshold import fires_at
 
 _SUSPECT_LABELS_FROM = 0.75  # the precision among a class's top rows from which its confident errors are suspect
-_ROWS = {
-    PRECISION: "{right:,} of {rows:,} right",
-    RECALL: "{right:,} of {rows:,} positives found",
-    FPR: "{wrong:,} of {rows:,} negatives fired on",
-}
 
 
 def format_rate(rate: Rate, share: float | None) -> str:
@@ -64,7 +60,7 @@ def describe_rate(rate: Rate, counts: Counts) -> str:
 def describe_rows(rate: Rate, counts: Counts) -> str:
     """Write the counts behind a rate, such as "41 of 45 right"."""
     right, wrong = counts.rows(rate)
-    text = _ROWS[rate].format(right=right, wrong=wrong, rows=right + wrong)
+    text = rate.rows_phrase.format(right=right, wrong=wrong, rows=right + wrong)
     return f"{text} in the sample" if counts.estimated else text
 
 
@@ -86,24 +82,24 @@ def suggestion_lines(result: ClassResult) -> list[str]:
     if result.locked:
         return []
     lower_is_better = result.target.goal.rate.lower_is_better
-    if (found := result.suggestion) is None:
+    if (found := result.advice.suggestion) is None:
         return [f"No {'higher' if lower_is_better else 'lower'} target passes today."]
     price = f"{percent(found.recall)} recall"
-    if found.goal.rate == RECALL:
+    if found.goal.rate.counts_misses:
         price = f"a {FPR.words} of {format_rate(FPR, found.fpr)}"
     best = "lowest" if lower_is_better else "highest"
     lines = [f"The {best} target that passes today is {found.goal.level:g}, with {price}."]
-    if result.headroom is not None:
-        lines.append(f"The target with headroom, which a retrain should keep too, is {result.headroom:g}.")
+    if result.advice.headroom is not None:
+        lines.append(f"The target with headroom, which a retrain should keep too, is {result.advice.headroom:g}.")
     return lines
 
 
 def level_remedy(result: ClassResult) -> str:
     """Suggest another level, as part of a remedy. One with headroom is preferred, since the best would flake."""
-    if result.suggestion is None:
+    if result.advice.suggestion is None:
         return ""
-    rate, level = result.suggestion.goal
-    return f", {loosening_verb(rate)} `{rate.key}` to {result.headroom or level:g}"
+    rate, level = result.advice.suggestion.goal
+    return f", {loosening_verb(rate)} `{rate.key}` to {result.advice.headroom or level:g}"
 
 
 def describe_more_labels(more: MoreLabels) -> str:
@@ -118,16 +114,16 @@ def labelling_remedy(more: MoreLabels) -> str:
 
 def independent_rows(result: ClassResult, layer: LayerResult) -> int | None:
     """Return how many independent rows the evidence is worth. None without groups or weights."""
-    if result.effective_rows is None or not (layer.grouped or result.held_out.estimated):
+    if result.measured.effective_rows is None or not (layer.grouped or result.held_out.estimated):
         return None
-    best = result.diagnosis.best if result.diagnosis else None
-    counts = best.counts if best else result.all_rows or result.held_out
-    return min(round(result.effective_rows), max(sum(counts.rows(goal.rate)) for goal in result.target.goals))
+    best = result.advice.diagnosis.best if result.advice.diagnosis else None
+    counts = best.counts if best else result.calibration.all_rows or result.held_out
+    return min(round(result.measured.effective_rows), max(sum(counts.rows(goal.rate)) for goal in result.target.goals))
 
 
 def cascade_miss_lines(result: ClassResult, layer: LayerResult) -> list[str]:
     """Say how many of a class's misses are lost upstream, and how many in its own layer."""
-    if (lost := result.lost_upstream) is None or not result.held_out.fn:
+    if (lost := result.measured.lost_upstream) is None or not result.held_out.fn:
         return []
     return [f"Misses: {lost:,} lost upstream, at {layer.after}, and {result.held_out.fn - lost:,} lost here."]
 
@@ -140,7 +136,7 @@ def design_lines(result: ClassResult, layer: LayerResult) -> list[str]:
         lines.append(f"{reason}, so the evidence is worth {counted(rows, 'independent row')}.")
     if layer.grouped:
         lines.append("If the rows of a group are in truth independent, set `independent_rows: true`.")
-    if result.sampling_unknown:
+    if result.advice.sampling_unknown:
         lines.append(
             "Any error is taken to be as heavy as the heaviest row. If rows were chosen for labelling by their score "
             "or by their label, say so with `sampled_by: score` or `sampled_by: label`."

@@ -1,6 +1,6 @@
 """The checks that a calibration decides by itself: `reach`, `folds`, `held_out`, `swing` and the three limits.
 
-They need nothing but a target and a trial, so they are also tried at other levels and on half samples.
+They need nothing but a target and a calibration, so they are also tried at other levels and on half samples.
 """
 
 from __future__ import annotations
@@ -19,11 +19,11 @@ from pytest_shipgate.checks.advice import (
     suggestion_lines,
 )
 from pytest_shipgate.checks.reach import explain_reach, explain_unreachable
-from pytest_shipgate.config.settings import LIMIT_KEYS, CheckName, Target
-from pytest_shipgate.results import ClassResult, Explanation, LayerResult, swing_of
+from pytest_shipgate.config.settings import CheckName, Target
+from pytest_shipgate.results import ClassResult, Explanation, LayerResult
+from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
-from pytest_shipgate.stats.kernel.calibration import Trial
-from pytest_shipgate.stats.tally import Outcomes
+from pytest_shipgate.stats.search import Calibration
 from pytest_shipgate.text import figure, goal, percent, quoted
 from pytest_shipgate.threshold import safe
 
@@ -34,36 +34,36 @@ class CalibrationCheck(NamedTuple):
     """A check's name, its test, and the explanation for a class that fails it."""
 
     name: CheckName
-    fails: Callable[[Target, Trial], bool]
+    fails: Callable[[Target, Calibration], bool]
     explain: Callable[[ClassResult, LayerResult], Explanation]
 
 
-def passes(target: Target, trial: Trial) -> bool:
+def passes(target: Target, calibration: Calibration) -> bool:
     """Whether a calibration passes all of these checks."""
-    return not any(check.fails(target, trial) for check in CALIBRATION_CHECKS)
+    return not any(check.fails(target, calibration) for check in CALIBRATION_CHECKS)
 
 
-def _fails_reach(_: Target, trial: Trial) -> bool:
+def _fails_reach(_: Target, calibration: Calibration) -> bool:
     """Whether no threshold shows the goal on all rows."""
-    return trial.threshold is None
+    return not calibration.reached
 
 
-def _fails_folds(target: Target, trial: Trial) -> bool:
+def _fails_folds(target: Target, calibration: Calibration) -> bool:
     """Whether there is no threshold with some fold left out. The guarantee of `strict` needs no folds."""
-    return target.method != "strict" and None in trial.fold_thresholds
+    return target.method != "strict" and None in calibration.fold_thresholds
 
 
-def _fails_held_out(_: Target, trial: Trial) -> bool:
+def _fails_held_out(_: Target, calibration: Calibration) -> bool:
     """Whether the rows that did not choose their threshold refute the goal."""
-    return trial.refuted
+    return calibration.refuted
 
 
 def _explain_held_out(result: ClassResult, _: LayerResult) -> Explanation:
     """Explain why thresholds do not carry over to the rows that did not choose them."""
     counts, wanted = result.held_out, result.target.goal
-    seen = describe_with_noise(wanted.rate, counts, counts.tally.best_case(wanted.rate, result.target.confidence))
+    seen = describe_with_noise(wanted.rate, counts, counts.best_case(wanted.rate, result.target.confidence))
     cause, remedy = "thresholds do not carry between folds", "Check that the folds' scores are on one scale"
-    if wanted.rate.wrong == "fn" and None in result.fold_thresholds:
+    if wanted.rate.counts_misses and None in result.calibration.fold_thresholds:
         cause, remedy = "a fold without a threshold finds nothing", "Label more"
     details = (f"Held out: {seen}, since {cause}.", *suggestion_lines(result))
     return Explanation(f"misses {describe_goal(wanted)} on held-out rows", details, remedy)
@@ -74,25 +74,25 @@ def _exceeds(value: float | None, limit: float | None) -> bool:
     return value is not None and limit is not None and value > limit * (1 + 1e-12)
 
 
-def _fails_swing(target: Target, trial: Trial) -> bool:
+def _fails_swing(target: Target, calibration: Calibration) -> bool:
     """Whether the fold thresholds lie too far apart, in score or in recall."""
-    too_far = target.max_swing is not None and _exceeds(swing_of(trial.fold_thresholds), target.max_swing)
-    return too_far or _exceeds(trial.recall_swing, target.max_recall_swing)
+    too_far = target.max_swing is not None and _exceeds(calibration.swing, target.max_swing)
+    return too_far or _exceeds(calibration.recall_swing, target.max_recall_swing)
 
 
 def _explain_swing(result: ClassResult, layer: LayerResult) -> Explanation:
     """List the fold thresholds, and name the fold that is furthest from the others."""
     target, details, keys = result.target, [], []
-    if _exceeds(result.swing, target.max_swing):
-        details.append(f"They lie {figure(result.swing)} apart, and `max_swing` is {target.max_swing:g}.")
+    if _exceeds(result.calibration.swing, target.max_swing):
+        details.append(f"They lie {figure(result.calibration.swing)} apart, and `max_swing` is {target.max_swing:g}.")
         keys.append("`max_swing`")
-    if _exceeds(result.recall_swing, target.max_recall_swing):
+    if _exceeds(result.calibration.recall_swing, target.max_recall_swing):
         details.append(
-            f"{percent(result.recall_swing)} of the positives lie between the lowest and the highest, "
+            f"{percent(result.calibration.recall_swing)} of the positives lie between the lowest and the highest, "
             f"and `max_recall_swing` is {target.max_recall_swing:g}."
         )
         keys.append("`max_recall_swing`")
-    pairs = list(zip(layer.fold_names, result.fold_thresholds, strict=True))
+    pairs = list(zip(layer.fold_names, result.calibration.fold_thresholds, strict=True))
     shown = [f"{name}: {safe(threshold)}" for name, threshold in pairs[:_MOST_FOLDS_LISTED]]
     details.append(f"With each fold left out: {', '.join(shown)}{' and so on' if len(pairs) > len(shown) else ''}.")
     found = {name: threshold for name, threshold in pairs if threshold is not None}
@@ -100,7 +100,7 @@ def _explain_swing(result: ClassResult, layer: LayerResult) -> Explanation:
         middle = median(found.values())
         odd = max(found, key=lambda name: abs(found[name] - middle))
         details.append(f"The odd one out is fold {quoted(odd)} ({safe(found[odd])}).")
-        if target.goal.rate.wrong == "fp":
+        if not target.goal.rate.counts_misses:
             fires_more = (found[odd] < middle) != layer.lower_is_better
             details.append(f"It {'may hold confident errors' if fires_more else 'holds much of the evidence'}.")
     details += design_lines(result, layer)
@@ -108,19 +108,19 @@ def _explain_swing(result: ClassResult, layer: LayerResult) -> Explanation:
     return Explanation("has fold thresholds that swing too much", tuple(details), remedy)
 
 
-def misses_limit(outcomes: Outcomes, limit: Goal) -> bool:
+def misses_limit(counts: Counts, limit: Goal) -> bool:
     """Whether the observed rate breaks the limit, without allowing for noise. An undefined rate counts as 0."""
-    excess = (outcomes.rate(limit.rate) or 0.0) - limit.level
+    excess = (counts.rate(limit.rate) or 0.0) - limit.level
     return (excess if limit.rate.lower_is_better else -excess) > 1e-13 * limit.level  # sums of weights are rounded
 
 
 def _limit_check(rate: Rate, trouble: str) -> CalibrationCheck:
     """Make the check that a held-out rate is within its limit. `trouble` starts its headline."""
-    key = LIMIT_KEYS[rate]
+    key = rate.limit_key
 
-    def fails(target: Target, trial: Trial) -> bool:
+    def fails(target: Target, calibration: Calibration) -> bool:
         """Whether the target limits this rate, and the held-out rows break that limit."""
-        return any(limit.rate == rate and misses_limit(trial.held_out, limit) for limit in target.limits)
+        return any(limit.rate == rate and misses_limit(calibration.held_out, limit) for limit in target.limits)
 
     def explain(result: ClassResult, layer: LayerResult) -> Explanation:
         """Give the held-out rate beside its limit."""

@@ -42,10 +42,10 @@ def _check_class(result: ClassResult, layer: LayerResult) -> list[Finding]:
         return findings
     if explanation := check_stale(result, layer):
         findings.append(Finding("stale", *explanation))
-    if not result.meets_target:
-        trial = result.trial
+    if not result.measured.meets_target:
+        calibration = result.calibration
         for check in CALIBRATION_CHECKS:
-            if check.fails(result.target, trial):
+            if check.fails(result.target, calibration):
                 findings.append(Finding(check.name, *check.explain(result, layer), advice.level_remedy(result)))
             if result.threshold is None:  # it has failed `reach`, and every later check needs a threshold
                 return findings

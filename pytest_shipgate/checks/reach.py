@@ -11,18 +11,17 @@ from pytest_shipgate.checks.advice import (
     format_bound,
     loosening_verb,
 )
-from pytest_shipgate.facts import BestPoint, Diagnosis, Verified
+from pytest_shipgate.measurements import Diagnosis, Verified
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.stats.bounds import EXACT
-from pytest_shipgate.stats.goals import PRECISION
-from pytest_shipgate.stats.planning import error_free_positives, error_free_run, out_of_fold
+from pytest_shipgate.stats.planning import BestPoint, error_free_positives, error_free_run, out_of_fold
 from pytest_shipgate.text import counted, did_you_mean, figure, goal, listed, percent, quoted
 from pytest_shipgate.threshold import fires_at, safe
 
 
 def explain_reach(result: ClassResult, layer: LayerResult) -> Explanation:
     """Explain a failure of `reach` by the cause that the diagnosis found."""
-    diagnosis = result.diagnosis
+    diagnosis = result.advice.diagnosis
     assert diagnosis is not None
     if diagnosis.no_negatives:
         detail = "Every row is a positive, so any threshold is always right, and the scores are not tested."
@@ -48,7 +47,7 @@ def _explain_absent(result: ClassResult, layer: LayerResult) -> Explanation:
         if len(layer.scored_classes) == 1:
             detail += " If the file has one score for one class, name that class with `positive`."
         return Explanation("has no scores", (detail,), "Score the class, correct the labels, `ignore` it")
-    if result.diagnosis and result.diagnosis.absent:
+    if result.advice.diagnosis and result.advice.diagnosis.absent:
         known = layer.known_classes
         detail = f"The config names it, and the data has {listed(known, 8)}.{did_you_mean(name, known)}"
         return Explanation("is not in the data", (detail,), "Correct the name, remove it")
@@ -58,7 +57,7 @@ def _explain_absent(result: ClassResult, layer: LayerResult) -> Explanation:
 
 def explain_unreachable(result: ClassResult, layer: LayerResult) -> Explanation:
     """Explain why the search finds no threshold, on all rows or with a fold left out."""
-    target, diagnosis = result.target, result.diagnosis
+    target, diagnosis = result.target, result.advice.diagnosis
     assert diagnosis is not None
     if diagnosis.cause in ("reversed", "swapped"):
         return _explain_mixed_up(diagnosis, layer)
@@ -81,12 +80,12 @@ def explain_unreachable(result: ClassResult, layer: LayerResult) -> Explanation:
     ]
     if more is not None:
         details.append(f"As a rough estimate, {advice.describe_more_labels(more)} would probably do.")
-    elif target.goal.rate == PRECISION:
+    elif not target.goal.rate.monotone:
         recall = goal(max(0.1, target.min_recall or 0))
         details.append(f"More labels are unlikely to help: at {recall} recall or more, it is not clear of the target.")
     else:
         details.append("More labels are unlikely to help: no threshold with enough support is clear of the target.")
-    details += [*advice.suggestion_lines(result), *advice.false_positive_lines(result.false_positives)]
+    details += [*advice.suggestion_lines(result), *advice.false_positive_lines(result.measured.false_positives)]
     where = "" if result.threshold is None else " in every fold"
     return Explanation(f"cannot hold {describe_goal(target.goal)}{where}: {cause}", tuple(details), remedy)
 
@@ -107,7 +106,9 @@ def _explain_mixed_up(diagnosis: Diagnosis, layer: LayerResult) -> Explanation:
 
 def _missing_folds_line(result: ClassResult, folds: list[str]) -> str:
     """Name the folds without which there is no threshold."""
-    missing = [name for name, threshold in zip(folds, result.fold_thresholds, strict=True) if threshold is None]
+    missing = [
+        name for name, threshold in zip(folds, result.calibration.fold_thresholds, strict=True) if threshold is None
+    ]
     which = f"{'fold' if len(missing) == 1 else 'any of the folds'} {listed(missing)}"
     return f"All rows give a threshold, but there is none when {which} is left out."
 
@@ -125,7 +126,7 @@ def _best_line(result: ClassResult, best: BestPoint) -> str:
     """Describe the threshold that comes closest to the goal."""
     target, rate = result.target, result.target.goal.rate
     short = ""
-    if best.counts.tally.support < target.min_support:
+    if best.counts.support < target.min_support:
         short = f", but `min_support` asks for {target.min_support:,}"
     return (
         f"Best today: {describe_rows(rate, best.counts)} at {fires_at(best.threshold)}, "
@@ -137,25 +138,25 @@ def _error_free_lines(result: ClassResult, layer: LayerResult) -> list[str]:
     """Say that even a perfect model would need more rows. Only independent, equal rows can be counted like this."""
     rule, folds = result.target.rule, len(layer.fold_names)
     run = error_free_run(rule)
-    if rule.goal.rate.right == "tn":
+    if not rule.goal.rate.counts_hits:
         noun, have, needed, least = "negative", result.negatives, run, out_of_fold(run, folds)
     else:
         noun, have = "positive", result.positives
         needed, least = max(run, rule.min_support), error_free_positives(rule, folds)
     if layer.grouped or result.held_out.estimated or have >= least:
         return []
-    rows = counted(needed, "prediction" if rule.goal.rate == PRECISION else noun)
+    rows = counted(needed, noun if rule.goal.rate.monotone else "prediction")
     return [f"An error-free run needs {rows}, and {least:,} out of fold; the class has {counted(have, noun)}."]
 
 
 def _explain_locked(result: ClassResult, layer: LayerResult) -> Explanation:
     """Explain why a locked threshold, or hard labels, do not show the goals."""
     where = "" if layer.hard_labels else f" at the locked threshold, {safe(result.threshold)}"
-    support, least = result.held_out.tally.support, result.target.min_support
+    support, least = result.held_out.support, result.target.min_support
     too_few = []
     if support < least:
         too_few.append(f"It fires on {counted(support, 'row')}, and `min_support` is {least:,}.")
-    if not (open_goals := [found for found in result.verified if not found.shown]):
+    if not (open_goals := [found for found in result.measured.verified if not found.shown]):
         return Explanation(f"fires too seldom{where}", tuple(too_few), "Label more, lower `min_support`")
     worst = max(open_goals, key=lambda found: (found.refuted, found.more is None))
     details = [line for found in open_goals for line in _locked_goal_lines(result, found)]
@@ -171,7 +172,7 @@ def _locked_goal_lines(result: ClassResult, found: Verified) -> list[str]:
     """Say how far one goal is from being shown, and whether more labels would help."""
     counts, rate = result.held_out, found.goal.rate
     if found.refuted:
-        best_case = counts.tally.best_case(rate, result.target.confidence, EXACT)
+        best_case = counts.best_case(rate, result.target.confidence, EXACT)
         return [
             f"`{rate.key}` is refuted, so more labels will not help: {describe_with_noise(rate, counts, best_case)}."
         ]

@@ -28,7 +28,9 @@ def check_regression(result: ClassResult, layer: LayerResult) -> Explanation | N
         detail = "The file has no score column for it any more. Check the step that writes the scores."
         return _explain_drop("has lost its scores since", [detail], layer, "class")
     details = _drop_lines(change, change.before, change.now, layer)
-    if layer.rerouting == "restored" or (result.snapshot and result.snapshot.settings_changed_since(change.now)):
+    if layer.rerouting == "restored" or (
+        result.measured.snapshot and result.measured.snapshot.settings_changed_since(change.now)
+    ):
         details.append("Both figures are under the baseline's settings.")
     if change.rows_changed:
         details.append("The evaluation rows or labels changed too.")

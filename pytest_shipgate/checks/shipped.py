@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from pytest_shipgate.checks.advice import describe_goal, describe_rate, describe_with_noise
 from pytest_shipgate.checks.calibration import misses_limit
-from pytest_shipgate.config.settings import LIMIT_KEYS
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.text import counted, goal
 from pytest_shipgate.threshold import fires_at, safe
@@ -14,47 +13,47 @@ _NEW_POLICY = "the thresholds from --shipgate-report=policy:PATH"
 
 def check_shipped(result: ClassResult, layer: LayerResult) -> Explanation | None:
     """Fail a class whose threshold in production misses its target, or cannot be graded."""
-    shortfalls = _shortfalls(result)
-    if result.shipped is None or not (shortfalls or result.shipped.lacking):
+    shipped, shortfalls = result.measured.shipped, _shortfalls(result)
+    if shipped is None or not (shortfalls or shipped.lacking):
         return None
     if not shortfalls:
         detail = (
-            f"In production, {layer.after} passes on {counted(result.shipped.lacking, 'row')} that this layer lacks "
+            f"In production, {layer.after} passes on {counted(shipped.lacking, 'row')} that this layer lacks "
             "or leaves out. Each may be a false positive here."
         )
         return Explanation(
             "cannot be graded at the shipped threshold", (detail,), f"Score and label them, ship {_NEW_POLICY}"
         )
-    assert result.all_rows is not None
-    rates = " and ".join(describe_rate(rate, result.all_rows) for rate in result.target.rates)
+    assert result.calibration.all_rows is not None
+    rates = " and ".join(describe_rate(rate, result.calibration.all_rows) for rate in result.target.rates)
     kind = "locked" if result.locked else "calibrated"
     instead = f"The {kind} threshold, {safe(result.threshold)}, gives {rates} on the same rows."
     headline = "misses its target at the shipped threshold"
     return Explanation(
         headline,
-        (f"Production fires at {fires_at(result.shipped.threshold)}.", *shortfalls, instead),
+        (f"Production fires at {fires_at(result.measured.shipped.threshold)}.", *shortfalls, instead),
         f"Ship {_NEW_POLICY}",
     )
 
 
 def _shortfalls(result: ClassResult) -> list[str]:
     """List each way in which the shipped threshold misses the target."""
-    if result.shipped is None or result.all_rows is None:
+    if result.measured.shipped is None or result.calibration.all_rows is None:
         return []
-    target, counts, details = result.target, result.shipped.counts, []
-    if counts.tally.support < target.min_support:
-        details.append(f"It fires on {counts.tally.support:,} rows, and `min_support` is {target.min_support:,}.")
+    target, counts, details = result.target, result.measured.shipped.counts, []
+    if counts.support < target.min_support:
+        details.append(f"It fires on {counts.support:,} rows, and `min_support` is {target.min_support:,}.")
     for wanted in target.goals:
-        if counts.tally.refutes(wanted, target.confidence):
-            seen = describe_with_noise(wanted.rate, counts, counts.tally.best_case(wanted.rate, target.confidence))
+        if counts.refutes(wanted, target.confidence):
+            seen = describe_with_noise(wanted.rate, counts, counts.best_case(wanted.rate, target.confidence))
             details.append(f"It has {seen}, and the target is {describe_goal(wanted)}.")
     # Where production already fires as the calibrated threshold does, the limits' own checks speak for both.
     # Otherwise a policy could fail on the very rows that it passed on.
-    if (counts.tp, counts.fp) == (result.all_rows.tp, result.all_rows.fp):
+    if (counts.tp, counts.fp) == (result.calibration.all_rows.tp, result.calibration.all_rows.fp):
         return details
     for limit in target.limits:
-        if misses_limit(counts.tally.outcomes, limit):
+        if misses_limit(counts, limit):
             details.append(
-                f"It has {describe_rate(limit.rate, counts)}, and `{LIMIT_KEYS[limit.rate]}` is {goal(limit.level)}."
+                f"It has {describe_rate(limit.rate, counts)}, and `{limit.rate.limit_key}` is {goal(limit.level)}."
             )
     return details

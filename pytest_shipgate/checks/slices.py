@@ -6,20 +6,25 @@ from collections.abc import Mapping
 
 from pytest_shipgate.checks.advice import describe_goal, describe_with_noise
 from pytest_shipgate.config.settings import Layer
-from pytest_shipgate.facts import Cell
+from pytest_shipgate.measurements import Cell
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.stats.bounds import EXACT, WILSON, Bound, refuting_bound
-from pytest_shipgate.stats.goals import PRECISION, Goal
+from pytest_shipgate.stats.goals import Goal
 from pytest_shipgate.text import quoted
 
 
 def grade_slices(results: list[ClassResult], layer: Layer) -> list[ClassResult]:
     """Grade every slice of a layer. All its tests share the allowed chance of a false alarm (Bonferroni)."""
-    tests = sum(len(_testable_goals(result, cell, layer.slice_limits)) for result in results for cell in result.slices)
+    tests = sum(
+        len(_testable_goals(result, cell, layer.slice_limits)) for result in results for cell in result.measured.slices
+    )
     if not tests:
         return results
     confidence = 1 - (1 - layer.target.confidence) / tests
-    return [r._replace(slices=[_grade_slice(r, cell, layer, confidence) for cell in r.slices]) for r in results]
+    return [
+        r.with_measured(slices=[_grade_slice(r, cell, layer, confidence) for cell in r.measured.slices])
+        for r in results
+    ]
 
 
 def _goals_of(result: ClassResult, cell: Cell, limits: Mapping[str, tuple[Goal, ...]]) -> list[tuple[Goal, Bound]]:
@@ -30,7 +35,7 @@ def _goals_of(result: ClassResult, cell: Cell, limits: Mapping[str, tuple[Goal, 
 
 def _rows_for(cell: Cell, goal: Goal) -> int:
     """Count the slice's rows that bear on a goal."""
-    return cell.counts.tally.support if goal.rate == PRECISION else sum(cell.counts.rows(goal.rate))
+    return sum(cell.counts.rows(goal.rate)) if goal.rate.monotone else cell.counts.support
 
 
 def _testable_goals(
@@ -49,15 +54,15 @@ def _testable_goals(
 
 def _grade_slice(result: ClassResult, cell: Cell, layer: Layer, confidence: float) -> Cell:
     """Mark a slice as failed or passed. It stays inconclusive if it is too small and nothing is refuted."""
-    tally, tests = cell.counts.tally, _testable_goals(result, cell, layer.slice_limits)
+    counts, tests = cell.counts, _testable_goals(result, cell, layer.slice_limits)
     refuted = tuple(
-        (goal, tally.best_case(goal.rate, confidence, bound))
+        (goal, counts.best_case(goal.rate, confidence, bound))
         for goal, bound in tests
-        if tally.refutes(goal, confidence, bound)
+        if counts.refutes(goal, confidence, bound)
     )
     goal = result.target.goal
     cell = cell._replace(
-        best_case=tally.best_case(goal.rate, confidence) if goal in dict(tests) else None, refuted=refuted
+        best_case=counts.best_case(goal.rate, confidence) if goal in dict(tests) else None, refuted=refuted
     )
     if refuted:
         return cell._replace(status="fail")
@@ -69,10 +74,10 @@ def _grade_slice(result: ClassResult, cell: Cell, layer: Layer, confidence: floa
 
 def check_slices(result: ClassResult, layer: LayerResult) -> Explanation | None:
     """Fail a class with a slice that refutes a goal, and list the worst slices first."""
-    failed = sum(cell.status == "fail" for cell in result.slices)
+    failed = sum(cell.status == "fail" for cell in result.measured.slices)
     if not failed:
         return None
-    misses = [(cell, wanted, best_case) for cell in result.slices for wanted, best_case in cell.refuted]
+    misses = [(cell, wanted, best_case) for cell in result.measured.slices for wanted, best_case in cell.refuted]
     misses.sort(key=lambda miss: miss[1].rate.quoted(miss[2]))
     details = []
     for cell, wanted, best_case in misses[:10]:

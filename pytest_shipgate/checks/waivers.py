@@ -62,7 +62,7 @@ def _waive_class(
         unexcused = _unexcused(result.findings, excuses)
         notes += _waiver_notes(own, result.findings, unexcused, reference.ref if reference else None)
     waiver = _waiver_for(result.findings, excuses)
-    unrecorded = reference and reference.ref and reference.recorded(layer.name, result.name) != result.snapshot
+    unrecorded = reference and reference.ref and reference.recorded(layer.name, result.name) != result.measured.snapshot
     if waiver and unrecorded and "regression" in result.failed:
         notes.append("Run `pytest --shipgate-update` too, or every later change will meet this drop again.")
     return result._replace(waiver=waiver, notes=notes)
@@ -101,6 +101,3 @@ def _waiver_notes(
             "If this one is intended too, give the waiver a new reason."
         ]
     return []
-
-
-waived = apply_waivers  # FORWARDER

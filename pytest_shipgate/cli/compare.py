@@ -10,17 +10,17 @@ from typing import Any
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.baseline.renames import in_effect
 from pytest_shipgate.baseline.store import Baseline, baseline_of
-from pytest_shipgate.config.model import Config, Layer
+from pytest_shipgate.config.settings import Config, Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import ShipgateError
 from pytest_shipgate.gate import judge_files, judge_layer, routes_of
-from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.measure.routes import Routes
+from pytest_shipgate.measure.cascade import Routes
+from pytest_shipgate.measure.one_class import ReportNeeds
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.layer import read_layer
-from pytest_shipgate.reports.json_report import dump, layer_fields
-from pytest_shipgate.reports.tables import Grid
-from pytest_shipgate.reports.terminal import grid_lines, wrapped
+from pytest_shipgate.reports.json import dump, layer_fields
+from pytest_shipgate.reports.tables import Table
+from pytest_shipgate.reports.terminal import table_lines, wrapped
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
 from pytest_shipgate.text import DASH, counted, did_you_mean, listed, percent, points, quoted
 
@@ -101,11 +101,13 @@ def compare_lines(candidates: Candidates) -> Iterator[str]:
     (first_file, first), *others = candidates
     columns = [{result.name: result for result in layer.classes} for _, layer in candidates]
     names = dict.fromkeys(name for column in columns for name in column)
-    figures = " or ".join(dict.fromkeys(result.snapshot.figure.words for result in first.classes if result.snapshot))
+    figures = " or ".join(
+        dict.fromkeys(result.measured.snapshot.figure.words for result in first.classes if result.measured.snapshot)
+    )
     caption = f"Held-out {figures}. In brackets: the change in points of the tested figure, and its paired noise"
     headings = ("class", *(f"#{number}" for number in range(1, len(candidates) + 1)))
     rows = [(name, *(_cell(column.get(name)) for column in columns)) for name in names]
-    yield from grid_lines(Grid(caption, headings, rows))
+    yield from table_lines(Table(caption, headings, rows))
     yield ""
     if first.after:
         yield from wrapped(f"Every candidate gets the rows that {first.after} passes on with its scores of today.")
@@ -116,9 +118,9 @@ def compare_lines(candidates: Candidates) -> Iterator[str]:
 
 def _cell(result: ClassResult | None) -> str:
     """Write a class's held-out figure, with its change from the first candidate where that was tested."""
-    if result is None or result.snapshot is None:
+    if result is None or result.measured.snapshot is None:
         return DASH
-    figure = DASH if result.threshold is None else percent(result.held_out.rate(result.snapshot.figure))
+    figure = DASH if result.threshold is None else percent(result.held_out.rate(result.measured.snapshot.figure))
     change = result.change
     if change is None or change.noise is None:
         return figure
@@ -129,10 +131,10 @@ def _cell(result: ClassResult | None) -> str:
 
 def _targets_met(layer: LayerResult, first: LayerResult) -> str:
     """Say how many classes meet their target, and which no longer do."""
-    met = sum(result.meets_target for result in layer.classes)
+    met = sum(result.measured.meets_target for result in layer.classes)
     text = f"{met:,} of {counted(len(layer.classes), 'class')} meet their target"
-    met_at_first = {result.name for result in first.classes if result.meets_target}
-    lost = [result.name for result in layer.classes if not result.meets_target and result.name in met_at_first]
+    met_at_first = {result.name for result in first.classes if result.measured.meets_target}
+    lost = [result.name for result in layer.classes if not result.measured.meets_target and result.name in met_at_first]
     return f"{text}; unlike in #1, {listed(lost)} do not" if lost else text
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pytest_shipgate.baseline.timeline import History
-from pytest_shipgate.reports.json_report import dump
-from pytest_shipgate.reports.tables import Grid
-from pytest_shipgate.reports.terminal import grid_lines, wrapped
+from pytest_shipgate.baseline.history import History
+from pytest_shipgate.reports.json import dump
+from pytest_shipgate.reports.tables import Table
+from pytest_shipgate.reports.terminal import table_lines, wrapped
 from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.text import counted, percent
 from pytest_shipgate.threshold import safe
@@ -25,7 +25,7 @@ def history_lines(history: History) -> Iterator[str]:
     for layer, classes in history.layers.items():
         yield from wrapped(f"{layer}: the last {counted(len(recent), 'commit')} of the baseline, oldest on the left")
         series = {name: [snapshots.get(commit) for commit in recent] for name, snapshots in classes.items()}
-        yield from grid_lines(Grid("", ("class", *_FIGURES), _sparkline_rows(series)))
+        yield from table_lines(Table("", ("class", *_FIGURES), _sparkline_rows(series)))
         yield ""
         if len(classes) == 1:
             (snapshots,) = classes.values()
@@ -33,7 +33,7 @@ def history_lines(history: History) -> Iterator[str]:
                 (commit.id[:8], commit.date, commit.subject, *_texts(snapshots.get(commit)).values())
                 for commit in history.commits
             ]
-            yield from grid_lines(Grid("", ("commit", "date", "subject", *_FIGURES), rows, 3))
+            yield from table_lines(Table("", ("commit", "date", "subject", *_FIGURES), rows, 3))
             yield ""
     if any(len(classes) > 1 for classes in history.layers.values()):
         yield "For the figures at each commit: pytest-shipgate history LAYER CLASS"

@@ -13,19 +13,17 @@ from pathlib import Path
 import yaml
 
 from pytest_shipgate.cli.init_hints import DEFAULT_CONFIG, TARGETS, InitOptions, Problem, Value, first_doubt, hint_lines
-from pytest_shipgate.config.model import Config, Layer
 from pytest_shipgate.config.parse import load_config, parse_config
-from pytest_shipgate.config.source import PLACEHOLDER
+from pytest_shipgate.config.settings import PLACEHOLDER, Config, Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import ConfigError, DataError, ShipgateError
 from pytest_shipgate.files import relative_name, write_atomically
 from pytest_shipgate.gate import judge_layer
-from pytest_shipgate.measure.measurer import ReportNeeds
+from pytest_shipgate.measure.one_class import ReportNeeds
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.layer import read_layer
-from pytest_shipgate.reports.sentences import verdict_counts
+from pytest_shipgate.reports.sentences import layer_warnings, verdict_counts
 from pytest_shipgate.reports.terminal import layer_lines, wrapped
-from pytest_shipgate.reports.warnings import layer_warnings
 from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.stats.goals import RATES
 from pytest_shipgate.text import natural_key, printable, quoted
@@ -146,7 +144,9 @@ def _outlook(outcome: LayerResult) -> list[str]:
     lines += [f"With these targets: {verdict_counts(GateResult([outcome]))}."]
     for result in failing[:10]:
         lower = (
-            f" It passes at `{result.target.goal.key}: {result.suggestion.goal.level:g}`." if result.suggestion else ""
+            f" It passes at `{result.target.goal.key}: {result.advice.suggestion.goal.level:g}`."
+            if result.advice.suggestion
+            else ""
         )
         lines += wrapped(f"{result.name} {result.findings[0].headline}.{lower}", "  ")
     return lines

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pytest_shipgate.config.source import ROLES
+from pytest_shipgate.config.settings import ROLES
 from pytest_shipgate.dataset import Dataset, Doubt
 from pytest_shipgate.errors import ConfigError, DataError, Fix, ShipgateError
 from pytest_shipgate.text import listed

@@ -88,7 +88,7 @@ def _compare(arguments: argparse.Namespace) -> None:
 
 
 def _history(arguments: argparse.Namespace) -> None:
-    from pytest_shipgate.baseline.timeline import read_history
+    from pytest_shipgate.baseline.history import read_history
     from pytest_shipgate.cli.history import history_json, history_lines
     from pytest_shipgate.runner.options import find_config
 

@@ -10,17 +10,17 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from pytest_shipgate.cli.compare import find_layer, read_candidate, read_rows, upstream_routes, with_scores
-from pytest_shipgate.config.model import Config, Layer
+from pytest_shipgate.config.settings import Config, Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import ShipgateError
-from pytest_shipgate.measure.firing import fired
+from pytest_shipgate.measure.cascade import Routes
+from pytest_shipgate.measure.firing import mask_scores
 from pytest_shipgate.measure.layer import gated_classes
 from pytest_shipgate.measure.mistakes import Mistakes, mistakes
-from pytest_shipgate.measure.routes import Routes
-from pytest_shipgate.measure.units import flipped
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
 from pytest_shipgate.text import did_you_mean, listed, printable, quoted
+from pytest_shipgate.threshold import flipped
 
 _KINDS = ("false_positive", "miss", "fixed")
 _FIXED = _KINDS.index("fixed")
@@ -65,7 +65,7 @@ def write_rows(
 
 def _as_served(data: Dataset, layer: Layer, routes: Routes) -> Dataset:
     """Keep only the scores that can fire when the layer is served."""
-    return fired(data, layer, routes.into(layer, data))
+    return mask_scores(data, layer, routes.into(layer, data))
 
 
 def _earlier_mistakes(

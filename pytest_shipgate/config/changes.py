@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any
 
 from pytest_shipgate.config.keys import keys_of, reads_other_data, shown
-from pytest_shipgate.config.settings import CHECK_NAMES, LIMIT_KEYS, CheckName, Config, Layer, Target, Waiver
+from pytest_shipgate.config.settings import CHECK_NAMES, CheckName, Config, Layer, Target, Waiver
 
 # The checks that fail for one change, with what that change is called.
 ONE_OFF: dict[CheckName, str] = {"regression": "drop", "stale": "model"}
@@ -102,7 +102,7 @@ def _slice_changes(old: Layer, new: Layer) -> Iterator[str]:
             continue
         levels = dict(new.slice_limits.get(column, ()))
         for rate, level in old.slice_limits[column]:
-            key = keys_of(Target)[LIMIT_KEYS[rate]]
+            key = keys_of(Target)[rate.limit_key]
             yield from (f"in the slices of {column}, {line}" for line in key.review(key.name, level, levels.get(rate)))
 
 

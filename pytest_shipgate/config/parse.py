@@ -11,7 +11,6 @@ from pytest_shipgate.config.document import MAX_BYTES, Node, read_document
 from pytest_shipgate.config.keys import choice, keys_of, parse_baseline_path, parse_date, read_keys
 from pytest_shipgate.config.settings import (
     CHECK_NAMES,
-    LIMIT_KEYS,
     ClassConfig,
     Config,
     FormerName,
@@ -164,7 +163,8 @@ def _read_source(keys: dict[str, Node], folder: Path) -> Source:
 def _read_slice_limits(node: Node) -> dict[str, tuple[Goal, ...]]:
     """Read the limits that `slices` sets for each column."""
     columns = node.mapping() if isinstance(node.value, dict) else {}
-    nodes = {name: {} if own.null else own.mapping(LIMIT_KEYS.values()) for name, own in columns.items()}
+    limit_keys = [rate.limit_key for rate in RATES.values()]
+    nodes = {name: {} if own.null else own.mapping(limit_keys) for name, own in columns.items()}
     return {name: limits_of(read_keys(Target, own)) for name, own in nodes.items()}
 
 
@@ -227,7 +227,7 @@ def _unused_keys(target: Target, hard_labels: bool) -> dict[str, str]:
     if not target.goals or target.precision is not None:
         return {}
     unused = {"method": f"for the goal `{target.goal.key}`, which always uses the exact test"}
-    if target.goal.rate.highest_wins:
+    if target.goal.rate.counts_misses:
         unused["trim"] = f"for the goal `{target.goal.key}`, whose threshold is a positive's score already"
     return unused
 
@@ -240,7 +240,7 @@ def goal_problem(target: Target, hard_labels: bool) -> str | None:
         first, second = target.goals[:2]
         return (
             f"has two goals, `{first.key}` and `{second.key}`, and a threshold can be chosen for only one. "
-            f"Write the other as a limit, such as `{LIMIT_KEYS[second.rate]}`, or lock the `threshold`"
+            f"Write the other as a limit, such as `{second.rate.limit_key}`, or lock the `threshold`"
         )
     return None
 

@@ -29,12 +29,10 @@ from pytest_shipgate.config.keys import (
     when_set_to,
 )
 from pytest_shipgate.stats.bounds import Rule
-from pytest_shipgate.stats.goals import FPR, PRECISION, RATES, RECALL, Goal, Rate
+from pytest_shipgate.stats.goals import RATES, Goal, Rate
 
 # What a class must show.
 
-# The key that limits each rate on held-out rows.
-LIMIT_KEYS = {PRECISION: "min_precision", RECALL: "min_recall", FPR: "max_fpr"}
 
 _LEVEL = scalar(keys.parse_level)
 _LIMIT = scalar(optional(keys.parse_share))
@@ -89,10 +87,9 @@ class Target:
     @cached_property
     def rates(self) -> tuple[Rate, ...]:
         """The rates that reports show: those with a goal or a limit, and the one that a lone goal trades against."""
-        paid_with = {PRECISION: RECALL, RECALL: FPR, FPR: RECALL}
         asked = {goal.rate for goal in (*self.goals, *self.limits)}
         if len(asked) == 1:
-            asked.add(paid_with[self.goal.rate])
+            asked.add(self.goal.rate.traded_for)
         return tuple(rate for rate in RATES.values() if rate in asked)
 
     @cached_property
@@ -108,7 +105,8 @@ class Target:
 
 def limits_of(settings: Mapping[str, Any]) -> tuple[Goal, ...]:
     """Collect the limits that these keys set, such as `min_recall`."""
-    return tuple(Goal(rate, settings[name]) for rate, name in LIMIT_KEYS.items() if settings.get(name) is not None)
+    levels = {rate: settings.get(rate.limit_key) for rate in RATES.values()}
+    return tuple(Goal(rate, level) for rate, level in levels.items() if level is not None)
 
 
 CheckName = Literal[

@@ -1,4 +1,4 @@
-"""Why a class cannot show its goal."""
+"""Why a class cannot show its goal, and which rows it gets wrong."""
 
 from __future__ import annotations
 
@@ -6,104 +6,155 @@ import math
 
 import numpy as np
 
+from pytest_shipgate.config.settings import Target
 from pytest_shipgate.dataset import Dataset
-from pytest_shipgate.facts import BestPoint, Counts, Diagnosis, FalsePositives
-from pytest_shipgate.measure.calibration import lacks_negatives, sampling_is_unknown
+from pytest_shipgate.measurements import Advice, Diagnosis, FalsePositives, Measurement
 from pytest_shipgate.results import ClassResult
-from pytest_shipgate.stats.advice import more_labels
-from pytest_shipgate.stats.best import best_point
-from pytest_shipgate.stats.class_scores import ClassScores
-from pytest_shipgate.stats.curves import auc
-from pytest_shipgate.stats.evidence import verify
-from pytest_shipgate.stats.kernel.rows import highest
+from pytest_shipgate.stats.arrays import sum_by
+from pytest_shipgate.stats.curve import Rows
+from pytest_shipgate.stats.planning import best_point, more_labels
+from pytest_shipgate.stats.scores import ClassScores
+from pytest_shipgate.stats.search import Search
 from pytest_shipgate.text import natural_key
 
 _LISTED = 5
+_WEAK = ("model", "reversed")
+_LEAST_FOUND = 0.4  # the share of a class's positives that another column must put on top to be taken for its own
 
 
-def diagnosed(result: ClassResult, scores: ClassScores, data: Dataset) -> ClassResult:
-    """Only a class that lacks a threshold, on all rows or in a fold that needs one, gets a cause."""
-    result = result._replace(sampling_unknown=sampling_is_unknown(scores))
-    target = result.target
-    if result.trial.threshold is not None and (target.method == "strict" or None not in result.fold_thresholds):
-        return result
+def lacks_negatives(scores: ClassScores, target: Target, data: Dataset) -> bool:
+    """Say whether a class has no negatives to be tested on.
+
+    A class whose judged detections are all right, beside other classes, shows its precision. It shows nothing else.
+    """
+    only_precision = all(rate.counts_hits for rate in target.rates) and target.prevalence is None
+    if "correct" in data.roles and only_precision:
+        return scores.positive_count == scores.population.rows
+    return not scores.negative_count
+
+
+def diagnose(
+    name: str, target: Target, decided: Measurement, search: Search, data: Dataset
+) -> tuple[Diagnosis | None, FalsePositives | None]:
+    """Find the cause, and the false positives, of a class that lacks a threshold on all rows or in a fold."""
+    scores, calibration = search.scores, decided.calibration
+    if calibration.reached and (target.method == "strict" or None not in calibration.fold_thresholds):
+        return None, None
     if not scores.positive_count:
-        return result._replace(diagnosis=Diagnosis("no_positives", absent=result.name not in data.classes))
+        return Diagnosis("no_positives", absent=name not in data.classes), None
     if lacks_negatives(scores, target, data):
-        return result._replace(diagnosis=Diagnosis("labels", no_negatives=True))
-    if not data.hard_labels and not len(scores.top(1, at_least=1).score) and not len(scores.scored().score):
-        return result._replace(diagnosis=Diagnosis("no_scores"))
-    result = _at_locked(result) if result.locked else _searched(result, scores)
+        return Diagnosis("labels", no_negatives=True), None
+    if not data.hard_labels and not len(scores.top(1)) and not len(scores.rows_over(-math.inf)):
+        return Diagnosis("no_scores"), None
+    diagnosis = _diagnose_locked(decided) if decided.verified else _diagnose_search(search, target)
     threshold = top_threshold(scores)
     errors = None if threshold is None else false_positives(scores, threshold, data)
-    diagnosis = result.diagnosis
-    if diagnosis and not data.hard_labels and (backwards := _auc_if_backwards(scores, errors)) is not None:
+    if not data.hard_labels and (backwards := _auc_if_backwards(scores, errors)) is not None:
         diagnosis = diagnosis._replace(cause="reversed", more=None, auc=backwards)
-    if result.locked and result.threshold is not None:
-        errors = false_positives(scores, result.threshold, data)
-    return result._replace(diagnosis=diagnosis, false_positives=errors)
+    if decided.verified and calibration.threshold is not None:
+        errors = false_positives(scores, calibration.threshold, data)
+    return diagnosis, errors
 
 
-def _at_locked(result: ClassResult) -> ClassResult:
-    needs = [found.more for found in result.verified if not found.shown]
+def _diagnose_locked(decided: Measurement) -> Diagnosis:
+    """More labels help a locked threshold only if they would show every goal that it lacks."""
+    needs = [found.more for found in decided.verified if not found.shown]
     if None in needs:
-        return result._replace(diagnosis=Diagnosis("model"))
-    return result._replace(diagnosis=Diagnosis("labels", max(filter(None, needs), default=None)))
+        return Diagnosis("model")
+    return Diagnosis("labels", max(filter(None, needs), default=None))
 
 
-def _searched(result: ClassResult, scores: ClassScores) -> ClassResult:
-    rule, rows = result.target.rule, result.effective_rows
-    found = best_point(scores, rule)
-    best = found and BestPoint(found.threshold, Counts.of(found.tally), found.supports)
-    more = best and more_labels(scores, rule, max(0.1, result.target.min_recall or 0))
-    if rows is None and best and not scores.plain:
-        rows = verify(scores, rule.goal, best.threshold, rule.confidence, rule.bound).effective_rows
-    diagnosis = Diagnosis(
-        "model" if more is None else "labels", more, best, tuple(scores.positives_by_fold[0].tolist())
-    )
-    return result._replace(diagnosis=diagnosis, effective_rows=rows)
+def _diagnose_search(search: Search, target: Target) -> Diagnosis:
+    best = best_point(search, target.rule)
+    more = best and more_labels(search, target.rule, max(0.1, target.min_recall or 0))
+    return Diagnosis("model" if more is None else "labels", more, best, tuple(search.scores.positives_by_fold.tolist()))
+
+
+def sampling_is_unknown(scores: ClassScores) -> bool:
+    """Say whether rows of one label weigh unequally, for no stated reason."""
+    weights = scores.population.weights
+    if weights is None or scores.population.sampled_by is not None:
+        return False
+    negatives = np.delete(weights, np.append(scores.positives, scores.hidden))
+    return any(len(some) and some.min() < some.max() for some in (weights[scores.positives], negatives))
 
 
 def top_threshold(scores: ClassScores) -> float | None:
-    """That of as many top rows as there are positives. A perfect model has no error there."""
-    curve = scores.top_steps(len(scores.positives), len(scores.positives))
-    while len(curve.tp) and curve.tp[-1] + curve.fp[-1] < scores.positive_count and not scores.exhausted:
-        curve = scores.top_steps(1, 2 * len(scores.top(1).score))  # counted rows stand for unequal numbers
-    if not len(curve.tp):
+    """Return the threshold that fires on as many rows as there are positives. A perfect model has no error there."""
+    curve = scores.top(max(len(scores.positives), 1))
+    while curve.rows.total < scores.positive_count and not scores.exhausted:  # counted rows differ in size
+        curve = scores.top(2 * len(curve.rows))
+    if not len(curve):
         return None
-    return float(
-        curve.threshold[min(int((curve.tp + curve.fp).searchsorted(scores.positive_count)), len(curve.tp) - 1)]
-    )
+    step = int((curve.tp + curve.fp).searchsorted(scores.positive_count))
+    return float(curve.thresholds[min(step, len(curve) - 1)])
 
 
 def _auc_if_backwards(scores: ClassScores, errors: FalsePositives | None) -> float | None:
-    """Beyond what chance gives. All rows are ranked only where the top ones are no better than a guess."""
+    """Return the area under the ROC curve, if the scores rank backwards beyond chance."""
     positives, negatives = scores.positive_count, scores.negative_count
+    # Sorting all rows is slow, so it waits until the top ones are no better than a guess.
     if errors is None or errors.hits * negatives >= errors.total * positives:
         return None
-    area, noise = auc(scores), math.sqrt((positives + negatives + 1) / (12 * positives * negatives))
-    unscored = not np.isfinite(scores.positive_rows().score).all()  # they rank last, which is no reversal
-    return area if area is not None and not unscored and area < min(0.4, 0.5 - 3 * noise) else None
+    if not np.isfinite(scores.positive_rows().score).all():  # unscored positives rank last, which is no reversal
+        return None
+    area, noise = scores.auc(), math.sqrt((positives + negatives + 1) / (12 * positives * negatives))
+    return area if area is not None and area < min(0.4, 0.5 - 3 * noise) else None
 
 
 def false_positives(scores: ClassScores, threshold: float, data: Dataset) -> FalsePositives | None:
+    """Describe the negatives that fire at a threshold: their true classes, and the most confident of them."""
     fired = scores.fired(threshold)
-    rows = fired.take(np.flatnonzero(~fired.truth))
-    if not len(rows.score):
+    wrong = fired[~fired.truth]
+    if not len(wrong):
         return None
-    names = data.truth.names
-    owner, codes = data.truth.classes_of(rows.sample)
-    totals = np.bincount(codes, None if rows.times is None else rows.times[owner, 0]).astype(np.int64)
-    present = totals.nonzero()[0]
-    by_class = [(names[code], count) for code, count in zip(present.tolist(), totals[present].tolist(), strict=True)]
-    by_class.sort(key=lambda pair: (-pair[1], natural_key(pair[0])))
-    near = highest(rows, _LISTED)
-    by_name = data.samples.by_name(near.sample)
-    near = near.take(by_name[(-near.score[by_name]).argsort(kind="stable")[:_LISTED]])
-    labels: list[list[str]] = [[] for _ in near.sample]
-    for index, code in zip(*(found.tolist() for found in data.truth.classes_of(near.sample)), strict=True):
-        labels[index].append(names[code])
-    true = [", ".join(sorted(some)[:_LISTED]) + " and others" * (len(some) > _LISTED) for some in labels]
-    top = list(zip(data.samples.names(near.sample), near.score.tolist(), true, strict=True))
-    total, every = (len(some.score) if some.times is None else int(some.times.sum()) for some in (rows, fired))
-    return FalsePositives(threshold, total, every - total, [] if data.negative_is_stand_in else by_class[:10], top)
+    by_class = [] if data.negative_is_stand_in else _true_classes(wrong, data)
+    return FalsePositives(threshold, wrong.total, fired.total - wrong.total, by_class, _most_confident(wrong, data))
+
+
+def _true_classes(rows: Rows, data: Dataset) -> list[tuple[str, int]]:
+    """Count the rows of the ten commonest true classes."""
+    row, codes = data.truth.classes_of(rows.sample)
+    totals = sum_by(codes, 0, None if rows.count is None else rows.count[row])
+    by_class = [(data.truth.names[code], int(totals[code])) for code in np.flatnonzero(totals).tolist()]
+    return sorted(by_class, key=lambda pair: (-pair[1], natural_key(pair[0])))[:10]
+
+
+def _most_confident(rows: Rows, data: Dataset) -> list[tuple[str, float, str]]:
+    """List the highest rows by name, score and true class. Ties go by id, so the order of the file does not show."""
+    rows = rows[rows.score >= np.sort(rows.score)[-_LISTED:][0]]
+    by_name = data.samples.by_name(rows.sample)
+    rows = rows[by_name[(-rows.score[by_name]).argsort(kind="stable")[:_LISTED]]]
+    labels: list[list[str]] = [[] for _ in rows.sample]
+    for row, code in zip(*data.truth.classes_of(rows.sample), strict=True):
+        labels[row].append(data.truth.names[code])
+    true = [", ".join(sorted(some)[:_LISTED]) + (" and others" if len(some) > _LISTED else "") for some in labels]
+    return list(zip(data.samples.names(rows.sample), rows.score.tolist(), true, strict=True))
+
+
+def mark_swapped_columns(results: list[ClassResult], rows: int) -> list[ClassResult]:
+    """Give the cause `swapped` to the classes that fail because their scores stand in another class's column."""
+    weak = {each.name: each for each in results if (found := each.advice.diagnosis) and found.cause in _WEAK}
+    fitting: dict[str, str] = {}
+    for column in weak.values():
+        if (errors := column.measured.false_positives) and errors.by_class:
+            name, on_top = errors.by_class[0]
+            if name in weak and _fits(on_top, errors.total + errors.hits, weak[name], rows):
+                fitting[name] = column.name
+    marked = []
+    for result in results:
+        if result.name in fitting and (diagnosis := result.advice.diagnosis):
+            diagnosis = diagnosis._replace(cause="swapped", fitting_column=fitting[result.name])
+            advice = Advice(diagnosis, sampling_unknown=result.advice.sampling_unknown)
+            result = result.with_measured(advice=advice)
+        marked.append(result)
+    return marked
+
+
+def _fits(found: int, top_rows: int, owner: ClassResult, rows: int) -> bool:
+    """Say whether `found` of a column's top rows, all the owner's, is far more than chance or its own column gives."""
+    own = owner.measured.false_positives
+    own_share = own.hits / (own.hits + own.total) if own else 0.0
+    chance = top_rows * owner.positives / rows
+    share = found / min(top_rows, owner.positives)
+    return found > chance + 3 * math.sqrt(chance) and share >= max(_LEAST_FOUND, 2 * own_share)

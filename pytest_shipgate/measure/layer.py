@@ -1,30 +1,33 @@
-"""The facts of one layer."""
+"""Measuring one layer: each of its classes, and what can be said of it as a whole."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
-from pytest_shipgate.config.model import Layer
-from pytest_shipgate.config.policy import read_policy
-from pytest_shipgate.config.target import goal_problem
+from pytest_shipgate.config.parse import goal_problem, read_policy
+from pytest_shipgate.config.settings import Layer, matches
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.measure.classes import Visit
-from pytest_shipgate.measure.measurer import Measurer, ReportNeeds, Tracking
-from pytest_shipgate.measure.mixups import with_swaps
-from pytest_shipgate.measure.notes import layer_notes, mix_doubts
-from pytest_shipgate.measure.origin import origin_of
+from pytest_shipgate.measure.diagnosis import mark_swapped_columns
+from pytest_shipgate.measure.firing import ClassReader
+from pytest_shipgate.measure.one_class import Measurer, ReportNeeds, Tracking
+from pytest_shipgate.policy import PolicyError, model_hash
 from pytest_shipgate.progress import Progress
+from pytest_shipgate.read.files import find_files
 from pytest_shipgate.results import ClassResult, LayerResult, serving_of
-from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.snapshots import Origin, Snapshot
 from pytest_shipgate.stats.arrays import Bools
-from pytest_shipgate.text import listed
+from pytest_shipgate.stats.goals import PRECISION
+from pytest_shipgate.text import did_you_mean, listed, quoted
+
+_SAME_MIX = 2  # times; classes that are rescaled more unequally than this change the mix of the negatives
 
 
 def measure_layer(
     layer: Layer, data: Dataset, routed: Bools | None, needs: ReportNeeds, tracking: Tracking | None, progress: Progress
 ) -> LayerResult:
-    """`data` is after firing. With `tracking`, each class gets a snapshot."""
+    """Measure every gated class. `data` has masked scores. With `tracking`, each class gets a snapshot."""
     ignored = [name for name in data.classes if layer.ignores(name)]
     names = gated_classes(layer, data)
     inputs, policy = list(data.inputs), {}
@@ -32,11 +35,11 @@ def measure_layer(
         inputs.append(layer.source.folder / layer.shipped_policy)
         serving = serving_of(data.lower_is_better, data.hard_labels, layer.decide, layer.after)
         policy = read_policy(inputs[-1], layer.shipped_policy, layer.name, serving, layer.renamed_from)
-    visit = Visit[ClassResult](layer, data, progress)
+    reader = ClassReader(layer, data, progress)
     measurer = Measurer(layer, data, needs, tracking, policy, routed)
-    measured = visit.all(names, measurer.measure, measurer.restart)
+    measured = reader.map(names, measurer.measure, measurer.restart)
     population, doubts = data.samples.population, [doubt.message for doubt in data.doubts if not layer.fed]
-    classes = with_swaps(list(measured.values()), population.rows)
+    classes = mark_swapped_columns(list(measured.values()), population.rows)
     return LayerResult(
         layer.name,
         layer.file,
@@ -44,17 +47,17 @@ def measure_layer(
         classes=classes,
         rows=population.rows,
         fold_names=data.samples.fold_names,
-        floor=visit.floor if visit.floor > -math.inf else None,
+        floor=reader.floor if reader.floor > -math.inf else None,
         reading=data.reading,
-        left_out=data.left_out | ({"blank scores, taken as unscored": visit.blanks} if visit.blanks else {}),
+        left_out=data.left_out | ({"blank scores, taken as unscored": reader.blanks} if reader.blanks else {}),
         unused_columns=data.unused_columns,
         ignored=ignored,
-        not_shipped=[c.name for c in classes if c.shipped is None] if layer.shipped_policy is not None else [],
+        not_shipped=[c.name for c in classes if c.measured.shipped is None] if layer.shipped_policy is not None else [],
         shipped_not_gated=[name for name in policy if name not in measured],
-        doubts=[*doubts, *mix_doubts(layer, data)],
+        doubts=[*doubts, *_mix_doubts(layer, data)],
         notes=[
             *(note for note in data.notes if note not in doubts),
-            *layer_notes(layer, data, classes, tracked=tracking is not None),
+            *_notes(layer, data, classes, tracked=tracking is not None),
         ],
         inputs=inputs,
         known_classes=data.classes,
@@ -70,17 +73,18 @@ def measure_layer(
         after=layer.after,
         routed=None if routed is None else int(routed.sum()),
         coverage=measurer.coverage.shares() if measurer.coverage else None,
-        origin=origin_of(layer),
+        origin=_origin(layer),
     )
 
 
 def measure_snapshots(layer: Layer, data: Dataset, version: int, progress: Progress) -> dict[str, Snapshot]:
-    """Of the classes that the layer names, in a baseline's own format."""
+    """Take a snapshot of each class that the layer names, in a baseline's own format."""
     measurer = Measurer(layer, data, ReportNeeds(advice=False), Tracking(format=version))
-    return Visit[Snapshot](layer, data, progress).each(list(layer.classes), measurer.snapshot)
+    return ClassReader(layer, data, progress).map(list(layer.classes), measurer.snapshot)
 
 
 def gated_classes(layer: Layer, data: Dataset) -> list[str]:
+    """List the classes to judge, and refuse one that has no usable goal."""
     names = [name for name in dict.fromkeys([*data.classes, *layer.classes]) if not layer.ignores(name)]
     place = f"{layer.file}:{layer.line}"
     if not names:
@@ -91,3 +95,70 @@ def gated_classes(layer: Layer, data: Dataset) -> list[str]:
         if problem := goal_problem(layer.settings(name).target, data.hard_labels):
             raise DataError(f"{place}: class {listed([name])} {problem}.")
     return names
+
+
+def _origin(layer: Layer) -> Origin | None:
+    """Hash a layer's model and its score files, which ties the two together."""
+    if not layer.model:
+        return None
+    folder = layer.source.folder
+    try:
+        model = model_hash([folder / name for name in layer.model])
+        scores = None if layer.fed else model_hash([folder / name for name in find_files(layer.source.scores, folder)])
+    except (OSError, PolicyError) as error:
+        raise DataError(
+            f"{layer.file}:{layer.line}: cannot read the `model` ({error}). "
+            "Paths are relative to the config; fetch the model before the gate runs, or correct the path."
+        ) from None
+    return Origin(model, scores)
+
+
+def _notes(layer: Layer, data: Dataset, classes: list[ClassResult], tracked: bool) -> Iterator[str]:
+    """Yield what a user may have overlooked in a layer's config. These are guesses, so they fail nothing."""
+    for pattern in layer.ignore:
+        if not any(matches(name, pattern) for name in (*data.classes, *data.truth.names)):
+            yield f"`ignore` has {quoted(pattern)}, which fits no class.{did_you_mean(pattern, data.classes)}"
+    for name, settings in layer.classes.items():
+        dropped = [goal.key for goal in layer.target.goals if goal.rate not in dict(settings.target.goals)]
+        if dropped and len(layer.target.goals) > 1:
+            yield f"The goal of {quoted(name)} replaces all the layer's, so it is not held to {listed(dropped)}."
+    if _is_balanced(classes) and not any(result.held_out.estimated for result in classes):
+        yield "The classes are equally common here. If production differs, set `prevalence`."
+    if (
+        layer.source.sampled_by
+        and data.samples.population.weights is None
+        and not any(c.target.prevalence for c in classes)
+    ):
+        yield "`sampled_by` has no effect without `columns.weight` or a `prevalence`, so the sample is taken as it is."
+    if layer.model and not layer.fed and not tracked:
+        yield "The `stale` check needs a `baseline`, in which the model's hash is kept."
+
+
+def _mix_doubts(layer: Layer, data: Dataset) -> list[str]:
+    """Warn where the prevalences imply another mix of the negatives than the file has."""
+    population, truth = data.samples.population, data.truth
+    gated = {name for name in data.scores.names if not layer.ignores(name)}
+    named = [name for name in truth.names if name in gated or "prevalence" in layer.settings(name).own_keys]
+    targets = {name: target for name in named if (target := layer.settings(name).target).prevalence}
+    if len(targets) < 2 or len(truth.names) < 3 or not any(PRECISION in target.rates for target in targets.values()):
+        return []
+    if sum(len(truth.positives(name)) for name in truth.names) > len(population.fold):
+        return []  # with several labels a row, the prevalences say nothing of a mix
+    weights = population.sample_weights if population.counts is None else population.counts
+    sizes = {name: weights[truth.positives(name)].sum() for name in targets}
+    factors = [(targets[name].prevalence or 0) / size for name, size in sizes.items() if size]
+    if max(factors, default=0) <= _SAME_MIX * min(factors, default=0):
+        return []
+    return [
+        "`prevalence` weighs each class against the rest, and the rest keep this file's mix, though the prevalences "
+        "say that production has another. Precision may be too high. In their place, give each row a `weight`: its "
+        "class's share of production over its share of the file."
+    ]
+
+
+def _is_balanced(classes: list[ClassResult]) -> bool:
+    """Say whether all classes are equally common, where that matters. Only precision depends on it."""
+    if not any(PRECISION in result.target.rates for result in classes):
+        return False
+    sizes = {result.positives for result in classes} | ({classes[0].negatives} if len(classes) == 1 else set())
+    return len(sizes) == 1 and 0 not in sizes

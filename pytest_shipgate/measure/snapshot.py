@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pytest_shipgate.config.keys import recorded
-from pytest_shipgate.config.model import Layer
+from pytest_shipgate.config.settings import Layer, Target
 from pytest_shipgate.dataset import Dataset
-from pytest_shipgate.facts import Counts
-from pytest_shipgate.measure.units import flipped
-from pytest_shipgate.results import ClassResult
 from pytest_shipgate.snapshots import Measure, Snapshot
-from pytest_shipgate.stats.class_scores import ClassScores
-from pytest_shipgate.stats.frozen.halves import Halves
-from pytest_shipgate.stats.frozen.ranking import Replicated, ranking_score, rates_at
-from pytest_shipgate.stats.frozen.replicates import replicate_recalls
-from pytest_shipgate.stats.tally import Outcomes
+from pytest_shipgate.stats.counts import Counts
+from pytest_shipgate.stats.halves import Halves
+from pytest_shipgate.stats.ranking import Replicated, held_out_recalls, ranking_score, rates_at
+from pytest_shipgate.stats.scores import ClassScores
+from pytest_shipgate.stats.search import Calibration
+from pytest_shipgate.threshold import flipped
 
 
 class Snapshots:
+    """Takes the snapshots of one layer's classes, in one format of the baseline."""
+
     def __init__(self, layer: Layer, data: Dataset, halves: Halves, version: int) -> None:
         samples, population = data.samples, data.samples.population
         self._halves, self._version, self._data = halves, version, data
@@ -43,36 +44,38 @@ class Snapshots:
             **{name: value for name, value in design.items() if value},
         }
 
-    def take(self, result: ClassResult, scores: ClassScores) -> Snapshot:
-        threshold = None if result.threshold is None else flipped(result.threshold, self._data.lower_is_better)
-        settings = recorded(result.target, "baseline") | self._shared
-        rows, tracked = self._fingerprint(result.name, scores), self._tracked(result, scores)
-        return Snapshot(_as_stored(result.held_out), threshold, settings, rows, tracked, self._version)
+    def take(self, name: str, target: Target, calibration: Calibration, scores: ClassScores) -> Snapshot:
+        """Take one class's snapshot. `calibration` is in the user's units."""
+        settings = recorded(target, "baseline") | self._shared
+        rows, tracked = self._fingerprint(name, scores), self._tracked(target, calibration, scores)
+        return Snapshot(_as_stored(calibration.held_out), calibration.threshold, settings, rows, tracked, self._version)
 
     def _fingerprint(self, name: str, scores: ClassScores) -> str:
+        """Hash a class's keys and labels, whatever their order."""
         bits, hidden = self._halves.bits, self._data.truth.hidden(name)
         positives = scores.positive_count if self._counted else int(bits[scores.positives].sum())
         rows = self._all_rows - (len(hidden) if self._counted else int(bits[hidden].sum()))
         return f"{(rows + 0x9E3779B97F4A7C15 * positives) % (1 << 64):016x}"
 
-    def _tracked(self, result: ClassResult, scores: ClassScores) -> dict[Measure, Replicated]:
-        target = result.target
+    def _tracked(self, target: Target, calibration: Calibration, scores: ClassScores) -> dict[Measure, Replicated]:
+        """Measure the figures in which a drop is tested."""
         if self._version == 1:
-            recalls = np.round(replicate_recalls(scores, target.rule, self._halves.bits), 5)
-            return {"recall": Replicated(result.held_out.recall or 0.0, tuple(recalls.tolist()))}
+            recalls = np.round(held_out_recalls(scores, target.rule, self._halves), 5)
+            return {"recall": Replicated(calibration.held_out.recall or 0.0, tuple(recalls.tolist()))}
         if target.threshold is None and not self._data.hard_labels:
             return {"ranking": _rounded(*ranking_score(scores, target.goal, self._halves))}
-        recall, precision = rates_at(scores, np.inf if result.threshold is None else result.threshold, self._halves)
+        locked = np.inf if calibration.threshold is None else flipped(calibration.threshold, self._data.lower_is_better)
+        recall, precision = rates_at(scores, locked, self._halves)
         return {"recall": _rounded(*recall), "precision": _rounded(*precision)}
 
 
 def _rounded(value: float, replicates: Iterable[float]) -> Replicated:
-    """A rare class's precision is small, and keeps more decimals."""
+    """Round a figure for the file. A rare class's precision is small, and keeps more decimals."""
     value, *rest = np.round([value, *replicates], 9 if 0 < value < 0.01 else 5).clip(0, 1).tolist()
     return Replicated(value, tuple(rest))
 
 
 def _as_stored(counts: Counts) -> Counts:
-    """Sums of weights are rounded, so that the order of the rows does not show in the file."""
-    weights = counts.tally.weights and Outcomes(*(float(f"{weight:.8g}") for weight in counts.tally.weights))
-    return Counts.of(counts.tally._replace(weights=weights, spreads=None))
+    """Round the sums of weights, so that the order of the rows does not show in the file."""
+    weights = counts.weights and {outcome: float(f"{weight:.8g}") for outcome, weight in counts.weights.items()}
+    return replace(counts, weights=weights, spreads=None)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.config.settings import PLACEHOLDER
-from pytest_shipgate.dataset import Batch, Excerpt, Scores, Strays
+from pytest_shipgate.dataset import Batch, Excerpt, Scores, UnusedColumns
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.cells import are_flags, are_indexes, as_numbers, flatten, names_of
@@ -191,7 +191,7 @@ def wide_scores(
             "other numbers, list the model's classes under `class_names`."
         )
     fixes = Fix("columns.score", [pattern]), Fix("class_names")
-    return scores._replace(strays=_unused_score_columns(table, unused, settings, remedy, *fixes))
+    return scores._replace(unused_score_columns=_unused_score_columns(table, unused, settings, remedy, *fixes))
 
 
 def _classes_of_columns(
@@ -294,7 +294,7 @@ def _infer_pattern(table: Table, numeric: list[str], labels: Sequence[str], name
 
 def _unused_score_columns(
     table: Table, columns: list[str], settings: LayoutSettings, remedy: str, *fixes: Fix
-) -> Strays | None:
+) -> UnusedColumns | None:
     """Describe the columns of numbers that were left out, and may hold the scores of further classes."""
 
     def read(column: str) -> Floats:
@@ -304,7 +304,7 @@ def _unused_score_columns(
             return np.empty(0)
         return np.where(np.isfinite(values), -values if settings.lower_is_better else values, -np.inf)
 
-    return Strays(columns, read, remedy, fixes) if columns else None
+    return UnusedColumns(columns, read, remedy, fixes) if columns else None
 
 
 def _refuse_repeated_classes(names: Sequence[str], columns: Sequence[str], place: str) -> None:

@@ -28,9 +28,9 @@ from pytest_shipgate.read.roles import (
     missing_column_error,
 )
 from pytest_shipgate.read.tables import Table
+from pytest_shipgate.stats import hashing
 from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints
-from pytest_shipgate.stats.class_scores import Population
-from pytest_shipgate.stats.frozen import hashing
+from pytest_shipgate.stats.scores import Population
 from pytest_shipgate.text import counted, natural_key, quoted
 
 BLANK_LABELS = "rows with a blank label"

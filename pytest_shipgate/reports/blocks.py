@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from pytest_shipgate.checks.waivers import BEHIND
-from pytest_shipgate.config.waiver import CheckName
+from pytest_shipgate.config.settings import CheckName
 from pytest_shipgate.reports import sentences, tables
 from pytest_shipgate.reports.sentences import Note
 from pytest_shipgate.reports.tables import Table
@@ -219,7 +219,7 @@ def _stages_from(layer: LayerResult, depth: int, following: dict[str, list[Layer
     """Describe a layer, and then every layer after it."""
     found = sum(result.held_out.tp for result in layer.classes)
     missed = sum(result.held_out.fn for result in layer.classes)
-    upstream = sum(result.lost_upstream or 0 for result in layer.classes)
+    upstream = sum(result.measured.lost_upstream or 0 for result in layer.classes)
     source = f"all {layer.rows:,} rows"
     if layer.after and layer.routed is not None:
         source = f"{layer.routed:,} of {layer.rows:,} rows, from {layer.after}"
@@ -303,7 +303,7 @@ def detail_tables(result: ClassResult, layer: LayerResult) -> list[tuple[Table, 
 
 def _open_slices(result: ClassResult) -> int:
     """Count the slices that stay in view. Of many, those are the failures, which come first."""
-    if len(result.slices) <= OPEN_DETAIL_ROWS:
+    if len(result.measured.slices) <= OPEN_DETAIL_ROWS:
         return OPEN_DETAIL_ROWS
-    failures = sum(cell.status == "fail" for cell in result.slices)
+    failures = sum(cell.status == "fail" for cell in result.measured.slices)
     return min(failures or _OPEN_SLICES, _MOST_OPEN_SLICES)

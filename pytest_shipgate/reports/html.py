@@ -195,7 +195,7 @@ def _overview(gate: GateResult, reasons: list[Reason]) -> list[Row]:
         unused.add("layer")
     if not any(result.findings for result in results):
         unused.add("failed checks")
-    if not any(result.shipped for result in results):
+    if not any(result.measured.shipped for result in results):
         unused.add("shipped")
     if not any(result.change for result in results):
         unused.add(change_heading)
@@ -214,7 +214,7 @@ def _cells(layer: LayerResult, result: ClassResult, rates: list[Rate], goal_keys
     """Give a class's cells: those of the other reports, each with a number to sort by, and a few more."""
     texts = tables.class_cells(result, rates)
     target_heading, target = _target_column(result, goal_keys)
-    shipped = result.shipped.threshold if result.shipped else None
+    shipped = result.measured.shipped.threshold if result.measured.shipped else None
     cells = {
         "class": Cell(result.name),
         "layer": Cell(layer.name),
@@ -228,7 +228,7 @@ def _cells(layer: LayerResult, result: ClassResult, rates: list[Rate], goal_keys
     for rate in rates:
         cells[rate.key] = Cell(texts[rate.key], None if texts[rate.key] == DASH else result.held_out.rate(rate))
     cells["tp/fp/fn"] = Cell(texts["tp/fp/fn"], result.held_out.tp)
-    cells["fold thresholds"] = Cell(texts["fold thresholds"], min(result.found_thresholds, default=None))
+    cells["fold thresholds"] = Cell(texts["fold thresholds"], min(result.calibration.found_thresholds, default=None))
     return cells
 
 

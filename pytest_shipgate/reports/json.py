@@ -6,10 +6,11 @@ import json
 from typing import Any
 
 from pytest_shipgate.config.keys import keys_of
-from pytest_shipgate.config.target import Target
-from pytest_shipgate.facts import Counts, Suggestion
+from pytest_shipgate.config.settings import Target
+from pytest_shipgate.measurements import Suggestion
 from pytest_shipgate.reports.sentences import is_precision_goal, layer_warnings, review_items
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
+from pytest_shipgate.stats.counts import Counts
 
 
 def dump(document: dict[str, Any]) -> str:
@@ -109,15 +110,15 @@ def _class_fields(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
         "target": {name: getattr(result.target, name) for name in keys_of(Target)},
         "positives": result.positives,
         "threshold": result.threshold,
-        "fold_thresholds": result.fold_thresholds,
+        "fold_thresholds": result.calibration.fold_thresholds,
         "fold_range": spread and dict(zip(("lowest", "mean", "highest"), spread, strict=True)),
         "held_out": _outcomes(result.held_out),
         **_rates(result.held_out),
-        "effective_rows": result.effective_rows,
-        "swing": result.swing,
-        "recall_swing": result.recall_swing,
+        "effective_rows": result.measured.effective_rows,
+        "swing": result.calibration.swing,
+        "recall_swing": result.calibration.recall_swing,
         "diagnosis": _diagnosis(result),
-        "suggestion": _suggestion(result.suggestion),
+        "suggestion": _suggestion(result.advice.suggestion),
         "shipped": _shipped(result),
         "slices": [
             {
@@ -127,7 +128,7 @@ def _class_fields(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
                 **counts_and_rates(cell.counts),
                 "upper": cell.best_case,
             }
-            for cell in result.slices
+            for cell in result.measured.slices
         ],
         "regression": _regression(result),
         "waiver": waiver and {"reason": waiver.reason, "until": waiver.until and waiver.until.isoformat()},
@@ -137,19 +138,19 @@ def _class_fields(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
 
 def _shipped(result: ClassResult) -> dict[str, Any] | None:
     """Give the figures at the threshold in production, if the class has one."""
-    if (shipped := result.shipped) is None:
+    if (shipped := result.measured.shipped) is None:
         return None
     return {"threshold": shipped.threshold, **counts_and_rates(shipped.counts), "gain": result.recall_gain}
 
 
 def _diagnosis(result: ClassResult) -> dict[str, Any] | None:
     """Give the cause of a class's failure, with the evidence for it."""
-    if result.diagnosis is None:
+    if result.advice.diagnosis is None:
         return None
-    best = result.diagnosis.best
+    best = result.advice.diagnosis.best
     return {
-        "cause": result.diagnosis.cause,
-        "more_positives": result.diagnosis.more_positives,
+        "cause": result.advice.diagnosis.cause,
+        "more_positives": result.advice.diagnosis.more_positives,
         "best": best and {"threshold": best.threshold, "tp": best.tp, "fired": best.fired, "supports": best.supports},
         "false_positives": _false_positives(result),
     }
@@ -157,7 +158,7 @@ def _diagnosis(result: ClassResult) -> dict[str, Any] | None:
 
 def _false_positives(result: ClassResult) -> dict[str, Any] | None:
     """Give a class's false positives by label, and the most confident of them."""
-    if (errors := result.false_positives) is None:
+    if (errors := result.measured.false_positives) is None:
         return None
     return {
         "threshold": errors.threshold,

@@ -21,11 +21,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.facts import Counts, Picture
-from pytest_shipgate.phrases import asked, rows_of, share_of, supported
+from pytest_shipgate.checks.advice import describe_goal, describe_rows, format_bound, format_rate
+from pytest_shipgate.measurements import Picture
 from pytest_shipgate.reports.sentences import as_typed, is_precision_goal
 from pytest_shipgate.results import ClassResult
 from pytest_shipgate.stats.arrays import Floats
+from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import FPR, PRECISION, RATES, RECALL, Rate
 from pytest_shipgate.text import counted, figure, goal, listed, percent
 from pytest_shipgate.threshold import fires_at, safe
@@ -104,14 +105,14 @@ def choose_axes(results: Sequence[ClassResult]) -> Axes:
     levels = []
     for result in results:
         levels += [wanted.level for wanted in (*result.target.goals, *result.target.limits) if wanted.rate == FPR]
-    reached = [result.all_rows.fpr or 0.0 for result in results if result.all_rows]
+    reached = [result.calibration.all_rows.fpr or 0.0 for result in results if result.calibration.all_rows]
     if min(levels or reached, default=1) >= _SMALL_RATE:
         return Axes(FPR, RECALL, roc=True)
     drawn = [_SMALL_RATE, *levels]
     for result in results:
         drawn.append(result.held_out.fpr or 0.0)
-        if result.picture and FPR in result.picture.rates:
-            drawn += result.picture.rates[FPR].tolist()
+        if result.measured.picture and FPR in result.measured.picture.rates:
+            drawn += result.measured.picture.rates[FPR].tolist()
     smallest = min(share for share in drawn if share > 0)
     return Axes(FPR, RECALL, roc=True, zero=10.0 ** math.floor(math.log10(smallest / 2)))
 
@@ -124,7 +125,7 @@ def plot_fields(result: ClassResult, fold_names: Sequence[str] = (), axes: Axes 
     if _has_hard_labels(result):
         fields = _goal_fields(result)
         return fields | _point_fields(result, axes) if axes else fields
-    picture = result.picture
+    picture = result.measured.picture
     if picture is None:
         return {}
     axes = axes or choose_axes([result])
@@ -193,8 +194,8 @@ def _step_fields(result: ClassResult, picture: Picture, axes: Axes) -> Fields:
 def _first_step_read(result: ClassResult, picture: Picture) -> int:
     """Find the step that the page reads out at first: that of the threshold, or else the one closest to the goal."""
     threshold = result.threshold
-    if threshold is None and result.diagnosis and result.diagnosis.best:
-        threshold = result.diagnosis.best.threshold
+    if threshold is None and result.advice.diagnosis and result.advice.diagnosis.best:
+        threshold = result.advice.diagnosis.best.threshold
     if threshold is None:
         return 0
     fired = picture.scores <= threshold if picture.lower_is_better else picture.scores >= threshold
@@ -255,12 +256,15 @@ def _point_fields(result: ClassResult, axes: Axes) -> Fields:
     marks: dict[str, tuple[str, Counts]] = {}
     if result.has_rates and not result.locked:
         marks["held_out"] = ("held out, at each fold's own threshold", result.held_out)
-    if result.all_rows and result.threshold is not None:
+    if result.calibration.all_rows and result.threshold is not None:
         rule = "" if _has_hard_labels(result) else f"<br>{_rule(result.threshold)}"
-        marks["locked" if result.locked else "point"] = (f"operating point, on all rows{rule}", result.all_rows)
-    elif result.diagnosis and (best := result.diagnosis.best):
+        marks["locked" if result.locked else "point"] = (
+            f"operating point, on all rows{rule}",
+            result.calibration.all_rows,
+        )
+    elif result.advice.diagnosis and (best := result.advice.diagnosis.best):
         marks["best"] = (f"closest to the target, on all rows<br>{_rule(best.threshold)}", best.counts)
-    if shipped := result.shipped:
+    if shipped := result.measured.shipped:
         marks["shipped"] = (f"shipped, on all rows<br>{_rule(shipped.threshold)}", shipped.counts)
     fields: Fields = {}
     for name, (title, counts) in marks.items():
@@ -278,21 +282,23 @@ def _rule(threshold: float) -> str:
 
 def _describe_rate(rate: Rate, counts: Counts) -> str:
     """Give a rate with its rows, such as "precision 91.1% (41 of 45 right)"."""
-    return f"{_rate_name(rate, counts)} {share_of(rate, counts.rate(rate))} ({rows_of(rate, counts)})"
+    return f"{_rate_name(rate, counts)} {format_rate(rate, counts.rate(rate))} ({describe_rows(rate, counts)})"
 
 
 def _goal_fields(result: ClassResult) -> Fields:
     """Give each goal beside its measured rate, which hard labels get in place of a curve."""
     texts = []
-    for check in result.verified:
+    for check in result.measured.verified:
         rate = check.goal.rate
-        shown = supported(rate, check.supports)
-        texts.append(f"{_describe_rate(rate, result.held_out)}<br>shown: {shown}<br>target: {asked(check.goal)}")
+        shown = format_bound(rate, check.supports)
+        texts.append(
+            f"{_describe_rate(rate, result.held_out)}<br>shown: {shown}<br>target: {describe_goal(check.goal)}"
+        )
     return {
-        "goal_names": [check.goal.rate.words for check in result.verified],
-        "goal_levels": [check.goal.level for check in result.verified],
-        "goal_rates": [result.held_out.rate(check.goal.rate) for check in result.verified],
-        "goal_bounds": [check.supports for check in result.verified],
+        "goal_names": [check.goal.rate.words for check in result.measured.verified],
+        "goal_levels": [check.goal.level for check in result.measured.verified],
+        "goal_rates": [result.held_out.rate(check.goal.rate) for check in result.measured.verified],
+        "goal_bounds": [check.supports for check in result.measured.verified],
         "goal_text": texts,
     }
 
@@ -302,8 +308,8 @@ def _marked_thresholds(result: ClassResult) -> list[tuple[str, str, float]]:
     marked = []
     if result.threshold is not None:
         marked.append(("point", "locked" if result.locked else "threshold", result.threshold))
-    if result.shipped:
-        marked.append(("shipped", "shipped", result.shipped.threshold))
+    if result.measured.shipped:
+        marked.append(("shipped", "shipped", result.measured.shipped.threshold))
     return marked
 
 
@@ -318,7 +324,7 @@ def _threshold_fields(result: ClassResult) -> Fields:
 def _fold_fields(result: ClassResult, fold_names: Sequence[str], axes: Axes) -> Fields:
     """Give a marker for each fold's threshold. Folds that agree share one."""
     folds_at: dict[float, list[int]] = {}
-    for index, threshold in enumerate(result.fold_thresholds):
+    for index, threshold in enumerate(result.calibration.fold_thresholds):
         if threshold is not None:
             folds_at.setdefault(threshold, []).append(index)
     if not folds_at:

@@ -41,7 +41,7 @@ def _shipped_classes(layer: LayerResult) -> dict[str, Any]:
     for result in layer.classes:
         if not result.ships:
             continue
-        threshold, portable = result.threshold, result.portable_threshold
+        threshold, portable = result.threshold, result.measured.portable_threshold
         entry: dict[str, Any] = {"threshold": threshold, "portable_threshold": portable}
         if threshold is not None and portable is not None:
             entry["checksum"] = threshold_checksum(threshold, portable)

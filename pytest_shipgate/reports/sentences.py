@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from pytest_shipgate.checks.explain.advice import independent_rows, lost_lines
+from pytest_shipgate.checks.advice import cascade_miss_lines, describe_goal, independent_rows
 from pytest_shipgate.checks.waivers import BEHIND
-from pytest_shipgate.config.target import Target
-from pytest_shipgate.config.waiver import Waiver
-from pytest_shipgate.facts import Counts
-from pytest_shipgate.phrases import asked
+from pytest_shipgate.config.settings import Target, Waiver
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status
 from pytest_shipgate.stats.bounds import EXACT
-from pytest_shipgate.stats.goals import PRECISION, RECALL, Goal
+from pytest_shipgate.stats.counts import Counts
+from pytest_shipgate.stats.goals import RECALL, Goal
 from pytest_shipgate.text import counted, goal, listed, percent, points, printable, quoted
 
 _STATUS_WORDS: dict[Status, str] = {"fail": "failed", "pass": "passed", "waived": "waived"}
@@ -52,7 +50,7 @@ def as_typed(text: str) -> str:
 
 def is_precision_goal(wanted: Goal) -> bool:
     """Whether a goal is of the usual kind, which tables show without its name and plots draw against recall."""
-    return wanted.rate == PRECISION
+    return not wanted.rate.monotone
 
 
 # The run
@@ -173,7 +171,7 @@ def _adoption_hint(gate: GateResult) -> str:
 def _can_be_adopted(result: ClassResult, gate: GateResult) -> bool:
     """Whether a class misses its goal on its first run. One that has passed before should be mended instead."""
     first_run = result.change is None or result.change.state == "new" or gate.updating
-    other_fault = result.meets_target or result.vanished or result.behind or result.mixed_up
+    other_fault = result.measured.meets_target or result.vanished or result.behind or result.mixed_up
     return first_run and result.status == "fail" and not other_fault
 
 
@@ -208,7 +206,7 @@ def describe_target(target: Target) -> str:
     >>> describe_target(Target(precision=0.9, max_fpr=0.3))
     '90% precision, with 95% confidence, and a false-positive rate of 30% at most'
     """
-    text = " and ".join(asked(wanted) for wanted in target.goals)
+    text = " and ".join(describe_goal(wanted) for wanted in target.goals)
     if target.threshold is not None:
         text += " at a locked threshold"
     if target.prevalence is not None:
@@ -217,7 +215,7 @@ def describe_target(target: Target) -> str:
     if target.method == "strict":
         text += " by the strict method"
     for limit in target.limits:
-        text += f", and {asked(limit)} at {'most' if limit.rate.lower_is_better else 'least'}"
+        text += f", and {describe_goal(limit)} at {'most' if limit.rate.lower_is_better else 'least'}"
     return text
 
 
@@ -249,27 +247,29 @@ def _threshold_warnings(layer: LayerResult) -> list[str]:
             f"The threshold of {listed(names)} fires on every row, so it tests nothing: a model without any skill "
             "would meet this goal too. Raise the goal, or add a limit that such a model fails."
         )
-    if names := [result.name for result in layer.classes if _breaks_a_limit(result, result.all_rows)]:
+    if names := [result.name for result in layer.classes if _breaks_a_limit(result, result.calibration.all_rows)]:
         warnings.append(
             f"On all rows, the threshold to ship for {listed(names)} clearly breaks a limit that the held-out figures "
             "keep. Lock a `threshold` that keeps it, or raise the goal."
         )
-    if names := [one.name for one in layer.classes if one.shipped and _breaks_a_limit(one, one.shipped.counts)]:
+    if names := [
+        one.name for one in layer.classes if one.measured.shipped and _breaks_a_limit(one, one.measured.shipped.counts)
+    ]:
         warnings.append(f"Production's threshold for {listed(names)} clearly breaks a limit on today's rows.")
     return warnings
 
 
 def _breaks_a_limit(result: ClassResult, counts: Counts | None) -> bool:
     """Whether counts refute a limit that the class keeps held out. Coarse scores can make the two differ."""
-    if counts is None or not result.meets_target:
+    if counts is None or not result.measured.meets_target:
         return False
-    return any(counts.tally.refutes(limit, result.target.confidence, EXACT) for limit in result.target.limits)
+    return any(counts.refutes(limit, result.target.confidence, EXACT) for limit in result.target.limits)
 
 
 def _policy_warnings(layer: LayerResult) -> list[str]:
     """Warn of what a policy from this run would turn off."""
     warnings = []
-    turned_off = [result.name for result in layer.classes if result.shipped and not result.ships]
+    turned_off = [result.name for result in layer.classes if result.measured.shipped and not result.ships]
     if names := [*turned_off, *layer.shipped_not_gated]:
         warnings.append(
             f"Production fires on {listed(names)}, which a policy from this run leaves out. "
@@ -368,7 +368,7 @@ def _lost_scores_note(layer: LayerResult) -> str:
     for result in layer.classes:
         change = result.change
         had_scores = change and change.state == "same" and change.before and change.before.found_any
-        if had_scores and result.diagnosis and result.diagnosis.cause == "no_scores":
+        if had_scores and result.advice.diagnosis and result.advice.diagnosis.cause == "no_scores":
             names.append(result.name)
     if not names:
         return ""
@@ -385,10 +385,10 @@ def _fragile_note(layer: LayerResult) -> str:
         return ""
     shown, advice = [], ""
     for result in fragile[:_MOST_NAMES]:
-        if result.headroom is None:
+        if result.advice.headroom is None:
             shown.append(quoted(result.name))
         else:
-            shown.append(f"{quoted(result.name)} ({result.headroom:g})")
+            shown.append(f"{quoted(result.name)} ({result.advice.headroom:g})")
             advice = " (with a target that has headroom)"
     return f"Fragile passes, which a retrain may lose{advice}: {_and_more(shown, len(fragile))}."
 
@@ -440,9 +440,9 @@ def notes_on_class(result: ClassResult, layer: LayerResult) -> list[str]:
     if (rows := independent_rows(result, layer)) is not None:
         notes.append(f"The evidence is worth {counted(rows, 'independent row')}.")
     if result.fragile:
-        advice = "" if result.headroom is None else f" A target of {result.headroom:g} has headroom."
+        advice = "" if result.advice.headroom is None else f" A target of {result.advice.headroom:g} has headroom."
         notes.append(f"This pass is fragile: an equally good retrain may lose it.{advice}")
-    notes += lost_lines(result, layer)
+    notes += cascade_miss_lines(result, layer)
     if result.recall_gain is not None:
         notes.append(f"Moving from the shipped threshold to this one: {points(result.recall_gain)} points of recall.")
     return notes
@@ -452,11 +452,11 @@ def _curve_note(result: ClassResult, layer: LayerResult) -> str:
     """Say why a class has no curve, or why its curve stops short of full recall."""
     if layer.hard_labels:
         return "Hard labels have no scores, so there is no curve."
-    if result.picture is None:
+    if result.measured.picture is None:
         return "There are no scores to plot."
-    if not result.picture.bounds:
+    if not result.measured.picture.bounds:
         return f"Without {'negatives' if result.positives else 'positives'}, there is no curve."
-    unscored = result.positives - int(result.picture.tp[-1])
+    unscored = result.positives - int(result.measured.picture.tp[-1])
     if not unscored:
         return ""
     causes = ["had no score for this class"]

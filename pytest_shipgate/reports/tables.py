@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
 
+from pytest_shipgate.checks.advice import describe_goal, format_bound, format_rate
 from pytest_shipgate.checks.waivers import BEHIND
-from pytest_shipgate.facts import Cell, Counts
-from pytest_shipgate.phrases import asked, share_of, supported
+from pytest_shipgate.measurements import Cell
 from pytest_shipgate.reports.sentences import is_precision_goal
 from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.snapshots import Change, Snapshot
+from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import RATES, Rate
 from pytest_shipgate.text import DASH, figure, goal, percent, points
 from pytest_shipgate.threshold import fires_at, safe
@@ -52,7 +53,7 @@ def rates_in_use(results: Sequence[ClassResult]) -> list[Rate]:
 
 def _rate_cells(counts: Counts | None, rates: Sequence[Rate]) -> dict[str, str]:
     """Give each rate as a percentage, by heading. Without counts, each is a dash."""
-    return {rate.key: share_of(rate, counts.rate(rate) if counts else None) for rate in rates}
+    return {rate.key: format_rate(rate, counts.rate(rate) if counts else None) for rate in rates}
 
 
 # Tables that list classes
@@ -114,11 +115,15 @@ def _target_cell(result: ClassResult) -> str:
 
 def _folds_cell(result: ClassResult) -> str:
     """Give the range of the fold thresholds. Where some folds have none, count those that do."""
-    found = result.found_thresholds
+    found = result.calibration.found_thresholds
     if not found:
         return DASH
     ends = safe(found[0]) if len(found) == 1 else f"{safe(min(found))} to {safe(max(found))}"
-    return f"{ends} ({len(found)}/{len(result.fold_thresholds)})" if None in result.fold_thresholds else ends
+    return (
+        f"{ends} ({len(found)}/{len(result.calibration.fold_thresholds)})"
+        if None in result.calibration.fold_thresholds
+        else ends
+    )
 
 
 def shipped_table(results: list[ClassResult]) -> Table:
@@ -126,9 +131,12 @@ def shipped_table(results: list[ClassResult]) -> Table:
     rates = rates_in_use(results)
     rows: list[tuple[str, ...]] = []
     for result in results:
-        if result.shipped:
-            shipped = safe(result.shipped.threshold), *_rate_cells(result.shipped.counts, rates).values()
-            calibrated = safe(result.threshold), *_rate_cells(result.all_rows, rates).values()
+        if result.measured.shipped:
+            shipped = (
+                safe(result.measured.shipped.threshold),
+                *_rate_cells(result.measured.shipped.counts, rates).values(),
+            )
+            calibrated = safe(result.threshold), *_rate_cells(result.calibration.all_rows, rates).values()
             rows.append((result.name, *shipped, *calibrated, points(result.recall_gain)))
     keys = [rate.key for rate in rates]
     headings = ("class", "shipped", *keys, "calibrated", *keys, "gain")
@@ -161,7 +169,7 @@ def _change_cells(result: ClassResult, change: Change, ranked: bool) -> dict[str
         cells["ranking"] = DASH if change.ranking_drop is None else points(-change.ranking_drop)
     cells["noise"] = DASH if change.noise is None else f"{change.noise * 100:.1f}"
     cells["detects"] = DASH if change.detectable is None else f"{change.detectable * 100:.1f}"
-    if result.snapshot and result.snapshot.hard_labels:
+    if result.measured.snapshot and result.measured.snapshot.hard_labels:
         cells["threshold"] = DASH
     else:
         cells["threshold"] = f"{safe(change.before.threshold if change.before else None)} -> {safe(result.threshold)}"
@@ -190,7 +198,7 @@ def _snapshot_cell(snapshot: Snapshot | None, rate: Rate, locked: bool) -> str:
 
 def slices_of(results: Sequence[ClassResult]) -> list[tuple[ClassResult, Cell]]:
     """List every slice of these classes, with failures first."""
-    slices = [(result, cell) for result in results for cell in result.slices]
+    slices = [(result, cell) for result in results for cell in result.measured.slices]
     return sorted(slices, key=lambda pair: _SLICE_ORDER.index(pair[1].status))
 
 
@@ -207,7 +215,7 @@ def slice_table(slices: list[tuple[ClassResult, Cell]]) -> Table:
             "positives": f"{cell.counts.tp + cell.counts.fn:,}",
             "fired": f"{cell.counts.fired:,}",
             **_rate_cells(cell.counts, rates),
-            "goal at best": share_of(result.target.goal.rate, cell.best_case),
+            "goal at best": format_rate(result.target.goal.rate, cell.best_case),
         }
         for result, cell in slices
     ]
@@ -227,15 +235,15 @@ def _failure_cells(result: ClassResult) -> dict[str, str]:
     change = result.change
     if change and result.dropped and change.before and change.now:
         rate = change.figure
-        cells[f"{rate.key} before"] = share_of(rate, change.before.held_out.rate(rate))
-        cells["now"] = share_of(rate, change.now.held_out.rate(rate))
+        cells[f"{rate.key} before"] = format_rate(rate, change.before.held_out.rate(rate))
+        cells["now"] = format_rate(rate, change.now.held_out.rate(rate))
         cells["points"] = points(-change.size)
         return cells
     cells |= _rate_cells(result.held_out if result.has_rates else None, rates_in_use([result]))
-    more = result.diagnosis.more if result.diagnosis else None
+    more = result.advice.diagnosis.more if result.advice.diagnosis else None
     cells["needs about"] = f"{more.more:,} more" if more else DASH
-    cells["passes at"] = f"{result.suggestion.goal.level:g}" if result.suggestion else DASH
-    cells["with headroom"] = DASH if result.headroom is None else f"{result.headroom:g}"
+    cells["passes at"] = f"{result.advice.suggestion.goal.level:g}" if result.advice.suggestion else DASH
+    cells["with headroom"] = DASH if result.advice.headroom is None else f"{result.advice.headroom:g}"
     return cells
 
 
@@ -245,15 +253,15 @@ def _failure_cells(result: ClassResult) -> dict[str, str]:
 def goal_table(result: ClassResult) -> Table:
     """Tabulate whether each goal is shown at a locked threshold."""
     rows = []
-    for check in result.verified:
+    for check in result.measured.verified:
         rate = check.goal.rate
         verdict = "refuted" if check.refuted else "not yet shown"
         rows.append(
             {
-                "goal": asked(check.goal),
+                "goal": describe_goal(check.goal),
                 "verdict": "shown" if check.shown else verdict,
-                "measured": share_of(rate, result.held_out.rate(rate)),
-                "with confidence": supported(rate, check.supports),
+                "measured": format_rate(rate, result.held_out.rate(rate)),
+                "with confidence": format_bound(rate, check.supports),
             }
         )
     return table_of("Goals, by the exact test", rows, words=2)
@@ -264,15 +272,15 @@ def counts_table(result: ClassResult, layer: LayerResult) -> Table:
     measured = []
     if result.has_rates and not result.locked:
         measured.append(("held out", "by fold", result.held_out))
-    if result.all_rows and layer.hard_labels:
-        measured.append(("all rows", DASH, result.all_rows))
-    elif result.all_rows:
+    if result.calibration.all_rows and layer.hard_labels:
+        measured.append(("all rows", DASH, result.calibration.all_rows))
+    elif result.calibration.all_rows:
         kind = "locked" if result.locked else "calibrated"
-        measured.append((f"{kind}, all rows", safe(result.threshold), result.all_rows))
-    elif result.diagnosis and (best := result.diagnosis.best):
+        measured.append((f"{kind}, all rows", safe(result.threshold), result.calibration.all_rows))
+    elif result.advice.diagnosis and (best := result.advice.diagnosis.best):
         measured.append(("closest, all rows", safe(best.threshold), best.counts))
-    if result.shipped:
-        measured.append(("shipped, all rows", safe(result.shipped.threshold), result.shipped.counts))
+    if result.measured.shipped:
+        measured.append(("shipped, all rows", safe(result.measured.shipped.threshold), result.measured.shipped.counts))
     rows = [
         {
             "measured": name,
@@ -291,14 +299,14 @@ def counts_table(result: ClassResult, layer: LayerResult) -> Table:
 def fold_table(result: ClassResult) -> Table:
     """Tabulate how far a class's fold thresholds lie apart."""
     rows = []
-    if found := result.found_thresholds:
+    if found := result.calibration.found_thresholds:
         rows.append(
             {
-                "found": f"{len(found)} of {len(result.fold_thresholds)}",
+                "found": f"{len(found)} of {len(result.calibration.fold_thresholds)}",
                 "lowest": safe(min(found)),
                 "median": safe(median_low(found)),
                 "highest": safe(max(found)),
-                "recall swing": percent(result.recall_swing),
+                "recall swing": percent(result.calibration.recall_swing),
             }
         )
     return table_of("Fold thresholds", rows)
@@ -306,7 +314,7 @@ def fold_table(result: ClassResult) -> Table:
 
 def false_positive_tables(result: ClassResult, layer: LayerResult) -> list[Table]:
     """Tabulate the most confident false positives, and all of them by their label."""
-    errors = result.false_positives
+    errors = result.measured.false_positives
     if errors is None:
         return []
     top = []
@@ -320,6 +328,3 @@ def false_positive_tables(result: ClassResult, layer: LayerResult) -> list[Table
     by_label = [{"labelled": name, "rows": f"{count:,}"} for name, count in errors.by_class]
     where = "" if layer.hard_labels else f" at {fires_at(errors.threshold)}"
     return [table_of("Top false positives", top, words=2), table_of(f"False positives{where}", by_label)]
-
-
-Grid = Table  # FORWARDER

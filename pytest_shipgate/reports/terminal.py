@@ -8,9 +8,9 @@ from typing import Any
 
 from tabulate import tabulate
 
-from pytest_shipgate.baseline.renames import baseline_renamed
+from pytest_shipgate.baseline.renames import rename_baseline
 from pytest_shipgate.baseline.store import Baseline
-from pytest_shipgate.config.model import Config
+from pytest_shipgate.config.settings import Config
 from pytest_shipgate.reports.blocks import Changes, Failures, Layer, Listing, Reason, Section, layer_block, run_blocks
 from pytest_shipgate.reports.sentences import Note
 from pytest_shipgate.reports.tables import Table
@@ -168,7 +168,7 @@ def _layers_in_brief(layers: list[Layer]) -> Iterator[str]:
 
 def accepted_lines(stored: Baseline, new: Baseline, config: Config) -> Iterator[str]:
     """List what an update of the baseline accepts, class by class. The new layers of a large one are only counted."""
-    old, former_names = baseline_renamed(stored, new, config)
+    old, former_names = rename_baseline(stored, new, config)
     for title, name in former_names.items():
         yield from wrapped(f"{title}: renamed from {name}", "  ")
     large = sum(len(classes) for classes in new.values()) > _LONGEST_TABLE
@@ -199,6 +199,3 @@ def _describe_update(before: Snapshot | None, after: Snapshot | None) -> str:
     if before.behind != after.behind:
         parts.append("now behind" if after.behind else "no longer behind")
     return "; ".join(parts)
-
-
-grid_lines = table_lines  # FORWARDER

@@ -224,7 +224,7 @@ def layer_fails(layer: LayerResult) -> bool:
 
 def _without_plot_data(layer: LayerResult) -> LayerResult:
     """Drop the plots' arrays, which decide nothing and cannot be compared with `==`."""
-    return replace(layer, classes=[result._replace(picture=None) for result in layer.classes])
+    return replace(layer, classes=[result.with_measured(picture=None) for result in layer.classes])
 
 
 class ReportFields:

@@ -8,13 +8,12 @@ from typing import Any
 
 import pytest
 
-from pytest_shipgate.api.calls import model_output
-from pytest_shipgate.api.evaluation import Evaluation
-from pytest_shipgate.config.model import Layer
+from pytest_shipgate.api import Evaluation, model_output
+from pytest_shipgate.config.settings import Layer
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.gate import judge_files, judge_layer, judging_order, routes_of
-from pytest_shipgate.measure.measurer import ReportNeeds
-from pytest_shipgate.measure.routes import Routes
+from pytest_shipgate.measure.cascade import Routes
+from pytest_shipgate.measure.one_class import ReportNeeds
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.arrays import Arrays, read_arrays
 from pytest_shipgate.results import LayerResult

@@ -21,7 +21,7 @@ from pytest_shipgate.errors import ShipgateError
 if TYPE_CHECKING:
     from pytest_shipgate.baseline.reference import Reference
     from pytest_shipgate.config.settings import Config
-    from pytest_shipgate.measure.measurer import ReportNeeds
+    from pytest_shipgate.measure.one_class import ReportNeeds
     from pytest_shipgate.results import GateResult
 
 # `multiprocessing` would import the main module again, which starts pytest again in a script without a main guard.

@@ -53,8 +53,8 @@ def class_properties(result: ClassResult) -> dict[str, Any]:
         "fp": counts.fp,
         "fn": counts.fn,
         "tn": counts.tn,
-        "swing": result.swing,
-        "recall_swing": result.recall_swing,
+        "swing": result.calibration.swing,
+        "recall_swing": result.calibration.recall_swing,
     }
     for key, value in properties.items():
         if value is None:

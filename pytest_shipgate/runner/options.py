@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from pytest_shipgate.baseline.reference import Reference, load_reference
-from pytest_shipgate.config.model import Config
 from pytest_shipgate.config.parse import load_config, parse_config
+from pytest_shipgate.config.settings import Config
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import relative_name
-from pytest_shipgate.measure.measurer import ReportNeeds
+from pytest_shipgate.measure.one_class import ReportNeeds
 from pytest_shipgate.runner.junit import junit_path
 from pytest_shipgate.runner.state import DEFAULT_CONFIG, config_path, named_config, typed_path
 from pytest_shipgate.text import did_you_mean, listed, quoted

@@ -15,10 +15,10 @@ import pytest
 
 from pytest_shipgate.baseline.git import describe_checkout
 from pytest_shipgate.baseline.store import baseline_of, dump_baseline
-from pytest_shipgate.config.model import Config
+from pytest_shipgate.config.settings import Config
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import real, write_atomically
-from pytest_shipgate.reports.accepted import accepted_lines
+from pytest_shipgate.reports.terminal import accepted_lines
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.runner.inputs import is_input, may_be_input
 from pytest_shipgate.runner.junit import amend_junit
@@ -137,7 +137,7 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def _render(kind: str, result: GateResult, gate: Config) -> str:
-    from pytest_shipgate.reports.json_report import render_json
+    from pytest_shipgate.reports.json import render_json
     from pytest_shipgate.reports.markdown import render_markdown
     from pytest_shipgate.reports.policy_file import render_policy
 

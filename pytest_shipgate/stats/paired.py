@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.frozen.ranking import Replicated
+from pytest_shipgate.stats.ranking import Replicated
 
 DEGREES = 63
 # The shares of 1 - confidence that the tests of a run's classes, and of its layers as wholes, divide among them.

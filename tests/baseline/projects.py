@@ -7,7 +7,7 @@ from pytest_shipgate.baseline.reference import load_reference
 from pytest_shipgate.baseline.store import baseline_of, dump_baseline
 from pytest_shipgate.config.parse import load_config
 from pytest_shipgate.gate import run_gate
-from pytest_shipgate.measure.measurer import ReportNeeds
+from pytest_shipgate.measure.one_class import ReportNeeds
 from tests.conftest import drums
 
 TOP = "baseline: base.json\n"

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_shipgate.config.file_keys import FileSettings
+from pytest_shipgate.config.settings import FileSettings
 from pytest_shipgate.read.files import ExpectedColumns
 from pytest_shipgate.read.nested import parse_literal, parse_path
 from pytest_shipgate.read.tables import open_tables

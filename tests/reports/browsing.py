@@ -1,10 +1,11 @@
 """Made-up results, and what the tests of the HTML report do with a page."""
 
 from pytest_shipgate.checks.waivers import BEHIND
-from pytest_shipgate.config.model import Target
-from pytest_shipgate.config.waiver import Waiver
-from pytest_shipgate.facts import Cell, Counts
+from pytest_shipgate.config.settings import Target, Waiver
+from pytest_shipgate.measurements import Advice, Cell, Measurement
 from pytest_shipgate.results import ClassResult, Finding, GateResult, LayerResult
+from pytest_shipgate.stats.counts import Counts
+from pytest_shipgate.stats.search import Calibration
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>&amp;%{x}$a$<!--"
 
@@ -28,8 +29,14 @@ def open_file(browser, file, trouble, width=1280, height=1400, phone=False):
     return page
 
 
-def made_up(name, tp=9, fp=1, fn=1, **more):
-    return ClassResult(name, Target(0.9), 1, Counts(tp, fp, fn), **{"threshold": 0.5, "fold_thresholds": [0.5]} | more)
+def made_up(name, tp=9, fp=1, fn=1, fold_thresholds=(0.5,), recall_swing=None, headroom=None, **more):
+    calibration = Calibration(
+        more.pop("threshold", 0.5), fold_thresholds, Counts(tp, fp, fn, 0), recall_swing=recall_swing
+    )
+    measured = {field: more.pop(field) for field in Measurement._fields if field in more}
+    return ClassResult(
+        name, Target(0.9), 1, Measurement(calibration, advice=Advice(headroom=headroom), **measured), **more
+    )
 
 
 def failing(name, check="reach", headline="is too weak", **more):

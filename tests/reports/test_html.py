@@ -14,7 +14,7 @@ from pytest_shipgate import calibrate
 from pytest_shipgate.reports.html import render_html
 from pytest_shipgate.results import Finding, GateResult, LayerResult
 from tests.conftest import drums
-from tests.measure.test_firing import CASCADE, write_cascade
+from tests.measure.test_cascade import CASCADE, write_cascade
 from tests.reports.browsing import (
     HOSTILE,
     detail_of,
@@ -237,10 +237,12 @@ def test_a_thousand_failing_classes_with_full_saturated_curves_stay_under_15_mb(
     truth = np.arange(30_000) % 3 == 0
     one = calibrate(truth, 1 - 1e-9 * rng.normal(8 - 2 * truth), precision=0.9999)
     result = one._pictured()
-    assert result.false_positives
-    assert len(result.picture.thresholds) >= 145
+    assert result.measured.false_positives
+    assert len(result.measured.picture.thresholds) >= 145
     labels = ", ".join(f"class {index}" for index in range(300))  # of one multi-label row
-    result.false_positives.top[:] = [(name, score, labels) for name, score, _ in result.false_positives.top]
+    result.measured.false_positives.top[:] = [
+        (name, score, labels) for name, score, _ in result.measured.false_positives.top
+    ]
     classes = [result._replace(name=f"class {index}") for index in range(1000)]  # each is compressed on its own
     assert len(render_html(GateResult([replace(one._outcome, classes=classes)])).encode()) < 15e6
 

@@ -6,7 +6,7 @@ import json
 from markdown_it import MarkdownIt
 
 from tests.conftest import drums
-from tests.measure.test_firing import CASCADE, write_cascade
+from tests.measure.test_cascade import CASCADE, write_cascade
 
 NAMES = ("<img src=x>|*a* [b](c) `d` &amp;", "::error::x\n::stop-commands::y \x1b[31m", "##[error]010%0A")
 

@@ -1,6 +1,6 @@
 """The cells of the tables, and the columns that are left out."""
 
-from pytest_shipgate.config.target import Target
+from pytest_shipgate.config.settings import Target
 from pytest_shipgate.reports.tables import class_table, failure_table, fold_table
 from tests.reports.browsing import failing, gate_of, made_up
 

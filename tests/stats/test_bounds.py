@@ -5,8 +5,14 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from pytest_shipgate import calibrate
-from pytest_shipgate.stats.binomial import incomplete_beta, tail_is_within
-from pytest_shipgate.stats.bounds import log_evidence, wilson_lower, wilson_upper, z_score
+from pytest_shipgate.stats.bounds import (
+    incomplete_beta,
+    log_evidence,
+    tail_is_within,
+    wilson_lower,
+    wilson_upper,
+    z_score,
+)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_shipgate import calibrate
-from pytest_shipgate.stats.frozen.draws import half_binomial
-from pytest_shipgate.stats.frozen.hashing import fold_of, hash_positions, hash_texts, replicate_bits, splitmix64
+from pytest_shipgate.stats.halves import half_binomial
+from pytest_shipgate.stats.hashing import fold_of, hash_positions, hash_texts, replicate_bits, splitmix64
 from tests import oracle
 from tests.stats.cases import Case, every_rate, gate_cases
 

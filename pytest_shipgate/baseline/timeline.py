@@ -1,2 +1,0 @@
-# FORWARDER
-from pytest_shipgate.baseline.history import History, read_history  # noqa

@@ -1,2 +1,0 @@
-# FORWARDER
-from pytest_shipgate.config.parse import read_policy  # noqa

@@ -1,2 +1,0 @@
-# FORWARDER
-from pytest_shipgate.config.keys import MAX_FOLDS  # noqa

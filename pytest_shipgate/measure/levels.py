@@ -1,0 +1,119 @@
+"""Trying a class at easier levels of its goal, and on half samples, which stand in for equally good retrains."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable
+
+from pytest_shipgate.checks.calibration import passes
+from pytest_shipgate.config.settings import Target
+from pytest_shipgate.measurements import Diagnosis, Measurement, Suggestion
+from pytest_shipgate.stats.goals import Goal
+from pytest_shipgate.stats.halves import HalfSamples
+from pytest_shipgate.stats.scores import ClassScores
+from pytest_shipgate.stats.search import Calibration, Search
+
+# False-positive rates in round steps, from one in a billion to one half.
+_ERROR_LEVELS = [
+    level
+    for power in range(-9, 0)
+    for step in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
+    if (level := float(f"{step}e{power}")) <= 0.5
+]
+_HUNDREDTHS = [hundredths / 100 for hundredths in range(101)]
+_ROOMY = 2  # the most half samples that may fail at a level with headroom
+_MOST_POSITIVES = 10_000  # over this, the search for headroom would take seconds, and noise is small anyway
+
+
+def easier_levels(goal: Goal, scores: ClassScores) -> list[float]:
+    """List the levels that are easier than a goal's, the hardest first."""
+    if goal.rate.lower_is_better:
+        return [level for level in _ERROR_LEVELS if level > goal.level]
+    lowest = 0
+    if not goal.rate.monotone:  # a precision at or under the base rate needs no model
+        lowest = math.floor(scores.positive_weight / (scores.positive_weight + scores.negative_weight) * 100 + 1e-9)
+    return _HUNDREDTHS[lowest + 1 : math.ceil(round(goal.level * 100, 6))][::-1]
+
+
+def suggest_level(search: Search, target: Target, diagnosis: Diagnosis | None) -> Suggestion | None:
+    """Find the hardest easier level at which a failing class passes today."""
+    levels, rate = easier_levels(target.goal, search.scores) if _may_pass(target, diagnosis) else [], target.goal.rate
+    if diagnosis and diagnosis.best:
+        most = rate.quoted(diagnosis.best.supports) + 1e-8
+        levels = [level for level in levels if rate.quoted(level) <= most]
+    for level, calibration in zip(levels, search.at_levels(target.rule, levels), strict=True):
+        if _is_useful(target, calibration):
+            return Suggestion.of(target.goal.at(level), calibration.held_out)
+    return None
+
+
+def _may_pass(target: Target, diagnosis: Diagnosis | None) -> bool:
+    """Say whether an easier level could help a class with this diagnosis."""
+    if diagnosis is None:
+        return True
+    best = diagnosis.best
+    return diagnosis.cause != "reversed" and best is not None and best.counts.support >= target.min_support
+
+
+def _is_useful(target: Target, calibration: Calibration) -> bool:
+    """Say whether a calibration passes, finds some positive, and leaves some negative alone."""
+    return bool(calibration.held_out.tp and calibration.held_out.tn) and passes(target, calibration)
+
+
+def count_failing_halves(search: Search, target: Target, decided: Measurement, halves: HalfSamples) -> int:
+    """Count the half samples in which a class that meets its target would not."""
+    threshold = decided.calibration.threshold
+    if decided.verified and threshold is not None:
+        rules = [target.rule._replace(goal=goal) for goal in target.goals]
+        calibrations = search.locked_on_halves(rules, threshold, halves)
+    else:
+        calibrations = search.on_halves(target.rule, halves)
+    return sum(not passes(target, calibration) for calibration in calibrations)
+
+
+def is_plainly_steady(target: Target, decided: Measurement) -> bool:
+    """Say whether a class is so large, and so far from every limit, that all its half samples would pass."""
+    calibration = decided.calibration
+    counts, swing = calibration.held_out, calibration.recall_swing
+    if swing is None or None in calibration.fold_thresholds or (decided.effective_rows or 0) < 2000:
+        return False
+    room = 5 * swing + 0.02
+    return (
+        counts.tp >= max(2000, 4 * target.min_support)
+        and room < min(counts.recall or 0, target.max_recall_swing or 1)
+        and (target.max_swing is None or 5 * (calibration.swing or 0) < target.max_swing)
+        and all(limit.rate.counts_misses and (counts.recall or 0) - room > limit.level for limit in target.limits)
+    )
+
+
+def find_headroom(search: Search, target: Target, suggestion: Suggestion | None, halves: HalfSamples) -> float | None:
+    """Find the hardest easier level at which nearly all half samples pass too, from the suggested one on."""
+    if search.scores.positive_count > _MOST_POSITIVES:
+        return None
+    levels = easier_levels(target.goal, search.scores)
+    if suggestion:
+        levels = levels[levels.index(suggestion.goal.level) :]
+
+    def is_roomy(level: float) -> bool:
+        if not _is_useful(target, next(search.at_levels(target.rule, [level]))):
+            return False
+        return _few_fail(target, search.on_halves(target.rule.at(level), halves))
+
+    # Easier levels fail in fewer half samples, so stride down and then bisect.
+    low = 0
+    while low < len(levels):
+        high = min(2 * low + 3, len(levels) - 1)
+        if is_roomy(levels[high]):
+            return levels[bisect_left(levels, True, low, high, key=is_roomy)]
+        low = high + 1
+    return None
+
+
+def _few_fail(target: Target, calibrations: Iterable[Calibration]) -> bool:
+    failures = 0
+    for calibration in calibrations:
+        failures += not passes(target, calibration)
+        if failures > _ROOMY:
+            return False
+    return True

@@ -1,0 +1,261 @@
+"""Measuring one class: its thresholds, the counts at them, and what the reports need besides."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_shipgate.checks.calibration import passes
+from pytest_shipgate.config.settings import Layer, Target
+from pytest_shipgate.dataset import Dataset
+from pytest_shipgate.measure import levels
+from pytest_shipgate.measure.diagnosis import diagnose, false_positives, lacks_negatives, sampling_is_unknown
+from pytest_shipgate.measure.firing import fired_samples
+from pytest_shipgate.measure.plot_data import picture
+from pytest_shipgate.measure.snapshot import Snapshots
+from pytest_shipgate.measurements import Advice, Cell, Coverage, Measurement, Shipped, Verified
+from pytest_shipgate.results import FRAGILE_OVER, ClassResult
+from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.stats.arrays import Bools, Ints
+from pytest_shipgate.stats.bounds import EXACT
+from pytest_shipgate.stats.counts import Counts, Slicing, count_at, fired_out_of_fold
+from pytest_shipgate.stats.halves import HalfSamples, Halves
+from pytest_shipgate.stats.hashing import replicate_bits
+from pytest_shipgate.stats.planning import labels_to_show
+from pytest_shipgate.stats.scores import ClassScores
+from pytest_shipgate.stats.search import Calibration, Search
+from pytest_shipgate.threshold import Threshold, flipped, portable_threshold
+
+_HARD_LABEL = 1.0  # the score of a predicted class
+_MOST_ADVISED = 200  # classes in a layer; half samples of more would be most of a run's time
+
+
+class ReportNeeds(NamedTuple):
+    """Work that only some reports need."""
+
+    portable: bool = False
+    pictures: bool = False
+    advice: bool = True  # fragile passes, targets with headroom, and coverage
+
+
+class Tracking(NamedTuple):
+    """Work that a baseline needs."""
+
+    adopting: bool = False
+    behind: frozenset[str] = frozenset()
+    format: int = 2
+
+
+def decide(search: Search, target: Target, data: Dataset) -> Measurement:
+    """Find a class's thresholds, or verify its locked one. They are in the units of the search."""
+    scores = search.scores
+    if not scores.positive_count or lacks_negatives(scores, target, data):
+        # No threshold can be told from another.
+        nothing = Counts(0, 0, scores.positive_count, scores.negative_count)
+        return Measurement(Calibration(None, [None] * scores.population.folds, nothing))
+    if data.hard_labels:
+        return _verify(search, target, _HARD_LABEL)
+    if target.threshold is not None:
+        return _verify(search, target, flipped(target.threshold, data.lower_is_better))
+    calibration, rows = search.calibrate(target.rule), None
+    if calibration.threshold is not None and calibration.all_rows is not None:
+        rows = float(sum(calibration.all_rows.rows(target.goal.rate)))
+        if not scores.plain:
+            evidence = search.evidence_at(target.goal.rate, np.array([calibration.threshold]))
+            rows = float(evidence.effective(target.goal.t)[1][0])
+    return Measurement(calibration, passes(target, calibration), effective_rows=rows)
+
+
+def _verify(search: Search, target: Target, threshold: float) -> Measurement:
+    """Test each goal at a locked threshold. Nothing was chosen on these rows, so all of them are held out."""
+    counts, goals, rows = count_at(search.scores, threshold), [], []
+    for goal in target.goals:
+        verdict = search.verify(goal, threshold, target.confidence)
+        refuted = not verdict.shown and counts.refutes(goal, target.confidence, EXACT)
+        more = None if verdict.shown or refuted else labels_to_show(search, goal, threshold, target.confidence)
+        goals.append(Verified(goal, verdict.shown, refuted, verdict.supports, more))
+        rows.append(verdict.effective_rows)
+    reached = all(goal.shown for goal in goals) and counts.support >= target.min_support
+    calibration = Calibration(threshold, [], counts, counts, reached=reached)
+    return Measurement(calibration, passes(target, calibration), tuple(goals), min(rows))
+
+
+class Measurer:
+    """Measures the classes of one layer, and holds the work that they share."""
+
+    def __init__(
+        self,
+        layer: Layer,
+        data: Dataset,
+        needs: ReportNeeds,
+        tracking: Tracking | None = None,
+        policy: Mapping[str, float] | None = None,
+        routed: Bools | None = None,
+    ) -> None:
+        """`policy` has the thresholds in production, and `routed` marks the samples that a cascade passes on."""
+        self._layer, self._data, self._needs, self._tracking = layer, data, needs, tracking
+        self._policy, self._routed = policy or {}, routed
+        self._slicings = {
+            name: (Slicing(data.samples.population, codes, len(values)), values)
+            for name, (codes, values) in data.samples.slices.items()
+        }
+        self._snapshots = Snapshots(layer, data, self._halves, tracking.format) if tracking else None
+        self._advises = needs.advice and len(data.classes) <= _MOST_ADVISED
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the classes so far, since they will be measured again."""
+        self.coverage = CoverageCounter(self._data) if self._needs.advice else None
+
+    @cached_property
+    def _halves(self) -> Halves:
+        return Halves(self._data.samples.population, replicate_bits(self._data.samples.keys()))
+
+    def measure(self, name: str, scores: ClassScores) -> ClassResult:
+        """Measure one class."""
+        settings, search = self._layer.settings(name), Search(scores)
+        target = settings.target
+        measured = decide(search, target, self._data)
+        if measured.meets_target:
+            measured = self._with_fragility(name, target, measured, search)
+        else:
+            measured = self._with_diagnosis(name, target, measured, search)
+        threshold = measured.calibration.threshold
+        if self.coverage and threshold is not None:
+            self.coverage.add(name, scores, threshold)
+        if self._needs.pictures and threshold is not None and measured.false_positives is None:
+            measured = measured._replace(false_positives=false_positives(scores, threshold, self._data))
+        slices, portable = self._slices(target, measured.calibration, scores), self._portable(measured, scores)
+        measured = _in_user_units(measured, scores, self._data.lower_is_better)._replace(
+            portable_threshold=portable,
+            lost_upstream=None if self._routed is None else int((~self._routed[scores.positives]).sum()),
+            shipped=self._shipped(name, scores),
+            slices=slices,
+        )
+        if self._snapshots:
+            measured = measured._replace(snapshot=self._snapshots.take(name, target, measured.calibration, scores))
+        if self._needs.pictures:
+            measured = measured._replace(picture=picture(target, measured, search, self._data.lower_is_better))
+        return ClassResult(name, target, settings.line, measured)
+
+    def snapshot(self, name: str, scores: ClassScores) -> Snapshot:
+        """Measure only what a baseline keeps of a class."""
+        assert self._snapshots is not None
+        target = self._layer.settings(name).target
+        measured = _in_user_units(decide(Search(scores), target, self._data), scores, self._data.lower_is_better)
+        return self._snapshots.take(name, target, measured.calibration, scores)
+
+    def _is_adopted(self, name: str) -> bool:
+        """Say whether a class is behind, or may become so in this run."""
+        return self._tracking is not None and (self._tracking.adopting or name in self._tracking.behind)
+
+    def _wants_headroom(self, name: str, decided: Measurement) -> bool:
+        """Say whether to search for a target with headroom. The search is slow, so adopted classes skip it."""
+        return self._advises and not decided.verified and not self._is_adopted(name)
+
+    def _with_fragility(self, name: str, target: Target, decided: Measurement, search: Search) -> Measurement:
+        """Add, for a class that passes, whether an equally good retrain would too."""
+        if not (self._advises or self._is_adopted(name)):
+            return decided
+        if levels.is_plainly_steady(target, decided):
+            return decided._replace(failing_halves=0)
+        halves, headroom = HalfSamples(search.scores, self._halves), None
+        failing = levels.count_failing_halves(search, target, decided, halves)
+        if failing > FRAGILE_OVER and self._wants_headroom(name, decided):
+            headroom = levels.find_headroom(search, target, None, halves)
+        return decided._replace(failing_halves=failing, advice=Advice(headroom=headroom))
+
+    def _with_diagnosis(self, name: str, target: Target, decided: Measurement, search: Search) -> Measurement:
+        """Add, for a class that fails, why it does and at which level it would not."""
+        scores, rule, rows, headroom = search.scores, target.rule, decided.effective_rows, None
+        diagnosis, errors = diagnose(name, target, decided, search, self._data)
+        if rows is None and diagnosis and diagnosis.best and not scores.plain:
+            rows = search.verify(rule.goal, diagnosis.best.threshold, rule.confidence, rule.bound).effective_rows
+        suggestion = None if decided.verified else levels.suggest_level(search, target, diagnosis)
+        if suggestion and self._wants_headroom(name, decided):
+            headroom = levels.find_headroom(search, target, suggestion, HalfSamples(scores, self._halves))
+        advice = Advice(diagnosis, suggestion, headroom, sampling_is_unknown(scores))
+        return decided._replace(effective_rows=rows, advice=advice, false_positives=errors)
+
+    def _portable(self, decided: Measurement, scores: ClassScores) -> float | None:
+        """Return the threshold for a policy, in the user's units. A locked one ships as it was typed."""
+        threshold = decided.calibration.threshold
+        if threshold is None or not self._needs.portable:
+            return None
+        portable = threshold if decided.verified else portable_threshold(threshold, scores.next_below(threshold))
+        return None if portable is None else flipped(portable, self._data.lower_is_better)
+
+    def _shipped(self, name: str, scores: ClassScores) -> Shipped | None:
+        """Count the rows at the threshold in production. The class's own key wins over the policy."""
+        settings, lower_is_better = self._layer.settings(name), self._data.lower_is_better
+        typed = settings.target.shipped_threshold
+        shipped = typed if "shipped_threshold" in settings.own_keys else self._policy.get(name, typed)
+        if shipped is None:
+            return None
+        return Shipped(Threshold(shipped, None, lower_is_better), count_at(scores, flipped(shipped, lower_is_better)))
+
+    def _slices(self, target: Target, calibration: Calibration, scores: ClassScores) -> list[Cell]:
+        """Count the held-out decisions within each value of each slice column."""
+        if not self._slicings:
+            return []
+        thresholds = calibration.fold_thresholds or [calibration.threshold] * scores.population.folds
+        fired, cells = fired_out_of_fold(scores, thresholds), []
+        negatives_matter = not all(rate.counts_hits for rate in target.rates)
+        for column, (slicing, values) in self._slicings.items():
+            for value, counts in zip(values, slicing.count(scores, fired), strict=True):
+                if counts.fired or counts.fn or (negatives_matter and counts.tn):
+                    cells.append(Cell(column, value, counts))
+        return cells
+
+
+def _in_user_units(measured: Measurement, scores: ClassScores, lower_is_better: bool) -> Measurement:
+    """Convert every threshold. One that was found gets its neighbour, so that it can be shortened."""
+
+    def shown(threshold: float) -> Threshold:
+        neighbour = threshold if measured.verified else scores.next_below(threshold)
+        return Threshold(flipped(threshold, lower_is_better), flipped(neighbour, lower_is_better), lower_is_better)
+
+    calibration, advice, errors = measured.calibration, measured.advice, measured.false_positives
+    *by_fold, threshold = [
+        None if value is None else shown(value) for value in (*calibration.fold_thresholds, calibration.threshold)
+    ]
+    if (diagnosis := advice.diagnosis) and diagnosis.best:
+        best = diagnosis.best._replace(threshold=shown(diagnosis.best.threshold))
+        advice = advice._replace(diagnosis=diagnosis._replace(best=best))
+    if errors:
+        top = [(name, flipped(score, lower_is_better), true) for name, score, true in errors.top]
+        errors = errors._replace(threshold=shown(errors.threshold), top=top)
+    calibration = replace(calibration, threshold=threshold, fold_thresholds=by_fold)
+    return measured._replace(calibration=calibration, advice=advice, false_positives=errors)
+
+
+class CoverageCounter:
+    """Counts on what share of a layer's rows no class fires, and several do."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._data, self._lock = data, threading.Lock()
+        self._classes_firing = np.zeros(len(data.samples.population), np.min_scalar_type(len(data.classes)))
+        self._partly_hidden: dict[str, float] = {}
+
+    def add(self, name: str, scores: ClassScores, threshold: float) -> None:
+        if scores.known is None:
+            self._count(scores.fired(threshold).sample)
+        else:  # it fires on rows without a known truth too, so its scores are read again
+            self._partly_hidden[name] = threshold
+
+    def shares(self) -> Coverage:
+        for _, samples in fired_samples(self._data, self._partly_hidden):
+            self._count(samples)
+        population = self._data.samples.population
+        weights = population.counts if population.weights is None else population.sample_weights
+        none, several = self._classes_firing == 0, self._classes_firing > 1
+        return Coverage(float(np.average(none, weights=weights)), float(np.average(several, weights=weights)))
+
+    def _count(self, samples: Ints) -> None:
+        with self._lock:
+            self._classes_firing[samples] += 1

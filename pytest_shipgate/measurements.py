@@ -1,0 +1,139 @@
+"""What is measured of a class. These types hold no rows, so they are small and they pickle."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.stats.arrays import Floats, Ints
+from pytest_shipgate.stats.counts import Counts
+from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
+from pytest_shipgate.stats.planning import BestPoint, MoreLabels
+from pytest_shipgate.stats.search import Calibration
+
+Cause = Literal["labels", "model", "no_positives", "no_scores", "reversed", "swapped"]
+CellStatus = Literal["fail", "inconclusive", "pass"]
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """The best level at which a class passes today. The goal's rate holds that level, and the others what it gives."""
+
+    goal: Goal
+    precision: float
+    recall: float
+    fpr: float
+
+    @classmethod
+    def of(cls, goal: Goal, held_out: Counts) -> Suggestion:
+        rates = [goal.level if rate == goal.rate else held_out.rate(rate) or 0.0 for rate in (PRECISION, RECALL, FPR)]
+        return cls(goal, *rates)
+
+
+class FalsePositives(NamedTuple):
+    """The negatives that fire at a threshold."""
+
+    threshold: float
+    total: int
+    hits: int  # the positives at the same threshold
+    by_class: list[tuple[str, int]]  # their true classes, commonest first
+    top: list[tuple[str, float, str]]  # id or row, score and true class
+
+
+class Diagnosis(NamedTuple):
+    """Why a class has no threshold, on all rows or in a fold."""
+
+    cause: Cause
+    more: MoreLabels | None = None
+    best: BestPoint | None = None
+    positives_by_fold: tuple[int, ...] = ()
+    absent: bool = False  # only the config has its name
+    no_negatives: bool = False
+    auc: float | None = None  # where the score ranks backwards
+    fitting_column: str | None = None  # the class whose scores fit this one, where they are swapped
+
+    @property
+    def more_positives(self) -> int | None:
+        return self.more.more if self.more and self.more.kind == "positives" else None
+
+
+class Verified(NamedTuple):
+    """One goal at a locked threshold."""
+
+    goal: Goal
+    shown: bool
+    refuted: bool
+    supports: float  # the best level that is shown
+    more: MoreLabels | None = None  # what would probably show it
+
+
+class Shipped(NamedTuple):
+    """The threshold in production, on all rows."""
+
+    threshold: float
+    counts: Counts
+    lacking: int = 0  # in a cascade, rows that production passes on and the layer's file does not have
+
+
+class Cell(NamedTuple):
+    """Held-out counts in one slice."""
+
+    column: str
+    value: str
+    counts: Counts
+    status: CellStatus = "inconclusive"
+    best_case: float | None = None  # of the goal's rate, allowing for noise
+    refuted: tuple[tuple[Goal, float], ...] = ()  # each goal or limit that it misses, with that rate's best case
+
+
+class Coverage(NamedTuple):
+    """Shares of a layer's rows, by how many classes fire on them."""
+
+    none: float
+    several: float
+
+
+class Picture(NamedTuple):
+    """What plots need, in the user's units: a histogram, and some steps of the curve, from the strictest on."""
+
+    scores: Floats
+    thresholds: Floats  # for each of those scores, the shortest decimal that decides the rows alike
+    tp: Ints
+    fp: Ints
+    rates: dict[Rate, Floats]  # in production, where it differs; only those that are defined
+    bounds: dict[Rate, Floats]  # for each goal, the best level that is shown
+    chance: float  # the precision of firing at random
+    lower_is_better: bool
+    edges: Floats  # ascending; they leave out extreme scores, whose rows count in the end bins
+    extremes: tuple[float, float]  # the lowest and the highest score
+    positives: Ints
+    negatives: Ints
+
+
+class Advice(NamedTuple):
+    """What helps with a class that fails, or that only just passes."""
+
+    diagnosis: Diagnosis | None = None
+    suggestion: Suggestion | None = None
+    headroom: float | None = None  # the best level at which nearly all half samples pass
+    sampling_unknown: bool = False  # whether `sampled_by` would tighten its bound
+
+
+class Measurement(NamedTuple):
+    """All that is measured of one class. Its thresholds are in the user's units."""
+
+    calibration: Calibration
+    meets_target: bool = False  # whether the calibration's own checks pass
+    verified: tuple[Verified, ...] = ()  # at a locked threshold, each goal
+    effective_rows: float | None = None
+    failing_halves: int | None = None  # of 64; counted only for a class that meets its target
+    advice: Advice = Advice()
+    false_positives: FalsePositives | None = None
+    portable_threshold: float | None = None
+    lost_upstream: int | None = None  # in a cascade, the positives that never reach this layer
+    shipped: Shipped | None = None
+    slices: Sequence[Cell] = ()
+    picture: Picture | None = None
+    snapshot: Snapshot | None = None

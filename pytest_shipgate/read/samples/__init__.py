@@ -1,2 +1,0 @@
-# FORWARDER
-from pytest_shipgate.read import cells as flags  # noqa

@@ -1,2 +1,0 @@
-# FORWARDER
-from pytest_shipgate.read.cells import names_of as names_of

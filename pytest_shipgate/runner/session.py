@@ -1,2 +1,0 @@
-# FORWARDER
-from pytest_shipgate.runner.controller import register  # noqa

@@ -1,1 +1,0 @@
-"""Hashes and half samples. Stored baselines depend on them, so their results may never change."""

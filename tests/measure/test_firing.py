@@ -1,2 +1,0 @@
-# FORWARDER
-from tests.measure.test_cascade import CASCADE, write_cascade  # noqa
