@@ -110,7 +110,18 @@ def limits_of(settings: Mapping[str, Any]) -> tuple[Goal, ...]:
 
 
 CheckName = Literal[
-    "reach", "folds", "held_out", "swing", "recall", "precision", "fpr", "shipped", "slices", "regression", "stale"
+    "reading",
+    "reach",
+    "folds",
+    "held_out",
+    "swing",
+    "recall",
+    "precision",
+    "fpr",
+    "shipped",
+    "slices",
+    "regression",
+    "stale",
 ]
 CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
 
@@ -129,7 +140,7 @@ class Waiver(NamedTuple):
 
     def covers(self, check: CheckName) -> bool:
         """Whether it applies to this check, expired or not."""
-        return self.checks is None or check in self.checks
+        return check != "reading" if self.checks is None else check in self.checks
 
     def accepts(self, check: CheckName) -> bool:
         """Whether it excuses a failure of this check today."""
