@@ -22,7 +22,7 @@ from pytest_shipgate.errors import ConfigError, ShipgateError
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.measure.cascade import Routes
 from pytest_shipgate.measure.firing import class_scores, mask_scores, unscored
-from pytest_shipgate.measure.one_class import ReportNeeds
+from pytest_shipgate.measure.one_class import ReportNeeds, portable_on
 from pytest_shipgate.measure.plot_data import picture
 from pytest_shipgate.measurements import Diagnosis, Suggestion
 from pytest_shipgate.progress import Progress
@@ -37,7 +37,7 @@ from pytest_shipgate.stats.goals import RATES
 from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.stats.search import Search
 from pytest_shipgate.text import did_you_mean, quoted
-from pytest_shipgate.threshold import flipped, portable_threshold
+from pytest_shipgate.threshold import flipped
 
 _KEYS = (*keys_of(Target), *ARRAY_KEYS, "floor", "decide")
 _SCORES = ("threshold", "shipped_threshold", "floor")
@@ -201,12 +201,12 @@ class ClassEvaluation(_Shown):
 
     @property
     def portable_threshold(self) -> float | None:
-        """A threshold that decides these rows alike under `>` and `>=`, and in float32."""
+        """The threshold to serve: half-way to the next lower score, so that rounding loses no tied rows."""
         if self.threshold is None or self._result.locked:
             return self.threshold
         lower_is_better = self._outcome.lower_is_better
         threshold = flipped(self.threshold, lower_is_better)
-        portable = portable_threshold(threshold, self._scores().next_below(threshold))
+        portable = portable_on(self._scores(), threshold)
         return None if portable is None else flipped(portable, lower_is_better)
 
     def curve(self) -> PrecisionRecallCurve:

@@ -53,6 +53,7 @@ class Diagnosis(NamedTuple):
     no_negatives: bool = False
     auc: float | None = None  # where the score ranks backwards
     fitting_column: str | None = None  # the class whose scores fit this one, where they are swapped
+    at_chance: bool = False  # its threshold meets the goal only as random scores would
 
     @property
     def more_positives(self) -> int | None:
@@ -75,10 +76,11 @@ class Shipped(NamedTuple):
     threshold: float
     counts: Counts
     lacking: int = 0  # in a cascade, rows that production passes on and the layer's file does not have
+    slices: Sequence[Cell] = ()
 
 
 class Cell(NamedTuple):
-    """Held-out counts in one slice."""
+    """The counts in one slice: held out, or at the threshold in production."""
 
     column: str
     value: str
@@ -86,6 +88,7 @@ class Cell(NamedTuple):
     status: CellStatus = "inconclusive"
     best_case: float | None = None  # of the goal's rate, allowing for noise
     refuted: tuple[tuple[Goal, float], ...] = ()  # each goal or limit that it misses, with that rate's best case
+    recall_elsewhere: float | None = None  # only where it fails for finding next to none of its positives
 
 
 class Coverage(NamedTuple):

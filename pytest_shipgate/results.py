@@ -45,6 +45,7 @@ class Finding(NamedTuple):
     remedy: str = ""
     waivable: bool = True
     other_level: str = ""  # a further remedy: the level at which this class would pass
+    in_production: bool = False  # a slice fails at the threshold that runs today, which a new policy replaces
 
 
 class ClassResult(NamedTuple):
@@ -130,13 +131,19 @@ class ClassResult(NamedTuple):
 
     @property
     def ships(self) -> bool:
-        """Whether it belongs in the policy. A failure of `shipped` is about the old policy, which the new one mends."""
-        return all(finding.check == "shipped" for finding in self.findings)
+        """Whether it belongs in the policy. A failure in production is the old policy's, which the new one mends."""
+        return all(finding.check == "shipped" or finding.in_production for finding in self.findings)
 
     @property
     def has_rates(self) -> bool:
         """Without a threshold, or with none in any fold, its held-out rates say nothing, and are shown as dashes."""
         return self.threshold is not None and (self.locked or bool(self.calibration.found_thresholds))
+
+    @property
+    def fires_as_in_production(self) -> bool:
+        """Whether the threshold in production decides these rows as the threshold to ship does."""
+        now, shipped = self.calibration.all_rows, self.measured.shipped
+        return now is not None and shipped is not None and (now.tp, now.fp) == (shipped.counts.tp, shipped.counts.fp)
 
     @property
     def fires_on_every_row(self) -> bool:
@@ -254,6 +261,7 @@ class GateResult:
     review: list[str] = field(default_factory=list)  # what was loosened or removed since that ref
     notes: list[str] = field(default_factory=list)
     tracked: bool = False  # whether it has a baseline
+    run_failure: str | None = None  # why pytest's run is not green, where the gate itself passes
 
     def classes(self) -> Iterator[tuple[LayerResult, ClassResult]]:
         return ((layer, result) for layer in self.layers for result in layer.classes)
@@ -269,7 +277,7 @@ class GateResult:
 
     @property
     def verdict(self) -> Verdict:
-        if self.tally["fail"] or any(layer.broken or layer.fails_as_a_whole for layer in self.layers):
+        if self.run_failure or self.tally["fail"] or any(one.broken or one.fails_as_a_whole for one in self.layers):
             return "fail"
         return "pass" if self.complete else "incomplete"
 

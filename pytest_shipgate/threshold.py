@@ -83,13 +83,13 @@ def flipped(score: float, lower_is_better: bool) -> float:
     return (-score if lower_is_better else score) + 0.0
 
 
-def portable_threshold(threshold: float, next_below: float) -> float | None:
-    """Find a number just under a threshold that survives `>` for `>=`, and float32 for float64.
+def portable_threshold(threshold: float, next_below: float, half_way: bool = True) -> float | None:
+    """Find a number between two scores that survives `>` for `>=`, and float32 for float64. Higher is better.
 
-    It stays strictly between the two scores when any of the three is a float32. Higher is better.
+    Half-way, it also fires on every live score that was rounded to the threshold. Otherwise it is just under it.
 
-    >>> portable_threshold(0.9, next_below=0.2)
-    0.899999
+    >>> portable_threshold(0.9, next_below=0.8), portable_threshold(0.9, next_below=0, half_way=False)
+    (0.85, 0.899999)
     """
     with np.errstate(over="ignore"):
 
@@ -100,5 +100,8 @@ def portable_threshold(threshold: float, next_below: float) -> float | None:
         magnitude = math.ceil(math.log10(abs(threshold))) if threshold else 0
         # Short decimals first, since people copy them; then the nearest float32.
         options = [round(threshold - 10.0 ** (magnitude - digits), digits - magnitude) for digits in (6, 7)]
+        if half_way:
+            middle = threshold / 2 + next_below / 2
+            options[:0] = [float(f"{middle:.15g}"), single(middle)]
         options.append(float(np.nextafter(np.float32(threshold), np.float32(-np.inf))))
         return next((x for x in options if low < min(x, single(x)) and max(x, single(x)) < high), None)

@@ -8,7 +8,7 @@ import shlex
 from pytest_shipgate.measurements import FalsePositives
 from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.stats.counts import Counts
-from pytest_shipgate.stats.goals import FPR, Goal, Rate
+from pytest_shipgate.stats.goals import FPR, RECALL, Goal, Rate
 from pytest_shipgate.stats.planning import MoreLabels
 from pytest_shipgate.text import DASH, counted, figure, goal, percent, quoted
 from pytest_shipgate.threshold import fires_at
@@ -70,6 +70,12 @@ def describe_with_noise(rate: Rate, counts: Counts, best_case: float) -> str:
     share = f"an estimated {share} in production" if counts.estimated else share
     bound = f"at {'least' if rate.lower_is_better else 'most'} {format_rate(rate, best_case)}"
     return f"{describe_rows(rate, counts)} ({share}, {bound} allowing for noise)"
+
+
+def describe_chance(counts: Counts) -> str:
+    """Write how often a threshold fires on each label, where the two are too close to tell apart."""
+    positives, negatives = format_rate(RECALL, counts.recall), format_rate(FPR, counts.fpr)
+    return f"fires on {positives} of the positives and {negatives} of the negatives, which random scores could do too"
 
 
 def loosening_verb(rate: Rate) -> str:

@@ -24,6 +24,7 @@ from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
 from pytest_shipgate.stats.search import Calibration
+from pytest_shipgate.stats.shares import beats_chance
 from pytest_shipgate.text import figure, goal, percent, quoted
 from pytest_shipgate.threshold import safe
 
@@ -43,9 +44,16 @@ def passes(target: Target, calibration: Calibration) -> bool:
     return not any(check.fails(target, calibration) for check in CALIBRATION_CHECKS)
 
 
-def _fails_reach(_: Target, calibration: Calibration) -> bool:
-    """Whether no threshold shows the goal on all rows."""
-    return not calibration.reached
+def _fails_reach(target: Target, calibration: Calibration) -> bool:
+    """Whether no threshold shows the goal on all rows, or only one that is no better than chance."""
+    return not calibration.reached or is_at_chance(target, calibration.all_rows)
+
+
+def is_at_chance(target: Target, counts: Counts | None) -> bool:
+    """Whether a threshold is no better than chance. Random scores can meet any goal of recall or `fpr`."""
+    if counts is None or not any(wanted.rate.monotone for wanted in target.goals):
+        return False
+    return all(counts.label_weights) and not beats_chance(counts, target.confidence)
 
 
 def _fails_folds(target: Target, calibration: Calibration) -> bool:
@@ -115,17 +123,22 @@ def misses_limit(counts: Counts, limit: Goal) -> bool:
 
 
 def _limit_check(rate: Rate, trouble: str) -> CalibrationCheck:
-    """Make the check that a held-out rate is within its limit. `trouble` starts its headline."""
+    """Make the check that a rate is within its limit. `trouble` starts its headline."""
     key = rate.limit_key
 
     def fails(target: Target, calibration: Calibration) -> bool:
-        """Whether the target limits this rate, and the held-out rows break that limit."""
-        return any(limit.rate == rate and misses_limit(calibration.held_out, limit) for limit in target.limits)
+        """Whether the target limits this rate, and it breaks that limit held out or at the threshold to ship."""
+        limits = [limit for limit in target.limits if limit.rate == rate]
+        graded = (calibration.held_out, calibration.all_rows or calibration.held_out)
+        return any(misses_limit(counts, limit) for limit in limits for counts in graded)
 
     def explain(result: ClassResult, layer: LayerResult) -> Explanation:
-        """Give the held-out rate beside its limit."""
+        """Give the rate beside its limit."""
         counts, target = result.held_out, result.target
         where = "It has" if result.locked else f"At {describe_goal(target.goal)}, held-out rows give"
+        if result.calibration.all_rows and not misses_limit(counts, Goal(rate, getattr(target, key))):
+            counts = result.calibration.all_rows
+            where = f"Held-out rows keep the limit, but the threshold to ship, {safe(result.threshold)}, gives"
         details = (
             f"{where} {describe_rate(rate, counts)}: {describe_rows(rate, counts)}.",
             *design_lines(result, layer),

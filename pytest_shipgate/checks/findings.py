@@ -8,7 +8,7 @@ from pytest_shipgate.checks import advice
 from pytest_shipgate.checks.calibration import CALIBRATION_CHECKS
 from pytest_shipgate.checks.regression import check_layer_regression, check_regression, check_stale
 from pytest_shipgate.checks.shipped import check_shipped
-from pytest_shipgate.checks.slices import check_slices, grade_slices
+from pytest_shipgate.checks.slices import check_shipped_slices, check_slices, grade_slices
 from pytest_shipgate.config.settings import Layer
 from pytest_shipgate.results import ClassResult, Finding, LayerResult
 
@@ -47,10 +47,12 @@ def _check_class(result: ClassResult, layer: LayerResult) -> list[Finding]:
         for check in CALIBRATION_CHECKS:
             if check.fails(result.target, calibration):
                 findings.append(Finding(check.name, *check.explain(result, layer), advice.level_remedy(result)))
-            if result.threshold is None:  # it has failed `reach`, and every later check needs a threshold
-                return findings
+            if result.threshold is None:  # it has failed `reach`, and the others of these need a threshold
+                break
     if explanation := check_shipped(result, layer):
         findings.append(Finding("shipped", *explanation))
     if explanation := check_slices(result, layer):
         findings.append(Finding("slices", *explanation))
+    if explanation := check_shipped_slices(result, layer):
+        findings.append(Finding("slices", *explanation, in_production=not result.fires_as_in_production))
     return findings

@@ -28,6 +28,8 @@ def explain_reach(result: ClassResult, layer: LayerResult) -> Explanation:
         return Explanation("has no negatives", (detail,), "Add rows that do not belong to the class")
     if diagnosis.cause in ("reversed", "swapped"):
         return _explain_mixed_up(diagnosis, layer)
+    if diagnosis.at_chance:
+        return _explain_chance(result, layer)
     if diagnosis.cause not in ("no_positives", "no_scores"):
         return _explain_locked(result, layer) if result.locked else explain_unreachable(result, layer)
     found, change = _explain_absent(result, layer), result.change
@@ -36,6 +38,20 @@ def explain_reach(result: ClassResult, layer: LayerResult) -> Explanation:
     lost = f"It had {change.before.positives:,} positives in the baseline."
     remedy = "Restore its labels, or record the loss with `pytest --shipgate-update`"
     return Explanation(found.headline, (*found.details, lost), remedy, waivable=False)
+
+
+def _explain_chance(result: ClassResult, layer: LayerResult) -> Explanation:
+    """Explain a threshold that meets its goal only as random scores would."""
+    assert result.threshold is not None
+    where = "It" if layer.hard_labels else f"At {fires_at(result.threshold)} it"
+    details = (
+        f"{where} {advice.describe_chance(result.calibration.all_rows or result.held_out)}.",
+        *advice.design_lines(result, layer),
+        *advice.suggestion_lines(result),
+    )
+    goals = " and ".join(describe_goal(wanted) for wanted in result.target.goals)
+    remedy = "Check that the scores belong to these rows, improve the model, label more"
+    return Explanation(f"is no better than chance at {goals}", details, remedy)
 
 
 def _explain_absent(result: ClassResult, layer: LayerResult) -> Explanation:

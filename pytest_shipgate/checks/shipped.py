@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.checks.advice import describe_goal, describe_rate, describe_with_noise
-from pytest_shipgate.checks.calibration import misses_limit
+from pytest_shipgate.checks.advice import describe_chance, describe_goal, describe_rate, describe_with_noise
+from pytest_shipgate.checks.calibration import is_at_chance, misses_limit
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.text import counted, goal
 from pytest_shipgate.threshold import fires_at, safe
@@ -24,21 +24,19 @@ def check_shipped(result: ClassResult, layer: LayerResult) -> Explanation | None
         return Explanation(
             "cannot be graded at the shipped threshold", (detail,), f"Score and label them, ship {_NEW_POLICY}"
         )
-    assert result.calibration.all_rows is not None
-    rates = " and ".join(describe_rate(rate, result.calibration.all_rows) for rate in result.target.rates)
-    kind = "locked" if result.locked else "calibrated"
-    instead = f"The {kind} threshold, {safe(result.threshold)}, gives {rates} on the same rows."
-    headline = "misses its target at the shipped threshold"
-    return Explanation(
-        headline,
-        (f"Production fires at {fires_at(result.measured.shipped.threshold)}.", *shortfalls, instead),
-        f"Ship {_NEW_POLICY}",
-    )
+    details = [f"Production fires at {fires_at(shipped.threshold)}.", *shortfalls]
+    remedy = "Stop serving this class, improve the model"
+    if (calibrated := result.calibration.all_rows) is not None:
+        rates = " and ".join(describe_rate(rate, calibrated) for rate in result.target.rates)
+        kind = "locked" if result.locked else "calibrated"
+        details.append(f"The {kind} threshold, {safe(result.threshold)}, gives {rates} on the same rows.")
+        remedy = f"Ship {_NEW_POLICY}"
+    return Explanation("misses its target at the shipped threshold", tuple(details), remedy)
 
 
 def _shortfalls(result: ClassResult) -> list[str]:
     """List each way in which the shipped threshold misses the target."""
-    if result.measured.shipped is None or result.calibration.all_rows is None:
+    if result.measured.shipped is None:
         return []
     target, counts, details = result.target, result.measured.shipped.counts, []
     if counts.support < target.min_support:
@@ -47,10 +45,10 @@ def _shortfalls(result: ClassResult) -> list[str]:
         if counts.refutes(wanted, target.confidence):
             seen = describe_with_noise(wanted.rate, counts, counts.best_case(wanted.rate, target.confidence))
             details.append(f"It has {seen}, and the target is {describe_goal(wanted)}.")
-    # Where production already fires as the calibrated threshold does, the limits' own checks speak for both.
-    # Otherwise a policy could fail on the very rows that it passed on.
-    if (counts.tp, counts.fp) == (result.calibration.all_rows.tp, result.calibration.all_rows.fp):
+    if result.fires_as_in_production:  # `reach` and the limits' own checks speak for both
         return details
+    if not details and is_at_chance(target, counts):
+        details.append(f"It {describe_chance(counts)}.")
     for limit in target.limits:
         if misses_limit(counts, limit):
             details.append(

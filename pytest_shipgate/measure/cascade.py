@@ -12,11 +12,11 @@ from pytest_shipgate.config.settings import Layer, Place
 from pytest_shipgate.dataset import Dataset, Ids
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.measure.firing import ClassReader, fired_samples, mask_scores
+from pytest_shipgate.measure.slices import Slicer
 from pytest_shipgate.measurements import Shipped
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.results import LayerResult, Rerouting
 from pytest_shipgate.stats.arrays import Bools, Ints
-from pytest_shipgate.stats.counts import count_at
 from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 from pytest_shipgate.threshold import flipped
@@ -207,10 +207,10 @@ def grade_as_deployed(
         return outcome, None
     shipped = {each.name: each.measured.shipped.threshold for each in outcome.classes if each.measured.shipped}
     routed, lacking = routes.into_in_production(layer.after, data)
-    deployed = mask_scores(data, layer, routed)
+    deployed, slicer = mask_scores(data, layer, routed), Slicer(data)
 
     def grade(name: str, scores: ClassScores) -> Shipped:
-        return Shipped(shipped[name], count_at(scores, flipped(shipped[name], data.lower_is_better)), lacking)
+        return slicer.in_production(layer.settings(name).target, scores, shipped[name])._replace(lacking=lacking)
 
     graded = ClassReader(layer, deployed, progress).map(list(shipped), grade) if shipped else {}
     classes = [each.with_measured(shipped=graded.get(each.name)) for each in outcome.classes]

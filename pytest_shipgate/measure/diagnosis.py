@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from pytest_shipgate.checks.calibration import is_at_chance
 from pytest_shipgate.config.settings import Target
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.measurements import Advice, Diagnosis, FalsePositives, Measurement
@@ -36,9 +37,11 @@ def lacks_negatives(scores: ClassScores, target: Target, data: Dataset) -> bool:
 def diagnose(
     name: str, target: Target, decided: Measurement, search: Search, data: Dataset
 ) -> tuple[Diagnosis | None, FalsePositives | None]:
-    """Find the cause, and the false positives, of a class that lacks a threshold on all rows or in a fold."""
+    """Find the cause, and the false positives, of a class that lacks a useful threshold, or any in a fold."""
     scores, calibration = search.scores, decided.calibration
-    if calibration.reached and (target.method == "strict" or None not in calibration.fold_thresholds):
+    has_thresholds = calibration.reached and (target.method == "strict" or None not in calibration.fold_thresholds)
+    at_chance = calibration.reached and is_at_chance(target, calibration.all_rows)
+    if has_thresholds and not at_chance:
         return None, None
     if not scores.positive_count:
         return Diagnosis("no_positives", absent=name not in data.classes), None
@@ -46,7 +49,10 @@ def diagnose(
         return Diagnosis("labels", no_negatives=True), None
     if not data.hard_labels and not len(scores.top(1)) and not len(scores.rows_over(-math.inf)):
         return Diagnosis("no_scores"), None
-    diagnosis = _diagnose_locked(decided) if decided.verified else _diagnose_search(search, target)
+    diagnosis = Diagnosis("model")
+    if not has_thresholds:
+        diagnosis = _diagnose_locked(decided) if decided.verified else _diagnose_search(search, target)
+    diagnosis = diagnosis._replace(at_chance=at_chance)
     threshold = top_threshold(scores)
     errors = None if threshold is None else false_positives(scores, threshold, data)
     if not data.hard_labels and (backwards := _auc_if_backwards(scores, errors)) is not None:

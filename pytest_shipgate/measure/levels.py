@@ -8,11 +8,14 @@ from collections.abc import Iterable
 
 from pytest_shipgate.checks.calibration import passes
 from pytest_shipgate.config.settings import Target
+from pytest_shipgate.measure.diagnosis import top_threshold
 from pytest_shipgate.measurements import Diagnosis, Measurement, Suggestion
+from pytest_shipgate.stats.counts import count_at
 from pytest_shipgate.stats.goals import Goal
 from pytest_shipgate.stats.halves import HalfSamples
 from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.stats.search import Calibration, Search
+from pytest_shipgate.stats.shares import beats_chance
 
 # False-positive rates in round steps, from one in a billion to one half.
 _ERROR_LEVELS = [
@@ -43,14 +46,27 @@ def suggest_level(search: Search, target: Target, diagnosis: Diagnosis | None) -
         most = rate.quoted(diagnosis.best.supports) + 1e-8
         levels = [level for level in levels if rate.quoted(level) <= most]
     for level, calibration in zip(levels, search.at_levels(target.rule, levels), strict=True):
-        if _is_useful(target, calibration):
+        if not _is_useful(target, calibration):
+            continue
+        if rate.monotone and not _ranks_over_chance(search.scores):
+            return None  # among so many levels, random scores may well pass one
+        # Only a full calibration knows how the rows lie in groups, which the test against chance needs.
+        if search.scores.plain or not rate.monotone or passes(target, search.calibrate(target.rule.at(level))):
             return Suggestion.of(target.goal.at(level), calibration.held_out)
     return None
 
 
+def _ranks_over_chance(scores: ClassScores) -> bool:
+    """Say whether the area under the ROC curve is three standard errors over one half, or the top rows are as good."""
+    positives, negatives = scores.positive_count, scores.negative_count
+    if (top := top_threshold(scores)) is not None and beats_chance(count_at(scores, top), 0.99):
+        return True
+    return (scores.auc() or 0) > 0.5 + 3 * math.sqrt((positives + negatives + 1) / (12 * positives * negatives))
+
+
 def _may_pass(target: Target, diagnosis: Diagnosis | None) -> bool:
     """Say whether an easier level could help a class with this diagnosis."""
-    if diagnosis is None:
+    if diagnosis is None or (diagnosis.at_chance and diagnosis.cause != "reversed"):
         return True
     best = diagnosis.best
     return diagnosis.cause != "reversed" and best is not None and best.counts.support >= target.min_support

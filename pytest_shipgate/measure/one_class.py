@@ -17,13 +17,14 @@ from pytest_shipgate.measure import levels
 from pytest_shipgate.measure.diagnosis import diagnose, false_positives, lacks_negatives, sampling_is_unknown
 from pytest_shipgate.measure.firing import fired_samples
 from pytest_shipgate.measure.plot_data import picture
+from pytest_shipgate.measure.slices import Slicer
 from pytest_shipgate.measure.snapshot import Snapshots
 from pytest_shipgate.measurements import Advice, Cell, Coverage, Measurement, Shipped, Verified
 from pytest_shipgate.results import FRAGILE_OVER, ClassResult
 from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.stats.bounds import EXACT
-from pytest_shipgate.stats.counts import Counts, Slicing, count_at, fired_out_of_fold
+from pytest_shipgate.stats.counts import Counts, count_at
 from pytest_shipgate.stats.halves import HalfSamples, Halves
 from pytest_shipgate.stats.hashing import replicate_bits
 from pytest_shipgate.stats.planning import labels_to_show
@@ -100,10 +101,7 @@ class Measurer:
         """`policy` has the thresholds in production, and `routed` marks the samples that a cascade passes on."""
         self._layer, self._data, self._needs, self._tracking = layer, data, needs, tracking
         self._policy, self._routed = policy or {}, routed
-        self._slicings = {
-            name: (Slicing(data.samples.population, codes, len(values)), values)
-            for name, (codes, values) in data.samples.slices.items()
-        }
+        self._slicer = Slicer(data)
         self._snapshots = Snapshots(layer, data, self._halves, tracking.format) if tracking else None
         self._advises = needs.advice and len(data.classes) <= _MOST_ADVISED
         self.restart()
@@ -187,30 +185,28 @@ class Measurer:
         threshold = decided.calibration.threshold
         if threshold is None or not self._needs.portable:
             return None
-        portable = threshold if decided.verified else portable_threshold(threshold, scores.next_below(threshold))
+        portable = threshold if decided.verified else portable_on(scores, threshold)
         return None if portable is None else flipped(portable, self._data.lower_is_better)
 
     def _shipped(self, name: str, scores: ClassScores) -> Shipped | None:
         """Count the rows at the threshold in production. The class's own key wins over the policy."""
-        settings, lower_is_better = self._layer.settings(name), self._data.lower_is_better
+        settings = self._layer.settings(name)
         typed = settings.target.shipped_threshold
         shipped = typed if "shipped_threshold" in settings.own_keys else self._policy.get(name, typed)
-        if shipped is None:
-            return None
-        return Shipped(Threshold(shipped, None, lower_is_better), count_at(scores, flipped(shipped, lower_is_better)))
+        return None if shipped is None else self._slicer.in_production(settings.target, scores, shipped)
 
     def _slices(self, target: Target, calibration: Calibration, scores: ClassScores) -> list[Cell]:
         """Count the held-out decisions within each value of each slice column."""
-        if not self._slicings:
-            return []
         thresholds = calibration.fold_thresholds or [calibration.threshold] * scores.population.folds
-        fired, cells = fired_out_of_fold(scores, thresholds), []
-        negatives_matter = not all(rate.counts_hits for rate in target.rates)
-        for column, (slicing, values) in self._slicings.items():
-            for value, counts in zip(values, slicing.count(scores, fired), strict=True):
-                if counts.fired or counts.fn or (negatives_matter and counts.tn):
-                    cells.append(Cell(column, value, counts))
-        return cells
+        return self._slicer.cells(target, scores, thresholds)
+
+
+def portable_on(scores: ClassScores, threshold: float) -> float | None:
+    """Return the threshold for a policy, in the units of the search. It never reaches the floor."""
+    below = scores.next_below(threshold)
+    # Without a lower score, the file says nothing of what lies between the threshold and the floor.
+    is_lowest = below <= scores.floor and not (scores.rows_over(-np.inf).score < threshold).any()
+    return portable_threshold(threshold, below, half_way=not is_lowest)
 
 
 def _in_user_units(measured: Measurement, scores: ClassScores, lower_is_better: bool) -> Measurement:

@@ -9,8 +9,6 @@ from pytest_shipgate.checks.advice import cascade_miss_lines, describe_goal, ind
 from pytest_shipgate.checks.waivers import BEHIND
 from pytest_shipgate.config.settings import Target, Waiver
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status
-from pytest_shipgate.stats.bounds import EXACT
-from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import RECALL, Goal
 from pytest_shipgate.text import counted, goal, listed, percent, points, printable, quoted
 
@@ -72,6 +70,8 @@ def verdict_counts(gate: GateResult) -> str:
         parts.append(f"{counted(classes, 'class')} not judged")
     if layers := sum(layer.unreached for layer in gate.layers):
         parts.append(f"{counted(layers, 'layer')} not judged")
+    if gate.run_failure:
+        parts.append(f"but {gate.run_failure}")
     return ", ".join(parts)
 
 
@@ -240,30 +240,16 @@ def layer_warnings(layer: LayerResult) -> list[str]:
 
 
 def _threshold_warnings(layer: LayerResult) -> list[str]:
-    """Warn of thresholds that test nothing, or that break a limit on all rows."""
-    warnings = []
-    if names := [result.name for result in layer.classes if result.fires_on_every_row and result.negatives]:
-        warnings.append(
-            f"The threshold of {listed(names)} fires on every row, so it tests nothing: a model without any skill "
-            "would meet this goal too. Raise the goal, or add a limit that such a model fails."
-        )
-    if names := [result.name for result in layer.classes if _breaks_a_limit(result, result.calibration.all_rows)]:
-        warnings.append(
-            f"On all rows, the threshold to ship for {listed(names)} clearly breaks a limit that the held-out figures "
-            "keep. Lock a `threshold` that keeps it, or raise the goal."
-        )
-    if names := [
-        one.name for one in layer.classes if one.measured.shipped and _breaks_a_limit(one, one.measured.shipped.counts)
-    ]:
-        warnings.append(f"Production's threshold for {listed(names)} clearly breaks a limit on today's rows.")
-    return warnings
-
-
-def _breaks_a_limit(result: ClassResult, counts: Counts | None) -> bool:
-    """Whether counts refute a limit that the class keeps held out. Coarse scores can make the two differ."""
-    if counts is None or not result.measured.meets_target:
-        return False
-    return any(counts.refutes(limit, result.target.confidence, EXACT) for limit in result.target.limits)
+    """Warn of a precision goal that is met by firing on every row. Under other goals, that fails `reach`."""
+    names = [
+        one.name for one in layer.classes if one.fires_on_every_row and one.negatives and one.measured.meets_target
+    ]
+    if not names:
+        return []
+    return [
+        f"The threshold of {listed(names)} fires on every row, so it tests nothing: a model without any skill "
+        "would meet this goal too. Raise the goal, or add a limit that such a model fails."
+    ]
 
 
 def _policy_warnings(layer: LayerResult) -> list[str]:
