@@ -41,10 +41,13 @@ class NewerPolicyError(PolicyError):
     """A policy from a later release."""
 
 
-def load_policy(path: AnyPath, models: Mapping[str, AnyPath | Iterable[AnyPath]] | None = None) -> Policy:
+def load_policy(
+    path: AnyPath, models: Mapping[str, AnyPath | Iterable[AnyPath]] | None = None, *, partial: bool = False
+) -> Policy:
     """Read a policy to serve it. `models` gives, by layer, the model files that the service is about to use.
 
     It raises ValueError for a verdict other than `pass`, a damaged, edited or newer file, or an ungated model.
+    Unless `partial` is true, it also does for a policy that leaves off a whole layer, or a class with a recall goal.
 
     >>> policy = load_policy("policy.json")
     >>> policy.layers
@@ -55,6 +58,8 @@ def load_policy(path: AnyPath, models: Mapping[str, AnyPath | Iterable[AnyPath]]
     policy = Policy(path)
     if policy.verdict != "pass":
         raise PolicyError(f"{path}: its verdict is {policy.verdict!r}, not 'pass'. Ship the policy of a green run.")
+    if not partial:
+        policy.check_whole()
     for layer in policy.layers:  # a fault should show now, and not at some later request
         policy.thresholds(layer)
     for layer, files in (models or {}).items():
@@ -119,6 +124,21 @@ class Policy:
                 name: self._read_threshold(name, entry, lower) for name, entry in entries.items()
             }
         return self._thresholds[layer]
+
+    def check_whole(self) -> None:
+        """Raise ValueError if the policy records that a whole layer is off, or a class with a recall goal."""
+        off = self._document.get("off", {})
+        try:
+            names = [f"the whole layer {layer!r}" for layer in off.get("layers", [])]
+            for layer, classes in off.get("classes", {}).items():
+                names += [f"the class {name!r} of {layer!r} (it has a recall goal)" for name in classes]
+        except (AttributeError, TypeError):
+            raise PolicyError(f"{self._name}: it is corrupt (`off` does not list layers and classes).") from None
+        if names:
+            raise PolicyError(
+                f"{self._name}: it leaves off {', '.join(names)}. What is off never fires. "
+                "Ship a policy in which they pass, or accept this one with `load_policy(..., partial=True)`."
+            )
 
     def check_model(self, layer: str, files: AnyPath | Iterable[AnyPath]) -> None:
         """Raise ValueError unless the layer's thresholds were made for this model."""

@@ -32,6 +32,8 @@ class Snapshot(NamedTuple):
     format: int = 2
     behind: bool = False
     origin: Origin | None = None
+    shipped: bool | None = None  # whether it was in the policy; formats 1 and 2 do not say
+    adopted: bool = False  # whether its gate keeps the classes that ship
 
     @property
     def positives(self) -> int:

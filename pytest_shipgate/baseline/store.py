@@ -44,6 +44,8 @@ def dump_baseline(baseline: Baseline) -> str:
         if origin := next(iter(classes.values())).origin:
             models[layer] = {"model": origin.model, "scores": origin.scores}
     document: dict[str, Any] = {"format": FORMAT}
+    if any(snapshot.adopted for classes in baseline.values() for snapshot in classes.values()):
+        document["adopted"] = True
     if models:
         document["models"] = models
     document["layers"] = layers
@@ -54,6 +56,8 @@ def _dump_class(snapshot: Snapshot) -> dict[str, Any]:
     """Make the JSON entry of one class."""
     counts = snapshot.held_out
     entry: dict[str, Any] = {"behind": True} if snapshot.behind else {}
+    if snapshot.shipped is not None:
+        entry["shipped"] = snapshot.shipped
     entry |= {"recall": _round_rate(counts.recall), "precision": _round_rate(counts.precision)}
     entry |= {"threshold": snapshot.threshold, "shown_as": snapshot.threshold and shortened(snapshot.threshold)}
     entry["held_out"] = {name: getattr(counts, name) for name in OUTCOMES}
@@ -101,7 +105,7 @@ def parse_baseline(data: bytes, name: str, remedy: str = REWRITE) -> Baseline:
                 raise ConfigError(
                     f"{name}: it is corrupt at {quoted(layer)} / {quoted(class_name)}. {remedy}"
                 ) from None
-            baseline.setdefault(layer, {})[class_name] = snapshot
+            baseline.setdefault(layer, {})[class_name] = snapshot._replace(adopted=document.get("adopted", False))
     if not baseline:
         raise ConfigError(f"{name}: it is corrupt (it has no layers). {remedy}")
     return baseline
@@ -126,6 +130,8 @@ def _parse_document(data: bytes, name: str, remedy: str) -> dict[str, Any]:
         )
     if type(version) is not int or version < 1 or not isinstance(document.get("layers"), dict):
         raise ConfigError(f"{name}: it is corrupt or another kind of file (it lacks `format` or `layers`). {remedy}")
+    if not isinstance(document.get("adopted", False), bool):
+        raise ConfigError(f"{name}: it is corrupt (`adopted` is neither true nor false). {remedy}")
     return dict(document)
 
 
@@ -153,6 +159,7 @@ def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
         and any(_is_number(settings.get(name)) for name in RATES)
         and re.fullmatch("[0-9a-f]{16}", entry["rows"])
         and isinstance(behind, bool)
+        and isinstance(entry.get("shipped", False), bool)
         and tracked
         and all(name in get_args(Measure) and _is_valid_figure(found) for name, found in tracked.items())
         and entry["recall"] == _round_rate(counts.recall)  # what a reviewer reads is what is compared
@@ -160,7 +167,7 @@ def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
     if not valid:
         raise ValueError
     threshold = None if threshold is None else Threshold(threshold, shortest=shown_as)
-    return Snapshot(counts, threshold, settings, entry["rows"], tracked, version, behind, origin)
+    return Snapshot(counts, threshold, settings, entry["rows"], tracked, version, behind, origin, entry.get("shipped"))
 
 
 def _is_valid_figure(tracked: Replicated) -> bool:

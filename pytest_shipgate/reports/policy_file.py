@@ -28,6 +28,8 @@ def render_policy(result: GateResult, config: Path) -> str:
     policy["verdict"] = result.verdict
     policy["layers"] = {layer.name: _shipped_classes(layer) for layer in result.layers}
     policy["left_out"] = {layer.name: _left_out(layer) for layer in result.layers}
+    if off := _off(result.layers):
+        policy["off"] = off
     if models := {layer.name: layer.origin.model for layer in result.layers if layer.origin}:
         policy["models"] = models
     inputs = {config, *(path for layer in result.layers for path in layer.inputs)}
@@ -49,6 +51,18 @@ def _shipped_classes(layer: LayerResult) -> dict[str, Any]:
         entry["held_out"] = counts_and_rates(result.held_out)
         classes[result.name] = entry
     return classes
+
+
+def _off(layers: list[LayerResult]) -> dict[str, Any]:
+    """List what a service must not lack unawares: layers that never fire, and left-out classes with a recall goal."""
+    whole, classes = [], {}
+    for layer in layers:
+        left_out = [result for result in layer.classes if not result.ships]
+        if layer.cut_off or len(left_out) == len(layer.classes):
+            whole.append(layer.name)
+        elif detectors := [result.name for result in left_out if result.target.recall is not None]:
+            classes[layer.name] = detectors
+    return {"layers": whole, "classes": classes} if whole or classes else {}
 
 
 def _left_out(layer: LayerResult) -> dict[str, str]:
