@@ -12,7 +12,7 @@ from tests.conftest import ROOT
 PACKAGE = "pytest_shipgate"
 # Each part may import those before it.
 PARTS = [
-    *("policy", "errors", "text", "threshold", "files", "progress", "stats", "config", "dataset", "read"),
+    *("policy", "errors", "text", "threshold", "files", "functions", "progress", "stats", "config", "dataset", "read"),
     *("snapshots", "measurements", "results"),
     *("baseline", "checks", "measure", "gate", "reports", "api", "runner", "cli", "plugin", "__init__", "__main__"),
 ]

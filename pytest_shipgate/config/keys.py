@@ -97,9 +97,9 @@ def when(looser: Callable[[Any, Any], bool]) -> Review:
     return review
 
 
-def when_set_to(lenient: object) -> Review:
-    """Make a review that lists a change to this value."""
-    return lambda name, old, new: [f"`{name}` is now {lenient}"] if old != new == lenient else []
+def when_set_to(*lenient: object) -> Review:
+    """Make a review that lists a change to one of these values."""
+    return lambda name, old, new: [f"`{name}` is now {new}"] if old != new and new in lenient else []
 
 
 def reads_other_data(name: str, old: Any, new: Any) -> list[str]:

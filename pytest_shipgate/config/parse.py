@@ -103,7 +103,9 @@ def _read_layer(node: Node, defaults: Target, folder: Path) -> Layer:
         raise node.error(f"`{node.key}` belongs to a layer. Put the layer's name above it, and indent it under that.")
     keys = node.mapping(LAYER_KEYS)
     if "scores" not in keys or not node.key:
-        raise node.error(f"layer {quoted(node.key)} needs a name and `scores`: a file, a glob or the word `fixture`.")
+        raise node.error(
+            f"layer {quoted(node.key)} needs a name and `scores`: a file, a glob, a function or `fixture`."
+        )
     source = _read_source(keys, folder)
     hard_labels = "prediction" in source.columns
     inherited = read_target(keys, defaults, hard_labels)
@@ -153,6 +155,8 @@ def _read_source(keys: dict[str, Node], folder: Path) -> Source:
                 raise keys[name].error(f"`{name}` here is about files, and a test feeds this layer. Remove it.")
     if source.folds == "files" and "fold" in source.columns:
         raise keys["folds"].error("`folds: files` and a `fold` column both give the folds. Keep one.")
+    if "truth_id" in source.columns and not source.truth:
+        raise keys["columns"].error("`truth_id` names a column of the `truth` file. Add that file, or use `id`.")
     if source.truth and "correct" in source.columns:
         raise keys["truth"].error("`truth` and a `correct` column both give the truth. Keep one.")
     if source.lower_is_better and "prediction" in source.columns:

@@ -28,6 +28,7 @@ from pytest_shipgate.config.keys import (
     when_replaced,
     when_set_to,
 )
+from pytest_shipgate.functions import split_function
 from pytest_shipgate.stats.bounds import Rule
 from pytest_shipgate.stats.goals import RATES, Goal, Rate
 
@@ -149,7 +150,7 @@ class Waiver(NamedTuple):
 
 # Where a layer's scores are, and what their columns mean.
 
-ROLES = ("label", "score", "class", "prediction", "correct", "fold", "id", "group", "count", "weight")
+ROLES = ("label", "score", "class", "prediction", "correct", "fold", "id", "truth_id", "group", "count", "weight")
 PLACEHOLDER = "{class}"
 RANK = "{k}"
 # The keys of `Source` that `calibrate` and `evaluate` take too.
@@ -199,7 +200,7 @@ def _read_class_names(node: Node) -> tuple[str, ...] | str:
 def _read_columns(node: Node) -> dict[str, str | tuple[str, ...]]:
     """Read which column has which role, and refuse roles that contradict each other."""
     nodes = node.mapping(ROLES)
-    columns = {role: value.name() for role, value in nodes.items() if role != "id"}
+    columns = {role: value.name() for role, value in nodes.items() if role not in ("id", "truth_id")}
     for role, name in columns.items():
         allowed = 1 if role in ("label", "score", "prediction") else 0
         if name.count(PLACEHOLDER) > allowed:
@@ -226,7 +227,14 @@ def _read_id(node: Node) -> str | tuple[str, ...]:
     """Read the column, or the columns, that identify a sample."""
     found = read_names(node)
     if not found or len(set(found)) < len(found) or any(PLACEHOLDER in name for name in found):
-        raise node.error("`id` takes a column, or a list of columns that together name a sample, each once.")
+        raise node.error(f"`{node.key}` takes a column, or a list of columns that together name a sample, each once.")
+    return found[0] if len(found) == 1 else found
+
+
+def _read_positive(node: Node) -> str | tuple[str, ...]:
+    """Read the label, or the labels, that count as positive."""
+    if not (found := tuple(dict.fromkeys(read_names(node)))):
+        raise node.error("`positive` is an empty list. Name at least one label, or remove the key.")
     return found[0] if len(found) == 1 else found
 
 
@@ -263,15 +271,15 @@ class Source(FileSettings):
 
     scores: tuple[str, ...] = key((), _read_scores, reads_other_data)  # empty when a test feeds the layer
     truth: tuple[str, ...] = key((), _read_paths, reads_other_data)
-    columns: Mapping[str, str | tuple[str, ...]] = key({}, _read_columns, reads_other_data)  # only `id` may be several
+    columns: Mapping[str, str | tuple[str, ...]] = key({}, _read_columns, reads_other_data)  # an id may be several
     where: Mapping[str, str] = key({}, _read_where, reads_other_data)
-    positive: str | None = key(None, Node.name, reads_other_data)
+    positive: str | tuple[str, ...] | None = key(None, _read_positive, reads_other_data)
     class_names: tuple[str, ...] | str | None = key(None, _read_class_names, reads_other_data)
     label_separator: str | None = key(None, Node.text, reads_other_data)
     folds: int | str | None = key(None, scalar(keys.parse_folds), never)
     slices: tuple[str, ...] = key((), _read_slice_columns, _review_slices)
-    blank_labels: str | None = key(None, scalar(choice("error", "skip")), when_set_to("skip"))
-    blank_scores: str = key("error", scalar(choice("error", "unscored")), when_set_to("unscored"))
+    blank_labels: str | None = key(None, scalar(choice("error", "skip", "negative")), when_set_to("skip", "negative"))
+    blank_scores: str = key("error", scalar(choice("error", "unscored", "skip")), when_set_to("unscored", "skip"))
     unlabelled: tuple[str, ...] = key((), read_names, reads_other_data)
     sampled_by: Literal["label", "score"] | None = key(None, scalar(choice("label", "score")), when(operator.ne))
     independent_rows: bool = key(False, scalar(keys.parse_flag), when(operator.lt))
@@ -281,6 +289,16 @@ class Source(FileSettings):
     def unweighted(self) -> Source:
         """Return the same source without its weights."""
         return replace(self, columns={k: v for k, v in self.columns.items() if k != "weight"}, weighs=False)
+
+    @property
+    def positives(self) -> tuple[str, ...]:
+        """The labels that `positive` lists. The first names the class."""
+        return (self.positive,) if isinstance(self.positive, str) else self.positive or ()
+
+    @property
+    def calls_a_function(self) -> bool:
+        """Whether a function of the user's gives some of the rows."""
+        return any(split_function(name)[1] for name in (*self.scores, *self.truth))
 
     @property
     def fold_count(self) -> int:

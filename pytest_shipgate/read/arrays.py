@@ -8,23 +8,19 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from pytest_shipgate.config.keys import MAX_FOLDS
 from pytest_shipgate.config.settings import PLACEHOLDER, Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.read.binary import series_from_array
 from pytest_shipgate.read.cells import as_text, names_of
 from pytest_shipgate.read.columns import fitting_patterns, match_pattern
 from pytest_shipgate.read.files import LoadedFile, make_frame
-from pytest_shipgate.read.json import series_from_values
 from pytest_shipgate.read.layer import assemble, stated_class_names
+from pytest_shipgate.read.objects import ARGUMENTS, to_series
 from pytest_shipgate.read.tables import Table
 from pytest_shipgate.text import listed
-
-_PLACE = "the arguments"
 
 
 class Arrays(NamedTuple):
@@ -77,14 +73,14 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
     for role, values in {"fold": folds, "group": arrays.groups, "id": arrays.ids, "weight": weights}.items():
         if values is not None:
             roles[role] = f"{role}s"
-            columns.append(_to_series(roles[role], values))
+            columns.append(to_series(roles[role], values))
 
     slices = _check_slices(arrays.slices, source, columns)
     spare = [] if arrays.predictions else list(_numeric_columns(others, len(columns[0])))
-    frame = make_frame([*columns, *spare, *(_to_series(name, values) for name, values in slices.items())], _PLACE)
+    frame = make_frame([*columns, *spare, *(to_series(name, values) for name, values in slices.items())], ARGUMENTS)
     if not frame.height:
         raise DataError("`y_true` is empty. Give one label per sample.")
-    table = Table([LoadedFile(_PLACE, frame, frame.height, lambda row: f"index {row}")])
+    table = Table([LoadedFile(ARGUMENTS, frame, frame.height, lambda row: f"index {row}")])
     # scikit-learn's `classes_` are the labels themselves, so numbers among them are never renamed.
     labels_are_names = arrays.classes is not None and any(name.lstrip("-").isdecimal() for name in names or ())
     source = replace(source, columns=roles, slices=tuple(slices))
@@ -107,13 +103,13 @@ def _numeric_columns(columns: Mapping[str, Any], size: int) -> Iterator[pl.Serie
     """Yield those of the columns that hold one number per sample."""
     for name, values in columns.items():
         with suppress(DataError):
-            if (cells := _to_series(name, values)).dtype.is_numeric() and len(cells) == size:
+            if (cells := to_series(name, values)).dtype.is_numeric() and len(cells) == size:
                 yield cells
 
 
 def _read_classes(classes: Any) -> list[str]:
     """Convert the `classes` argument to names, and refuse blanks and repeats."""
-    cells = _to_series("classes", classes)
+    cells = to_series("classes", classes)
     names: list[str] = [] if cells.dtype.is_nested() else as_text(cells).to_list()
     if not names or not all(names) or len(set(names)) < len(names):
         raise DataError(f"`classes` must name each score column once, in order, not {listed(names)}.")
@@ -147,17 +143,17 @@ def _read_argument(
     if isinstance(values, pl.LazyFrame):
         values = values.collect()
     if not (isinstance(values, Mapping) or hasattr(values, "columns")):
-        return argument, [_to_series(argument, values)], {}
+        return argument, [to_series(argument, values)], {}
     keys = list(values if isinstance(values, Mapping) else getattr(values, "column_names", values.columns))
     headers = names_of(map(str, keys))
     if len(set(headers)) < len(headers) or not headers:
         raise DataError(f"`{argument}` needs one column for each class, and has {listed(headers)}.")
     if len(keys) == 1 and (argument == "y_true" or names is None or len(names) > 1):
-        return argument, [_to_series(argument, values[keys[0]])], {}
+        return argument, [to_series(argument, values[keys[0]])], {}
     if names is not None and not set(names) <= set(headers):
         headers = _classes_of_headers(argument, headers, names)
     kept = {key: header for header, key in zip(headers, keys, strict=True) if names is None or header in names}
-    cells = [_to_series(f"{argument}[{header}]", values[key]) for key, header in kept.items()]
+    cells = [to_series(f"{argument}[{header}]", values[key]) for key, header in kept.items()]
     return f"{argument}[{PLACEHOLDER}]", cells, {f"{argument}.{key}": values[key] for key in keys if key not in kept}
 
 
@@ -174,39 +170,3 @@ def _classes_of_headers(argument: str, headers: list[str], names: Sequence[str])
         f"The columns of `{argument}` ({listed(headers, 5)}) are not named after `classes` ({listed(names, 5)}). "
         "Rename them, or pass `.to_numpy()` to match them by position."
     )
-
-
-def _to_series(name: str, values: Any) -> pl.Series:
-    """Convert a list, an array or a column of any library to a Polars column."""
-    if isinstance(values, pl.Series):
-        return (
-            series_from_values(name, list(map(_to_python, values))) if values.dtype == pl.Object else values.alias(name)
-        )
-    if hasattr(values, "toarray"):  # a SciPy sparse matrix
-        values = values.toarray()
-    if isinstance(values, np.ma.MaskedArray):
-        values = values.tolist()
-    is_array_like = hasattr(values, "__array__") or isinstance(values, Sequence)
-    if not is_array_like or isinstance(values, str | bytes | Mapping | set):
-        raise DataError(f"`{name}` must be a list, an array or a data frame, not {type(values).__name__}.")
-    try:
-        array = np.asarray(values)
-    except ValueError:  # rows of unlike lengths
-        array = np.empty(0, object)
-    # NumPy would turn a NaN in a list of names into the name "nan".
-    if array.dtype.kind != "O" and not (array.dtype.kind == "U" and isinstance(values, Sequence)):
-        return series_from_array(name, array, _PLACE)
-    items = list(values) if isinstance(values, Sequence) else array.tolist()
-    return series_from_values(name, items if set(map(type, items)) == {str} else list(map(_to_python, items)))
-
-
-def _to_python(value: Any) -> Any:
-    """Convert a value to plain Python lists, dicts and scalars, with None for every kind of blank."""
-    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' blanks
-        return None
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, Mapping):
-        return {key: _to_python(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [item if isinstance(item, float) else _to_python(item) for item in value]
-    return None if isinstance(value, float) and value != value else value

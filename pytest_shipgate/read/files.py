@@ -23,12 +23,17 @@ import polars as pl
 
 from pytest_shipgate.config.settings import RANK
 from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.functions import split_function
 from pytest_shipgate.read import limits
 from pytest_shipgate.text import composed, did_you_mean, natural_key, printable, quoted
 
 _BLOCK_BYTES = 2**18  # bytes; fits the cache
 _NUL_RUN = bytes(4)  # as long as the shortest row
 _GZIP_SAMPLE = 2**26  # bytes unpacked, after which the whole size is estimated
+USE_A_FUNCTION = (
+    'A function of a few lines can return any source as a table: set `scores: FILE.py::FUNCTION`, as "Other formats" '
+    "in docs/file-formats.md shows."
+)
 UNNAMED = "(unnamed column {})"
 # What Spark, Hadoop, Dask, git, office programs and desktops keep beside data. None of it holds rows.
 _BOOKKEEPING = (
@@ -224,6 +229,7 @@ class LoadedFile(NamedTuple):
     omits_blanks: bool = False  # a column that is blank throughout is absent
     objects: Mapping[str, Sequence[Any]] = {}  # JSON's nested cells as written, which `frame` holds flattened
     derived: Mapping[str, DerivedColumn] = {}  # beside the columns of `frame`, or in their place
+    code: Sequence[Path] = ()  # the user's files that ran, where a function gave the rows
 
     @property
     def schema(self) -> dict[str, pl.DataType]:
@@ -342,7 +348,7 @@ def find_files(patterns: Sequence[str], folder: Path) -> list[str]:
 
 
 def search_files(patterns: Sequence[str], folder: Path) -> FoundFiles:
-    """Find the files that the paths, globs and folders name.
+    """Find the files that the paths, globs and folders name. A function keeps its name.
 
     Each file is listed to be read, listed as skipped, or refused.
 
@@ -370,7 +376,7 @@ def search_files(patterns: Sequence[str], folder: Path) -> FoundFiles:
 
 def _expand_pattern(pattern: str, folder: Path, skipped: set[str]) -> list[str]:
     """Return the data files of one path, glob or folder, and add those that are set aside to `skipped`."""
-    if (folder / pattern).is_file():
+    if (folder / split_function(pattern)[0]).is_file():
         return [Path(pattern).as_posix()]
     matches = [Path(pattern)] if os.path.lexists(folder / pattern) else _glob(pattern, folder)
     typed = set(Path(pattern).parts)  # a hidden folder is read if the user names it
@@ -465,7 +471,10 @@ def _refuse_overwritten_parts(names: list[Path], folder: Path) -> None:
 
 def _nothing_found_error(pattern: str, folder: Path) -> DataError:
     """Return the error for a path or glob that matches no data file."""
+    pattern, function = split_function(pattern)
     path = folder / pattern
+    if not function and re.search(r"\.py:|::", pattern):
+        return DataError(f"{printable(pattern)}: name a function as FILE.py::FUNCTION, such as scores.py::load.")
     if path.is_dir():
         return DataError(f"{printable(pattern)}: this folder holds no data files. Write them before the gate runs.")
     hint = did_you_mean(path.name, os.listdir(path.parent) if path.parent.is_dir() else [])

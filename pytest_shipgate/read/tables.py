@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,10 +19,13 @@ import polars as pl
 from pytest_shipgate.config.settings import FileSettings
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.functions import split_function
+from pytest_shipgate.policy import model_hash
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.binary import read_arrow, read_arrow_stream, read_excel, read_numpy, read_parquet
 from pytest_shipgate.read.cells import as_text, encode, holds_one_each, looks_numeric, refuse_huge_cells
 from pytest_shipgate.read.files import (
+    USE_A_FUNCTION,
     EmptyFileError,
     ExpectedColumns,
     FoundFiles,
@@ -33,6 +38,7 @@ from pytest_shipgate.read.files import (
 )
 from pytest_shipgate.read.json import read_json
 from pytest_shipgate.read.nested import add_path_columns, convert_printed_lists, convert_spark_vectors, paths_to_numbers
+from pytest_shipgate.read.objects import hash_table, read_function
 from pytest_shipgate.read.text import read_delimited
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.text import listed, printable, quoted
@@ -245,6 +251,17 @@ def open_tables(
     return score_table, _drop_pandas_heading(score_table, truth_table)
 
 
+def hash_scores(scores: Sequence[str], folder: Path) -> str:
+    """Hash a layer's score files, or what its functions return, so that a baseline can tell when they are stale."""
+    names = search_files(scores, folder).files
+    hashes = [
+        hash_table(read_function(name, Request(folder, name))) if split_function(name)[1] else model_hash(folder / name)
+        for name in names
+    ]
+    # Baselines store this, so it must stay what `model_hash` gives for a list of files.
+    return hashes[0] if len(hashes) == 1 else hashlib.sha256(json.dumps(sorted(hashes)).encode()).hexdigest()
+
+
 def _open_table(found: FoundFiles, template: Request, expected: ExpectedColumns, are_folds: bool) -> Table:
     """Read the files that were found as one table. The path of `template` is the folder that their names start from."""
     names, skipped = found
@@ -252,7 +269,8 @@ def _open_table(found: FoundFiles, template: Request, expected: ExpectedColumns,
     for name in names:
         request = template._replace(path=(template.path / name).absolute(), name=printable(name))
         try:
-            loaded[name] = _rename_pandas_heading(read_file(request), request)
+            file = read_function(name, template) if split_function(name)[1] else read_file(request)
+            loaded[name] = _rename_pandas_heading(file, request)
         except EmptyFileError:
             if are_folds or not is_part(request.path) or (name == names[-1] and not loaded):
                 raise
@@ -262,7 +280,8 @@ def _open_table(found: FoundFiles, template: Request, expected: ExpectedColumns,
     parts = [_unpack_nested_cells(part, expected) for part in _add_folder_columns(filled)]
     table = Table(_add_omitted_columns(parts))
     limits.check_rows(table.height, table.name)
-    table.inputs = [template.path / name for name in names]
+    table.inputs = [template.path / name for name in names if not split_function(name)[1]]
+    table.inputs += [path for file in loaded.values() for path in file.code]
     blank = [name for name in names if name not in loaded]
     table.skipped = {
         f"hidden or temporary files and folders ({listed(skipped, 5)})": len(skipped),
@@ -346,10 +365,12 @@ def _choose_reader(request: Request) -> Callable[[Request], LoadedFile]:
         raise EmptyFileError(request.name)
     if start == b"versio":
         return read_delimited  # which knows a Git LFS pointer, whatever it stands for
+    if suffix == ".py":
+        raise DataError(f"{request.name}: name the function that returns the table, as in {request.name}::load.")
     if suffix in _REFUSED_SUFFIXES or start.startswith(b"\x80"):
         raise DataError(
             f"{request.name}: this kind of file is not read, and pickles never are. "
-            "Save the scores as CSV, Parquet, JSON Lines, .npy or .xlsx."
+            f"Save the scores as CSV, Parquet, JSON Lines, .npy or .xlsx. {USE_A_FUNCTION}"
         )
     for magic, read in _READER_BY_MAGIC.items():
         if start.startswith(magic):

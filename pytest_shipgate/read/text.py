@@ -19,6 +19,7 @@ import polars as pl
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.files import (
+    USE_A_FUNCTION,
     LoadedFile,
     Request,
     count_characters,
@@ -42,10 +43,6 @@ from pytest_shipgate.stats.arrays import Ints
 _SAMPLE_CHARACTERS = 2**22
 _CELLS_AT_ONCE = 500_000
 _LOOK_AHEAD = 1000  # rows, to tell one bad row from a file of uneven ones
-_RECIPE = (
-    'Read the file in a few lines and feed it to the `shipgate` fixture, as "Other formats" in '
-    "docs/file-formats.md shows."
-)
 _TELLING_CHARACTERS = 2000  # characters of a line that are enough to tell
 _STARRED = re.compile(r"[\s,]\*[01]")
 _VOWPAL_WABBIT = re.compile(r"\w+:-?[0-9.]+(e-?[0-9]+)?[ ,]\w+:-?[0-9.]")
@@ -234,7 +231,7 @@ def _row_width_error(place: str, found: int, width: int, uneven: bool) -> DataEr
     if uneven:
         remedy = (
             "Later rows differ too, and rows of several lengths are not supported. If cells hold the separator, "
-            f"put quotes around them. Does each row end in its own list of tags? {_RECIPE}"
+            f"put quotes around them. Does each row end in its own list of tags? {USE_A_FUNCTION}"
         )
     elif found < width:
         remedy = "The file may be truncated, or this line is not data. Export it again, or remove the line."
@@ -247,7 +244,7 @@ def _refuse_other_formats(lines: list[str], request: Request) -> None:
     """Refuse, by name, text that looks like a table and would be misread as one. `lines` are the first of the file."""
     filled = [text for line in lines if (text := line[:_TELLING_CHARACTERS].strip()) and not text.startswith("%")]
     if filled and (kind := _name_other_format(filled, bool(request.header))):
-        raise DataError(f"{request.name}: {kind} is not supported. {_RECIPE}")
+        raise DataError(f"{request.name}: {kind} is not supported. {USE_A_FUNCTION}")
 
 
 def _name_other_format(lines: list[str], has_stated_header: bool) -> str | None:
