@@ -13,6 +13,7 @@ from pytest_shipgate.checks.waivers import apply_waivers
 from pytest_shipgate.config.settings import Config, Layer, Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
+from pytest_shipgate.functions import calling_once
 from pytest_shipgate.measure.cascade import Routes, grade_as_deployed
 from pytest_shipgate.measure.firing import mask_scores, refuse_flattering, with_tracked
 from pytest_shipgate.measure.layer import measure_layer, measure_snapshots
@@ -23,11 +24,14 @@ from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.snapshots import Snapshot
 
 
-def run_gate(config: Config, reference: Reference | None, needs: ReportNeeds) -> GateResult:
-    """Judge every layer that is read from files. One that a test feeds is left `unreached`."""
-    judged = judge_files(
-        judging_order(config, reference, config.layers), reference, needs, routes_of(config, reference)
-    )
+def run_gate(config: Config, reference: Reference | None, needs: ReportNeeds, listing: bool = False) -> GateResult:
+    """Judge every layer that is read from files. One that a test feeds is left `unreached`.
+
+    A run that is only `listing` its tests calls none of the user's functions.
+    """
+    order = judging_order(config, reference, config.layers)
+    with calling_once(listing):
+        judged = judge_files(order, reference, needs, routes_of(config, reference))
     layers = [
         judged.get(name) or LayerResult(name, layer.file, layer.line, unreached=True)
         for name, layer in config.layers.items()

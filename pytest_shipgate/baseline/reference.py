@@ -38,6 +38,7 @@ class Reference:
     # Only against a git ref.
     ref: str | None = None
     config: Config | None = None  # the ref's
+    commit: tuple[Repository, str] | None = None  # where the ref's files are read
     working: Baseline | None = None  # the working tree's baseline
     review: tuple[str, ...] = ()
     vanished: Mapping[Place, Snapshot] = field(default_factory=dict)  # stored classes that no class continues
@@ -175,6 +176,7 @@ def _load_at_ref(config: Config, ref: str) -> Reference:
         pasts=pasts,
         ref=gate.ref,
         config=at_ref,
+        commit=gate.commit,
         working=working,
         review=tuple(gate.review),
         vanished=find_vanished(config, pasts, stored, working),
@@ -191,6 +193,11 @@ class _GateAtRef:
         self._repository = Repository(today.path.parent).seen_from(Path.cwd())
         self._commit = self._repository.resolve(ref)
         self._config_is_new = False
+
+    @property
+    def commit(self) -> tuple[Repository, str]:
+        """The repository, and the commit that the ref names."""
+        return self._repository, self._commit
 
     def config(self) -> Config | None:
         """Read the ref's config. None where it has none, or one that cannot be read."""

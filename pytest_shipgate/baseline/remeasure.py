@@ -16,7 +16,7 @@ from pytest_shipgate.snapshots import Snapshot
 
 # Today's scores under other settings: a snapshot, in the given format, of each class that those settings name.
 Remeasure = Callable[[Layer, int], dict[str, Snapshot]]
-_DESIGN_ROLES = ("id", "group", "fold", "weight")
+_DESIGN_ROLES = ("id", "truth_id", "group", "fold", "weight")
 
 
 def measure_as_stored(

@@ -12,6 +12,8 @@ from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.baseline.renames import rename_config
 from pytest_shipgate.config.changes import list_loosened, list_lost_in_move
 from pytest_shipgate.config.settings import Config, Layer
+from pytest_shipgate.errors import ConfigError
+from pytest_shipgate.files import relative_name
 from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.text import counted, listed, percent, quoted
@@ -20,7 +22,8 @@ _UPDATE = "Run `pytest --shipgate-update`"
 
 
 def review_config(layers: list[LayerResult], config: Config, reference: Reference) -> Iterator[str]:
-    """List what the config has loosened since the ref."""
+    """List what the config has loosened since the ref, and the code behind its rows that has changed."""
+    yield from _changed_code(layers, config, reference)
     if reference.config is None:
         return
     present: dict[str, Collection[str]] = dict(reference.working or {})
@@ -33,6 +36,24 @@ def review_config(layers: list[LayerResult], config: Config, reference: Referenc
         for former in former_layers.values():
             for change in [*list_lost_in_move(former, config.layers[name]), *_new_waiver(former, config.layers[name])]:
                 yield f"{name}, for the classes that came from {former.name}: {change}"
+
+
+def _changed_code(layers: list[LayerResult], config: Config, reference: Reference) -> Iterator[str]:
+    """List the changed files of each layer's functions. An edit there can drop rows or mend labels, unseen."""
+    if reference.commit is None:
+        return
+    repository, commit = reference.commit
+    for layer in layers:
+        for path in dict.fromkeys(path for path in layer.inputs if path.suffix == ".py"):
+            name = relative_name(path, config.path.parent)
+            try:
+                before = repository.read(commit, path)
+            except ConfigError:
+                yield f"{layer.name}: its rows come from code in {name}, which cannot be read at {reference.ref}"
+                continue
+            # A new file shows as a change to `scores` or `truth`, or to the file that imports it.
+            if before is not None and before.splitlines() != path.read_bytes().splitlines():
+                yield f"{layer.name}: its rows come from code in {name}, which changed since {reference.ref}"
 
 
 def _new_waiver(old: Layer, new: Layer) -> list[str]:

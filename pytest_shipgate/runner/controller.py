@@ -110,7 +110,7 @@ class Controller:
 
     def _judge(self, process: GateProcess | None) -> GateResult:
         """Judge the layers that read files, in that process or else in this one."""
-        arguments = self._options.gate, self._options.reference, self._options.needs
+        arguments = self._options.gate, self._options.reference, self._options.needs, only_lists(self._config.option)
         if process is not None:
             return process.run_gate(*arguments)
         from pytest_shipgate.gate import run_gate  # it loads Polars
@@ -184,11 +184,25 @@ class Controller:
 
     def _rewritten_layers(self) -> list[str]:
         """Name the layers whose files a test changed after they were judged, so that their results no longer hold."""
-        if self._stamp_inputs() == self._stamps:
+        changed = {name for name, stamps in self._stamp_inputs().items() if stamps != self._stamps[name]}
+        if not changed:
             return []
+        from pytest_shipgate.gate import judge_files, judging_order, routes_of  # it loads Polars
+
+        gate, reference = self._options.gate, self._options.reference
+        rewritten, doubtful = [], []
+        for name in gate.layers:
+            chain = judging_order(gate, reference, [name])
+            if gate.layers[name].fed or changed.isdisjoint(layer.name for layer in chain):
+                continue
+            if any(layer.source.calls_a_function for layer in chain):  # it is called once, so it cannot be checked
+                rewritten.append(name)
+            else:
+                doubtful.append(name)
         before = {layer.name: _without_plot_data(layer) for layer in self._judged.layers}
-        now = self._judge(process=None)
-        return [layer.name for layer in now.layers if _without_plot_data(layer) != before[layer.name]]
+        order = judging_order(gate, reference, doubtful)
+        now = judge_files(order, reference, self._options.needs, routes_of(gate, reference))
+        return rewritten + [name for name in doubtful if _without_plot_data(now[name]) != before[name]]
 
     def _is_partial_on_purpose(self) -> bool:
         """Whether the user asked for a part of the gate, by --shipgate-partial or by node ids whose tests all ran."""

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from pytest_shipgate.config.document import MAX_BYTES
 from pytest_shipgate.files import real, relative_name
+from pytest_shipgate.functions import split_function
 
 if TYPE_CHECKING:
     from pytest_shipgate.config.settings import Config, Layer
@@ -35,7 +36,7 @@ def _input_names(layer: Layer) -> list[str]:
     """List the files, folders and globs that a layer reads, as the config spells them."""
     source = layer.source
     values = (*source.scores, *source.truth, source.class_names, layer.shipped_policy, *layer.model)
-    return [value for value in values if isinstance(value, str)]
+    return [split_function(value)[0] for value in values if isinstance(value, str)]
 
 
 def _input_files(layer: Layer) -> list[Path]:
@@ -79,7 +80,7 @@ def may_be_input(path: Path, config: Path) -> bool:
     if re.search(_NOT_IN_A_WORD, relative_name(path, config.parent)) and path.name in text:
         return True
     without_comments = re.sub(r"(?m)(^|\s)#.*", "", text)
-    for word in set(re.split(_NOT_IN_A_WORD, without_comments)):
+    for word in {split_function(word)[0] for word in re.split(_NOT_IN_A_WORD, without_comments)}:
         looks_like_a_path = re.search(r"[./*]", word) and word.strip("./*")
         names_a_file = os.path.isfile(config.parent / word)
         if (looks_like_a_path or names_a_file) and _covers(word, config.parent, path):

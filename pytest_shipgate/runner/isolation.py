@@ -44,13 +44,16 @@ class GateProcess:
         command = [sys.executable, "-c", _PROGRAM, *(str(folder) for folder in sys.path)]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
-    def run_gate(self, config: Config, reference: Reference | None, needs: ReportNeeds) -> GateResult:
+    def run_gate(self, config: Config, reference: Reference | None, needs: ReportNeeds, listing: bool) -> GateResult:
         """Return what `gate.run_gate` returns in that process, or raise what it raises."""
         requests, answers = self._process.stdin, self._process.stdout
         assert requests is not None
         assert answers is not None
         try:
-            pickle.dump((config, reference, needs), requests, pickle.HIGHEST_PROTOCOL)
+            # A user's function must see what conftest.py and other plugins have set since the process started.
+            pickle.dump(
+                (dict(os.environ), sys.path, (config, reference, needs, listing)), requests, pickle.HIGHEST_PROTOCOL
+            )
             requests.close()
             answer: GateResult | Exception = pickle.load(answers)
         except (EOFError, OSError, pickle.UnpicklingError):
@@ -84,9 +87,11 @@ def serve() -> None:
 
     answer: object
     try:
-        arguments = pickle.load(sys.stdin.buffer)
+        environment, sys.path[:], arguments = pickle.load(sys.stdin.buffer)
     except EOFError:  # pytest has gone
         return
+    os.environ.clear()
+    os.environ.update(environment)
     try:
         answer = run_gate(*arguments)
     except ShipgateError as error:
