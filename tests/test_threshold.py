@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_shipgate import calibrate
+from pytest_shipgate.policy import load_policy
 
 
 def parted(positive, negative, **keys):
@@ -74,9 +75,36 @@ def test_a_portable_threshold_parts_two_scores_in_every_arithmetic(threshold, ga
             assert float(cast_score(below)) < float(cast_threshold(portable)) < float(cast_score(threshold))
 
 
-def test_a_portable_threshold_is_short_or_absent():
-    assert parted(0.6, 8 / 15).portable_threshold == 0.599999
-    assert parted(0.6, 0.6 - 1e-12).portable_threshold is None
+@pytest.mark.parametrize(
+    ("positive", "negative", "portable"),
+    [(0.6, 0.5, 0.55), (0.2, 0.3, 0.25), (1.0, -3.0, -1.0), (0.6, 0.6 - 1e-12, None)],
+)
+def test_a_portable_threshold_lies_half_way_if_float32_can_part_the_scores(positive, negative, portable):
+    assert parted(positive, negative).portable_threshold == portable
+
+
+@pytest.mark.parametrize(
+    ("negative", "floor", "portable"),
+    [(0, 0, 0.3), (0.1, 0.5, 0.55), (-np.inf, 0, 0.599999), (-np.inf, None, 0.599999)],
+)
+def test_it_stays_over_the_floor_and_close_to_the_lowest_score_of_a_file(negative, floor, portable):
+    assert calibrate([1, 0] * 50, [0.6, negative] * 50, precision=0.8, floor=floor).portable_threshold == portable
+
+
+@pytest.mark.parametrize("lower", [False, True])
+@pytest.mark.parametrize(
+    "stored", [lambda live: live.round(1), lambda live: live.astype(np.float16).astype(np.float32)]
+)
+def test_a_policy_fires_on_the_live_scores_of_the_rows_that_the_rounded_file_fired_on(project, stored, lower):
+    label = np.arange(600) % 2
+    live = 100 + np.random.default_rng(0).normal(label * (-0.3 if lower else 0.3), 0.1)
+    pl.DataFrame({"label": label, "score": stored(live)}).write_parquet("s.parquet")
+    project.write("shipgate.yaml", f"layers: {{m: {{scores: s.parquet, precision: 0.9, lower_is_better: {lower}}}}}")
+    threshold = project.run("--shipgate-report=policy:policy.json").classes["positive"]["threshold"]
+    graded = (stored(live) <= threshold if lower else stored(live) >= threshold).tolist()
+    policy = load_policy("policy.json")
+    for scores in (live, live.astype(np.float32), stored(live)):
+        assert [bool(policy.fired("m", {"positive": score})) for score in scores] == graded
 
 
 @pytest.mark.parametrize("shift", [0, -5, 1 - 1e-9])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from pytest_shipgate import ShipgateError, calibrate, evaluate
-from tests.checks.rows import NEGATIVES, bells, judged, perfect, unrolled
+from tests.checks.rows import NEGATIVES, bells, judged, perfect, unrolled, write
 from tests.helpers import by_name, gate
 
 
@@ -220,16 +220,15 @@ def test_judged_detections_count_alike_in_any_order_and_once(project, order):
     assert found["status"] == "fail"
 
 
-def test_a_threshold_to_ship_that_breaks_a_limit_is_pointed_out():
+def test_a_threshold_to_ship_that_breaks_a_limit_fails(project):
     """No four folds can show the goal at a score of 4, and all five can."""
-    truth, score = (
-        np.repeat([True, True, False, False], [500, 425, 86, 900]),
-        np.repeat([5, 4, 4, 1], [500, 425, 86, 900]),
-    )
-    result = calibrate(truth, score, precision=0.8992, max_fpr=0.03, folds=np.arange(len(truth)) % 5)
-    assert (result.passed, result.threshold, result.held_out.fp) == (True, 4, 0)
-    assert "clearly breaks a limit" in result.message
-    assert "breaks a limit" not in calibrate(truth, score, precision=0.95, max_fpr=0.03).message
+    rows = [(500, 1, 5), (425, 1, 4), (86, 0, 4), (900, 0, 1)]
+    write(project, rows, "classes: {positive: {precision: 0.8992, max_fpr: 0.03}}")
+    found = project.run().classes["positive"]
+    assert (found["failed"], found["threshold"], found["held_out"]["fp"]) == (["fpr"], 4, 0)
+    assert "the threshold to ship, 4, gives a false-positive rate of 8.7%: 86 of 986" in found["message"]
+    assert found["suggestion"] is None  # every easier level ships that threshold too
+    assert judged(*rows, precision=0.95, max_fpr=0.03).passed
 
 
 def test_a_class_goal_that_drops_one_of_the_layers_is_noted(project):

@@ -103,17 +103,44 @@ def test_a_written_policy_passes_as_the_shipped_one(project):
     assert (second.classes["hat"]["shipped"]["gain"], second.report["layers"][0]["not_shipped"]) == (0, ["snare"])
 
 
-def test_a_policy_passes_where_held_out_recall_is_the_higher_one():
+def test_a_limit_that_only_held_out_rows_keep_fails_once():
     for seed in range(60):
         truth = np.arange(400) < 100
         score = np.random.default_rng(seed).normal(truth * 2.0)
         first = calibrate(truth, score, precision=0.7)
         if first.passed and (score[truth] >= first.threshold).mean() < first.held_out.recall:
-            assert calibrate(
-                truth, score, precision=0.7, min_recall=first.held_out.recall, shipped_threshold=first.threshold
-            ).passed
+            keys = {"min_recall": first.held_out.recall, "shipped_threshold": first.threshold}
+            assert calibrate(truth, score, precision=0.7, **keys).failed == ["recall"]
             return
     pytest.fail("no seed gave such a class")
+
+
+@pytest.mark.parametrize("source", ["shipped_threshold: 0.5", "shipped_policy: live.json"])
+def test_production_is_graded_where_no_threshold_can_be_calibrated(project, source):
+    policy = {"format": 1, "verdict": "pass", "layers": {"drums": {"positive": {"threshold": 0.5}}}}
+    project.write("live.json", json.dumps(policy))
+    waiver = "\nwaive: {reason: known, checks: [reach]}"
+    write(project, [(100, 1, 0.9), (100, 0, 0.9), NEGATIVES], source + waiver)
+    run = project.run()
+    found = run.classes["positive"]
+    assert (run.ret, found["threshold"], found["failed"]) == (1, None, ["reach", "shipped"])
+    assert "100 of 200 right" in found["message"]
+
+
+def test_a_shipped_threshold_that_fires_on_every_row_meets_no_recall_goal():
+    found = judged((100, 1, 0.9), (500, 0, 0.2), precision=None, recall=0.9, shipped_threshold=0.1)
+    assert found.failed == ["shipped"]
+    assert "100.0% of the positives and 100.0% of the negatives" in found.message
+
+
+@pytest.mark.parametrize(("shipped", "failed"), [(0.5, ["slices"]), (0.8, [])])
+def test_slices_are_graded_at_the_shipped_threshold_and_a_new_policy_mends_them(project, shipped, failed):
+    runs = [(40, 0, 0.6), (350, 1, 0.9), NEGATIVES]
+    write(project, runs, f"slices: [site]\nshipped_threshold: {shipped}", ["bad"] * 60 + ["good"] * 830)
+    found = project.run("--shipgate-report=policy:new.json").classes["positive"]
+    assert found["failed"] == failed
+    assert not failed or "Where 'site' is 'bad': 20 of 60 right" in found["message"]
+    assert json.loads(project.read("new.json"))["layers"]["drums"]["positive"]["portable_threshold"] == 0.75
 
 
 @pytest.mark.parametrize(

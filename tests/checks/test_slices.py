@@ -92,3 +92,40 @@ def test_many_small_slices_at_their_floor_seldom_alarm():
             "slices" in calibrate(truth, predictions=found, recall=0.85, slices={"s": np.arange(3000) % 100}).failed
         )
     assert alarms <= 2
+
+
+def two_sites(found, missed, found_elsewhere=800, missed_elsewhere=200, **keys):
+    sizes = [found, missed, found_elsewhere, missed_elsewhere, 3000]
+    truth, score = np.repeat([1, 1, 1, 1, 0], sizes), np.repeat([0.9, 0, 0.9, 0, 0], sizes)
+    site = np.repeat(["here", "here", "there", "there", "there"], sizes)
+    return calibrate(truth, score, slices={"site": site}, **{"precision": 0.9} | keys)
+
+
+def test_a_slice_in_which_none_of_many_positives_is_found_fails_without_any_key(project):
+    runs, site = [(60, 1, 0.0), (240, 1, 0.9), NEGATIVES], ["deaf"] * 60 + ["good"] * 740
+    write(project, runs, "slices: [site]", site)
+    run = project.run()
+    assert (run.ret, run.classes["positive"]["failed"]) == (1, ["slices"])
+    assert "Where 'site' is 'deaf': 0 of 60 positives found, and the other slices have 100.0% recall." in run.text
+    write(project, runs, "slices: {site: {min_recall: 0}}", site)
+    assert project.run().ret == 0
+
+
+@pytest.mark.parametrize(
+    ("counts", "failed"),
+    [
+        ((0, 10), ["slices"]),
+        ((0, 9), []),  # too few
+        ((1, 300), ["slices"]),  # next to none
+        ((60, 240), []),  # low, which is for `min_recall` to judge
+        ((0, 40, 50, 950), []),  # at 5% recall, that happens in one slice of eight
+        ((0, 300, 100, 900), ["slices"]),
+    ],
+)
+@pytest.mark.parametrize("keys", [{}, {"precision": None, "fpr": 0.01}, {"prevalence": 0.2}])
+def test_a_missed_slice_is_tested_against_the_recall_elsewhere(counts, failed, keys):
+    assert two_sites(*counts, **keys).failed == failed
+
+
+def test_one_missed_group_is_no_missed_slice():
+    assert two_sites(0, 50, groups=np.maximum(np.arange(4050), 49), max_recall_swing=None).failed == []

@@ -47,6 +47,9 @@ def differences(kept, now, path=""):
         for index, (before, after) in enumerate(zip(kept, now, strict=True)):
             name = before.get("name", index) if isinstance(before, dict) else index
             yield from differences(before, after, f"{path}/{name}")
+    elif path.endswith("/portable_threshold") and isinstance(kept, float) and isinstance(now, float):
+        if not kept - 0.05 < now <= kept:  # it has since moved down, half-way to the next lower score
+            yield f"{path} was {kept!r}, and is {now!r}"
     elif kept != ANY and now != (pytest.approx(kept, rel=1e-9, abs=1e-12) if isinstance(kept, float) else kept):
         yield f"{path} was {kept!r}, and is {now!r}"
 
