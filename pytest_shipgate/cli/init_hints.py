@@ -1,266 +1,320 @@
-"""The options of `init`, and the search from a file that it cannot read to a command that can."""
+"""Why `init` stops, and what it says then: the columns, the open roles, and the options or the function to fill them.
+
+Nothing here picks a column for the user. What only the user knows is a placeholder in capitals.
+"""
 
 from __future__ import annotations
 
-import argparse
-import csv
-import io
-import os
+import math
+import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any
 
-from pytest_shipgate.config.settings import ROLES
-from pytest_shipgate.dataset import Dataset, Doubt
-from pytest_shipgate.errors import ConfigError, DataError, Fix, ShipgateError
-from pytest_shipgate.text import listed
+import yaml
 
-Value = str | tuple[str, ...]
-DEFAULT_CONFIG = Path("shipgate.yaml")
+from pytest_shipgate.cli.options import (
+    COLUMNS,
+    DEFAULT_CONFIG,
+    OPTIONS,
+    READING,
+    Keys,
+    LayerOptions,
+    Value,
+    as_typed,
+    flag,
+)
+from pytest_shipgate.config.settings import Source
+from pytest_shipgate.dataset import Dataset
+from pytest_shipgate.errors import DataError
+from pytest_shipgate.read.files import is_unnamed
+from pytest_shipgate.read.layer import open_layer
+from pytest_shipgate.read.overview import FLAGS, LISTS, OBJECTS, SAMPLED_ROWS, SCORES, Column, describe_columns
+from pytest_shipgate.read.tables import Table
+from pytest_shipgate.reports.terminal import wrapped
+from pytest_shipgate.text import counted, listed, natural_key, printable, quoted
 
-
-class Option(NamedTuple):
-    help: str
-    takes: Literal["VALUE", "SHARE", "COLUMN", "FILE", "NAMES", "COLUMN=VALUE", ""] = "VALUE"  # "": a switch
-
-
-TARGETS = {
-    "precision": Option("the goal for precision (0.9, unless you give another goal)", "SHARE"),
-    "recall": Option("a goal for recall", "SHARE"),
-    "fpr": Option("a goal for the false-positive rate", "SHARE"),
-    "threshold": Option("a locked threshold, at which the goals are verified"),
-    "min_recall": Option("the least recall (in a new config 0.5, unless the goal is recall)", "SHARE"),
-    "min_precision": Option("the least precision", "SHARE"),
-    "max_fpr": Option("the highest false-positive rate (0.5, if nothing else limits a goal for recall)", "SHARE"),
-    "prevalence": Option("the share of production rows that belong to a class", "SHARE"),
+_ENOUGH_ROWS = 20  # for a pattern in the cells not to be chance
+_WAYS_TO_THE_TRUTH = {
+    "--label COLUMN": "the true class of each row, or a list of them",
+    "--label '{class}'": "a 0/1 column for each class; or a pattern, such as '{class}_true'",
+    "--correct COLUMN --class COLUMN": "whether each predicted class was right; --positive VALUE names the right word",
+    "--truth FILE": "the true classes are in another file",
 }
-_COLUMNS = {
-    "label": 'the true class, or a pattern such as "{class}_label"',
-    "score": 'the score, or a pattern such as "p_{class}" or "conf_{k}"',
-    "class": 'the class that a score is for, or a pattern such as "top_{k}"',
-    "prediction": "the predicted class, where there are no scores",
-    "correct": "whether the prediction was right",
-    "fold": "the cross-validation fold",
-    "id": "the sample's id; part several columns with commas",
-    "group": "what related rows share, such as a patient",
-    "count": "how many identical rows this one stands for",
-    "weight": "how many production rows this one stands for",
+_WAYS_TO_THE_OUTPUT = {
+    "--score COLUMN": "one class's score on every row; or a list or object of all scores",
+    "--score COLUMN --class COLUMN": "the confidence of whichever class the row names",
+    "--score 'PREFIX{class}'": "a column for each class; {class} may also stand in a path",
+    "--score 'PREFIX{k}' --class 'PREFIX{k}'": "the top classes and their scores, numbered by {k}",
+    "--prediction COLUMN": "the predicted class, by name or by number, where there is no score",
 }
-_READING = {
-    "truth": Option("a separate file of true classes", "FILE"),
-    "where": Option("keep only these rows", "COLUMN=VALUE"),
-    "positive": Option("the label that a single score column scores"),
-    "class_names": Option("the classes in order, parted by commas, or a text file with one a line", "NAMES"),
-    "label_separator": Option("what parts several labels in one cell"),
-    "unlabelled": Option("labels that mean not known, such as -100", "NAMES"),
-    "blank_labels": Option("`skip` leaves out rows without a label"),
-    "blank_scores": Option("`unscored` lets a blank score never fire"),
-    "lower_is_better": Option("the scores are distances", ""),
-    "decide": Option("`argmax` lets only a row's top class fire"),
-    "folds": Option("how many folds to make, or `files`"),
-    "sampled_by": Option("`label` or `score`: what decided which rows were labelled"),
-    "independent_rows": Option("keep groups for folds only", ""),
-    "header": Option("the column names of a text file that has none, parted by commas", "NAMES"),
-    "truth_header": Option("the same for the truth file", "NAMES"),
-    "separator": Option("of a text file: one character, `tab` or `space`"),
-    "encoding": Option("of text files, if not UTF-8"),
-    "sheet": Option("of a workbook"),
+# How a function starts, by the suffix of the file: its import, and the line that gives the rows.
+_OPENINGS = {
+    ".csv": ("import csv", 'list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines(True)))'),
+    ".json": ("import json", "json.loads(path.read_bytes())  # add the keys that lead to the records"),
+    ".jsonl": ("import json", "[json.loads(line) for line in path.read_bytes().splitlines()]"),
+    ".parquet": ("import polars", "polars.read_parquet(path).to_dicts()"),
 }
-_GROUPS = {
-    "targets": TARGETS,
-    "columns, where their names do not tell": {f"columns.{role}": Option(_COLUMNS[role], "COLUMN") for role in ROLES},
-    "reading": _READING,
-}
-OPTIONS = {key: option for group in _GROUPS.values() for key, option in group.items()}
+_OTHER_OPENING = ("", 'path.read_text(encoding="utf-8").splitlines()  # or open it with its own library')
 
 
-class InitOptions(NamedTuple):
-    files: list[str]
-    config: Path
-    keys: Mapping[str, Value]  # such as `positive` or `columns.label`; "" is a value that the user has yet to fill in
-
-    def changed(self, changes: Mapping[str, Value | None]) -> InitOptions:
-        """None removes a key. A condition is added to those of `where`."""
-        keys = {**self.keys, **changes}
-        if isinstance(condition := changes.get("where"), str):
-            keys["where"] = (*self.keys.get("where", ()), condition)
-        return self._replace(keys={key: value for key, value in keys.items() if value is not None})
-
-    @property
-    def command(self) -> str:
-        words = ["pytest-shipgate", "init", *(f"./{file}" if file[:1] == "-" else file for file in self.files)]
-        if self.config != DEFAULT_CONFIG:
-            words += ["--config", str(self.config)]
-        for key, value in self.keys.items():
-            for text in value if key == "where" else [typed(value)]:
-                words += _words(key, text)
-        return shlex.join(words)
+def refuse_open_reading(data: Dataset, source: Source, keys: Keys) -> None:
+    """Raise a `DataError` if a layer can be read, but perhaps not as it was meant. `keys` are those that were typed."""
+    for question in (_matrix_question, _index_question, _winner_question):
+        if message := question(data, source):
+            raise DataError(message)
+    if "positive" in keys and (message := _positive_question(data, keys["positive"])):
+        raise DataError(message)
+    for doubt in data.doubts:
+        if doubt.faint or keys.keys() & doubt.settled_by:
+            continue
+        remedy = f"name that column yourself with {flag(doubt.settled_by[0])}" if doubt.settled_by else ""
+        raise DataError(f"{doubt.message} If it was read rightly, {remedy or 'write the config by hand'}.")
 
 
-def _words(key: str, text: str) -> list[str]:
-    if not OPTIONS[key].takes:
-        return [flag(key)]
-    return [f"{flag(key)}={text}"] if text.startswith("-") else [flag(key), text or OPTIONS[key].takes]
+def _matrix_question(data: Dataset, source: Source) -> str | None:
+    """Ask for the classes of a matrix whose columns the labels do not account for."""
+    if data.scores.layout != "matrix":
+        return None
+    classes, labels, label = data.scores.names, data.truth.names, data.roles.get("label", "")
+    columns = f"The matrix has {counted(len(classes), 'column')}"
+    if label and len(labels) == 2:
+        flags = [column.name for column in _describe(source)[-1][1] if column.kind == FLAGS]
+        may_be_one_class = source.class_names is None and len(flags) > 1 and (len(classes) > 2 or source.truth)
+        if label in flags and (label in classes or may_be_one_class):
+            return (
+                f"{columns}, and {quoted(label)} is one of several columns of yes and no, so it does not say which "
+                'class is true. For a 0/1 column for each class, use `columns: {label: "{class}"}`, and list the '
+                "matrix's classes in order under `class_names`."
+            )
+    if source.class_names is not None or classes != [str(index) for index in range(len(classes))]:
+        return None
+    if any(name.isdecimal() and name not in classes for name in labels):
+        return (
+            f"{columns}, and the labels are {listed(sorted(labels))}, so nothing says which column is which class. "
+            "List the classes of its columns in order under `class_names`, as scikit-learn's `classes_` has them."
+        )
+    return None
 
 
-def flag(key: str) -> str:
-    return "--" + key.removeprefix("columns.").replace("_", "-")
+def _index_question(data: Dataset, source: Source) -> str | None:
+    """Ask about a score that is only the number of the predicted class."""
+    if data.scores.layout not in ("long", "binary") or data.hard_labels:
+        return None
+    first = data.scores.excerpt(SAMPLED_ROWS).score
+    if len(first) < _ENOUGH_ROWS or (first != first.round()).any() or len(set(first.tolist())) < 3:
+        return None
+    tables = _describe(source)
+    score, label = _find(tables[0][1], data.scores.shown), _find(tables[-1][1], data.roles.get("label", ""))
+    if not score or not label:
+        return None
+    for column in tables[0][1]:
+        holds_classes = column.name == data.roles.get("class") or set(column.cells) <= set(label.cells)
+        if column is not score and holds_classes and _is_one_to_one(score, column):
+            return (
+                f"{quoted(score.name)} only numbers the classes in {quoted(column.name)}, so it is no score. Name the "
+                "predicted class with `columns: {prediction: NAME}`, or a real score with `columns: {score: NAME}`."
+            )
+    return None
 
 
-def typed(value: Value) -> str:
-    """As on the command line, where a list is a line of CSV."""
-    if isinstance(value, str):
-        return value
-    line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(value)
-    return line.getvalue()
+def _winner_question(data: Dataset, source: Source) -> str | None:
+    """Ask about a score inside an object that also names a class, as in {token, logprob}."""
+    parent = data.scores.shown.rpartition(".")[0]
+    if data.scores.layout != "binary" or data.hard_labels or not parent:
+        return None
+    tables = _describe(source)
+    score, label = _find(tables[0][1], data.scores.shown), _find(tables[-1][1], data.roles.get("label", ""))
+    if not score or not label or len(labels := set(label.cells)) < 2:
+        return None
+    scores = data.scores.excerpt(len(data.samples.population.fold)).score
+    least = 1 / len(labels) if scores.max() > 0 else -math.log(len(labels))  # that the likeliest class can have
+    if len(scores) < _ENOUGH_ROWS or scores[scores > -math.inf].min(initial=math.inf) < least - 0.001:
+        return None
+    for column in tables[0][1]:
+        named = set(column.cells)
+        if column.name.rpartition(".")[0] == parent and column.name != label.name and len(named & labels) > 1:
+            return (
+                f"{quoted(score.name)} is never low, and {quoted(column.name)} beside it holds classes, so it may be "
+                "the confidence of whichever class won. If so, name that class with `columns: {class: NAME}`, and "
+                "remove `positive`. If not, write the config by hand."
+            )
+    return None
 
 
-def add_init_options(init: argparse.ArgumentParser) -> None:
-    init.add_argument("files", metavar="FILE", nargs="+", help="score files, a glob or a folder")
-    init.add_argument(
-        "--config", metavar="PATH", type=Path, default=DEFAULT_CONFIG, help="the config to write or add to"
-    )
-    for title, options in _GROUPS.items():
-        group = init.add_argument_group(title)
-        for key, (text, takes) in options.items():
-            if takes:
-                group.add_argument(flag(key), dest=key, metavar=takes, help=text, action="append")
-            else:
-                group.add_argument(flag(key), dest=key, help=text, action="append_const", const="true")
+def _positive_question(data: Dataset, positive: Value) -> str | None:
+    """Ask about a `positive` that no row has, or that is only the top of a scale of shares."""
+    if data.scores.layout != "binary":
+        return None
+    labels = sorted(data.truth.names, key=natural_key)
+    if not len(data.truth.positives(data.classes[0])):
+        return f"No row has the label that `positive` names. The labels are {listed(labels)}."
+    high = [label for label in labels if re.fullmatch(r"0[.,][5-9][0-9]*", label) and label != data.classes[0]]
+    if high and isinstance(positive, str):
+        return (
+            f"The labels look like shares, and {listed(high, 5)} would count as negative. "
+            "List every label that counts as positive under `positive`, or cut them in a function."
+        )
+    return None
 
 
-def read_init_options(arguments: argparse.Namespace) -> InitOptions:
-    keys = {key: _value(key, texts) for key in OPTIONS if (texts := getattr(arguments, key))}
-    return InitOptions(arguments.files, arguments.config, keys)
+def _find(columns: list[Column], name: str) -> Column | None:
+    """Return the column of this name, if it was described."""
+    return next((column for column in columns if column.name == name), None)
 
 
-def _value(key: str, texts: list[str]) -> Value:
-    """Of an option that was given twice, the last counts, but every `--where` does."""
-    text = texts[-1]
-    if key == "where":
-        if not all("=" in condition for condition in texts):
-            raise ShipgateError("--where takes COLUMN=VALUE, such as --where split=test.")
-        return tuple(texts)
-    is_list = OPTIONS[key].takes == "NAMES" or key == "columns.id"
-    if not is_list or "," not in text or (key == "class_names" and os.path.exists(text)):
-        return text
-    return tuple(name.strip() for name in next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True)))
+def _is_one_to_one(one: Column, other: Column) -> bool:
+    """Whether two columns of repeated values say the same, perhaps in other words."""
+    if len(one.cells) != len(other.cells):
+        return False
+    pairs = set(zip(one.cells, other.cells, strict=True))
+    return 1 < len(pairs) == len(set(one.cells)) == len(set(other.cells)) <= len(one.cells) // 4
 
 
-_MAX_TRIALS = 40  # readings of the file
-_MAX_CANDIDATES = 6  # that are tried for one key
+def _describe(source: Source) -> list[tuple[Table, list[Column]]]:
+    """Open the score table and any truth table, and describe their columns."""
+    private: list[str] = []
+    for role in ("id", "truth_id", "group"):
+        names = source.columns.get(role, ())
+        private += [names] if isinstance(names, str) else names
+    return [(table, describe_columns(table, private)) for table in open_layer(source) if table]
 
 
-class Problem(NamedTuple):
-    message: str
-    fixes: Sequence[Fix]
-    doubt: Doubt | None = None
+def hint_lines(problem: str, options: LayerOptions, source: Source, config: Path) -> list[str]:
+    """Explain why no config was written, and show the ways on."""
+    try:
+        tables = _describe(source)
+    except DataError:  # the problem is with the file itself
+        tables = []
+    lines = [problem]
+    for table, columns in tables:
+        lines += ["", *_column_lines(table, columns)]
+
+    header_doubts = [str(table.parts[0].doubt) for table, _ in tables if table.parts[0].doubt]
+    choices = named_options(" ".join(header_doubts) or problem)  # no role is open before the columns have names
+    asked = {key for keys in choices for key, value in keys.items() if not value}
+    kinds = {column.kind for _, columns in tables[:1] for column in columns}
+    ways: dict[str, str] = {}
+    placeholders: Keys = {}
+    if "columns.label" in asked:
+        ways |= _WAYS_TO_THE_TRUTH
+        placeholders = {"columns.label": ""}
+        lines += ["", "The truth is open. Give one of:", *_aligned(_WAYS_TO_THE_TRUTH)]
+    if asked & {"columns.score", "columns.prediction"}:
+        placeholders = {
+            **placeholders,
+            "columns.score" if kinds & {SCORES, LISTS, OBJECTS} else "columns.prediction": "",
+        }
+        ways |= _WAYS_TO_THE_OUTPUT
+        lines += ["", "The model's output is open. Give one of:", *_aligned(_WAYS_TO_THE_OUTPUT)]
+    elif placeholders and not options.keys.keys() & {"columns.score", "columns.prediction"}:
+        ways |= _WAYS_TO_THE_OUTPUT
+        heading = "Unless its columns are called score, or named after the labels, give the model's output too:"
+        lines += ["", heading, *_aligned(_WAYS_TO_THE_OUTPUT)]
+    others = {as_typed(keys): OPTIONS[next(iter(keys))].help for keys in choices if as_typed(keys) not in ways}
+    if others:
+        lines += ["", "The keys that are named above are these options:", *_aligned(others)]
+    if placeholders:
+        if "columns.prediction" in placeholders:
+            options = options.with_keys({"columns.score": None, "columns.class": None})
+        lines += ["", "For example, fill in the capitals and run:", _command(options.with_keys(placeholders), config)]
+
+    is_nested = bool(kinds & {LISTS, OBJECTS})
+    if (not choices or is_nested or "positive" in asked) and len(options.files) == 1:
+        lines += _function_lines(options.files[0], config)
+    return [printable(line) for line in lines]
 
 
-class Trail(NamedTuple):
-    """Where one choice for each problem led."""
-
-    options: InitOptions
-    problems: tuple[Problem, ...]
-    end: Literal["read", "untried", "refused", "doubted"]
-
-    @property
-    def possible(self) -> bool:
-        return self.end in ("read", "untried")
-
-
-def first_doubt(data: Dataset, options: InitOptions) -> Problem | None:
-    unsettled = (doubt for doubt in data.doubts if not (doubt.faint or options.keys.keys() & doubt.settled_by))
-    return next((Problem(doubt.message, doubt.fixes, doubt) for doubt in unsettled), None)
-
-
-def hint_lines(options: InitOptions, problem: Problem, read: Callable[[InitOptions], Dataset]) -> list[str]:
-    trails = _Search(options, read).mend(options, (problem,), frozenset())
-    first = next((trail for trail in trails if trail.possible), None)
-    if first is None:
-        return [_explained(found) for found in trails[0].problems]
-    shared = [found for found in first.problems if all(found in trail.problems for trail in trails)]
-    lines = [_explained(found) for found in shared]
-    command, choices = _merged(first, trails, {fix.key for found in shared for fix in found.fixes})
-    unfilled = any("" in ([value] if isinstance(value, str) else value) for value in command.keys.values())
-    lines += ["", "Fill in the capitals, and run:" if unfilled else "If that is what the file holds, run:"]
-    lines.append(f"  {command.command}")
-    if "" in (command.keys.get("header"), command.keys.get("truth_header")):
-        lines.append("NAMES are parted by commas, as in id,label,score. Those three names need no further option.")
-    return lines + [f"{flag(key)} is one of {listed(map(typed, values), 30)}." for key, values in choices.items()]
+def _column_lines(table: Table, columns: list[Column]) -> Iterator[str]:
+    """List a table's columns, each with its kind and what may be shown of its values."""
+    sampled = f", as {SAMPLED_ROWS:,} of them show" if table.height > SAMPLED_ROWS else ""
+    yield f"{table.name} has {counted(table.height, 'row')}{sampled}:"
+    described = {}
+    for index, column in enumerate(columns):
+        twins = [other.name for other in columns if other is not column and _is_one_to_one(column, other)]
+        if table.parts[0].doubt:  # its headings may be a row of data
+            described[f"column {index + 1}"] = f"{column.kind}: {column.shown}"
+            continue
+        text = ": ".join(filter(None, [column.kind, column.shown]))
+        described[quoted(column.name)] = f"{text}; says the same as {listed(twins, 2)}" if twins else text
+    yield from _aligned(described)
+    shown = {column.name for column in columns}
+    if more := sum(name not in shown and not is_unnamed(name) for name in table.schema):
+        yield f"  and {counted(more, 'more column')} between these"
 
 
-class _Search:
-    def __init__(self, given: InitOptions, read: Callable[[InitOptions], Dataset]) -> None:
-        self.given, self.read, self.trials = given, read, 0
+def _aligned(pairs: dict[str, str]) -> list[str]:
+    """Lay out pairs as two columns."""
+    width = min(max(map(len, pairs), default=0), 50)
+    return [f"  {left:<{width}}  {right}" for left, right in pairs.items()]
 
-    def mend(self, options: InitOptions, problems: tuple[Problem, ...], chosen: frozenset[str]) -> list[Trail]:
-        """The trails from the last problem's first fix that leads anywhere. `chosen` keys were set on the way here."""
-        fixes = [fix for fix in problems[-1].fixes if fix.key in OPTIONS]
-        if not fixes or any(fix.key in chosen for fix in fixes):
-            return [Trail(options, problems, "doubted" if problems[-1].doubt else "refused")]
-        outcomes = []
-        for fix in fixes:
-            outcomes.append(self._follow(fix, options, problems, chosen))
-            if any(trail.possible for trail in outcomes[-1]):
-                # Only a doubt rules a candidate out: one that was refused may be the right column, with a bad cell.
-                return [trail for trail in outcomes[-1] if trail.end != "doubted"]
-        return outcomes[0]
 
-    def _follow(
-        self, fix: Fix, options: InitOptions, problems: tuple[Problem, ...], chosen: frozenset[str]
-    ) -> list[Trail]:
-        trails = []
-        # Among many, the user must pick anyway, and two are enough to find the keys that come next.
-        tried = _MAX_CANDIDATES if len(fix.candidates) <= _MAX_CANDIDATES else 2
-        for rank, value in enumerate(fix.candidates or [""]):
-            changed = options.changed({fix.key: value, **fix.along})
-            if value == "" or "" in fix.along.values() or rank >= tried or self.trials >= _MAX_TRIALS:
-                trails.append(Trail(changed, problems, "untried"))
-            else:
-                trails += self._try(changed, problems, chosen | {fix.key})
-        return trails
+def named_options(message: str) -> list[Keys]:
+    """Return the keys in each of a message's backquotes that options stand for. A value to be filled in is empty.
 
-    def _try(self, options: InitOptions, problems: tuple[Problem, ...], chosen: frozenset[str]) -> list[Trail]:
-        self.trials += 1
+    >>> named_options("Use `columns: {group: NAME, id: none}`, or `where`, but not `ignore`.")
+    [{'columns.group': '', 'columns.id': 'none'}, {'where': ''}]
+    """
+    found: list[Keys] = []
+    for text in re.findall(r"`([a-z_.]+(?:: [^`]+)?)`", message):
         try:
-            data = self.read(options)
-            # What the search chose settles no doubt: only the user can say that a model is perfect.
-            problem = first_doubt(data, self.given)
-            for _ in data.scores.batches() if problem is None else ():
-                pass  # reading them checks them
-        except DataError as error:
-            problem = Problem(str(error), error.fixes)
-        except ConfigError:  # keys that cannot stand together
-            return [Trail(options, problems, "refused")]
-        if problem is None:
-            return [Trail(options, problems, "read")]
-        return self.mend(options, (*problems, problem), chosen)
+            parsed = yaml.load(text, yaml.BaseLoader)
+        except yaml.YAMLError:
+            parsed = text.partition(":")[0]
+        pairs: dict[str, Any] = parsed if isinstance(parsed, dict) else {parsed: ""}
+        if isinstance(pairs.get("columns"), dict):
+            pairs = pairs["columns"]
+        elif pairs.get("columns"):  # as in "which `columns: label` names"
+            pairs = {str(pairs["columns"]): ""}
+        keys: dict[str, Value] = {}
+        for name, value in pairs.items():
+            key = name if name in READING or name in COLUMNS else f"columns.{name}"
+            if key in OPTIONS:
+                # A name that was escaped or cut short for the message would not be right when pasted.
+                keys[key] = "" if re.search(r"\\|\.\.\.|…", text) else _stated_value(value)
+        if keys and keys not in found:
+            found.append(keys)
+    return found
 
 
-def _merged(first: Trail, trails: list[Trail], asked: set[str]) -> tuple[InitOptions, dict[str, list[Value]]]:
-    """The keys that were `asked` for, and those that every possible trail needs. The user picks where they differ."""
-    keys: dict[str, Value] = {}
-    choices = {}
-    for key, value in first.options.keys.items():
-        if key in asked or all(key in trail.options.keys for trail in trails if trail.possible):
-            values = list(dict.fromkeys(trail.options.keys[key] for trail in trails if key in trail.options.keys))
-            keys[key] = value
-            if len(values) > 1:
-                keys[key] = (*value[:-1], "") if key == "where" else ""
-                choices[key] = [found[-1] if key == "where" else found for found in values if found]
-    return first.options._replace(keys=keys), choices
+def _stated_value(value: object) -> Value:
+    """Convert a value in a message to an option's value, or to "" if it is a placeholder."""
+    if isinstance(value, dict):
+        return tuple(f"{column}={cell}" for column, cell in value.items())
+    names = tuple(map(str, value)) if isinstance(value, list) else (str(value),)
+    if set(names) & {"NAME", "PATH", "COLUMN", "VALUE"}:
+        return ""
+    return names if len(names) > 1 else "".join(names)
 
 
-def _explained(problem: Problem) -> str:
-    sentences = [problem.message]
-    offered = (fix for fix in problem.fixes if fix.key in OPTIONS and None not in fix.candidates)
-    if flags := dict.fromkeys(flag(fix.key) for fix in offered):
-        sentences.append(f"With init, use {', '.join(flags)}.")
-    if problem.doubt and problem.doubt.settled_by:
-        sentences.append(f"If it was read rightly, name that column yourself with {flag(problem.doubt.settled_by[0])}.")
-    elif problem.doubt:
-        sentences.append("If it was read rightly, write the config by hand: a run only notes this.")
-    return " ".join(sentences)
+def _command(options: LayerOptions, config: Path) -> str:
+    """Write the command that has these options."""
+    words = ["pytest-shipgate", "init", *(f"./{file}" if file.startswith("-") else file for file in options.files)]
+    if config != DEFAULT_CONFIG:
+        words.append(f"--config={config}")
+    return f"  {shlex.join(words)} {as_typed(options.keys)}".rstrip()
+
+
+def _function_lines(file: str, config: Path) -> list[str]:
+    """Show a function to start from, for a file that no option may fit."""
+    if not Path(file).is_file():
+        return []
+    imported, rows = _OPENINGS.get(Path(file).suffix.lower(), _OTHER_OPENING)
+    code = [
+        *filter(None, [imported, "from pathlib import Path"]),
+        "",
+        "def load():",
+        f"    path = Path(__file__).parent / {file!r}",
+        f"    rows = {rows}",
+        '    return [{"label": row["COLUMN"], "score": row["COLUMN"]} for row in rows]',
+    ]
+    return [
+        "",
+        *wrapped("If no option fits, a function can return the table. Save this in a Python file here, and adapt it:"),
+        "",
+        *(f"    {line}".rstrip() for line in code),
+        "",
+        "Then fill in the capitals and run:",
+        _command(LayerOptions(["FILE.py::load"], {}), config),
+    ]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from pytest_shipgate.cli.init_hints import add_init_options, read_init_options
+from pytest_shipgate.cli.options import COLUMNS, DEFAULT_CONFIG, READING, TARGETS, add_options, read_options
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.text import printable
 
@@ -20,7 +20,14 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("pytest-shipgate"))
     commands = parser.add_subparsers(dest="command", required=True)
 
-    add_init_options(commands.add_parser("init", help="write a first shipgate.yaml for a score file"))
+    init = commands.add_parser("init", help="write a first shipgate.yaml for a score file")
+    init.add_argument("files", metavar="FILE", nargs="+", help="score files, a glob, a folder or FILE.py::FUNCTION")
+    init.add_argument(
+        "--config", metavar="PATH", type=Path, default=DEFAULT_CONFIG, help="the config to write or add to"
+    )
+    add_options(init, "targets", TARGETS)
+    add_options(init, "columns, where their names do not tell", COLUMNS)
+    add_options(init, "reading", READING)
 
     history = commands.add_parser("history", help="recall, precision and threshold at each commit of the baseline")
     history.add_argument("layer", metavar="LAYER", nargs="?")
@@ -68,7 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _init(arguments: argparse.Namespace) -> None:
     from pytest_shipgate.cli.init import write_starter
 
-    print(write_starter(read_init_options(arguments)))
+    print(write_starter(read_options(arguments), arguments.config))
 
 
 def _rows(arguments: argparse.Namespace) -> None:

@@ -6,6 +6,6 @@ A module imports only from those before it in this list:
     cells nested tables                     the files of a layer become a `Table`
     columns roles join labels design        its rows become labelled samples
     scores dense sparse hard_labels         its score columns become `Scores`
-    doubts notes                            what may have been misread
+    doubts notes overview                   what may have been misread, and what the columns hold
     layer arrays                            the entry points, for files and for arrays
 """

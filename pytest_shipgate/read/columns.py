@@ -31,6 +31,8 @@ _TYPICAL_WORDS = {
     "count": r"counts?|cnt|n|freq|frequency|size|len",
     "weight": r"\w*weights?|wt|wgt|w|ipw|iptw",
     "fold": r"k?fold|resample",
+    "private": r"[ug]?u?ids?|\w*names?|user\w*|patient\w*|subject|author|customer|client|person|speaker|account|"
+    r"e?mail|phone|address|ssn|mrn|key|file\w*|path|url|text|comments?|notes?|message|query|prompt",
 }
 ENOUGH_ROWS = 20  # for a pattern in cells not to be chance
 

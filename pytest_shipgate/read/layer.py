@@ -51,14 +51,19 @@ def read_layer(source: Source, expected: Collection[str] = ()) -> Dataset:
     >>> data.scores.layout, data.truth.positives("positive").tolist()
     ('binary', [0])
     """
-    columns, are_folds = expected_columns(_sample_settings(source)), source.folds == "files"
-    bare_column = "label" if "prediction" in source.columns else "score"
-    scores, truth = open_tables(source.scores, source.truth, source, columns, bare_column, are_folds)
+    scores, truth = open_layer(source)
     with explain_header_doubts(scores, truth), translate_errors(scores.name):
         layer = assemble(scores, truth, source, stated_class_names(source), expected)
     named = [source.class_names] if isinstance(source.class_names, str) else []
     layer.inputs = [*scores.inputs, *(truth.inputs if truth else ()), *(source.folder / name for name in named)]
     return layer
+
+
+def open_layer(source: Source) -> tuple[Table, Table | None]:
+    """Open a layer's score table, and its truth table if it has one."""
+    columns, are_folds = expected_columns(_sample_settings(source)), source.folds == "files"
+    bare_column = "label" if "prediction" in source.columns else "score"
+    return open_tables(source.scores, source.truth, source, columns, bare_column, are_folds)
 
 
 def stated_class_names(source: Source) -> Sequence[str] | None:

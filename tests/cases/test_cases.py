@@ -3,37 +3,41 @@
 A folder has a `shipgate.yaml`, or in `command.txt` an `init` as a new user might type it, mistakes included.
 """
 
+import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
+from pytest_shipgate.cli.options import OPTIONS, flag
 from tests.cli.hints import follow
 
 CASES = Path(__file__).parent
 ONE, TWO = [(70, 0.3174)], [(70, 0.251), (70, 0.3174)]
 THREE = [(47, 0.2467), (47, 0.4843), (46, 0.7392)]
-TREC = {"--header": "query,q0,doc,rank,score,run", "--truth-header": "query,round,doc,label"}
+TREC = "--header query,q0,doc,rank,score,run --truth-header query,round,doc,label "
+TREC += "--id query,doc --blank-scores unscored"
+TOP_1 = "--label outcome --score prediction_score --class prediction_label"
 
-# The classes, their positives and thresholds, and what the user answers when a hint asks.
+# The classes, their positives and thresholds, and the options that the user picks from those that `init` shows.
 PASSING = {
-    "bool-labels-numbered-columns": ("0 1", TWO, {}),
-    "class-names-reorder-integers": ("0 1 2", THREE, {}),
-    "correct-y-n": ("wren", ONE, {}),
-    "headerless-id-score": ("positive", ONE, {"--header": "id,score", "--truth-header": "id,label"}),
-    "headerless-label-score": ("positive", ONE, {"--header": "label,score"}),
-    "int-labels-named-scores": ("LABEL_0 LABEL_1", TWO, {}),
-    "list-cells-in-csv": ("0 1 2", THREE, {}),
-    "nested-json-score": ("positive", ONE, {}),
-    "score-wrapped-in-list": ("positive", ONE, {}),
-    "spark-vector": ("0 1 2", THREE, {}),
-    "target-nontarget-header": ("target", ONE, {}),
-    "tidymodels-fold-in-id": ("no yes", TWO, {}),
-    "top1-confidence-as-binary": ("0 1", [(70, 0.568), (70, 0.6347)], {}),
-    "topk-numbered-columns": ("fern moss reed", THREE, {}),
+    "bool-labels-numbered-columns": ("0 1", TWO, ""),
+    "class-names-reorder-integers": ("0 1 2", THREE, ""),
+    "correct-y-n": ("wren", ONE, ""),
+    "headerless-id-score": ("positive", ONE, "--header id,score --truth-header id,label --label="),
+    "headerless-label-score": ("positive", ONE, "--header label,score"),
+    "int-labels-named-scores": ("LABEL_0 LABEL_1", TWO, "--class-names LABEL_0,LABEL_1"),
+    "list-cells-in-csv": ("0 1 2", THREE, ""),
+    "nested-json-score": ("positive", ONE, "--score reviews[0].verdict.score"),
+    "score-wrapped-in-list": ("positive", ONE, ""),
+    "spark-vector": ("0 1 2", THREE, ""),
+    "target-nontarget-header": ("target", ONE, "--positive target"),
+    "tidymodels-fold-in-id": ("no yes", TWO, "--label outcome --fold id --id none --group="),
+    "top1-confidence-as-binary": ("0 1", [(70, 0.568), (70, 0.6347)], TOP_1),
+    "topk-numbered-columns": ("fern moss reed", THREE, "--score conf_{k} --class top_{k}"),
     "trec-run-qrels": ("positive", ONE, TREC),
-    "truth-file-class-hint": ("positive", [(70, 0.3563)], {}),
+    "truth-file-class-hint": ("positive", [(70, 0.3563)], "--score proba --class="),
 }
 REFUSED = {
     "arff": "ARFF",
@@ -51,7 +55,7 @@ class Case:
         (self.project.path / "shipgate.yaml").unlink()
         shutil.copytree(CASES / name, self.project.path, dirs_exist_ok=True)
 
-    def init(self, name, answers=None, bare=False):
+    def init(self, name, answers="", bare=False):
         """A `bare` command has only the files."""
         self.copy(name)
         arguments = shlex.split(self.project.read("command.txt"))[1:]
@@ -59,7 +63,7 @@ class Case:
             arguments = arguments[: 4 if "--truth" in arguments else 2]
         return follow(arguments, self.capsys, answers)
 
-    def run(self, name, answers=None, bare=False):
+    def run(self, name, answers="", bare=False):
         if (CASES / name / "shipgate.yaml").exists():
             self.copy(name)
         else:
@@ -114,7 +118,7 @@ def test_the_hints_end_at_the_right_result(case, name):
 )
 def test_so_they_do_from_the_files_alone(case, name):
     classes, expected, answers = PASSING[name]
-    result = case.run(name, answers | {"--positive": "target"}, bare=True)
+    result = case.run(name, answers, bare=True)
     assert figures(result) == dict(zip(classes.split(), expected, strict=True))
 
 
@@ -124,7 +128,7 @@ def test_a_format_that_is_not_read_is_refused_by_name(case, name, bare):
     code, said = case.init(name, bare=bare)
     assert code == 1
     assert REFUSED[name] in said
-    assert "fixture" in said
+    assert "def load():" in said
 
 
 @pytest.mark.parametrize("file", ["numpy.csv", "records.csv"])
@@ -134,15 +138,17 @@ def test_lists_in_other_spellings(case, file):
 
 
 def test_the_model_s_own_folds_are_kept(case):
-    assert case.run("tidymodels-fold-in-id").report["layers"][0]["folds"] == [f"Fold{n}" for n in range(1, 6)]
+    result = case.run("tidymodels-fold-in-id", PASSING["tidymodels-fold-in-id"][2])
+    assert result.report["layers"][0]["folds"] == [f"Fold{n}" for n in range(1, 6)]
 
 
 def test_a_hint_names_only_flags_that_exist(case):
-    assert "With init, use --positive, --class.\n" in case.init("hint-bogus-flag")[1]
+    said = case.init("hint-bogus-flag")[1]
+    assert {"--positive", "--class"} <= set(re.findall("--[a-z-]+", said)) <= set(map(flag, OPTIONS))
 
 
 def test_a_prediction_is_not_taken_for_the_truth(case):
-    result = case.run("predicted-label-as-truth")
+    result = case.run("predicted-label-as-truth", "--label Left")
     assert figures(result) == {"positive": (70, None)}
     assert "follows exactly from 'Score'" in case.run_with("label: Left", "label: Label").text
 

@@ -1,27 +1,35 @@
-"""A user who pastes whatever `init` prints, and knows only what it asks for."""
+"""A user who pastes any complete command that `init` prints, and otherwise picks among the options that it shows."""
 
+import re
 import shlex
 
 from pytest_shipgate.cli import main
 
-CAPITALS = ("COLUMN", "VALUE", "FILE", "NAMES", "COLUMN=VALUE")
+PLACEHOLDER = re.compile(r"\b(COLUMN|VALUE|FILE|NAMES|PREFIX)\b")
 
 
-def follow(arguments, capsys, answers=None):
-    """The last exit code and all that was said. `answers` fill in the capitals, by option."""
-    said = ""
-    for _ in range(4):
+def follow(arguments, capsys, answers=""):
+    """Return the last exit code and all that was said.
+
+    `answers` are the right options. Each is used only once `init` has shown it, and `--option=` removes one.
+    """
+    words = [part for word in shlex.split(answers) for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+    unused, said = dict(zip(words[::2], words[1::2], strict=True)), ""
+    while True:
         code = main(arguments)
         captured = capsys.readouterr()
         said += captured.out + captured.err
-        commands = [line for line in captured.err.splitlines() if line.startswith("  pytest-shipgate init ")]
-        if not commands:
+        commands = re.findall(r"^  pytest-shipgate (init .*)", captured.err, re.MULTILINE)
+        if complete := [command for command in commands if not PLACEHOLDER.search(command)]:
+            assert shlex.split(complete[0]) != arguments, said
+            arguments = shlex.split(complete[0])
+            continue
+        shown = re.findall(r"--[a-z-]+", captured.err)
+        if code == 0 or not (picked := [option for option in unused if option in shown]):
             return code, said
-        words = shlex.split(commands[0])[1:]
-        asked = {words[index - 1]: index for index, word in enumerate(words) if word in CAPITALS}
-        if not asked.keys() <= (answers or {}).keys():
-            return code, said
-        for option, index in asked.items():
-            words[index] = answers[option]
-        arguments = words
-    raise AssertionError(f"The hints go on and on:\n{said}")
+        for option in [option for option in unused if option in picked or not unused[option]]:
+            if option in arguments:
+                at = arguments.index(option)
+                arguments = arguments[:at] + arguments[at + 2 :]
+            if value := unused.pop(option):
+                arguments = [*arguments, f"{option}={value}"]

@@ -6,8 +6,9 @@ import pytest
 import yaml
 
 from pytest_shipgate.cli import main
-from pytest_shipgate.cli.init_hints import OPTIONS
+from pytest_shipgate.cli.options import COLUMNS, OPTIONS
 from pytest_shipgate.config.parse import LAYER_KEYS
+from pytest_shipgate.config.settings import ROLES
 from tests.conftest import drums
 
 
@@ -22,6 +23,8 @@ def test_init_writes_a_config_that_gates_as_it_showed(empty, capsys):
     assert main(["init", "drums.csv"]) == 0
     shown = capsys.readouterr().out
     assert "label: label, score: p_{class}, fold: fold" in shown
+    assert "  The true class of each row is in 'label'.\n" in shown
+    assert "  Positives of each class: 'kick' 300, 'snare' 300, 'hat' 300.\n" in shown
     assert "min_recall: 0.5" in empty.read("shipgate.yaml")
     result = empty.run()
     result.assert_outcomes(passed=2, failed=1)
@@ -36,16 +39,16 @@ def test_init_never_overwrites(project, capsys):
     assert (project.read("shipgate.yaml"), "never overwritten" in capsys.readouterr().err) == (before, True)
 
 
-def test_init_gives_every_missing_option_at_once(empty, capsys):
+def test_init_lists_the_columns_and_leaves_the_choice_to_the_user(empty, capsys):
     kick = pl.col("label") == "kick"
     drums().select(
         **{"is: it": pl.when(kick).then(pl.lit("#1")).otherwise(pl.lit("no")), "prob": "p_kick", "other": "p_hat"}
     ).write_csv("a b.csv")
     assert main(["init", "a b.csv"]) == 1
     said = capsys.readouterr().err.splitlines()
-    assert "  pytest-shipgate init 'a b.csv' --label 'is: it' --score COLUMN --positive VALUE" in said
-    assert "--score is one of 'prob', 'other'." in said
-    assert "--positive is one of '#1', 'no'." in said
+    assert "  pytest-shipgate init 'a b.csv' --label COLUMN" in said
+    assert "  'is: it'  text: '#1', 'no'" in said
+    assert [line.split()[:2] for line in said if "from " in line] == [["'prob'", "numbers:"], ["'other'", "numbers:"]]
     assert not (empty.path / "shipgate.yaml").exists()
     assert main(["init", "a b.csv", "--label", "is: it", "--score", "prob", "--positive", "#1"]) == 0
     assert empty.run().classes["#1"]["status"] == "pass"
@@ -92,6 +95,7 @@ def test_a_score_without_skill_does_not_pass_a_first_goal_for_recall(empty):
 
 def test_each_option_is_a_key_of_the_config():
     assert {key.partition(".")[0] for key in OPTIONS} <= set(LAYER_KEYS)
+    assert {f"columns.{role}" for role in ROLES} <= set(COLUMNS)
 
 
 def test_init_does_not_name_an_id_that_the_truth_lacks(empty):

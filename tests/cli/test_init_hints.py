@@ -1,5 +1,7 @@
-"""Following the hints ends at the right reading, or at a question that only the user can answer."""
+"""`init` never settles on a wrong reading, and the options that it shows lead to the right one."""
 
+import shlex
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,8 @@ import pytest
 import yaml
 
 from pytest_shipgate.cli import main
+from pytest_shipgate.cli.init_hints import named_options
+from pytest_shipgate.cli.options import READING, as_typed
 from pytest_shipgate.config.parse import load_config
 from pytest_shipgate.read.layer import read_layer
 from tests.cli.hints import follow
@@ -98,42 +102,41 @@ FILES = {
 
 
 @pytest.mark.parametrize(("columns", "keys"), FILES.values(), ids=FILES)
-def test_one_pasted_command_gives_the_right_keys(capsys, columns, keys):
+def test_the_options_that_are_shown_lead_to_the_right_keys(capsys, columns, keys):
     pl.DataFrame(columns).write_csv("s.csv")
-    code, said = follow(["init", "s.csv"], capsys)
+    assert main(["init", "s.csv"]) == 1
+    answers = as_typed({key if key in READING else f"columns.{key}": value for key, value in keys.items()})
+    code, said = follow(["init", "s.csv"], capsys, answers)
     assert code == 0, said
-    assert said.count("  pytest-shipgate init ") == 1
     assert written() == keys
 
 
 QUESTIONS = {
-    "a submission": ({"id": ROW, "proba": SCORE, "label": CUT}, "--truth FILE"),
-    "a submission from a sure model": ({"score": 0.1 * SCORE + 0.9 * CUT, "label": CUT}, "--truth FILE"),
-    "two columns of classes": ({"Left": TRUTH, "Label": CUT, "Score": TOP}, "--label COLUMN --class COLUMN"),
-    "no score but a row number": ({"n": ROW, "label": np.sort(TRUTH)}, "--score COLUMN"),
-    "each setting of a tuning run": (
-        {"id": [f"Fold{n % 5}" for n in ROW], ".config": ROW // 150, "label": TRUTH, "score": SCORE},
-        "--where COLUMN=VALUE --fold id --id none",
-    ),
-    "repeated cross-validation": (
-        {"id": [f"Repeat{n // 150}" for n in ROW], "label": TRUTH, "score": SCORE},
-        "--where COLUMN=VALUE --id none",
-    ),
+    "a submission": ({"id": ROW, "proba": SCORE, "label": CUT}, "--score proba", "--truth FILE"),
+    "a submission from a sure model": ({"score": 0.1 * SCORE + 0.9 * CUT, "label": CUT}, "", "--truth FILE"),
+    "two columns of classes": ({"Left": TRUTH, "Label": CUT, "Score": TOP}, "", "--class COLUMN"),
+    "no score but a row number": ({"n": ROW, "label": np.sort(TRUTH)}, "--score n", "--score COLUMN"),
     "stacked models": (
         {"id": ROW % 150, "model": ROW // 150 + 7, "label": TRUTH[ROW % 150], "score": SCORE},
+        "",
         "--where COLUMN=VALUE",
     ),
-    "a right column with a bad cell": ({"label": TRUTH, "a": [*map(str, SCORE[1:]), "?"], "b": TOP}, "--score COLUMN"),
-    "numbers for named classes": ({"label": ROW % 3, "cat": SCORE, "dog": TOP, "fox": TOP}, "--class-names NAMES"),
+    "numbers for named classes": ({"label": ROW % 3, "cat": SCORE, "dog": TOP, "fox": TOP}, "", "--class-names NAMES"),
+    "a class's number as its score": (
+        {"label": np.array(list("abc"))[ROW % 3], "guess": np.array(list("abc"))[ROW // 7 % 3], "n": ROW // 7 % 3},
+        "--score n --positive c",
+        "--prediction COLUMN",
+    ),
+    "a label that no row has": ({"label": WORDS[TRUTH], "score": SCORE}, "--positive eggs", "--positive VALUE"),
 }
 
 
-@pytest.mark.parametrize(("columns", "asked"), QUESTIONS.values(), ids=QUESTIONS)
-def test_what_the_file_does_not_tell_is_asked(capsys, columns, asked):
+@pytest.mark.parametrize(("columns", "typed", "asked"), QUESTIONS.values(), ids=QUESTIONS)
+def test_what_the_file_does_not_tell_is_asked(capsys, columns, typed, asked):
     pl.DataFrame(columns).write_csv("s.csv")
-    code, said = follow(["init", "s.csv"], capsys)
+    code, said = follow(["init", "s.csv", *typed.split()], capsys)
     assert code == 1
-    assert f" {asked}\n" in said
+    assert f"\n  {asked}  " in said
 
 
 def test_a_perfect_model_goes_on_once_its_label_is_named(capsys):
@@ -144,69 +147,140 @@ def test_a_perfect_model_goes_on_once_its_label_is_named(capsys):
     assert "follows exactly from 'score'" in capsys.readouterr().out
 
 
-def test_a_hint_never_names_a_doubted_label_for_the_user(capsys):
-    pl.DataFrame({"decision": CUT, "score": SCORE}).write_csv("s.csv")
-    assert follow(["init", "s.csv"], capsys)[0] == 1
-
-
-def test_an_id_of_several_columns_is_offered_and_written_as_a_list(capsys):
+def test_an_id_of_several_columns_is_written_as_a_list(capsys):
     key = {"query": ROW // 30, "doc": ROW % 30}
     pl.DataFrame(key | {"score": SCORE})[:200].write_csv("s.csv")
     pl.DataFrame(key | {"label": TRUTH}).write_csv("t.csv")
-    assert follow(["init", "s.csv", "--truth", "t.csv"], capsys)[0] == 0
+    assert follow(["init", "s.csv", "--truth", "t.csv"], capsys, "--id query,doc --blank-scores unscored")[0] == 0
     assert written()["id"] == ["query", "doc"]
-    assert written()["blank_scores"] == "unscored"
+
+
+@pytest.mark.parametrize(
+    ("columns", "typed", "keys"),
+    [
+        ({"label": TRUTH, "score": CUT}, "", {"prediction": "score"}),
+        ({"label": TRUTH, "p_0": 1.0 - CUT, "p_1": 1.0 * CUT}, "", {"score": "p_{class}"}),
+        ({"label": TRUTH, "score": CUT}, "--threshold 1", {"score": "score"}),
+        ({"label": TRUTH, "score": [*CUT[1:].astype(float), 0.5]}, "", {"score": "score"}),
+        (
+            {"label": WORDS[TRUTH], "score": 1 - CUT},
+            "--positive ham",
+            {"prediction": "score", "positive": "ham", "class_names": ["spam", "ham"]},
+        ),
+    ],
+)
+def test_scores_of_only_0_and_1_are_hard_labels_where_that_fires_on_the_same_rows(columns, typed, keys):
+    pl.DataFrame(columns).write_csv("s.csv")
+    assert main(["init", "s.csv", *typed.split()]) == 0
+    assert written() == {"label": "label"} | keys
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_no_value_of_an_id_or_of_free_text_is_shown(capsys, suffix):
+    private = {
+        "sample": [f"secret{n}" for n in ROW],
+        "visit": [f"secret{n // 6}" for n in ROW],
+        "patientName": [f"secret{n % 3}" for n in ROW],
+        "ward": [f"secret{n % 4}" for n in ROW],
+        "remark": [f"this is secret number {n % 2}" for n in ROW],
+        "contact": [f"secret{n % 2}@example.org" for n in ROW],
+        "number": 7_654_000 + ROW,
+        "mostly": ["secret", *["usual"] * 150, *["plain"] * 149],
+    }
+    frame = pl.DataFrame(private | {"gold": WORDS[TRUTH], "out": SCORE})
+    if suffix != "csv":
+        frame = frame.with_columns(inner=pl.struct("sample", "patientName"))
+    getattr(frame, f"write_{suffix.replace('jsonl', 'ndjson')}")(f"s.{suffix}")
+    assert main(["init", f"s.{suffix}", "--group", "ward"]) == 1
+    said = capsys.readouterr().err
+    assert all(f"  {name!r} " in said for name in frame.columns)
+    assert "'ham', 'spam'" in said
+    assert not any(part in said for part in ("secret", "7654", "7.654"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl", "parquet"])
+def test_the_function_to_start_from_runs_once_its_capitals_are_filled_in(capsys, suffix):
+    frame, name = pl.DataFrame({"label": TRUTH / 4, "score": SCORE}), f"it's.{suffix}"
+    getattr(frame, f"write_{suffix.replace('jsonl', 'ndjson')}")(name)
+    assert main(["init", name]) == 1
+    code = textwrap.dedent("\n".join(line for line in capsys.readouterr().err.splitlines() if line.startswith("    ")))
+    names = {"__file__": str(Path("scores.py").absolute())}
+    exec(code.replace("COLUMN", "label", 1).replace("COLUMN", "score"), names)
+    assert pl.DataFrame(names["load"]()).cast(pl.Float64).equals(frame)
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("`columns: {id: ['a b', 'c']}`", ["--id", "a b,c"]),
+        ("`columns: {id: 'a,b'}`", ["--id", '"a,b"']),
+        ("`where: {'model': '2'}`", ["--where", "model=2"]),
+        ("`unlabelled: [-100]`", ["--unlabelled=-100"]),
+        ("`header: [NAME, ...]`", ["--header", "NAMES"]),
+        ("`columns: {count: 'a\\tb'}`", ["--count", "COLUMN"]),
+        ("`columns: {count: 'it's'}`", []),
+    ],
+)
+def test_a_key_in_a_message_becomes_an_option_with_that_value_or_a_placeholder(message, shown):
+    assert shlex.split(" ".join(map(as_typed, named_options(message)))) == shown
 
 
 # What the user must answer.
 CORPUS = {
-    "20news/news": {},
-    "bsep/lgbm": {"--label": "BSEP"},
-    "detections/objects": {},
-    "hiv/svm": {},
-    "hpc-cv/hpc": {},
-    "imagenet-top1/resnet34": {},
-    "iris-folds/iris": {},
-    "log-probabilities/agnews": {},
-    "mljar/iris": {"--class-names": "setosa,versicolor,virginica"},
-    "mljar/tree": {},
-    "ocean/flags": {"--score": "{class}_score"},
-    "pan20/large": {},
-    "pan20-excel/large": {"--label": "same", "--score": "boenninghoff20-large"},
-    "segment/logistic": {},
+    "20news/news": "",
+    "bsep/lgbm": "--label BSEP --score BSEP_prob",
+    "clinc/banking": "",
+    "commits/kind": "",
+    "commits/modules": "--label-separator |",
+    "detections/objects": "--correct correct --class class --blank-scores unscored",
+    "face-distances/by_recall": "--label decision --score Facenet_cosine",
+    "hiv/svm": "--label labels --score predictions",
+    "hpc-cv/hpc": "--label obs",
+    "imagenet-top1/resnet34": "--label true_label --class pred_label --score confidence",
+    "iris-folds/iris": "",
+    "log-probabilities/agnews": "",
+    "mljar/iris": "--class-names setosa,versicolor,virginica --label target",
+    "mljar/tree": "--score prediction",
+    "ocean/flags": "--label {class}_label --score {class}_score",
+    "pan20/large": "--label same --score value",
+    "pan20-excel/large": "--label same --score boenninghoff20-large",
+    "segment/logistic": "--label Class",
+    "verification/by_fpr": "--positive genuine",
 }
 
 
+def test_every_folder_of_the_corpus_is_tried(corpus):
+    assert {name.partition("/")[0] for name in CORPUS} == {path.parent.name for path in corpus.glob("*/shipgate.yaml")}
+
+
 @pytest.mark.parametrize("name", CORPUS)
-def test_the_hints_lead_to_the_right_reading_of_a_public_file(corpus, capsys, name):
+def test_a_public_file_is_read_rightly_or_not_at_all(corpus, capsys, name):
     folder, layer = corpus / name.partition("/")[0], name.partition("/")[2]
-    config = yaml.load((folder / "shipgate.yaml").read_text(), yaml.BaseLoader)
-    keys = config.get("defaults", {}) | config["layers"][layer]
-    files = [keys["scores"]] if isinstance(keys["scores"], str) else keys["scores"]
-    arguments = ["init", *(str(folder / file) for file in files)]
-    arguments += [f"--truth={folder / keys['truth']}"] if "truth" in keys else []
-    arguments += [f"--where={column}={value}" for column, value in keys.get("where", {}).items()]
-    arguments += ["--label=target"] if name == "mljar/iris" else []  # a model that is perfect on its 150 rows
+    right = load_config(folder / "shipgate.yaml", "shipgate.yaml").layers[layer].source
+    arguments = ["init", *(str(folder / file) for file in right.scores)]
+    arguments += [f"--truth={folder / file}" for file in right.truth]
+    arguments += [f"--where={column}={value}" for column, value in right.where.items()]
+    arguments += ["--lower-is-better"] if right.lower_is_better else []
     code, said = follow(arguments, capsys, CORPUS[name])
     assert code == 0, said
     (found,) = load_config(Path("shipgate.yaml").absolute(), "shipgate.yaml").layers.values()
-    right = load_config(folder / "shipgate.yaml", "shipgate.yaml").layers[layer]
-    found, right = read_layer(found.source), read_layer(right.source)
+    found, right = read_layer(found.source), read_layer(right)
     assert positives_of(found) == positives_of(right)
     assert (found.scores.layout, found.scores.columns) == (right.scores.layout, right.scores.columns)
 
 
 @pytest.mark.parametrize("beside", [{"judge": "j1"}, {"seconds": 1.5}])
-def test_a_score_inside_an_object_is_offered_by_its_path(capsys, beside):
+def test_a_score_inside_an_object_is_listed_by_its_path(capsys, beside):
     pl.DataFrame({"label": TRUTH, "result": [beside | {"score": score} for score in SCORE]}).write_ndjson("s.jsonl")
-    assert follow(["init", "s.jsonl"], capsys)[0] == 0
+    code, said = follow(["init", "s.jsonl"], capsys, "--score result.score")
+    assert (code, "\n  'result.score' " in said) == (0, True)
     assert written()["score"] == "result.score"
 
 
 def test_two_columns_that_pandas_headed_0_are_read(capsys):
     pl.DataFrame({"0": SCORE}).write_csv("s.csv")
     pl.DataFrame({"0": TRUTH}).write_csv("t.csv")
-    code, said = follow(["init", "s.csv", "--truth", "t.csv"], capsys)
+    code, said = follow(["init", "s.csv", "--truth", "t.csv"], capsys, "--score 0")
     assert code == 0, said
     assert "300 rows" in said
 

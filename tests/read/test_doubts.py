@@ -200,7 +200,7 @@ def test_no_remedy_leads_to_skipping_the_rows_of_no_class(capsys):
     frame = pl.DataFrame({"id": range(400), "label": tags, "p_owl": rng.random(400), "p_frog": rng.random(400)})
     assert "skip" not in refusal(frame.drop("label"), "label_separator: '|'", frame.select("id", "label")[3:])
     frame.write_csv("tags.csv")
-    code, said = follow(["init", "tags.csv"], capsys)
+    code, said = follow(["init", "tags.csv"], capsys, "--label-separator |")
     assert (code, "400 rows" in said) == (0, True)
 
 
@@ -336,6 +336,6 @@ def test_a_precision_is_still_judged(tmp_path):
 
 def test_init_leads_to_the_id(capsys):
     TOP.write_csv("top.csv")
-    code, said = follow(["init", "top.csv", "--class", "guess", "--fpr", "0.02"], capsys)
+    code, said = follow(["init", "top.csv", "--class", "guess", "--fpr", "0.02"], capsys, "--id clip")
     assert (code, "--id clip" in said) == (0, True)
     assert "600 rows" in said
