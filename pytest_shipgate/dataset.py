@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -11,8 +11,10 @@ import numpy as np
 
 from pytest_shipgate.errors import Fix
 from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints, grouped, split
-from pytest_shipgate.stats.goals import Rate
+from pytest_shipgate.stats.goals import RATES, Rate
 from pytest_shipgate.stats.scores import Population
+
+ALL_RATES = tuple(RATES.values())
 
 
 class Coded(NamedTuple):
@@ -63,6 +65,11 @@ class Truth:
         labels = Coded(self._codes, [today.get(name, name) for name in self.names])
         hidden = {today.get(name, name): samples for name, samples in self._hidden.items()}
         return Truth(labels, self._sample, hidden, self._judged and self._judged.renamed(today))
+
+    @property
+    def single_labels(self) -> Ints | None:
+        """Each sample's label as an index into `names`, if every sample has exactly one."""
+        return self._codes if self._sample is None else None
 
     def positives(self, name: str) -> Ints:
         """Return the samples, ascending, that belong to a class."""
@@ -171,7 +178,8 @@ class Doubt(NamedTuple):
     fixes: Sequence[Fix] = ()
     settled_by: Sequence[str] = ()  # keys by which a user says that the reading is meant
     faint: bool = False  # then `init` too only notes it
-    flatters: Rate | None = None  # a rate that would look better than it is, so that no class may be held to it
+    flatters: Collection[Rate] = ()  # rates that could look better than they are; a layer held to one fails `reading`
+    refuses: bool = False  # then such a layer is not judged at all
 
 
 @dataclass

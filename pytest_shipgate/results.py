@@ -132,7 +132,8 @@ class ClassResult(NamedTuple):
     @property
     def ships(self) -> bool:
         """Whether it belongs in the policy. A failure in production is the old policy's, which the new one mends."""
-        return all(finding.check == "shipped" or finding.in_production for finding in self.findings)
+        harmless = ("shipped", "reading") if self.waiver else ("shipped",)  # that waiver says that the rows are right
+        return all(finding.check in harmless or finding.in_production for finding in self.findings)
 
     @property
     def has_rates(self) -> bool:
@@ -193,6 +194,7 @@ class LayerResult:
     sparse: bool = False  # whether rows name their own classes, so that a rare one may be absent by chance
     labels: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)  # signs that the config reads the file wrongly
+    misreadings: list[str] = field(default_factory=list)  # those that could flatter the model, and so fail `reading`
     ignored: list[str] = field(default_factory=list)
     grouped: bool = False  # whether its bounds allow for rows that share a group
     only_detections: bool = False  # whether what the model never proposed is missing from its rows

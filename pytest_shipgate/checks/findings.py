@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pytest_shipgate.checks import advice
 from pytest_shipgate.checks.calibration import CALIBRATION_CHECKS
+from pytest_shipgate.checks.reading import check_reading
 from pytest_shipgate.checks.regression import check_layer_regression, check_regression, check_stale
 from pytest_shipgate.checks.shipped import check_shipped
 from pytest_shipgate.checks.slices import check_shipped_slices, check_slices, grade_slices
@@ -40,6 +41,8 @@ def _check_class(result: ClassResult, layer: LayerResult) -> list[Finding]:
         findings.append(Finding("regression", *explanation))
     if result.vanished:
         return findings
+    if explanation := check_reading(layer):
+        findings.insert(0, Finding("reading", *explanation))
     if explanation := check_stale(result, layer):
         findings.append(Finding("stale", *explanation))
     if not result.measured.meets_target:

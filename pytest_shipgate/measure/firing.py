@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from pytest_shipgate.config.settings import Layer
-from pytest_shipgate.dataset import Batch, Dataset, UnusedColumns
+from pytest_shipgate.dataset import Batch, Dataset, Doubt, UnusedColumns
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, in_threads
@@ -153,7 +153,7 @@ def _keeping(data: Dataset, keep: Callable[[Ints | slice, Floats], Bools]) -> Da
 def refuse_flattering(layer: Layer, data: Dataset) -> None:
     """Refuse a file on which the layer's figures would look better than production's. Call it before masking."""
     for doubt in data.doubts:
-        if doubt.flatters in _held_rates(layer, data):
+        if doubt.refuses and could_flatter(doubt, layer, data):
             raise DataError(doubt.message, *doubt.fixes)
     if layer.decide != "argmax" or data.sparse:
         return
@@ -168,6 +168,11 @@ def refuse_flattering(layer: Layer, data: Dataset) -> None:
             f"but may or may not be classes. {unused.remedy}",
             *unused.fixes,
         )
+
+
+def could_flatter(doubt: Doubt, layer: Layer, data: Dataset) -> bool:
+    """Whether a doubt is about a rate that the layer is held to."""
+    return bool(doubt.flatters) and not _held_rates(layer, data).isdisjoint(doubt.flatters)
 
 
 def _held_rates(layer: Layer, data: Dataset) -> set[Rate]:

@@ -9,8 +9,9 @@ from pytest_shipgate.config.parse import goal_problem, read_policy
 from pytest_shipgate.config.settings import Layer, matches
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
+from pytest_shipgate.measure.copies import has_copies
 from pytest_shipgate.measure.diagnosis import mark_swapped_columns
-from pytest_shipgate.measure.firing import ClassReader
+from pytest_shipgate.measure.firing import ClassReader, could_flatter
 from pytest_shipgate.measure.one_class import Measurer, ReportNeeds, Tracking
 from pytest_shipgate.policy import PolicyError, model_hash
 from pytest_shipgate.progress import Progress
@@ -19,6 +20,7 @@ from pytest_shipgate.results import ClassResult, LayerResult, serving_of
 from pytest_shipgate.snapshots import Origin, Snapshot
 from pytest_shipgate.stats.arrays import Bools
 from pytest_shipgate.stats.goals import PRECISION
+from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
 _SAME_MIX = 2  # times; classes that are rescaled more unequally than this change the mix of the negatives
@@ -37,7 +39,14 @@ def measure_layer(
         policy = read_policy(inputs[-1], layer.shipped_policy, layer.name, serving, layer.renamed_from)
     reader = ClassReader(layer, data, progress)
     measurer = Measurer(layer, data, needs, tracking, policy, routed)
-    measured = reader.map(names, measurer.measure, measurer.restart)
+    copied, repeats_in_order = {}, bool(data.roles.keys() & {"group", "count"})
+
+    def measure(name: str, scores: ClassScores) -> ClassResult:
+        result = measurer.measure(name, scores)
+        copied[name] = not repeats_in_order and has_copies(scores)
+        return result
+
+    measured = reader.map(names, measure, measurer.restart)
     population, doubts = data.samples.population, [doubt.message for doubt in data.doubts if not layer.fed]
     classes = mark_swapped_columns(list(measured.values()), population.rows)
     return LayerResult(
@@ -54,6 +63,7 @@ def measure_layer(
         ignored=ignored,
         not_shipped=[c.name for c in classes if c.measured.shipped is None] if layer.shipped_policy is not None else [],
         shipped_not_gated=[name for name in policy if name not in measured],
+        misreadings=_misreadings(layer, data, [name for name in names if copied[name]]),
         doubts=[*doubts, *_mix_doubts(layer, data)],
         notes=[
             *(note for note in data.notes if note not in doubts),
@@ -111,6 +121,18 @@ def _origin(layer: Layer) -> Origin | None:
             "Paths are relative to the config; fetch the model before the gate runs, or correct the path."
         ) from None
     return Origin(model, scores)
+
+
+def _misreadings(layer: Layer, data: Dataset, copied: list[str]) -> list[str]:
+    """List the signs that the rows are read in a way that could flatter the model. `copied` are classes."""
+    signs = [doubt.message for doubt in data.doubts if could_flatter(doubt, layer, data)]
+    if copied:
+        signs.append(
+            f"Many rows of {listed(copied, 3)} have the very same score and label, far beyond what coarse scores give. "
+            "They seem to be copies, as from oversampling, and each counts as fresh evidence. Keep one of each, or "
+            "name each row's original with `columns: {group: NAME}` (in Python, `groups`)."
+        )
+    return signs
 
 
 def _notes(layer: Layer, data: Dataset, classes: list[ClassResult], tracked: bool) -> Iterator[str]:

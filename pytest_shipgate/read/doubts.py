@@ -1,20 +1,23 @@
-"""Signs that a config reads its files wrongly. Each check returns a `Doubt` or None, and never changes the reading."""
+"""Signs that a config reads its files wrongly. Each check returns a `Doubt` or None, and never changes the reading.
+
+A doubt that `flatters` a rate fails the check `reading`. The others are warnings: either the figures can only look
+worse than they are, or sound files show the same sign.
+"""
 
 from __future__ import annotations
 
-import filecmp
 import math
 import re
 from itertools import combinations
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import PLACEHOLDER, Source
-from pytest_shipgate.dataset import Coded, Dataset, Doubt, Excerpt
+from pytest_shipgate.config.settings import Source
+from pytest_shipgate.dataset import ALL_RATES, Coded, Dataset, Doubt, Excerpt
 from pytest_shipgate.errors import DataError, Fix
-from pytest_shipgate.read.cells import are_flags, are_indexes
+from pytest_shipgate.read.cells import are_flags, are_indexes, flag_of
 from pytest_shipgate.read.columns import (
     ENOUGH_ROWS,
     find_label_separator,
@@ -31,6 +34,7 @@ from pytest_shipgate.read.columns import (
 from pytest_shipgate.read.design import BLANK_LABELS
 from pytest_shipgate.read.files import is_unnamed
 from pytest_shipgate.read.join import id_as_yaml
+from pytest_shipgate.read.repeats import find_repeats, has_word_of, label_sets
 from pytest_shipgate.read.roles import SampleTable, label_candidates
 from pytest_shipgate.read.scores import describe_ranked_columns, suggest_ranked_columns
 from pytest_shipgate.read.tables import Table
@@ -40,7 +44,7 @@ from pytest_shipgate.text import counted, listed, natural_key, quoted
 
 _FIRST_LOOK, _LAST_LOOK = 2**12, 2**21  # how many scores are checked first, and at most
 _CLEAR_GAP = 0.05  # of the range of the scores
-_LEAST_BYTES = 2000  # smaller files may be alike by chance
+_CROWD = 60  # scores near a cut, which no real model gets all right
 _MOST_RANKS = 100
 _MOST_COLUMNS = 30  # that are tried as an id
 _MOST_PAIRED = 8  # columns that are tried in pairs
@@ -60,14 +64,14 @@ def find_doubts(data: Dataset, tables: list[SampleTable], unused: list[str], sou
         _folds_as_groups(data, tables),
         _no_label_is_scored(data, tables[0], unused),
         _marker_as_class(data),
+        _other_spellings(data),
         None if source.label_separator else _joined_labels(data, tables[-1]),
         _empty_labels_as_unknown(data) if source.label_separator else None,
         _counted_rows_as_samples(data, tables[0], unused),
         _top_confidence_as_binary(data, tables, unused),
         _one_class_score_as_top_confidence(data, tables[0]),
         None if "id" in source.columns else _unjoined_rows(data, tables[0], unused),
-        _copied_file(tables[0]),
-        _repeated_runs(data, tables[0], unused),
+        find_repeats(data, tables[0], unused),
         _several_opinions(tables),
         _prediction_as_truth(data, tables),
     )
@@ -83,6 +87,7 @@ def _row_number_as_score(data: Dataset, sample_table: SampleTable) -> Doubt | No
         f"The score {quoted(column)} looks like a row number, which says only how the file is sorted. "
         "Name the model's score with `columns: {score: NAME}`.",
         [Fix("columns.score")],
+        flatters=ALL_RATES if has_word_of("sample", column) or is_unnamed(column) else (),  # a rank is a sound score
     )
 
 
@@ -123,6 +128,7 @@ def _counted_rows_as_samples(data: Dataset, sample_table: SampleTable, unused: l
         f"{quoted(column)} seems to say how many rows each row stands for, and is not used, so common rows count "
         f"as little as rare ones. Name it with `columns: {{count: {quoted(column)}}}`, and count each fold apart.",
         [Fix("columns.count", [column])],
+        flatters=ALL_RATES,
     )
 
 
@@ -205,12 +211,45 @@ def _marker_as_class(data: Dataset) -> Doubt | None:
     markers = [name for name in unscored if re.fullmatch("-[0-9]+", name)]
     if len(markers) != 1 or len(data.truth.names) < 3:
         return None
+    faint = len(markers[0]) < 3  # -1 as often means none of the classes, and those rows must stay
     return Doubt(
         f"The label {markers[0]} has no scores, and its rows count as negatives of every class, even if it is ignored. "
         f"If it means not known, leave them out with `unlabelled: [{markers[0]}]`.",
         [Fix("unlabelled", markers)],
-        faint=len(markers[0]) < 3,  # -1 as often means none of the classes, and those rows must stay
+        faint=faint,
+        flatters=() if faint else [FPR],
     )
+
+
+def _other_spellings(data: Dataset) -> Doubt | None:
+    """Doubt labels that differ from a scored class only in letter case or spaces, as `Spam` does from `spam`."""
+    spellings: dict[str, list[str]] = {}
+    for label in dict.fromkeys([*data.scores.names, *data.truth.names]):
+        spellings.setdefault("".join(label.casefold().split()), []).append(label)
+    letters = sum(len(label) == 1 and label.isalpha() for label in data.truth.names)
+    alike = [names for key, names in spellings.items() if len(names) > 1 and not (len(key) == 1 and letters >= 10)]
+    if not alike:  # an alphabet's classes differ by case
+        return None
+    scored = set(data.scores.names)
+    if data.hard_labels:  # where every label is a class, whether it is ever predicted or not
+        scored = {data.scores.names[code] for code in np.unique(data.scores.excerpt(_LAST_LOOK).code)}
+    for names in alike:
+        labels = [name for name in names if len(data.truth.positives(name))]
+        name = next((label for label in labels if label in scored), None)
+        if name is None or not (others := [label for label in labels if label not in scored]):
+            continue
+        rows = sum(len(data.truth.positives(label)) for label in others)
+        fixes, remedy = [], "Spell them alike in the `label` column, or leave them out with `unlabelled`."
+        if data.scores.layout == "binary":
+            fixes = [Fix("positive", [(name, *others)])]
+            remedy = f"Spell them alike, or list them all: `positive: [{listed([name, *others])}]`."
+        return Doubt(
+            f"Only letter case or spaces part {listed(others, 5)} ({counted(rows, 'row')}) from the class "
+            f"{quoted(name)}. Such rows count as its negatives, so its misses among them vanish. {remedy}",
+            fixes,
+            flatters=ALL_RATES,
+        )
+    return None
 
 
 def _joined_labels(data: Dataset, sample_table: SampleTable) -> Doubt | None:
@@ -226,10 +265,13 @@ def _joined_labels(data: Dataset, sample_table: SampleTable) -> Doubt | None:
         return None  # they were read as lists
     if (separator := find_label_separator(labels, () if data.hard_labels else data.scores.names)) is None:
         return None
+    joined, scored = [label for label in labels if separator in label], set(data.scores.names)
+    hides_positives = any(part.strip() in scored for label in set(joined) - scored for part in label.split(separator))
     return Doubt(
-        f"A label such as {quoted(next(label for label in labels if separator in label))} is taken whole, so its rows "
+        f"A label such as {quoted(joined[0])} is taken whole, so its rows "
         f"are negatives of the classes in it. If it lists several, set `label_separator: {quoted(separator)}`.",
         [Fix("label_separator", [separator])],
+        flatters=ALL_RATES if hides_positives else (),
     )
 
 
@@ -245,32 +287,49 @@ def _empty_labels_as_unknown(data: Dataset) -> Doubt | None:
 
 
 def _prediction_as_truth(data: Dataset, tables: list[SampleTable]) -> Doubt | None:
-    """Doubt labels that follow exactly from the scores.
+    """Doubt labels that are the model's own predictions, and so pass any target.
 
-    They are usually the model's own predictions, and pass any target.
+    A model may also be perfect on a small file. So labels that follow exactly from the scores fail only with a second
+    sign: the column's name, another column that could be the truth, or scores that crowd up to the cut.
     """
     sample_table = tables[-1]
-    if "label" not in sample_table.roles or (found := _perfect_margin(data)) is None:
+    if "label" not in sample_table.roles:
         return None
-    margin, seen = found
-    extent = "" if seen == len(data.samples.population.fold) else f" on the first {seen:,} rows"
-    label, rivals = sample_table.roles["label"], _other_truth_columns(data, sample_table)
-    fixes = [Fix("columns.label", rivals), Fix("truth")]
+    label, perfect = sample_table.roles["label"], _find_perfect(data)
+    named = has_word_of("own prediction", label) and not named_like("truth", label)
+    if perfect is None and not named:
+        return None
+    rivals = _other_truth_columns(data, sample_table)
+    likely = [] if named_as_truth(label) else [c for c in rivals if _is_the_likelier_truth(sample_table, c)]
+    if perfect is None:
+        if not (likely := list(filter(named_as_truth, likely))):
+            return None
+        seen = f"The label {quoted(label)} is named like a prediction"
+    else:
+        extent = "" if perfect.samples == len(data.samples.population) else f" on the first {perfect.samples:,} rows"
+        seen = f"The label {quoted(label)} follows exactly from {quoted(data.scores.shown)}{extent}"
+        if perfect.crowded:
+            seen += ", even where the scores are close"
+    if likely:
+        seen += f", and {listed(likely, 3)} could be the truth"
+    flatters = named or bool(likely) or (perfect is not None and perfect.crowded)
+    fixes = [Fix("columns.label", likely or rivals), Fix("truth")]
+    # A prediction leaves scores close to the cut on both sides, and is written after the scores that it came from.
+    clear = perfect is not None and perfect.margin >= _CLEAR_GAP and not rivals and _placed_as_truth(data, sample_table)
     return Doubt(
-        f"The label {quoted(label)} follows exactly from {quoted(data.scores.shown)}{extent}, so it may be the "
-        "model's own prediction, which passes any target. Unless the model is perfect, name the true class with "
-        "`columns: {label: NAME}` or a `truth` file.",
+        f"{seen}, so it may be the model's own prediction, which passes any target. Unless the model is perfect, name "
+        "the true class with `columns: {label: NAME}` or a `truth` file.",
         fixes if rivals else fixes[::-1],
-        settled_by=["columns.label", "truth"],
-        # A prediction leaves scores close to the cut on both sides, and is written after the scores that it came from.
-        faint=margin >= _CLEAR_GAP and not rivals and _placed_as_truth(data, sample_table),
+        settled_by=() if flatters else ["columns.label", "truth"],
+        faint=clear and not flatters,
+        flatters=ALL_RATES if flatters else (),
     )
 
 
 def _other_truth_columns(data: Dataset, sample_table: SampleTable) -> list[str]:
     """Return the other columns that may hold the truth."""
     table, label = sample_table.table, sample_table.roles["label"]
-    if PLACEHOLDER in label or table.schema[label].is_nested():
+    if label not in table.schema or table.schema[label].is_nested():
         return []
     others = label_candidates(table, {*sample_table.roles.values(), *sample_table.id_columns, *data.scores.columns})
     values = table.coded(label).values
@@ -282,6 +341,30 @@ def _other_truth_columns(data: Dataset, sample_table: SampleTable) -> list[str]:
     return list(filter(is_alike, plain_columns(table, others)))
 
 
+def _is_the_likelier_truth(sample_table: SampleTable, column: str) -> bool:
+    """Whether a column goes with the label as the truth goes with a prediction: closely, but not on every row.
+
+    One that is named as the truth need not go closely, since the model may be poor.
+    """
+    table = sample_table.table
+    ours, theirs = table.coded(sample_table.roles["label"]), table.coded(column, lambda _: None)
+    pairs = pl.DataFrame({"ours": ours.codes, "theirs": theirs.codes})
+    if pairs.n_unique() == pairs["theirs"].n_unique():  # it implies the label, so the model is right by it too
+        return False
+    if named_as_truth(column):
+        return True
+    if has_word_of("run", column):  # as `old_model` is
+        return False
+    meaning = [
+        np.array([str(value.lower() if (flag := flag_of(value)) is None else flag) for value in coded.values])
+        for coded in (ours, theirs)
+    ]
+    names, code = np.unique(np.concatenate(meaning), return_inverse=True)
+    label, other = code[ours.codes], code[len(ours.values) :][theirs.codes]
+    chance = np.bincount(label, minlength=len(names)) @ np.bincount(other, minlength=len(names)) / table.height**2
+    return bool((label == other).mean() - chance > max(0.3, 3 / math.sqrt(table.height)) * (1 - chance))
+
+
 def _placed_as_truth(data: Dataset, sample_table: SampleTable) -> bool:
     """Whether the label column stands before the scores, or is plainly named as the truth."""
     label, scores = sample_table.roles["label"], set(data.scores.columns)
@@ -289,11 +372,18 @@ def _placed_as_truth(data: Dataset, sample_table: SampleTable) -> bool:
     return first == label or (named_as_truth(label) and label.lower() != "target")  # as submissions call theirs
 
 
-def _perfect_margin(data: Dataset) -> tuple[float, int] | None:
+class _Perfect(NamedTuple):
+    """How labels follow from the scores without one error."""
+
+    margin: float  # as a share of the scores' range
+    samples: int  # that were checked
+    crowded: bool  # whether scores lie as densely at the cut as further from it
+
+
+def _find_perfect(data: Dataset) -> _Perfect | None:
     """Check whether a threshold per class, or each row's top score, gives exactly the labels.
 
-    If so, return the margin as a share of the scores' range, and the number of samples checked. Ever more samples are
-    read, and the first error ends the search.
+    Ever more samples are read, and the first error ends the search.
     """
     samples, classes = len(data.samples.population.fold), len(data.scores.names)
     width = max(min(classes, 8) if data.sparse else classes, 1)
@@ -318,8 +408,53 @@ def _perfect_margin(data: Dataset) -> tuple[float, int] | None:
             return None
         if size == last:
             enough = size >= ENOUGH_ROWS and min(positives, size * classes - positives) >= ENOUGH_ROWS // 4
-            return (margin / (float(np.ptp(first.score)) or 1), size) if enough else None
+            if not enough:
+                return None
+            span = float(np.ptp(first.score.astype(float))) or 1
+            by_rank = one_each and gaps[0] is not None
+            leads = _leads(first, true, size) if by_rank else _distances_to_cuts(first, true, classes)
+            crowded = _is_crowded(leads / span, both_sides=not by_rank) and not _are_ranks(first.score[first.code == 0])
+            return _Perfect(margin / span, size, crowded)
         size *= 4
+
+
+def _are_ranks(scores: Floats) -> bool:
+    """Whether scores are evenly spaced, as ranks are. Those leave no gap at the cut, however good the model is."""
+    gaps = np.diff(np.sort(scores))
+    return len(gaps) > 0 and bool(gaps.max() < 2.5 * gaps.min())
+
+
+def _leads(pairs: Excerpt, true: Bools, size: int) -> Floats:
+    """Return by how much each sample's own class outscores the next."""
+    runner_up = np.full(size, -np.inf)
+    np.maximum.at(runner_up, pairs.sample[~true], pairs.score[~true])
+    return pairs.score[true] - runner_up[pairs.sample[true]]
+
+
+def _distances_to_cuts(pairs: Excerpt, true: Bools, classes: int) -> Floats:
+    """Return how far each score lies over the point half-way between its class's positives and negatives."""
+    lowest, highest = np.full(classes, np.inf), np.full(classes, -np.inf)
+    np.minimum.at(lowest, pairs.code[true], pairs.score[true])
+    np.maximum.at(highest, pairs.code[~true], pairs.score[~true])
+    has_cut = (np.isfinite(lowest) & np.isfinite(highest))[pairs.code]
+    code = pairs.code[has_cut]
+    return pairs.score[has_cut] - (lowest[code] / 2 + highest[code] / 2)
+
+
+def _is_crowded(distances: Floats, both_sides: bool) -> bool:
+    """Whether many scores lie evenly right up to the cut. A truly perfect model's scores thin out on the way there.
+
+    `distances` are shares of the scores' range.
+    """
+    near = np.sort(np.abs(distances[np.abs(distances) <= 0.2]))
+    steps = np.unique(near.round(9))
+    if len(near) < _CROWD or len(steps) < _CROWD // 4:
+        return False
+    reach = max(near[_CROWD - 1], steps[_CROWD // 4 - 1])  # rounded scores need room for several steps
+    closest = distances[np.abs(distances) <= reach / 4]
+    if both_sides and 10 * min((closest > 0).sum(), (closest < 0).sum()) < len(closest):
+        return False
+    return bool(near[0] <= reach / 10 and 7 * len(closest) >= (near <= reach).sum())
 
 
 def _drop_unscored(pairs: Excerpt) -> Excerpt:
@@ -355,51 +490,6 @@ def are_positives(data: Dataset, pairs: Excerpt, scored_as: Ints | None = None) 
     return true
 
 
-def _copied_file(sample_table: SampleTable) -> Doubt | None:
-    """Doubt two score files without ids that are the same byte for byte."""
-    if len(sample_table.table.parts) == 1 or sample_table.id_columns:
-        return None
-    filled = {Path(part.name).name for part in sample_table.table.parts}
-    seen: dict[tuple[int, int], Path] = {}
-    for path in sample_table.table.inputs:
-        with open(path, "rb") as stream:
-            start = stream.read(2**16)
-        first = seen.setdefault((path.stat().st_size, hash(start)), path)
-        if first != path and path.name in filled and len(start) >= _LEAST_BYTES and filecmp.cmp(first, path, False):
-            return Doubt(
-                f"{quoted(first.name)} and {quoted(path.name)} are the same byte for byte, so their rows count twice "
-                "as evidence. Remove the copy."
-            )
-    return None
-
-
-def _repeated_runs(data: Dataset, sample_table: SampleTable, unused: list[str]) -> Doubt | None:
-    """Doubt rows that look like repeated cross-validation, which scores every sample in each repeat."""
-    table = sample_table.table
-    if "group" in data.roles or sample_table.owner is not None or "label" not in sample_table.roles:
-        return None
-    columns = [column for column in plain_columns(table, unused) if named_like("repeat", column)]
-    if (fold := sample_table.roles.get("fold")) and named_like("repeat", data.samples.fold_names[0]):
-        columns.append(fold)
-    for column in columns:
-        runs = table.coded(column, lambda _: None)
-        if 1 < len(runs.values) <= table.height // ENOUGH_ROWS and _have_the_same_labels(runs.codes, data):
-            return Doubt(
-                f"Each {quoted(column)} has the same rows of every label, so the samples seem to be scored "
-                f"{len(runs.values)} times, and count as often as evidence. Pick one with `where`, or name the "
-                "samples' column as the `group`.",
-                [] if column == fold else [Fix("where", [f"{column}={value}" for value in runs.values])],
-            )
-    return None
-
-
-def _have_the_same_labels(run: Ints, data: Dataset) -> bool:
-    """Whether every run has the same number of rows of each label."""
-    owner, labels = data.truth.classes_of(np.arange(len(run)))
-    sizes = pl.DataFrame({"run": run[owner], "label": labels}).group_by("run", "label").len()
-    return bool((sizes.group_by("label", "len").len("runs")["runs"] == run.max() + 1).all())
-
-
 def _several_opinions(tables: list[SampleTable]) -> Doubt | None:
     """Doubt a truth file that labels most samples several times. One with a row per true class names no class twice."""
     truth, column = tables[-1], tables[-1].roles.get("label", "")
@@ -412,7 +502,8 @@ def _several_opinions(tables: list[SampleTable]) -> Doubt | None:
     return Doubt(
         f"{truth.table.name} labels most samples more than once, and not always alike. Each of a sample's labels "
         "counts as true, so precision is too high if they are several opinions or versions. Keep one row for each "
-        "true class."
+        "true class, or pick one opinion with `where`.",
+        flatters=ALL_RATES,
     )
 
 
@@ -424,7 +515,9 @@ def _unjoined_rows(data: Dataset, sample_table: SampleTable, unused: list[str]) 
     if not sample_table.is_long or sample_table.owner is not None or "correct" in data.roles:
         return None
     table, counts = sample_table.table, data.samples.population.counts
-    rows = _LongRows(table, _label_sets(data, table.height), table.coded(sample_table.roles["class"]).codes)
+    rows = _LongRows(
+        table, label_sets(data, table.height).astype(np.int64), table.coded(sample_table.roles["class"]).codes
+    )
     columns = [*([sample_table.roles["group"]] if "group" in sample_table.roles else ()), *plain_columns(table, unused)]
     keys = rows.keys_among(columns[:_MOST_COLUMNS]) if counts is None else []
     if keys:
@@ -442,15 +535,9 @@ def _unjoined_rows(data: Dataset, sample_table: SampleTable, unused: list[str]) 
         f"too low. {remedy} If each row is a sample, say so with `columns: {{id: none}}`.",
         [Fix("columns.id", [key if len(key) > 1 else key[0] for key in keys])] if keys else (),
         settled_by=["columns.id"],
-        flatters=FPR,
+        flatters=[FPR],
+        refuses=True,
     )
-
-
-def _label_sets(data: Dataset, size: int) -> Ints:
-    """Return a number for each sample that stands for its set of labels: the sum of their hashes."""
-    owner, codes = data.truth.classes_of(np.arange(size))
-    hashes = pl.Series(data.truth.names, dtype=pl.String).hash().to_numpy() % 2**32
-    return np.bincount(owner, hashes[codes], size).astype(np.int64)
 
 
 class _LongRows:
