@@ -3,6 +3,8 @@
 import math
 from statistics import NormalDist
 
+from scipy.special import betainc
+
 
 def wilson(tp, fired, confidence=0.95, side=-1):
     if not fired:
@@ -18,8 +20,26 @@ def evidence(tp, fp, t):
     return sum(math.exp(min(term, 500)) for term in logs)
 
 
-def operating_point(rows, precision, support, floor=-math.inf, strict=False, confidence=0.95, trim=False):
-    """`rows` are (score, truth, fold)."""
+def p_value(right, rows, t):
+    return betainc(right, rows - right + 1, t) if right > t * rows else 1.0
+
+
+def is_anchor(right, rows, positives, t, confidence):
+    alpha = 1 - confidence
+    runs = max(1, positives * math.log(t) / math.log(alpha))
+    return p_value(right, rows, t) * (1 - 0.4 * math.log(alpha) * math.log(runs) ** 1.5) <= alpha
+
+
+def anchored(ascending, anchors, qualifies):
+    """The lowest anchor, and from there each lower score that qualifies, until one does not."""
+    found = next((score for score in ascending if anchors(score)), None)
+    while found is not None and (place := ascending.index(found)) and qualifies(ascending[place - 1]):
+        found = ascending[place - 1]
+    return found
+
+
+def operating_point(rows, precision, support, floor=-math.inf, strict=False, confidence=0.95, trim=False, ships=False):
+    """`rows` are (score, truth, fold). The threshold that `ships` is anchored."""
 
     def fired(threshold):
         return [row for row in rows if row[0] >= threshold]
@@ -30,8 +50,15 @@ def operating_point(rows, precision, support, floor=-math.inf, strict=False, con
             return n >= support and evidence(tp, n - tp, precision) >= 1 / (1 - confidence)
         return n >= support and wilson(tp, n, confidence) >= precision
 
+    def anchors(threshold):
+        n, tp = len(fired(threshold)), sum(row[1] for row in fired(threshold))
+        return n >= support and is_anchor(tp, n, sum(row[1] for row in rows), precision, confidence)
+
     scores = sorted({row[0] for row in rows if row[0] > floor})
-    chosen = next((score for score in scores if qualifies(score)), None)
+    if ships and not strict:
+        chosen = anchored(scores, anchors, qualifies)
+    else:
+        chosen = next((score for score in scores if qualifies(score)), None)
     if chosen is None or not trim:
         return chosen
     lowest_positive = min(row[0] for row in fired(chosen) if row[1])
@@ -48,7 +75,7 @@ def calibrate(rows, precision, min_support, folds=None, **options):
     fired = [row for row in rows if by_fold[row[2]] is not None and row[0] >= by_fold[row[2]]]
     found = [threshold for threshold in thresholds if threshold is not None]
     return {
-        "threshold": operating_point(rows, precision, min_support, **options),
+        "threshold": operating_point(rows, precision, min_support, ships=True, **options),
         "fold_thresholds": thresholds,
         "held_out_tp": sum(row[1] for row in fired),
         "held_out_fp": sum(not row[1] for row in fired),

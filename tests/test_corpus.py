@@ -32,6 +32,10 @@ def test_a_public_file_gives_its_expected_figures(project, corpus, folder):
         (config := project.path / "shipgate.yaml").write_text(yaml.safe_dump(document))
     result = project.run("--rootdir=.", f"--shipgate-config={config}", "--tb=no")
     expected = json.loads((corpus / folder / "expected.json").read_text())
+    if (corpus / folder / "anchored.json").exists():  # `expected.json` has the thresholds of the plain search
+        for layer, thresholds in json.loads((corpus / folder / "anchored.json").read_text()).items():
+            for name, threshold in thresholds.items():
+                expected[layer][name]["threshold"] = threshold
     found = {layer["name"]: {entry["name"]: entry for entry in layer["classes"]} for layer in result.report["layers"]}
     assert {name: set(classes) for name, classes in found.items()} == {name: set(own) for name, own in expected.items()}
     assert part(found, expected) == expected

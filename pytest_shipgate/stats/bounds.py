@@ -80,7 +80,7 @@ def upper_tail(right: float, rows: float, t: float) -> float:
 
 def tail_is_within(right: Any, rows: Any, t: Any, chance: Any) -> Bools:
     """Say whether `upper_tail` is at most `chance`, for numbers or arrays."""
-    z = -np.reshape([NormalDist().inv_cdf(each) for each in np.ravel(chance).tolist()], np.shape(chance))
+    z = -np.reshape(list(map(NormalDist().inv_cdf, np.ravel(chance).tolist())), np.shape(chance))
     shape = np.broadcast(right, rows, t, chance).shape
     right, rows, t, chance, z = np.broadcast_arrays(np.atleast_1d(right), rows, t, chance, z)
     # The tail lies between two normal tails that are one row apart (Zubkov and Serov, 2013). Few cases fall between.
@@ -158,6 +158,21 @@ def refuting_bound(rate: Rate) -> Bound:
     return EXACT if rate.monotone else WILSON
 
 
+def anchor_confidence(positives: Any, t: Any, confidence: float) -> Any:
+    """Return the confidence at which one test makes up for a search over all the thresholds of a class.
+
+    Such a search is worth a few separate tests, or looks, and more of them with more positives. The constants
+    were fitted by simulation.
+
+    >>> round(float(anchor_confidence(1000, 0.9, 0.95)), 4)
+    0.9945
+    """
+    alpha = 1 - confidence
+    shortest_run = math.log(alpha) / np.log(t)
+    looks = 1 + 0.4 * math.log(1 / alpha) * np.log(np.maximum(1, positives / shortest_run)) ** 1.5
+    return 1 - alpha / looks
+
+
 def highest_shown(shown: Callable[[Any], Any], zeros: Any = 0.0, halvings: int = 36) -> Any:
     """Find the highest share for which `shown` is true, or 0. The result is shaped as `zeros`.
 
@@ -185,6 +200,11 @@ class Rule(NamedTuple):
         if self.goal.rate.monotone:
             return EXACT
         return STRICT if self.method == "strict" else WILSON
+
+    @property
+    def anchored(self) -> bool:
+        """Whether the threshold to ship needs an anchor. The other tests already allow for the search."""
+        return self.bound == WILSON
 
     def at(self, level: float) -> Rule:
         """Return the same rule with its goal at another level."""

@@ -17,7 +17,7 @@ from pytest_shipgate.stats.counts import GroupSums
 from pytest_shipgate.stats.curve import Curve, running_totals
 from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.halves import AllRows
-from pytest_shipgate.stats.sweep import Evidence, Sweep
+from pytest_shipgate.stats.sweep import ALL_ROWS, Evidence, Sweep
 
 AHEAD = 5  # erring groups past a threshold that count toward its heaviest plausible error
 
@@ -193,6 +193,10 @@ class _EvidenceInSets(Evidence):
 
     def effective(self, t: Any) -> tuple[Floats, Floats]:
         return self._sums.effective(t, np.maximum(self._least, self._sweep.harm_ahead(t)[..., self._errors]))
+
+    def _positives(self, effective_right: Floats, positive_weight: Floats) -> Floats:
+        """Return the effective right rows, divided by the recall."""
+        return effective_right * positive_weight / np.maximum(self.right[..., ALL_ROWS, :], 1e-300)
 
 
 class GroupEvidence(Evidence):

@@ -4,13 +4,24 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
-from pytest_shipgate.stats.bounds import EXACT, STRICT, Bound, Rule, log_evidence, log_factors, wilson_lower, z_score
+from pytest_shipgate.stats.bounds import (
+    EXACT,
+    STRICT,
+    Bound,
+    Rule,
+    anchor_confidence,
+    log_evidence,
+    log_factors,
+    normal_deviate,
+    z_score,
+)
 from pytest_shipgate.stats.counts import Counts, count_at
 from pytest_shipgate.stats.curve import Curve
 from pytest_shipgate.stats.goals import Goal, Rate
@@ -62,7 +73,7 @@ def best_point(search: Search, rule: Rule) -> BestPoint | None:
     elif rate.monotone:
         threshold = _last_without_new_errors(scores, highest)
     else:
-        threshold = _best_precision_of_groups(search, rule, highest)
+        return _best_precision_of_groups(search, rule, highest)
     supports = search.verify(rule.goal, threshold, rule.confidence, rule.bound).supports
     return BestPoint(threshold + 0.0, count_at(scores, threshold), supports)
 
@@ -76,8 +87,8 @@ def _best_precision_of_counts(scores: ClassScores, rule: Rule) -> BestPoint:
         # A step that adds only errors cannot be the best.
         gains = curve.tp[first + 1 :] > curve.tp[first:-1]
         options = first + np.flatnonzero(np.append(True, gains))
-        index, supports = _best_evidence(curve.tp[options], fired[options], rule)
-        deep_enough = fired[-1] * min(rule.goal.t, supports) > scores.positive_count + 1
+        index, supports = _best_evidence(curve.tp[options], fired[options], scores.positive_count, rule)
+        deep_enough = fired[-1] * min(rule.goal.t, max(supports, 0.001)) > scores.positive_count + 1
         if scores.exhausted or (deep_enough and fired[-1] >= rule.min_support):
             tp, fp = int(curve.tp[options[index]]), int(curve.fp[options[index]])
             counts = Counts(tp, fp, scores.positive_count - tp, scores.negative_count - fp)
@@ -90,28 +101,34 @@ def _most_fired(scores: ClassScores, precision: float) -> int:
     return int(len(scores.positives) / precision) + 2
 
 
-def _best_evidence(tp: Ints, fired: Ints, rule: Rule) -> tuple[int, float]:
-    """Return which of these counts shows the highest precision, and that precision (under `strict`, to 0.001)."""
-    if rule.bound != STRICT:
-        bounds = wilson_lower(tp, fired, z_score(rule.confidence))
-        best = int(bounds.argmax())
-        return best, float(bounds[best])
+def _best_evidence(tp: Ints, fired: Ints, positives: int, rule: Rule) -> tuple[int, float]:
+    """Return which of these counts gives a threshold at the highest precision, and that precision."""
 
-    def fails(thousandths: int) -> bool:
-        return not STRICT.shows(tp, fired, thousandths / 1000, rule.confidence).any()
+    def shown(t: float) -> Bools:
+        if rule.anchored:
+            return EXACT.shows(tp, fired, t, anchor_confidence(positives, t, rule.confidence))
+        return rule.bound.shows(tp, fired, t, rule.confidence)
 
-    level = bisect_left(range(1, 1000), True, key=fails) / 1000
-    return int(log_evidence(tp, fired - tp, max(level, 0.001)).argmax()), level
+    level = _highest_level(lambda t: bool(shown(t).any()))
+    t = max(level, 0.001)
+    strength = normal_deviate(tp, fired, t) if rule.anchored else log_evidence(tp, fired - tp, t)
+    return int(np.where(shown(t) | (level == 0), strength, -np.inf).argmax()), level
 
 
-def _best_precision_of_groups(search: Search, rule: Rule, otherwise: float) -> float:
-    """Return the threshold of the highest level, in thousandths, that has one."""
+def _best_precision_of_groups(search: Search, rule: Rule, otherwise: float) -> BestPoint:
+    """Take the threshold to ship at the highest level that has one."""
 
-    def threshold(thousandths: int) -> float:
-        return float(search.thresholds(rule._replace(trim=False), [thousandths / 1000])[0, 0, -1])
+    def threshold_at(level: float) -> float:
+        return float(search.thresholds(rule._replace(trim=False), [level])[0, 0, -1])
 
-    highest = bisect_left(range(1, 1000), True, key=lambda thousandths: math.isnan(threshold(thousandths)))
-    return threshold(highest) if highest else otherwise
+    level = _highest_level(lambda t: not math.isnan(threshold_at(t)))
+    threshold = threshold_at(level) if level else otherwise
+    return BestPoint(threshold, count_at(search.scores, threshold), level)
+
+
+def _highest_level(is_reached: Callable[[float], bool]) -> float:
+    """Find the highest precision, in thousandths, that is reached. It is 0 where none is."""
+    return bisect_left(range(1, 1000), True, key=lambda thousandths: not is_reached(thousandths / 1000)) / 1000
 
 
 def _last_without_new_errors(scores: ClassScores, threshold: float) -> float:
@@ -134,8 +151,18 @@ def error_free_rows(bound: Bound, t: float, confidence: float) -> int:
 
 
 def error_free_run(rule: Rule) -> int:
-    """Return the fewest rows without an error that show a rule's goal, whatever `min_support` asks."""
+    """Return the fewest rows without an error that give a threshold to ship, whatever `min_support` asks."""
+    if rule.anchored:
+        return _error_free_anchor(rule.goal.t, rule.confidence)
     return error_free_rows(rule.bound, rule.goal.t, rule.confidence)
+
+
+@lru_cache(maxsize=256)
+def _error_free_anchor(t: float, confidence: float) -> int:
+    rows = error_free_rows(EXACT, t, confidence)
+    while not EXACT.shows(rows, rows, t, float(anchor_confidence(rows, t, confidence))):
+        rows += 1
+    return rows
 
 
 def out_of_fold(rows: int, folds: int) -> int:
@@ -145,8 +172,13 @@ def out_of_fold(rows: int, folds: int) -> int:
 
 def error_free_positives(rule: Rule, folds: int) -> int:
     """Return the positives that a perfect model needs to pass out of fold, when they are spread evenly."""
-    run = error_free_run(rule) if rule.goal.rate.counts_hits else 0
-    return max(rule.min_support, out_of_fold(run, folds))
+    return max(rule.min_support, _error_free_out_of_fold(rule, folds) if rule.goal.rate.counts_hits else 0)
+
+
+def _error_free_out_of_fold(rule: Rule, folds: int) -> int:
+    """Return the rows without an error that give a threshold in every fold, and one to ship."""
+    in_each_fold = error_free_rows(rule.bound, rule.goal.t, rule.confidence)
+    return max(out_of_fold(in_each_fold, folds), error_free_run(rule))
 
 
 def rows_needed(p: Floats, bound: Bound, t: float, confidence: float) -> Floats:
@@ -155,7 +187,8 @@ def rows_needed(p: Floats, bound: Bound, t: float, confidence: float) -> Floats:
     if bound != STRICT:
         rows = ((z_score(confidence) * math.sqrt(t * (1 - t)) + noise) / (p - t)) ** 2
         if bound == EXACT:
-            rows = np.maximum(rows + 1 / (p - t), error_free_rows(bound, t, confidence))
+            error_free = math.ceil(math.log(1 - confidence) / math.log(t) - 1e-9)
+            rows = np.maximum(rows + 1 / (p - t), error_free)
         return np.asarray(rows)
     # The first single bet to win: n * drift - sqrt(n) * spread >= bar is a quadratic in sqrt(n).
     root = np.full(len(p), np.inf)
@@ -220,14 +253,19 @@ def _more_for_precision(search: Search, rule: Rule, least_recall: float) -> More
         """Return by how much the labels must grow until one of some thresholds has the evidence and the support."""
         evidence = folds / (folds - 1) * rows_needed(p, rule.bound, t, rule.confidence) / rows[some]
         both = np.maximum(evidence, _support_needed(rule.min_support, folds) / support[some])
-        return max(1.1, float(both.min()))
+        multiplier = max(1.1, float(both.min()))
+        # More positives make the anchor a little harder, so this goes round until it has about settled.
+        for _ in range(3 if rule.anchored else 0):
+            confidence = float(anchor_confidence(positives * min(multiplier, 1e6), t, rule.confidence))
+            multiplier = max(1.1, float(np.maximum(both, rows_needed(p, EXACT, t, confidence) / rows[some]).min()))
+        return multiplier
 
     p = (right + 0.5) / (rows + 1)
     hopeful = (support >= 5) & (p > t)
     multiplier = least_multiplier(p[hopeful], hopeful) if hopeful.any() else math.inf
     reaching = right / rows >= t
     unsupported = scores.positive_count * distinct < rule.min_support
-    if (unsupported or positives < out_of_fold(error_free_run(rule), folds)) and reaching.any():
+    if (unsupported or positives < _error_free_out_of_fold(rule, folds)) and reaching.any():
         # So few rows can neither blame a model nor show how good it is. Suppose half the errors that are allowed.
         cautious = least_multiplier(np.array([(1 + t) / 2]), reaching)
         if multiplier > _HOPELESS:

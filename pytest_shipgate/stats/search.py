@@ -31,9 +31,9 @@ from pytest_shipgate.stats.goals import Goal, Outcome, Rate
 from pytest_shipgate.stats.groups import GroupEvidence, GroupSweep
 from pytest_shipgate.stats.halves import AllRows, HalfSamples
 from pytest_shipgate.stats.scores import ClassScores
-from pytest_shipgate.stats.sweep import Evidence, Sweep
+from pytest_shipgate.stats.sweep import ALL_ROWS, Evidence, Scan, Sweep
 
-_BLOCK_CELLS = 1 << 14  # sets x thresholds that are tested at a time
+KEEP = 0.2  # the largest p-value at which a class that already ships stays in the policy
 _MOST_CELLS = 1 << 22  # sets x rows that the half samples may take at a time
 _SMALL_CLASS = 2000  # rows; under this, several levels cost little more than one
 
@@ -84,7 +84,7 @@ class Search:
 
     def __init__(self, scores: ClassScores, samples: AllRows | None = None) -> None:
         self.scores, self._samples = scores, samples or AllRows(scores)
-        self._scans: dict[Rate, _Scan] = {}
+        self._scans: dict[Rate, Scan] = {}
         self._ceilings: dict[int, Floats] = {}
 
     def calibrate(self, rule: Rule) -> Calibration:
@@ -131,11 +131,38 @@ class Search:
         """Find the best threshold that qualifies, shaped (levels, samples, sets). It is NaN where none does."""
         t = rule.goal.rate.quoted(np.array(levels, float)).reshape(-1, 1, 1, 1)
         scan, ceiling = self._scan(rule.goal.rate, t), self.ceilings(rule.min_support)
-        steps = scan.last_shown(rule.bound, t, rule.confidence, ceiling)
-        found = np.append(scan.sweep.thresholds, np.nan)[steps]
-        return _trimmed(found, scan.sweep, ceiling) if rule.trim and not rule.goal.rate.counts_misses else found
 
-    def _scan(self, rate: Rate, t: Floats) -> _Scan:
+        def qualifies(evidence: Evidence) -> Bools:
+            return evidence.shows(rule.bound, t, rule.confidence)
+
+        def anchors(evidence: Evidence) -> Bools:
+            return evidence.anchors(t, rule.confidence, scan.sweep.most_right[:, -1:, None])
+
+        steps = scan.last(qualifies, t, ceiling)
+        if rule.anchored:
+            # A long stretch just under the goal qualifies somewhere by luck, so the threshold to ship starts from one
+            # that is shown despite the search. The folds keep the plain rule: anchored, they would fail too often.
+            anchor = scan.last(anchors, t, ceiling, ALL_ROWS)
+            steps[..., ALL_ROWS] = scan.extend(anchor, qualifies, ceiling)
+        return _thresholds_of(steps, rule, scan.sweep, ceiling)
+
+    def kept_threshold(self, rule: Rule) -> float | None:
+        """Find a threshold for a class that already ships, and cannot show its goal today.
+
+        The goal need only be likely. For precision it starts at the strongest evidence, and goes down from there.
+        """
+        likely = rule._replace(confidence=1 - KEEP)
+        if rule.goal.rate.monotone:
+            found = self.thresholds(likely, [rule.goal.level])
+        else:
+            t = np.full((1, 1, 1, 1), rule.goal.t)
+            scan, ceiling = self._scan(rule.goal.rate, t), self.ceilings(rule.min_support)
+            steps = np.full((1, *ceiling.shape), scan.strongest(t, ceiling, KEEP))
+            steps[..., ALL_ROWS] = scan.extend(steps[..., ALL_ROWS], lambda at: at.shows(EXACT, t, 1 - KEEP), ceiling)
+            found = _thresholds_of(steps, rule, scan.sweep, ceiling)
+        return None if np.isnan(found[0, 0, -1]) else float(found[0, 0, -1])
+
+    def _scan(self, rate: Rate, t: Floats) -> Scan:
         """Return a scan that goes so far down the scores that no threshold past it can be better than `t`."""
         scan = self._scans.get(rate) or self._deepen(rate, _rows_within_reach(self.scores, rate, float(t.min())))
         while not scan.is_deep_enough(t):
@@ -143,7 +170,7 @@ class Search:
             scan = self._deepen(rate, rows)
         return scan
 
-    def _deepen(self, rate: Rate, rows: int) -> _Scan:
+    def _deepen(self, rate: Rate, rows: int) -> Scan:
         """Sweep at least so many of the top rows, or for recall all positives."""
         scores = self.scores
         if rate.counts_misses:
@@ -154,7 +181,7 @@ class Search:
         else:
             curve = scores.top_past_floor(rows)
             complete = len(curve.rows) == len(scores.own)
-        self._scans[rate] = _Scan((Sweep if scores.plain else GroupSweep)(rate, curve, self._samples, complete))
+        self._scans[rate] = Scan((Sweep if scores.plain else GroupSweep)(rate, curve, self._samples, complete))
         return self._scans[rate]
 
     def ceilings(self, min_support: int) -> Floats:
@@ -250,48 +277,10 @@ def _rows_within_reach(scores: ClassScores, rate: Rate, t: float) -> int:
     return int(rows + 5 * math.sqrt(rows)) + 30
 
 
-class _Scan:
-    """Goes through a sweep in blocks of thresholds, and skips the blocks in which no set can have a margin."""
-
-    def __init__(self, sweep: Sweep) -> None:
-        self.sweep, steps = sweep, len(sweep.thresholds)
-        size = max(_BLOCK_CELLS // sweep.most_right.size, math.isqrt(steps), 16)
-        self._starts = [*range(0, steps, size), steps]
-        self._totals = sweep.start()[..., None] + sweep.totals(sweep.edges[self._starts])
-
-    def is_deep_enough(self, t: Floats) -> bool:
-        """Say whether the errors so far rule out `t` in every set, even if all the rows that can be right were."""
-        wrong = self._totals[2, ..., -1:]
-        return self.sweep.complete or not ((1 - t) * self.sweep.most_right[..., None] > t * wrong).any()
-
-    def _hopeful(self, t: Floats, ceiling: Floats) -> Bools:
-        """Mark the blocks in which a set may have a margin. At best, a block's right rows all come first."""
-        right, wrong = self._totals[1:3]
-        most_right = np.maximum(right[..., :-1], right[..., 1:])
-        hopeful: Bools = ((1 - t) * most_right > t * wrong[..., :-1]) & ~np.isnan(ceiling[..., None])
-        return hopeful
-
-    def _block(self, block: int, ceiling: Floats) -> tuple[Evidence, Bools]:
-        """Return the evidence at a block's thresholds, and which of them each set may choose."""
-        sweep, start, stop = self.sweep, self._starts[block], self._starts[block + 1]
-        totals = self._totals[..., block, None] + sweep.totals(sweep.edges[start : stop + 1])
-        thresholds = sweep.thresholds[start:stop]
-        is_own_score = totals[0, ..., 1:] > totals[0, ..., :-1]
-        allowed = is_own_score & (thresholds > sweep.scores.floor) & (thresholds <= ceiling[..., None])
-        return sweep.evidence(totals[..., sweep.at_threshold], slice(start, stop)), allowed
-
-    def last_shown(self, bound: Bound, t: Floats, confidence: float, ceiling: Floats) -> Ints:
-        """Find the last step at which each set shows `t`, or -1."""
-        hopeful = self._hopeful(t, ceiling)
-        found = np.full(hopeful.shape[:-1], -1)
-        for block in np.flatnonzero(hopeful.any(axis=(0, 1, 2)))[::-1].tolist():
-            waiting = hopeful[..., block] & (found < 0)
-            if waiting.any():
-                evidence, allowed = self._block(block, ceiling)
-                shown = allowed & evidence.shows(bound, t, confidence)
-                last = self._starts[block + 1] - 1 - shown[..., ::-1].argmax(axis=-1)
-                found = np.where(waiting & shown.any(axis=-1), last, found)
-        return found
+def _thresholds_of(steps: Ints, rule: Rule, sweep: Sweep, ceiling: Floats) -> Floats:
+    """Turn steps into thresholds, with NaN for -1."""
+    found: Floats = np.append(sweep.thresholds, np.nan)[steps]
+    return _trimmed(found, sweep, ceiling) if rule.trim and not rule.goal.rate.counts_misses else found
 
 
 def _trimmed(thresholds: Floats, sweep: Sweep, ceiling: Floats) -> Floats:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_shipgate.stats.bounds import Rule
 from tests.released.folder import Folder
 from tests.released.lasting import ANY, as_data, differences
 from tests.released.projects import PROJECTS
@@ -18,6 +19,8 @@ from tests.released.projects import PROJECTS
 def test_a_project_of_the_first_release_gives_the_same_results(play, tmp_path, monkeypatch):
     recorded = json.loads((Path(__file__).parent / "recorded" / f"{play.__name__}.json").read_text(encoding="utf-8"))
     monkeypatch.chdir(tmp_path)
+    # That release shipped the plain search's threshold. The anchored one has its own oracles, and all else must hold.
+    monkeypatch.setattr(Rule, "anchored", False)
     folder = Folder()
     play(folder)
     assert list(folder.outputs) == list(recorded)

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 from scipy.special import betainc
 
-from tests.oracle import evidence
+from tests.oracle import anchored, evidence, is_anchor
 
 Row = namedtuple("Row", "score truth fold group weight")
 CELLS = {"tp": (True, True), "fp": (False, True), "fn": (True, False), "tn": (False, False)}
@@ -115,11 +115,21 @@ class Sample:
         hopeful = (1 - self.t) * right.total() > self.t * wrong.total()
         return hopeful and shows(right, wrong, self.heaviest(threshold), self.t, test, confidence)
 
-    def operating_point(self, min_support, floor, test, confidence, trim):
+    def anchors(self, threshold, confidence):
+        right, wrong = sides(self.rows, self.rate, at(threshold))
+        if not (rows := effective_rows(right, wrong, self.heaviest(threshold), self.t)):
+            return False
+        hits = rows * right.total() / (right.total() + wrong.total())
+        recall = right.total() / sum(row.weight for row in self.rows if row.truth)
+        return is_anchor(hits, rows, hits / recall, self.t, confidence)
+
+    def operating_point(self, min_support, floor, test, confidence, trim, ships=False):
         recall = self.rate == "recall"
         scores = sorted({row.score for row in self.rows if row.score > floor and (row.truth or not recall)})
         scores = [score for score in scores if support(self.rows, at(score)) >= min_support]
         found = next((s for s in (scores[::-1] if recall else scores) if self.shows(s, test, confidence)), None)
+        if ships and test == "wilson":
+            found = anchored(scores, lambda s: self.anchors(s, confidence), lambda s: self.shows(s, test, confidence))
         if found is None or not trim:
             return found
         return min([scores[-1], *(row.score for row in self.rows if row.truth and row.score >= found)])
@@ -131,7 +141,7 @@ def support(rows, fires):
 
 def calibrate(rows, folds, rate, t, min_support, floor, test, confidence, trim=False, sampled_by=None):
     def point(some, support):
-        return Sample(some, rate, t, sampled_by).operating_point(support, floor, test, confidence, trim)
+        return Sample(some, rate, t, sampled_by).operating_point(support, floor, test, confidence, trim, some is rows)
 
     scaled = max(1, math.ceil(min_support * (folds - 1) / folds))
     thresholds = [point([row for row in rows if row.fold != fold], scaled) for fold in range(folds)]
