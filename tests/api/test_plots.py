@@ -56,7 +56,7 @@ def test_the_curve_equals_scikit_learn_on_any_scores(rows, score_of_a_positive):
 
 
 def test_the_plot_draws_the_curve_and_its_marks(iris):
-    result = virginica(iris, precision=0.6, shipped_threshold=0.5)
+    result = virginica(iris, precision=0.55, shipped_threshold=0.5)
     figure, curve = result.plot(), result.curve()
     drawn = trace(figure, "curve")
     assert drawn.line.shape == "vh"  # precision holds over the recall that a step adds, as in average precision
@@ -67,7 +67,7 @@ def test_the_plot_draws_the_curve_and_its_marks(iris):
     point = trace(figure, "operating point, all rows")
     assert (*point.x, *point.y) == (curve.recall[at], curve.precision[at])
     assert trace(figure, "chance 50.0%").y == (0.5, 0.5)
-    assert trace(figure, "target 60%").y == (0.6, 0.6)
+    assert trace(figure, "target 55%").y == (0.55, 0.55)
     assert trace(figure, "shipped 0.5").x == (0.5, 0.5)
     assert set(trace(figure, "fold thresholds").x) == set(result.fold_thresholds)
     assert sum(trace(figure, "positives").y) == sum(trace(figure, "negatives").y) == 50

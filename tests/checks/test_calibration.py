@@ -76,10 +76,10 @@ def test_a_useful_threshold_has_no_such_warning():
 
 
 def test_folds_fails_when_only_all_rows_together_reach_the_target():
-    truth, score, fold = perfect(55)
+    truth, score, fold = perfect(60)
     result = calibrate(truth, score, precision=0.95, folds=fold)
-    assert (result.failed, result.threshold, result.fold_thresholds) == (["folds"], score[54], [None] * 5)
-    assert (counts(result), result.held_out.precision) == ((0, 0, 55), None)
+    assert (result.failed, result.threshold, result.fold_thresholds) == (["folds"], score[59], [None] * 5)
+    assert (counts(result), result.held_out.precision) == ((0, 0, 60), None)
 
 
 def test_strict_needs_more_evidence_and_no_fold_thresholds():

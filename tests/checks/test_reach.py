@@ -88,9 +88,9 @@ def test_too_few_labels_reads_like_this():
     truth, score, fold = perfect(41)
     assert calibrate(truth, score, precision=0.95, folds=fold).message.splitlines() == [
         "positive cannot hold 95% precision: too few labels.",
-        "  Best today: 41 of 41 right at score >= 0.926, which supports 93.8%.",
-        "  An error-free run needs 52 predictions, and 65 out of fold; the class has 41 positives.",
-        "  As a rough estimate, about 140 more positives would probably do.",
+        "  Best today: 41 of 41 right at score >= 0.926, which supports 92.9%.",
+        "  An error-free run needs 59 predictions, and 65 out of fold; the class has 41 positives.",
+        "  As a rough estimate, about 200 more positives would probably do.",
         "  The highest target that passes today is 0.92, with 97.6% recall.",
         "  Label more, lower `precision` to 0.92.",
     ]

@@ -76,9 +76,9 @@ def test_the_misses_that_a_locked_threshold_is_allowed_are_scipys_quantile(proje
 @pytest.mark.parametrize(
     ("keys", "fewest"),
     [
-        ({"precision": 0.9}, 25),
-        ({"precision": 0.95}, 52),
-        ({"precision": 0.99}, 268),
+        ({"precision": 0.9}, 29),
+        ({"precision": 0.95}, 59),
+        ({"precision": 0.99}, 299),
         ({"precision": 0.9, "method": "strict"}, 39),
         ({"recall": 0.95}, 59),
         ({"fpr": 0.001}, 2995),

@@ -12,6 +12,10 @@ from scipy.stats import binom, binomtest
 from sklearn.metrics import roc_curve
 
 from pytest_shipgate import calibrate, evaluate
+from pytest_shipgate.stats.bounds import Rule
+from pytest_shipgate.stats.goals import PRECISION, Goal
+from pytest_shipgate.stats.scores import ClassScores, Population
+from pytest_shipgate.stats.search import Search
 from tests import oracle
 
 targets = st.fixed_dictionaries(
@@ -204,3 +208,25 @@ def test_a_layer_is_judged_and_advised_as_its_classes_would_be_alone(keys):
         assert figures(together[index]) == figures(alone)
         assert together[index].suggestion == alone.suggestion
     assert sum(result.suggestion is not None for result in together.values()) >= 3
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_kept_threshold_runs_from_the_strongest_evidence_while_the_goal_is_likely(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.random(150) < 0.4
+    score = np.round(rng.normal(1 + rng.uniform(0.5, 2.5) * truth), rng.choice([1, 4]))
+    options = sorted({value for value in score if value > 0 and (score >= value).sum() >= 20}, reverse=True)
+    p_values = [oracle.p_value(truth[score >= value].sum(), (score >= value).sum(), 0.85) for value in options]
+    expected, place = None, p_values.index(min(p_values))
+    while place < len(options) and p_values[place] <= 0.2:
+        expected, place = options[place], place + 1
+    scores = ClassScores(score, np.flatnonzero(truth), Population(np.arange(150) % 5, 5))
+    assert Search(scores).kept_threshold(Rule(Goal(PRECISION, 0.85), 20)) == expected
+
+
+def test_a_lucky_stretch_past_a_burst_of_errors_is_not_shipped():
+    # A pure head, a burst of errors, and then a run that just lifts the lower bound over the target again.
+    truth = np.repeat([True, False, True, False], [100, 30, 280, 600])
+    found = calibrate(truth, 1 - np.arange(len(truth)) / 2000, precision=0.9)
+    assert oracle.wilson(380, 410) > 0.9
+    assert found.threshold == 1 - 104 / 2000

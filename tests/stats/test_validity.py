@@ -33,13 +33,13 @@ def test_a_simulated_layer_has_the_recall_asked_for_at_the_target():
     assert found.held_out.recall == pytest.approx(0.7, abs=0.01)
 
 
-def test_where_precision_is_flat_just_under_the_target_strict_holds_its_promise_and_wilson_does_not():
+def test_where_precision_is_flat_just_under_the_target_both_methods_hold_their_promise():
     runs = 300
     strict, wilson = (
         sum(outcome.short for outcome in validity.simulate(shapes.flat(), 1000, runs, method=method))
         for method in ("strict", "wilson")
     )
-    assert strict <= at_most(0.05, runs) < wilson
+    assert max(strict, wilson) <= at_most(0.05, runs)
 
 
 def test_strict_does_not_keep_its_promise_by_giving_up_recall():
