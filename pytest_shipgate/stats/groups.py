@@ -196,7 +196,7 @@ class _EvidenceInSets(Evidence):
 
     def _positives(self, effective_right: Floats, positive_weight: Floats) -> Floats:
         """Return the effective right rows, divided by the recall."""
-        return effective_right * positive_weight / np.maximum(self.right[..., ALL_ROWS, :], 1e-300)
+        return np.asarray(effective_right * positive_weight / np.maximum(self.right[..., ALL_ROWS, :], 1e-300))
 
 
 class GroupEvidence(Evidence):

@@ -180,7 +180,7 @@ class Scan:
         return steps
 
     def strongest(self, t: Floats, ceiling: Floats, most: float) -> int:
-        """On all rows, find the first step with the smallest p-value of the exact test, or -1 if that is over `most`."""
+        """On all rows, find the first step with the smallest exact p-value, or -1 if that is over `most`."""
         options = []
         for block in np.flatnonzero(self._hopeful(t, ceiling)[0, 0, -1]).tolist():
             evidence, allowed = self._block(block, ceiling)
