@@ -83,11 +83,13 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
         return status
     state = config.stash.get(RUN_STATE, RunState())
     if status in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and not state.may_pass:
-        return pytest.ExitCode.TESTS_FAILED
+        status = pytest.ExitCode.TESTS_FAILED
     if status == pytest.ExitCode.OK and state.passing_policies:
         from pytest_shipgate.runner.outputs import write_passing_policies
 
-        return write_passing_policies(config)
+        status = write_passing_policies(config)
+    if status != pytest.ExitCode.OK and state.fail_reports:
+        state.fail_reports()
     return status
 
 

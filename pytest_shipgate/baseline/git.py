@@ -16,6 +16,7 @@ from pytest_shipgate.text import printable, quoted
 
 _LINK, _SUBMODULE = "120000", "160000"
 _MAX_LINKS = 40
+_VERSION = re.compile(r"^v[0-9]|^[^/]*[0-9]\.[0-9]+$")  # such a name is taken for a tag
 LFS_POINTER = re.compile(rb"version \S+/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})")
 
 
@@ -59,9 +60,10 @@ class Repository:
         if found.returncode == 0 and re.fullmatch(rb"[0-9a-f]+", found.stdout.strip()):
             return found.stdout.decode().strip()
         clone = "this shallow clone" if self.is_shallow() else "this clone"
-        raise ConfigError(
-            f"--shipgate-against: {clone} has no commit {quoted(ref)}. Check it, or run: {self._fetch_command(ref)}"
-        )
+        command, check = self._fetch_command(ref), "Check it"
+        if not ref.startswith("refs/") and re.search(":refs/(heads|tags)/", command):  # it may be either
+            check += ", write it in full as refs/heads/NAME or refs/tags/NAME"
+        raise ConfigError(f"--shipgate-against: {clone} has no commit {quoted(ref)}. {check}, or run: {command}")
 
     def is_shallow(self) -> bool:
         """Whether the clone lacks older commits."""
@@ -171,15 +173,31 @@ class Repository:
         return "origin" if "origin" in remotes else remotes[0]
 
     def _fetch_command(self, ref: str) -> str:
-        """Write the command that would fetch a missing ref."""
-        name = re.split("[~^]", ref)[0]
-        remote, _, branch = name.partition("/")
-        if (name != ref and self.is_shallow()) or name.endswith(("HEAD", "/")):
-            return "git fetch --unshallow" if self.is_shallow() else "git fetch"
-        if remote in self._remotes() and branch:
-            return shlex.join(["git", "fetch", remote, f"{branch}:refs/remotes/{name}"])
+        """Write the command that would fetch a missing ref. A single-branch clone must be told to create it."""
+        name = re.split(r"[~^]|@\{", ref)[0]
+        remote, refspec = self._refspec(name)
+        # An ancestor, or a commit that is known only by the start of its id, may lie anywhere in the history.
+        deepen = self.is_shallow() and (name != ref or "*" in refspec)
+        return shlex.join(["git", "fetch", *["--unshallow"] * deepen, remote, refspec])
+
+    def _refspec(self, name: str) -> tuple[str, str]:
+        """Return the remote that should have a name, and what to fetch so that the name resolves here."""
+        tracking = re.sub("^(refs/)?remotes/", "", name)
+        for remote in sorted(self._remotes(), key=len, reverse=True):
+            if tracking in (remote, f"{remote}/HEAD"):
+                return remote, f"HEAD:refs/remotes/{remote}/HEAD"
+            if branch := tracking.startswith(f"{remote}/") and tracking.removeprefix(f"{remote}/"):
+                return remote, f"refs/heads/{branch}:refs/remotes/{tracking}"
         remote = self._default_remote()
-        return shlex.join(["git", "fetch", remote, name if re.fullmatch("[0-9a-f]{7,}", name) else f"{name}:{name}"])
+        if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", name):
+            return remote, name
+        if re.fullmatch("[0-9a-f]{7,}|[A-Z_]*HEAD|@?", name):
+            return remote, f"+refs/heads/*:refs/remotes/{remote}/*"
+        if name.startswith(("heads/", "tags/")):
+            name = f"refs/{name}"
+        elif not name.startswith("refs/"):
+            name = f"refs/tags/{name}" if _VERSION.search(name) else f"refs/heads/{name}"
+        return remote, f"{name}:{name}"
 
     def _parts(self, path: Path) -> Sequence[str]:
         """Split a path from the root on. Links under the root are not followed, since a commit may have others."""

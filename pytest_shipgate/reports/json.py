@@ -22,12 +22,13 @@ def render_json(result: GateResult) -> str:
     """Write every figure of a run as JSON.
 
     >>> json.loads(render_json(GateResult([])))
-    {'format': 1, 'verdict': 'pass', 'against': None, 'review': [], 'notes': [], 'layers': []}
+    {'format': 1, 'verdict': 'pass', 'run_failure': None, 'against': None, 'review': [], 'notes': [], 'layers': []}
     """
     return dump(
         {
             "format": 1,
             "verdict": result.verdict,
+            "run_failure": result.run_failure,
             "against": result.against,
             "review": review_items(result),
             "notes": result.notes,

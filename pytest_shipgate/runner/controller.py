@@ -28,7 +28,7 @@ from pytest_shipgate.runner.options import OPTIONS, Options
 from pytest_shipgate.runner.outputs import OutputError, Outputs
 from pytest_shipgate.runner.state import RUN_STATE, is_gate_only, only_lists
 from pytest_shipgate.runner.summary import ShortFailures, write_tables, write_verdict
-from pytest_shipgate.text import listed, printable
+from pytest_shipgate.text import counted, listed, printable
 
 FED = pytest.StashKey[list[LayerResult]]()  # on a test, until its report carries the layers that it fed
 FED_TWICE = "It was fed more than once. Call `shipgate.check` once for each layer."
@@ -45,6 +45,7 @@ _UNFED = (
     "This run fails, since no test fed {layers}. Naming only the config leaves your own tests out, so run them too. "
     "To run part of the gate on purpose, add --shipgate-partial."
 )
+_FAILED_LATE = "pytest's run failed for another reason"
 _POLICY_FAILS = "The run is not green as a whole, so the policy's verdict is `fail`, and `load_policy` will refuse it."
 
 
@@ -78,6 +79,7 @@ class Controller:
         self._messages: list[str] = []  # printed after the tables
         self._error = ""  # printed in place of the verdict
         self._interrupted = False
+        self._session: pytest.Session | None = None  # once it has finished
 
     # Usage errors are raised from these two hooks, since from `pytest_configure` they would break --help.
     @pytest.hookimpl(specname="pytest_sessionstart", tryfirst=True)
@@ -135,6 +137,7 @@ class Controller:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if only_lists(self._config.option):
             return
+        self._session = session
         try:
             self._finish(session)
         except OutputError as error:
@@ -146,12 +149,15 @@ class Controller:
 
     def _finish(self, session: pytest.Session) -> None:
         """Reach the verdict and write the outputs."""
-        self._result = result = self._final_result()
+        result = self._final_result()
+        self._result = self._with_run_failure(result, session.exitstatus)
+        if self._result.verdict == "pass":
+            self._state.fail_reports = lambda: self._outputs.write_again(replace(result, run_failure=_FAILED_LATE))
         excused = result.verdict == "incomplete" and bool(result.tally) and self._is_partial_on_purpose()
         if properties_go_on_suite(self._config):
             for layer in result.layers:
                 self._state.suite_properties += layer_properties(layer)
-        for line in self._outputs.write(result):
+        for line in self._outputs.write(self._result):
             self._messages.append(printable(line))
         if not self._interrupted:
             self._state.passing_policies = self._outputs.passing_policies
@@ -167,6 +173,14 @@ class Controller:
             reasons.append(advice)
         self._state.failure_reason = " ".join(reasons)
         self._state.may_pass = result.verdict == "pass" or excused
+
+    def _with_run_failure(self, result: GateResult, status: int) -> GateResult:
+        """Fail a gate that passes in a run that does not, so that no report of that run looks green."""
+        if result.verdict != "pass" or (status == pytest.ExitCode.OK and not self._interrupted):
+            return result
+        if self._log.failed:
+            return replace(result, run_failure=f"{counted(len(self._log.failed), 'other test')} failed")
+        return replace(result, run_failure="the run was interrupted" if self._interrupted else _FAILED_LATE)
 
     def _unfed_layers(self, result: GateResult) -> list[str]:
         return [layer.name for layer in result.layers if layer.unreached and self._options.gate.layers[layer.name].fed]
@@ -217,13 +231,15 @@ class Controller:
     def _fail(self, reason: str) -> None:
         self._state.failure_reason = self._error = reason
 
-    def pytest_terminal_summary(self, terminalreporter: Any, exitstatus: int) -> None:
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._result is None and not self._error:
             return
         terminalreporter.section("shipgate")
-        if self._outputs.passing_policies and (exitstatus != pytest.ExitCode.OK or self._interrupted):
-            self._messages += wrapped(_POLICY_FAILS)
         if self._result is not None:
+            if self._session is not None:  # another plugin may have set its status since
+                self._result = self._with_run_failure(self._result, self._session.exitstatus)
+            if self._result.run_failure and any(kind == "policy" for kind, _ in self._options.reports):
+                self._messages += wrapped(_POLICY_FAILS)
             write_tables(terminalreporter, self._result, self._messages, self._options.path, self._state.may_pass)
         if self._error:
             terminalreporter.line(printable(f"shipgate: ERROR: {self._error}"), bold=True, red=True)
@@ -266,11 +282,14 @@ class RunLog:
     """Which of the gate's tests ran, and which layers the user's tests fed."""
 
     def __init__(self) -> None:
+        self.failed: set[str] = set()  # node ids
         self._ran: set[tuple[str, str | None]] = set()
         self._fed: dict[str, dict[str, LayerResult]] = {}  # by layer, and then by the test's node id
 
     def record(self, report: pytest.TestReport) -> None:
         """Note what a test's report says."""
+        if report.failed:
+            self.failed.add(report.nodeid)
         if case := getattr(report, "shipgate_case", None):
             self._ran.add((case[0], case[1]))
         if fed := getattr(report, "shipgate_fed", None):

@@ -107,6 +107,16 @@ class Outputs:
             except OSError as error:  # a container may have the variable without the file; nobody asked for this one
                 yield f"The step summary was not written ({error.strerror})."
 
+    def write_again(self, result: GateResult) -> None:
+        """Replace the reports that were written, once the run has turned red. One that cannot be is removed."""
+        for kind, path in self._options.reports:
+            if kind != "policy" and os.path.isfile(path):
+                try:
+                    write_atomically(path, _render(kind, result, self._options.gate))
+                except OSError:
+                    with suppress(OSError):
+                        real(path).unlink()
+
     def _write_baseline(self, result: GateResult) -> Iterator[str]:
         gate, reference = self._options.gate, self._options.reference
         if not result.complete:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,6 +32,7 @@ class RunState:
     failure_reason: str = "The run ended before the gate reached a verdict. See pytest's output."
     suite_properties: list[tuple[str, object]] = field(default_factory=list)  # for JUnit
     passing_policies: dict[Path, str] = field(default_factory=dict)  # their text, to be written if the run ends green
+    fail_reports: Callable[[], None] | None = None  # rewrites the reports that say `pass`, if the run turns red late
 
 
 RUN_STATE = pytest.StashKey[RunState]()  # on the config of a gated run

@@ -1,11 +1,14 @@
 """Wherever the baseline lies at the ref, a real drop is compared with it, or the run is red."""
 
 import hashlib
+import shlex
 import shutil
 import sys
 
 import pytest
 
+from pytest_shipgate.baseline.git import Repository
+from pytest_shipgate.errors import ConfigError
 from tests.baseline.projects import AGAINST, BAD, GOOD, TOP, update
 from tests.conftest import CONFIG
 
@@ -181,3 +184,26 @@ def test_a_ref_is_only_ever_a_name(branch, ref):
 def test_outside_a_repository_the_cause_is_named(project):
     result = project.run(AGAINST)
     assert (result.ret, "not a git repository" in result.text) == (4, True)
+
+
+@pytest.mark.parametrize("clone", ["--depth=1", "--single-branch"])
+def test_the_fetch_command_creates_any_ref_that_is_asked_for(project, clone):
+    project.commit("First")
+    project.git("branch", "change")
+    project.commit("Second")
+    second = project.git("rev-parse", "HEAD").strip()
+    project.git("tag", "-a", "-m", "Release", "v1.0")
+    project.git("branch", "release/1.0")
+    project.commit("Third")
+    third = project.git("rev-parse", "HEAD").strip()
+    refs = dict.fromkeys(["main", "origin/main", "refs/remotes/origin/main", "refs/heads/main", "origin/HEAD"], third)
+    refs |= dict.fromkeys(
+        ["origin/main~1", "main^", "v1.0", "refs/tags/v1.0", "release/1.0", second, second[:8]], second
+    )
+    for index, (ref, commit) in enumerate(refs.items()):
+        project.git("clone", clone, "--branch=change", project.path.as_uri(), f"clone{index}")
+        repository = Repository(project.path / f"clone{index}")
+        with pytest.raises(ConfigError, match="has no commit") as refusal:
+            repository.resolve(ref)
+        project.git("-C", f"clone{index}", *shlex.split(str(refusal.value).split("run: git ")[1]))
+        assert repository.resolve(ref) == commit, ref

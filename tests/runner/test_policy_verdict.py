@@ -1,6 +1,7 @@
 """Only a run that is green as a whole leaves a policy that can be served."""
 
 import errno
+import json
 import os
 from pathlib import Path
 from xml.etree import ElementTree
@@ -119,3 +120,23 @@ def test_a_full_disk_is_a_clear_error_and_a_red_run(project, monkeypatch, file, 
     assert file in ElementTree.parse("junit.xml").find(".//failure").text
     with pytest.raises((ValueError, FileNotFoundError)):
         load_policy("policy.json")
+
+
+@pytest.mark.parametrize("files", RED_RUNS.values(), ids=RED_RUNS)
+def test_no_report_of_a_run_that_is_not_green_says_pass(green, files):
+    for name, text in files.items():
+        green.write(name, text)
+    reports = [f"--shipgate-report={report}" for report in ("json:gate.json", "md:first.md", "md:gate.md")]
+    result = green.pytester.runpytest_inprocess(*reports, "shipgate.yaml", "test_a.py", no_reraise_ctrlc=True)
+    report = json.loads(green.read("gate.json"))
+    assert (report["verdict"], [entry["status"] for entry in report["layers"][0]["classes"]]) == ("fail", ["pass"] * 3)
+    assert green.read("first.md").startswith("## shipgate: FAIL\n\n3 passed, but ")
+    assert report["run_failure"] in green.read("first.md")
+    assert "shipgate: PASS" not in result.stdout.str()
+
+
+def test_the_last_line_and_the_page_say_that_another_test_failed(green):
+    green.write("test_a.py", TEST.format("assert False"))
+    assert "shipgate: FAIL (3 passed, but 1 other test failed)" in green.run("--shipgate-report=html:gate.html").text
+    assert "<title>shipgate: FAIL</title>" in green.read("gate.html")
+    assert "3 passed, but 1 other test failed" in green.read("gate.html")
