@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,9 @@ from pytest_shipgate.stats.search import Search
 
 RUNS = 512  # at a time, so that their 65 totals stay in the cache
 _TINY = 1e-300
+_HIGHEST_GUESS = 0.5  # of a false-positive rate; towards 1, any model finds every positive
+
+Span = tuple[float, float]  # from one false-positive rate to another
 
 
 class Replicated(NamedTuple):
@@ -24,6 +27,130 @@ class Replicated(NamedTuple):
 
     value: float
     replicates: tuple[float, ...]
+
+
+class Window(NamedTuple):
+    """A class's operating point as a false-positive rate, with about one standard error of that rate.
+
+    >>> Window(0.25, 0.0625).near, Window(0.25, 0.0625).below
+    ((0.125, 0.4375), (0.25, 3.5))
+    """
+
+    rate: float
+    error: float
+
+    @property
+    def near(self) -> Span:
+        """The rates at which the threshold may well lie."""
+        return max(0.0, self.rate - 2 * self.error), self.rate + 3 * self.error
+
+    @property
+    def below(self) -> Span:
+        """The rates of lower thresholds, where positives that slip under the threshold land."""
+        return self.rate, 8 * (self.rate + 3 * self.error)
+
+
+NO_WINDOW = Window(0.0, 0.0)  # of a class whose statistics need none
+
+
+def window_at(scores: ClassScores, threshold: float | None, goal: Goal) -> Window:
+    """Place a window at a threshold. Without one, place it at the false positives that the goal allows."""
+    negatives = max(scores.negative_weight, _TINY)
+    if threshold is not None:
+        fired = scores.fired(threshold)
+        errors = fired[~fired.truth]
+        weights = np.ones(len(errors)) if errors.weight is None else errors.weight
+        rate = float((weights if errors.count is None else weights * errors.count).sum()) / negatives
+    elif goal.rate.counts_misses:
+        rate = min(scores.positive_weight / negatives, _HIGHEST_GUESS)
+    else:
+        allowed = goal.level * negatives if goal.rate.monotone else scores.positive_weight * (1 - goal.t) / goal.t
+        rate = min(allowed / negatives, _HIGHEST_GUESS)
+    rows = max(scores.negative_count, 1)
+    # Rounded, so that the order of the rows does not show in the baseline.
+    rate = float(f"{rate:.8g}")
+    return Window(rate, float(f"{math.sqrt(rate * rows + 1) / rows:.8g}"))
+
+
+def mean_recalls(scores: ClassScores, spans: Sequence[Span], halves: Halves) -> list[Replicated]:
+    """Measure the mean height of the ROC curve over each span of false-positive rates.
+
+    Tied scores make a straight line. Rows that are unscored or not over the floor never fire, so the curve ends flat.
+
+    >>> from pytest_shipgate.stats.scores import Population
+    >>> population = Population(fold=np.zeros(4, int), folds=1)
+    >>> scores = ClassScores(np.array([0.9, 0.8, 0.7, 0.6]), np.array([0, 2]), population)
+    >>> found = mean_recalls(scores, [(0, 0.5), (0, 1)], Halves(population, np.zeros(4, np.uint64)))
+    >>> [figure.value for figure in found]
+    [0.5, 0.75]
+    """
+    positives = halves.draws(scores.positive_rows())
+    total = positives.total()
+    negative_total = halves.negative_total(scores, total)
+    negative_total[negative_total <= 0] = 1  # without negatives the curve is flat, on any scale
+    limits = {rate: rate * negative_total for span in spans for rate in span}
+    areas = _areas_up_to(scores, halves, positives, limits)
+    heights = []
+    for low, high in spans:
+        heights.append((areas[high] - areas[low]) / (limits[high] - limits[low]) / np.maximum(total, _TINY))
+    return [_replicated(height) for height in heights]
+
+
+def _areas_up_to(
+    scores: ClassScores, halves: Halves, positives: Draws, limits: dict[float, Floats]
+) -> dict[float, Floats]:
+    """Measure the area under the curve of found weight against false weight, up to each limit on the false weight.
+
+    Each positive adds its weight times the distance from the negatives over it to the limit.
+    """
+    if not (positives.score > scores.floor).any():
+        return {rate: np.zeros(REPLICATES + 1) for rate in limits}
+    negatives, cut = _negatives_up_to(scores, halves, positives, max(limits), limits[max(limits)])
+    # In a good model most positives are over every negative, and need no ranking.
+    on_top = positives.score > negatives.score[:1].max(initial=cut)
+    top_weight, rest = positives.take(on_top).total(), positives.take(~on_top).ranked(cut)
+    areas = {rate: top_weight * limit for rate, limit in limits.items()}
+    for gain, start, end in _rises(rest, negatives):
+        weight, moment = gain.sum(axis=0), np.einsum("rh,rh->h", gain, start + end) / 2
+        for rate, limit in limits.items():
+            if (end[-1] <= limit).all():
+                areas[rate] += weight * limit - moment
+            elif (start[0] < limit).any():
+                within = limit.clip(start, end) - start
+                distance = np.maximum(limit - end, 0) + within * within / np.maximum(2 * (end - start), _TINY)
+                areas[rate] += (gain * distance).sum(axis=0)
+    return areas
+
+
+def _negatives_up_to(
+    scores: ClassScores, halves: Halves, positives: Draws, rate: float, weight: Floats
+) -> tuple[Draws, float]:
+    """Rank the top negatives, until each sample has this weight or no positive is left. Return them and their cut."""
+    last_cut = math.nextafter(float(positives.score[positives.score > scores.floor].min()), -math.inf)
+    expected = min(rate, 1) * (len(scores.own) - len(scores.positives))
+    rows = len(scores.positives) + int(expected + 4 * math.sqrt(expected)) + 1
+    while True:
+        cut = max(scores.cut_under(rows), last_cut)
+        negatives = halves.draws(scores.negatives_over(cut))
+        if cut == last_cut or (negatives.total() >= weight).all():
+            return negatives.ranked(cut), cut
+        rows *= 2
+
+
+def _rises(positives: Draws, negatives: Draws) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """Yield a few rises of the ROC curve at a time: the weight found, and the false weight at its start and its end.
+
+    The two differ where positives tie with negatives. Both kinds of rows are ranked.
+    """
+    above, with_ties = negatives.fired(np.nextafter(positives.score, np.inf)), negatives.fired(positives.score)
+    ends = np.flatnonzero(np.diff(above + with_ties, append=-1)) + 1
+    edges = np.column_stack([above[ends - 1], with_ties[ends - 1]]).ravel()
+    ends, edges = np.append(0, ends), np.append(0, edges)
+    found = errors = np.zeros((1, REPLICATES + 1))
+    for first in range(0, len(ends) - 1, RUNS):
+        found = positives.running(ends[first : first + RUNS + 1], ends[first], found[-1])
+        errors = negatives.running(edges[2 * first + 1 : 2 * (first + RUNS) + 1], edges[2 * first], errors[-1])
+        yield np.diff(found, axis=0), errors[::2], errors[1::2]
 
 
 def ranking_score(scores: ClassScores, goal: Goal, halves: Halves) -> Replicated:
@@ -50,6 +177,13 @@ def rates_at(scores: ClassScores, threshold: float, halves: Halves) -> tuple[Rep
     tp, fp = halves.draws(fired[fired.truth]).total(), halves.draws(fired[~fired.truth]).total()
     positives = halves.draws(scores.positive_rows()).total()
     return _replicated(tp / np.maximum(positives, _TINY)), _replicated(tp / np.maximum(tp + fp, _TINY))
+
+
+def false_positive_rate_at(scores: ClassScores, threshold: float, halves: Halves) -> Replicated:
+    """Measure the false-positive rate at a locked threshold. It is 0 without negatives."""
+    fired = scores.fired(threshold)
+    negatives = halves.negative_total(scores, halves.draws(scores.positive_rows()).total())
+    return _replicated(halves.draws(fired[~fired.truth]).total() / np.maximum(negatives, _TINY))
 
 
 def held_out_recalls(scores: ClassScores, rule: Rule, halves: Halves) -> list[float]:
