@@ -1,9 +1,12 @@
-"""False alarms and power of the `regression` check. Run `python -m benchmarks.regression`."""
+"""False alarms and power of the `regression` check. Run `python -m benchmarks.regression`.
+
+It calls the gate's own measurements and tests, without files or pytest, so that many runs are cheap.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,16 +14,27 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from benchmarks.layers import RECALL, Rows, Setting, operating_point, scored
-from benchmarks.project import Json, project
-from benchmarks.shapes import TARGET, Bools, Floats
-from benchmarks.tables import rate, runs_asked, show
+from benchmarks.shapes import Bools, Floats
+from benchmarks.tables import rate, rate_of, runs_asked, show
+from pytest_shipgate.baseline import drops
+from pytest_shipgate.baseline.drops import Pair
+from pytest_shipgate.config.keys import recorded
+from pytest_shipgate.config.settings import Target
+from pytest_shipgate.measure.snapshot import with_statistics
+from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.stats.counts import count_at
+from pytest_shipgate.stats.halves import Halves
+from pytest_shipgate.stats.hashing import fold_of, hash_positions, replicate_bits
+from pytest_shipgate.stats.scores import ClassScores, Population
+from pytest_shipgate.stats.search import Search
 
 SEED = 2
-RETRAINS = 5  # on one set of rows; each is the baseline of the next
-TOLERANCE = 0.02
+RETRAINS = 10  # on one set of rows; each updates the baseline
+FOLDS = 5
 THRESHOLD = float(operating_point(RECALL))
 
 Harm = Callable[[Rows, Floats], Floats]  # a worse model's scores, from its noise
+Entries = dict[str, Snapshot]
 
 
 def one_class_loses(points: int) -> Harm:
@@ -55,88 +69,129 @@ def errors_at_the_top(scores: Floats, truth: Bools, rng: Generator) -> Floats:
     return np.where(~truth & (rng.random(scores.shape) < 0.02 / 19), 10.0, scores)
 
 
-def top_class(scores: Floats, truth: Bools, rng: Generator) -> Floats:
-    return scores.argmax(axis=1)
+class Gate:
+    """One simulated layer on one set of rows, with a model that can be retrained."""
+
+    def __init__(self, setting: Setting, run: int) -> None:
+        self.setting, self.target = setting, Target(**setting.keys)
+        self._rng = np.random.default_rng([SEED, setting.positives, run])
+        self.rows = rows = setting.rows(self._rng)
+        self.noise = setting.noise(self._rng, rows)
+        keys = hash_positions(len(rows.truth))
+        keys = keys if rows.groups is None else keys[rows.groups]
+        self._population = Population(fold_of(keys, FOLDS), FOLDS, groups=rows.groups, weights=rows.weights)
+        self._halves = Halves(self._population, replicate_bits(keys))
+        whole_layer = {"model": dict.fromkeys(map(str, range(setting.classes)))}
+        self.levels = drops.significance_levels(whole_layer, self.target.confidence)
+
+    def retrain(self) -> None:
+        self.noise = self.setting.retrained(self._rng, self.rows, self.noise)
+
+    def measure(self, classes: int, stored: Entries, harm: Harm = scored) -> Entries:
+        """Take a snapshot of the first so many classes."""
+        output = self.setting.output(harm(self.rows, self.noise), self.rows.truth, self._rng)
+        floor, entries = -math.inf if output.min() < 0 else 0.0, {}
+        for index in range(classes):
+            scores = ClassScores(output[:, index], np.flatnonzero(self.rows.truth[:, index]), self._population, floor)
+            if (threshold := self.target.threshold) is None:
+                calibration = Search(scores).calibrate(self.target.rule)
+                threshold, held_out = calibration.threshold, calibration.held_out
+            else:
+                held_out = count_at(scores, threshold)
+            snapshot = Snapshot(held_out, threshold, recorded(self.target, "baseline"), "", {})
+            windows = [stored[str(index)].window] if stored else []
+            entries[str(index)] = with_statistics(snapshot, scores, self._halves, self.target.goal, windows)
+        return entries
+
+    def judge(self, stored: Entries, today: Entries) -> tuple[set[str], bool, Entries]:
+        """Return the classes that dropped, whether the layer did, and the baseline that an update would write."""
+        margin = self.target.regression_margin
+        pairs = {name: Pair(self.target, old, today[name].in_window(old.window)) for name, old in stored.items()}
+        changes = {name: drops.compare_class(pair, self.levels.of_class) for name, pair in pairs.items()}
+        dropped = {name for name, change in changes.items() if change.state == "dropped"}
+        whole = len(pairs) > 1 and drops.compare_layer(pairs, margin, self.levels.of_layer).state == "dropped"
+        moved = drops.marks_to_move(pairs, pairs if whole else dropped, pairs, margin, self.levels)
+        updated = {name: now if name in moved else now.keeping_mark_of(stored[name]) for name, now in today.items()}
+        return dropped, whole, updated
 
 
-def retrains(setting: Setting, harms: Mapping[str, Harm], runs: int, harmed: int) -> Iterator[tuple[str, Json]]:
-    """`runs` equally good candidates. Beside the first `harmed` of them stands a worse one of each kind."""
+def false_alarms(setting: Setting, runs: int) -> Iterator[bool]:
+    """Say for each equal retrain whether any class, or the layer, is found to have dropped."""
     for first in range(0, runs, RETRAINS):
-        rng = np.random.default_rng([SEED, setting.positives, first])
-        rows = setting.rows(rng)
-        noise = setting.noise(rng, rows)
-        with project() as folder:
-            setting.write(folder, rng, rows, scored(rows, noise))
-            for run in range(first, min(first + RETRAINS, runs)):
-                setting.judge(folder, "--shipgate-update")
-                noise = setting.retrained(rng, rows, noise)
-                for name, harm in harms.items() if run < harmed else ():
-                    setting.write(folder, rng, rows, harm(rows, noise))
-                    yield name, setting.judge(folder)
-                setting.write(folder, rng, rows, scored(rows, noise))
-                yield "equal", setting.judge(folder)
+        gate = Gate(setting, first)
+        stored = gate.measure(setting.classes, {})
+        for _ in range(min(RETRAINS, runs - first)):
+            gate.retrain()
+            dropped, whole, stored = gate.judge(stored, gate.measure(setting.classes, stored))
+            yield bool(dropped) or whole
 
 
-def simulate(setting: Setting, harms: Mapping[str, Harm], runs: int, harmed: int) -> dict[str, Counter[str]]:
-    """For each kind of candidate, the runs in which `any` test alarms, the `layer`'s, or that of the `first` class."""
-    found = {name: Counter[str]() for name in ("equal", *harms)}
-    for name, result in retrains(setting, harms, runs, harmed):
-        changes = {entry["name"]: entry["regression"] for entry in result["classes"]}
-        dropped = [name for name, change in changes.items() if change["state"] == "dropped"]
-        whole = result["regression"] is not None and result["regression"]["state"] == "dropped"
-        fixed = any(round((change["drop"] or 0) - TOLERANCE, 12) > 0 for change in changes.values())
-        found[name].update(
-            any=int(bool(dropped) or whole), layer=int(whole), first=int("0" in dropped), fixed=int(fixed)
-        )
-    return found
+def caught(setting: Setting, harm: Harm, runs: int, classes: int = 1) -> Iterator[bool]:
+    """Say for each harmed retrain whether it alarms. Only the first so many classes are measured and count."""
+    for run in range(runs):
+        gate = Gate(setting, run)
+        stored = gate.measure(classes, {})
+        gate.retrain()
+        dropped, whole, _ = gate.judge(stored, gate.measure(classes, stored, harm))
+        yield bool(dropped) or whole
 
 
-def _size_row(positives: int, runs: int, harmed: int) -> list[str]:
-    harms = {"ten": one_class_loses(10), "twenty": one_class_loses(20), "all": every_class_loses(3)}
-    found = simulate(Setting(positives), harms, runs, harmed)
-    alarms = [rate(found["equal"][test], runs) for test in ("any", "layer", "fixed")]
-    caught = [rate(found[harm][test], harmed) for harm, test in zip(harms, ("first", "first", "any"), strict=True)]
-    return [f"{positives:,}", *alarms, *caught]
+def points_lost_when_caught(setting: Setting, run: int, steps: Sequence[int]) -> float:
+    """Let one class lose more recall with each update, and return its loss at the first alarm."""
+    gate = Gate(setting, run)
+    stored = gate.measure(1, {})
+    for points in steps:
+        gate.retrain()
+        dropped, _, stored = gate.judge(stored, gate.measure(1, stored, one_class_loses(points)))
+        if dropped:
+            return points
+    return math.inf
 
 
-def _row(name: str, setting: Setting, runs: int, harmed: int) -> list[str]:
-    found = simulate(setting, {"ten": one_class_loses(10)}, runs, harmed)
-    return [name, str(runs), rate(found["equal"]["any"], runs), rate(found["ten"]["first"], harmed)]
+def _drop_rows(runs: int) -> Iterator[list[str]]:
+    plain, ten = Setting(300), one_class_loses(10)
+    cases = [
+        ("plain", "at least 88", plain, ten),
+        ("positives slip just under the threshold", "-", plain, near_the_threshold),
+        ("the same with 1,000 positives", "at least 85", Setting(1000), near_the_threshold),
+        ("scores from five votes", "at least 40", replace(plain, output=five_votes), ten),
+        ("errors come and go at the top", "at least 55", replace(plain, output=errors_at_the_top), ten),
+        ("harm that costs no recall", "at most 10", plain, under_the_threshold),
+    ]
+    for name, aim, setting, harm in cases:
+        yield [name, str(runs), rate_of(caught(setting, harm, runs)), aim]
+    losses = [points_lost_when_caught(plain, run, range(2, 13, 2)) for run in range(runs)]
+    for points, aim in ((10, "at least 65"), (12, "at least 90")):
+        hits = sum(loss <= points for loss in losses)
+        yield [f"2 points in each update, by the time it has lost {points}", str(runs), rate(hits, runs), aim]
+    few = max(runs // 10, 2)
+    yield ["each class loses 3 points", str(few), rate_of(caught(plain, every_class_loses(3), few, plain.classes)), "-"]
 
 
-def _other_rows(runs: int | None) -> Iterator[list[str]]:
+def _layer_rows(runs: int | None) -> Iterator[list[str]]:
     plain = Setting(300)
     settings = {
-        "cases of 4 rows, correlated 0.5": replace(plain, groups=1500, one_label=True),
-        "weights of 1 and 5": replace(plain, weighted=True),
-        "`method: strict`": replace(plain, keys={"precision": TARGET, "method": "strict"}),
-        "`recall: 0.8`": replace(plain, keys={"recall": RECALL}),
-        "`fpr: 0.005`": replace(plain, keys={"fpr": 0.005}),
-        "a locked threshold": replace(plain, keys={"recall": 0.6, "threshold": THRESHOLD}),
-        "hard labels": replace(plain, keys={"recall": 0.6}, output=top_class, hard_labels=True),
-        "models correlated 0.5": replace(plain, correlation=0.5),
-        "scores from five votes": replace(plain, output=five_votes),
-        "errors that come and go at the top": replace(plain, output=errors_at_the_top),
+        "plain": (plain, 400),
+        "100 positives": (Setting(100), 100),
+        "1,000 positives": (Setting(1000), 50),
+        "scores from five votes": (replace(plain, output=five_votes), 100),
+        "errors come and go at the top": (replace(plain, output=errors_at_the_top), 100),
+        "cases of 4 rows, correlated 0.5": (replace(plain, groups=1500, one_label=True), 100),
+        "20 groups, correlated 0.1": (replace(plain, groups=20, shared=0.1), 50),
+        "weights of 1 and 5": (replace(plain, weighted=True), 100),
+        "`recall: 0.8`": (replace(plain, keys={"recall": RECALL}), 100),
+        "`fpr: 0.005`": (replace(plain, keys={"fpr": 0.005}), 100),
+        "a locked threshold": (replace(plain, keys={"recall": 0.6, "threshold": THRESHOLD}), 100),
     }
-    yield from (_row(name, setting, runs or 100, runs or 50) for name, setting in settings.items())
-    # These take ten times as long a run.
-    yield _row("200 classes of 50 positives", Setting(50, 200), runs=runs or 50, harmed=0)
-    yield _row("200 classes of 1,000 positives", Setting(1000, 200), runs=runs or 30, harmed=0)
-    yield _row("20 groups, correlated 0.1", replace(plain, groups=20, shared=0.1), runs=runs or 15, harmed=runs or 15)
-
-
-def _local_rows(runs: int) -> Iterator[list[str]]:
-    harms = {"just over the threshold": near_the_threshold, "under the threshold": under_the_threshold}
-    found = simulate(Setting(300), harms, runs, runs)
-    yield from ([name, rate(found[name]["first"], runs)] for name in harms)
+    for name, (setting, usual) in settings.items():
+        equal, harmed = runs or usual, runs or 100
+        alarms, found = rate_of(false_alarms(setting, equal)), rate_of(caught(setting, one_class_loses(10), harmed))
+        yield [name, str(equal), alarms, str(harmed), found]
 
 
 def main(runs: int | None = None) -> None:
-    header = ["false alarms", "of the layer", "2-point tolerance", "one loses 10", "one loses 20", "each loses 3"]
-    rows = (_size_row(positives, runs or 300, runs or 100) for positives in (50, 100, 300, 1000))
-    show("20 classes, % of runs", ["positives", *header], rows)
-    show("Other layers, % of runs", ["layer", "runs", "false alarms", "one loses 10"], _other_rows(runs))
-    show("Harm in one place, % of runs", ["positives that fall", "alarms"], _local_rows(runs or 50))
+    show("Drops, % of runs", ["the drop", "runs", "alarms", "aim"], _drop_rows(runs or 300))
+    show("Layers, % of runs", ["layer", "runs", "false alarms", "runs", "one loses 10"], _layer_rows(runs))
 
 
 if __name__ == "__main__":
