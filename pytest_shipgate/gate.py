@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -95,10 +95,12 @@ def judge_layer(
     """Judge one layer's rows. `read` reads them again, for a baseline that was made with other settings."""
     cascade = routes or Routes()
 
-    def remeasure(old: Layer, version: int) -> dict[str, Snapshot]:
+    def remeasure(old: Layer, stored: Mapping[str, Snapshot]) -> dict[str, Snapshot]:
         rows = data if read is None or old.source == layer.source else read(old.source)
         rows = mask_scores(rows, old, cascade.into_as_at_ref(old, rows))
-        snapshots = measure_snapshots(old, rows, version, progress)
+        version = next(iter(stored.values())).format
+        windows = {name: [before.window] for name, before in stored.items()}
+        snapshots = measure_snapshots(old, rows, Tracking(format=version, windows=windows), progress)
         cascade.record_as_at_ref(layer.name, rows, {name: found.threshold for name, found in snapshots.items()})
         return snapshots
 
@@ -107,7 +109,11 @@ def judge_layer(
     served = mask_scores(data, layer, routed)
     reference = reference and reference.seen_by(layer, {name for name in served.classes if not layer.ignores(name)})
     served = with_tracked(served, data, reference.stored.get(layer.name, {}) if reference else ())
-    tracking = None if reference is None else Tracking(reference.adopting, classes_behind(layer, reference))
+    tracking = (
+        None
+        if reference is None
+        else Tracking(reference.adopting, classes_behind(layer, reference), windows=reference.windows(layer.name))
+    )
     outcome = measure_layer(layer, served, routed, needs, tracking, progress)
     outcome, deployed = grade_as_deployed(outcome, layer, data, cascade, progress)
     if at_ref := reference and reference.layer_at_ref(layer.name):

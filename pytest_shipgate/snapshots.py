@@ -7,10 +7,13 @@ from typing import Any, Literal, NamedTuple
 
 from pytest_shipgate.config.settings import Place, Target
 from pytest_shipgate.stats.counts import Counts
-from pytest_shipgate.stats.goals import PRECISION, RECALL, Rate
-from pytest_shipgate.stats.ranking import Replicated
+from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Rate
+from pytest_shipgate.stats.paired import DEGREES
+from pytest_shipgate.stats.ranking import NO_WINDOW, Replicated, Window
 
-Measure = Literal["ranking", "recall", "precision"]
+FORMAT = 3  # of the baselines that this release writes
+
+Tracked = Mapping[str, Replicated]  # by the key of each statistic
 ChangeState = Literal["same", "improved", "dropped", "new", "removed", "settings"]
 
 
@@ -21,6 +24,15 @@ class Origin(NamedTuple):
     scores: str | None  # None where a test feeds the layer
 
 
+class Mark(NamedTuple):
+    """An older snapshot's figures, in the same window. Updates keep it, so that small drops cannot add up."""
+
+    held_out: Counts
+    threshold: float | None
+    rows: str
+    tracked: Tracked
+
+
 class Snapshot(NamedTuple):
     """What a baseline keeps of a class."""
 
@@ -28,16 +40,48 @@ class Snapshot(NamedTuple):
     threshold: float | None
     settings: dict[str, Any]
     rows: str  # a fingerprint of the keys and labels
-    tracked: Mapping[Measure, Replicated]
-    format: int = 2
+    tracked: Tracked
+    format: int = FORMAT
     behind: bool = False
     origin: Origin | None = None
     shipped: bool | None = None  # whether it was in the policy; formats 1 and 2 do not say
     adopted: bool = False  # whether its gate keeps the classes that ship
+    window: Window = NO_WINDOW  # where the tracked figures are measured
+    degrees: int = DEGREES  # of freedom in their noise
+    mark: Mark | None = None  # None where it is its own mark
+    in_other_windows: Mapping[Window, Tracked] = {}  # today's figures in the stored windows; never stored itself
 
     @property
     def positives(self) -> int:
         return self.held_out.tp + self.held_out.fn
+
+    @property
+    def negatives(self) -> int:
+        return self.held_out.fp + self.held_out.tn
+
+    def in_window(self, window: Window) -> Snapshot:
+        """Return it with its figures in a stored window, if it was measured there, and otherwise in its own."""
+        if window not in self.in_other_windows:
+            return self._replace(in_other_windows={})
+        return self._replace(window=window, tracked=self.in_other_windows[window], in_other_windows={})
+
+    def as_mark(self) -> Mark:
+        """Return its own figures as a mark."""
+        return Mark(self.held_out, self.threshold, self.rows, self.tracked)
+
+    def at_mark(self) -> Snapshot:
+        """Return it as it was when its mark was set."""
+        return self._replace(mark=None, **self.mark._asdict()) if self.mark else self
+
+    def keeping_mark_of(self, before: Snapshot) -> Snapshot:
+        """Return today's snapshot as an update stores it when the class keeps its window and its mark."""
+        now, mark = self.in_window(before.window), before.at_mark().as_mark()
+        differs = mark._replace(threshold=now.threshold) != now.as_mark()
+        return now._replace(mark=mark if differs else None)
+
+    def records(self, today: Snapshot) -> bool:
+        """Whether this stored snapshot is of today's scores, whatever its window and its mark."""
+        return self.settings == today.settings and self.as_mark() == today.in_window(self.window).as_mark()
 
     @property
     def hard_labels(self) -> bool:
@@ -54,7 +98,7 @@ class Snapshot(NamedTuple):
     @property
     def found_any(self) -> bool:
         """Whether its scores gave any credit for a positive."""
-        return any(figure.value for figure in self.tracked.values())
+        return any(figure.value for key, figure in self.tracked.items() if key != FPR.key)
 
     @property
     def figure(self) -> Rate:
@@ -75,21 +119,39 @@ def _shown(value: object) -> str:
     return " / ".join(value) if isinstance(value, list) else str(value).lower()
 
 
+class Cost(NamedTuple):
+    """What a drop costs in another figure than the tested one."""
+
+    words: str
+    rate: Rate | None  # None for the ranking score
+    before: float
+    now: float
+    out_of: float = 1.0  # what the size is a share of; under 1 for a precision too low to lose whole points
+
+    @property
+    def size(self) -> float:
+        return (self.before - self.now) / self.out_of
+
+
 class Change(NamedTuple):
     """A class beside its baseline."""
 
     state: ChangeState
     before: Snapshot | None = None
     now: Snapshot | None = None  # under the baseline's settings
-    figure: Rate = RECALL
-    drop: float | None = None  # of that figure
+    figure: Rate = RECALL  # the kind of rate that the next three are
+    drop: float | None = None  # positive for the worse
+    tested: str = ""  # the statistic in words; empty where held-out rates are compared, as in older formats
+    values: tuple[float, float] | None = None  # of that statistic, before and now
+    cost: Cost | None = None
     ranking_drop: float | None = None
-    by_ranking: bool = False  # the baseline had too little of that figure to lose, so the ranking score gives the size
-    out_of: float = 1.0  # what the size is a share of; under 1 for a precision too low to lose whole points
     noise: float | None = None
     detectable: float | None = None  # the smallest drop that would fail
     p_value: float | None = None
+    within_margin: bool = False
+    since_mark: bool = False  # whether it dropped only against its mark, which the figures then start from
     rows_changed: bool = False
+    reordered: bool = False  # whether its rows have no ids, and seem to be in another order
     limits: Target | None = None  # whose `regression_margin` and `max_recall_drop` it was held to
     capped: bool = False  # whether recall dropped by more than `max_recall_drop`
     lost_column: bool = False  # whether the file no longer has a column for it
@@ -98,7 +160,20 @@ class Change(NamedTuple):
 
     @property
     def size(self) -> float:
-        return ((self.ranking_drop if self.by_ranking else self.drop) or 0.0) / self.out_of
+        """The drop that reports show and sort by."""
+        return self.cost.size if self.cost and not self.tested else self.drop or 0.0
+
+    @property
+    def words(self) -> str:
+        """The name of the figure that reports show."""
+        return self.tested or f"held-out {self.figure.words}"
+
+    @property
+    def moved(self) -> float | None:
+        """How far that figure rose."""
+        if self.drop is None:
+            return None
+        return self.drop if self.figure.lower_is_better else -self.drop
 
 
 class LayerChange(NamedTuple):
@@ -111,3 +186,7 @@ class LayerChange(NamedTuple):
     lost_most: tuple[tuple[str, float], ...] = ()
     accepted: bool = False
     lone: bool = False  # only one class was compared, so this repeats its own change
+    figure: Rate = RECALL  # this and the next three are as in a class's change
+    tested: str = ""
+    values: tuple[float, float] | None = None
+    since_mark: bool = False

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pytest_shipgate.baseline import drops, review
+from pytest_shipgate.baseline import drops, older_formats, review
 from pytest_shipgate.baseline.drops import Pair
-from pytest_shipgate.baseline.older_formats import FORMAT_1_NOTE, compare_format_1
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.baseline.remeasure import Remeasure, measure_as_stored
 from pytest_shipgate.baseline.renames import LayerPast, follow_renames
@@ -18,7 +17,7 @@ from pytest_shipgate.config.changes import waiver_accepts
 from pytest_shipgate.config.settings import Config, Layer, Place
 from pytest_shipgate.measurements import Measurement
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
-from pytest_shipgate.snapshots import Change, LayerChange, Origin, Snapshot
+from pytest_shipgate.snapshots import FORMAT, Change, LayerChange, Origin, Snapshot
 from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import RATES
 from pytest_shipgate.stats.search import Calibration
@@ -44,9 +43,10 @@ def compare_with_baseline(facts: LayerResult, layer: Layer, reference: Reference
     finds_fewer = set()
     if facts.only_detections:
         finds_fewer = {name for name, pair in pairs.items() if pair.now.positives < pair.before.positives}
+    # Losing every score is never noise, however few positives the class has.
+    unscored = {result.name for result in facts.classes if _has_no_scores(result, facts)}
     for name, tested in _test_classes(pairs, layer, reference).items():
-        # A missing column is never noise, however few positives the class has.
-        if not facts.sparse and name not in facts.scored_classes and pairs[name].before.found_any:
+        if name in unscored and pairs[name].before.found_any and not pairs[name].now.found_any:
             tested = tested._replace(state="dropped", lost_column=True)
         moved = tested.state == "dropped" or (tested.state == "improved" and name not in finds_fewer)
         state = tested.state if moved else changes[name].state
@@ -56,6 +56,8 @@ def compare_with_baseline(facts: LayerResult, layer: Layer, reference: Reference
         whole = whole._replace(state="same")
 
     classes = [result._replace(change=changes[result.name]) for result in facts.classes]
+    if reference.updating:
+        classes = _with_marks(classes, pairs, whole, layer, reference)
     classes, rename_items = check_renames(classes, layer, reference)
     new_by_rows = {today[name].rows: name for name in reversed(today) if changes[name].state == "new"}
     for name, before in stored.items():
@@ -69,6 +71,12 @@ def compare_with_baseline(facts: LayerResult, layer: Layer, reference: Reference
         review=[*rename_items, *review.review_layer(facts, classes, reference)],
         against=reference.ref,
     )
+
+
+def _has_no_scores(result: ClassResult, facts: LayerResult) -> bool:
+    """Whether a class has no column, is in no top list, or has only blanks."""
+    diagnosis = result.advice.diagnosis
+    return result.name not in facts.scored_classes or (diagnosis is not None and diagnosis.cause == "no_scores")
 
 
 def _classify(name: str, before: Snapshot | None, now: Snapshot, layer: Layer, reference: Reference) -> Change:
@@ -116,16 +124,14 @@ def _test_classes(pairs: Mapping[str, Pair], layer: Layer, reference: Reference)
     confidence = (reference.layer_at_ref(layer.name) or layer).target.confidence
     unpaired = {name: drops.compare_unpaired(pair) for name, pair in pairs.items() if not pair.same_kind}
     paired = {name: pair for name, pair in pairs.items() if pair.same_kind}
-    if any(pair.before.format == 1 for pair in paired.values()):
-        return unpaired | compare_format_1(paired, confidence)
+    if any(pair.before.format < FORMAT for pair in paired.values()):
+        return unpaired | older_formats.compare_classes(paired, reference.stored, confidence)
     level = drops.significance_levels(reference.stored, confidence).of_class
     return unpaired | {name: drops.compare_class(pair, level) for name, pair in paired.items()}
 
 
-def _test_layer(
-    pairs: Mapping[str, Pair], changes: Mapping[str, Change], layer: Layer, reference: Reference
-) -> LayerChange | None:
-    """Test the layer as a whole. A class whose own drop is waived is left out, or it would fail the layer instead."""
+def _pooled(pairs: Mapping[str, Pair], layer: Layer, reference: Reference) -> dict[str, Pair]:
+    """Choose the classes for the layer's test. One whose own drop is waived would only fail the layer instead."""
     at_ref = reference.layer_at_ref(layer.name)
     counted = {}
     for name, pair in pairs.items():
@@ -133,15 +139,48 @@ def _test_layer(
         waived = waiver_accepts("regression", layer.settings(name).waiver, waiver_at_ref)
         if pair.same_kind and pair.before.format > 1 and not waived:
             counted[name] = pair
-    if not counted:
+    return counted
+
+
+def _test_layer(
+    pairs: Mapping[str, Pair], changes: Mapping[str, Change], layer: Layer, reference: Reference
+) -> LayerChange | None:
+    """Test the layer as a whole."""
+    if not (counted := _pooled(pairs, layer, reference)):
         return None
     if len(counted) == 1:  # the class's own test says it all
         lone = changes[next(iter(counted))]
         state = "same" if lone.state == "settings" else lone.state
         return LayerChange(state, lone.size, lone.noise or 0, lone.p_value or 0, accepted=True, lone=True)
-    target = (at_ref or layer).target
-    level = drops.significance_levels(reference.stored, target.confidence).of_layer
-    return drops.compare_layer(counted, target.regression_margin, level)._replace(accepted=reference.updating)
+    target = (reference.layer_at_ref(layer.name) or layer).target
+    if any(pair.before.format < FORMAT for pair in counted.values()):
+        whole = older_formats.compare_layer(counted, reference.stored, target.regression_margin, target.confidence)
+    else:
+        level = drops.significance_levels(reference.stored, target.confidence).of_layer
+        whole = drops.compare_layer(counted, target.regression_margin, level)
+    return whole._replace(accepted=reference.updating)
+
+
+def _with_marks(
+    classes: list[ClassResult], pairs: Mapping[str, Pair], whole: LayerChange | None, layer: Layer, reference: Reference
+) -> list[ClassResult]:
+    """Give each class the snapshot that an update stores: with its old window and mark, unless they move to today."""
+    marked = {name: pair for name, pair in pairs.items() if pair.before.format == FORMAT}
+    dropped = {result.name for result in classes if result.dropped}
+    pooled = _pooled(marked, layer, reference)
+    if whole and whole.state == "dropped":
+        dropped.update(pooled)
+    levels = drops.significance_levels(reference.stored, layer.target.confidence)
+    keeping = marked.keys() - drops.marks_to_move(marked, dropped, pooled, layer.target.regression_margin, levels)
+    updated = []
+    for result in classes:
+        snapshot = result.measured.snapshot
+        if snapshot and result.name in keeping:
+            snapshot = snapshot.keeping_mark_of(marked[result.name].before)
+        elif snapshot:
+            snapshot = snapshot.in_window(snapshot.window)
+        updated.append(result.with_measured(snapshot=snapshot))
+    return updated
 
 
 def _vanished_class(
@@ -233,9 +272,8 @@ def compare_gate(layers: list[LayerResult], config: Config, reference: Reference
             failures.append(LayerResult(name, config.file, 1, error))
     items = list(dict.fromkeys([*reference.review, *review.review_config(layers, config, reference), *removed]))
     notes = list(reference.notes)
-    formats = {snapshot.format for classes in reference.stored.values() for snapshot in classes.values()}
-    if 1 in formats and not reference.updating:
-        notes.append(FORMAT_1_NOTE)
+    if not reference.updating:
+        notes += older_formats.format_notes(reference.stored)
     return GateResult([*layers, *failures], reference.updating, reference.ref, items, notes, tracked=True)
 
 

@@ -293,7 +293,7 @@ def marks_to_move(
     # Moving some marks changes the layer's mean. Go on until the next run, and the next update, would find nothing.
     while len(pool) > 1:
         if _test_layer(pool, margin, _MARK_SHARE * levels.of_layer).state == "dropped":
-            return set(pairs)
+            return moved.union(pool)
         if _test_layer(pool, margin, levels.of_layer).state == "improved":
             moved |= {name for name, pair in pool.items() if _loss(pair.statistics[0], pair) < 0}
         if moved == settled:

@@ -62,6 +62,15 @@ def compare_classes(pairs: Mapping[str, Pair], stored: Baseline, confidence: flo
     return {name: _compare_format_2(pair, level) for name, pair in pairs.items()}
 
 
+def compare_as_format_2(pair: Pair, stored: Baseline) -> Change | None:
+    """Test today's snapshot, as `pair.before`, against an older one, in the figures that both have."""
+    shared = {key: figure for key, figure in pair.before.tracked.items() if key in pair.now.tracked}
+    if pair.now.format == 1 or not shared:
+        return None
+    level = drops.significance_levels(stored, pair.limits.confidence, _SHARES).of_class
+    return _compare_format_2(pair._replace(before=pair.before._replace(tracked=shared)), level)
+
+
 def _compare_format_1(pairs: Mapping[str, Pair], confidence: float) -> dict[str, Change]:
     """Test each class's held-out recall, with Holm's correction over the classes of one layer."""
     alpha = 1 - confidence

@@ -22,6 +22,7 @@ from pytest_shipgate.config.settings import Config, Layer, Place, Waiver
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import real, relative_name
 from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.stats.ranking import Window
 from pytest_shipgate.text import listed, printable
 
 
@@ -60,6 +61,14 @@ class Reference:
     def layer_at_ref(self, name: str) -> Layer | None:
         """Return a layer's settings at the ref, if there is a ref and it has the layer."""
         return self.config.layers.get(name) if self.config else None
+
+    def windows(self, layer: str) -> dict[str, list[Window]]:
+        """List the windows in which each class of a layer is stored: in the baseline, and in the working tree's."""
+        windows: dict[str, list[Window]] = {}
+        for baseline in (self.stored, self.working or {}):
+            for name, snapshot in baseline.get(layer, {}).items():
+                windows.setdefault(name, []).append(snapshot.window)
+        return windows
 
     def recorded(self, layer: str, name: str) -> Snapshot | None:
         """Return what the working tree's baseline has of a class, in a run against a ref."""

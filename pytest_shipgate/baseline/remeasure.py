@@ -14,8 +14,8 @@ from pytest_shipgate.config.settings import ClassConfig, Layer, Source, Target
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.snapshots import Snapshot
 
-# Today's scores under other settings: a snapshot, in the given format, of each class that those settings name.
-Remeasure = Callable[[Layer, int], dict[str, Snapshot]]
+# Today's scores under other settings: a snapshot of each given class, in its stored format and window.
+Remeasure = Callable[[Layer, Mapping[str, Snapshot]], dict[str, Snapshot]]
 _DESIGN_ROLES = ("id", "truth_id", "group", "fold", "weight")
 
 
@@ -27,7 +27,7 @@ def measure_as_stored(
     remeasure: Remeasure,
     rerouted: bool,
 ) -> dict[str, Snapshot]:
-    """Return today's snapshots, taken again where the stored one has another format or other settings.
+    """Return today's snapshots in the stored windows, taken again where the format or the settings differ.
 
     `layers_at_ref` has the layer that each class was in at the ref. `rerouted` says that the settings upstream differ.
     """
@@ -44,16 +44,18 @@ def measure_as_stored(
     for group in groups.values():
         first = next(iter(group))
         options = _stored_settings(layer, layers_at_ref.get(first), group, today)
-        snapshots |= _measure_first_possible(options, group[first].format, remeasure)
-    return snapshots
+        snapshots |= _measure_first_possible(options, group, remeasure)
+    return {name: snapshots[name].in_window(before.window) for name, before in stored.items()}
 
 
-def _measure_first_possible(options: list[Layer], version: int, remeasure: Remeasure) -> dict[str, Snapshot]:
+def _measure_first_possible(
+    options: list[Layer], stored: Mapping[str, Snapshot], remeasure: Remeasure
+) -> dict[str, Snapshot]:
     """Measure under the first of these settings that today's data allows."""
     for settings in options[:-1]:
         with suppress(DataError):
-            return remeasure(settings, version)
-    return remeasure(options[-1], version)
+            return remeasure(settings, stored)
+    return remeasure(options[-1], stored)
 
 
 def _stored_settings(

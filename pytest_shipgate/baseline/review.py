@@ -6,16 +6,17 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from pytest_shipgate.baseline import drops
+from pytest_shipgate.baseline import drops, older_formats
 from pytest_shipgate.baseline.drops import Pair
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.baseline.renames import rename_config
+from pytest_shipgate.baseline.tracked import tested_statistics
 from pytest_shipgate.config.changes import list_loosened, list_lost_in_move
 from pytest_shipgate.config.settings import Config, Layer
 from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import relative_name
 from pytest_shipgate.results import ClassResult, LayerResult
-from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.snapshots import FORMAT, Snapshot
 from pytest_shipgate.text import counted, listed, percent, quoted
 
 _UPDATE = "Run `pytest --shipgate-update`"
@@ -167,19 +168,37 @@ def _review_recorded(facts: LayerResult, result: ClassResult, reference: Referen
     recorded, today = reference.recorded(facts.name, result.name), result.measured.snapshot
     if recorded is None or today is None or (result.change and recorded == result.change.before):
         return
-    if (
-        recorded.tracked.keys() != today.tracked.keys()
-        or today.settings_changed_since(recorded)
-        or recorded.format == 1
-    ):
+    today = today.in_window(recorded.window)
+    if today.settings_changed_since(recorded) or not (recorded.positives and today.positives):
         return
-    level = drops.significance_levels(reference.working or {}, result.target.confidence).of_class
-    if recorded.positives and drops.compare_class(Pair(result.target, today, recorded), level).state == "dropped":
-        theirs, ours = (percent(snapshot.held_out.rate(today.figure)) for snapshot in (recorded, today))
+    if recorded.format < FORMAT:
+        change = older_formats.compare_as_format_2(Pair(result.target, today, recorded), reference.working or {})
+    else:
+        level = drops.significance_levels(reference.working or {}, result.target.confidence).of_class
+        change = drops.compare_class(Pair(result.target, today, recorded), level)
+        yield from _review_mark(result, recorded)
+    if change and change.state == "dropped":
+        values = change.values or (today.held_out.rate(change.figure), recorded.held_out.rate(change.figure))
+        ours, theirs = map(percent, values)
         yield (
-            f"the baseline now records worse scores than today's ({today.figure.words} {theirs}, against {ours}), "
+            f"the baseline now records worse scores than today's ({change.words} {theirs}, against {ours}), "
             f"so a later drop would pass. {_UPDATE}"
         )
+
+
+def _review_mark(result: ClassResult, recorded: Snapshot) -> Iterator[str]:
+    """List a mark that was given up without a drop being accepted, as when the baseline is written afresh."""
+    change = result.change
+    if change is None or change.state != "same" or not (change.before and change.now and change.tested):
+        return
+    marked = change.before.at_mark()
+    if recorded.at_mark().tracked == marked.tracked:
+        return
+    for statistic in tested_statistics(marked.settings):
+        then, now = (snapshot.tracked[statistic.key].value for snapshot in (marked, change.now))
+        if drops.exceeds(statistic.rate.quoted(then) - statistic.rate.quoted(now), result.target.regression_margin):
+            went = f"{statistic.words} {percent(then)} -> {percent(now)}"
+            yield f"its mark was reset ({went}), so that loss no longer counts towards a later drop"
 
 
 def _untracked(facts: LayerResult, classes: list[ClassResult], reference: Reference) -> list[str]:
@@ -203,4 +222,4 @@ def _sizes(snapshot: Snapshot) -> str:
     positives = counted(snapshot.positives, "positive")
     if snapshot.format == 1:  # it did not count the negatives
         return positives
-    return f"{positives} and {counted(snapshot.held_out.fp + snapshot.held_out.tn, 'negative')}"
+    return f"{positives} and {counted(snapshot.negatives, 'negative')}"

@@ -1,23 +1,24 @@
-"""Reading and writing the baseline file. Every later release must read formats 1 and 2."""
+"""Reading and writing the baseline file. Every later release must read formats 1, 2 and 3."""
 
 from __future__ import annotations
 
 import json
 import re
 import sys
-from typing import Any, get_args
+from typing import Any
 
+from pytest_shipgate.baseline.tracked import tested_statistics, with_witnesses
 from pytest_shipgate.errors import ConfigError, ShipgateError
 from pytest_shipgate.files import without_repeats
 from pytest_shipgate.results import GateResult
-from pytest_shipgate.snapshots import Measure, Origin, Snapshot
+from pytest_shipgate.snapshots import FORMAT, Mark, Origin, Snapshot
 from pytest_shipgate.stats.counts import OUTCOMES, Counts
 from pytest_shipgate.stats.goals import RATES
-from pytest_shipgate.stats.ranking import Replicated
+from pytest_shipgate.stats.paired import DEGREES
+from pytest_shipgate.stats.ranking import NO_WINDOW, Replicated, Window
 from pytest_shipgate.text import natural_key, quoted
 from pytest_shipgate.threshold import Threshold, shortened
 
-FORMAT = 2
 REWRITE = "Restore it from git, taking either side of a merge, or write it again with `pytest --shipgate-update`."
 
 Baseline = dict[str, dict[str, Snapshot]]  # by layer, then by class
@@ -54,21 +55,36 @@ def dump_baseline(baseline: Baseline) -> str:
 
 def _dump_class(snapshot: Snapshot) -> dict[str, Any]:
     """Make the JSON entry of one class."""
-    counts = snapshot.held_out
     entry: dict[str, Any] = {"behind": True} if snapshot.behind else {}
     if snapshot.shipped is not None:
         entry["shipped"] = snapshot.shipped
-    entry |= {"recall": _round_rate(counts.recall), "precision": _round_rate(counts.precision)}
-    entry |= {"threshold": snapshot.threshold, "shown_as": snapshot.threshold and shortened(snapshot.threshold)}
+    entry |= _dump_figures(snapshot.as_mark())
+    entry["settings"] = snapshot.settings
+    if snapshot.window != NO_WINDOW:
+        entry["window"] = snapshot.window._asdict()
+    if snapshot.degrees != DEGREES:
+        entry["degrees"] = snapshot.degrees
+    entry["replicates"] = _dump_replicates(snapshot.as_mark())
+    if snapshot.mark:
+        entry["mark"] = _dump_figures(snapshot.mark)
+        entry["mark_replicates"] = _dump_replicates(snapshot.mark)
+    return entry
+
+
+def _dump_figures(figures: Mark) -> dict[str, Any]:
+    """Make the readable fields that a class and its mark both have."""
+    counts, threshold = figures.held_out, figures.threshold
+    entry: dict[str, Any] = {"recall": _round_rate(counts.recall), "precision": _round_rate(counts.precision)}
+    entry |= {"threshold": threshold, "shown_as": threshold and shortened(threshold)}
     entry["held_out"] = {name: getattr(counts, name) for name in OUTCOMES}
     if weights := counts.weights:
         entry["weights"] = {name: weights[name] for name in OUTCOMES}
-    return entry | {
-        "tracked": {name: tracked.value for name, tracked in snapshot.tracked.items()},
-        "settings": snapshot.settings,
-        "rows": snapshot.rows,
-        "replicates": tuple(tracked.replicates for tracked in snapshot.tracked.values()),
-    }
+    return entry | {"tracked": {key: found.value for key, found in figures.tracked.items()}, "rows": figures.rows}
+
+
+def _dump_replicates(figures: Mark) -> tuple[tuple[float, ...], ...]:
+    """List each tracked figure's values on the half samples."""
+    return tuple(found.replicates for found in figures.tracked.values())
 
 
 def _round_rate(rate: float | None) -> float | None:
@@ -142,32 +158,65 @@ def _parse_origin(entry: Any) -> Origin | None:
 
 def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
     """Parse one class's entry. A damaged one raises whichever built-in error it leads to."""
+    figures = _parse_figures(entry, entry["replicates"], version)
+    mark = _parse_figures(entry["mark"], entry["mark_replicates"], version) if "mark" in entry else None
+    window = Window(**entry["window"]) if "window" in entry else NO_WINDOW
+    settings, behind, degrees = entry["settings"], entry.get("behind", False), entry.get("degrees", DEGREES)
+    valid = (
+        any(_is_number(settings.get(name)) for name in RATES)
+        and isinstance(behind, bool)
+        and isinstance(entry.get("shipped", False), bool)
+        and type(degrees) is int
+        and 1 <= degrees <= DEGREES
+        and list(figures.tracked) in _tracked_keys(settings, version)
+        and (mark is None or (list(mark.tracked) == list(figures.tracked) and mark.held_out.tp + mark.held_out.fn))
+        and ("window" in entry) == ("near" in figures.tracked)
+        and ("window" not in entry or (0 <= window.rate <= 1 and 0 < window.error < 2))
+    )
+    if not valid:
+        raise ValueError
+    return Snapshot(
+        **figures._asdict(),
+        settings=settings,
+        format=version,
+        behind=behind,
+        origin=origin,
+        shipped=entry.get("shipped"),
+        window=window,
+        degrees=degrees,
+        mark=mark,
+    )
+
+
+def _tracked_keys(settings: dict[str, Any], version: int) -> list[list[str]]:
+    """List the sets of figures that a class may have in a format."""
+    if version == FORMAT:
+        return [[statistic.key for statistic in with_witnesses(tested_statistics(settings))]]
+    return [["recall"]] if version == 1 else [["ranking"], ["recall", "precision"]]
+
+
+def _parse_figures(entry: Any, replicates: Any, version: int) -> Mark:
+    """Parse the fields that a class and its mark both have."""
     rows = entry["held_out"] if version > 1 else entry["held_out"] | {"tn": 0}
     weights = {name: entry["weights"][name] for name in OUTCOMES} if "weights" in entry else None
     tp, fp, fn, tn = (rows[name] for name in OUTCOMES)
     counts = Counts(tp, fp, fn, tn, weights=weights)
-    tracked: dict[Measure, Replicated] = {"recall": Replicated(counts.recall or 0.0, tuple(entry["replicates"]))}
+    tracked = {"recall": Replicated(counts.recall or 0.0, tuple(replicates))}
     if version > 1:
-        pairs = zip(entry["tracked"].items(), entry["replicates"], strict=True)
-        tracked = {name: Replicated(value, tuple(replicates)) for (name, value), replicates in pairs}
+        pairs = zip(entry["tracked"].items(), replicates, strict=True)
+        tracked = {key: Replicated(value, tuple(halves)) for (key, value), halves in pairs}
     threshold, shown_as = entry["threshold"], entry.get("shown_as", entry["threshold"])
-    settings, behind = entry["settings"], entry.get("behind", False)
     valid = (
         all(type(count) is int and 0 <= count < 1 << 63 for count in (tp, fp, fn, tn))
         and all(_is_number(weight) and weight >= 0 for weight in (weights or {}).values())
         and (threshold is None or (_is_number(threshold) and _is_number(shown_as)))
-        and any(_is_number(settings.get(name)) for name in RATES)
         and re.fullmatch("[0-9a-f]{16}", entry["rows"])
-        and isinstance(behind, bool)
-        and isinstance(entry.get("shipped", False), bool)
-        and tracked
-        and all(name in get_args(Measure) and _is_valid_figure(found) for name, found in tracked.items())
+        and all(_is_valid_figure(found) for found in tracked.values())
         and entry["recall"] == _round_rate(counts.recall)  # what a reviewer reads is what is compared
     )
     if not valid:
         raise ValueError
-    threshold = None if threshold is None else Threshold(threshold, shortest=shown_as)
-    return Snapshot(counts, threshold, settings, entry["rows"], tracked, version, behind, origin, entry.get("shipped"))
+    return Mark(counts, None if threshold is None else Threshold(threshold, shortest=shown_as), entry["rows"], tracked)
 
 
 def _is_valid_figure(tracked: Replicated) -> bool:

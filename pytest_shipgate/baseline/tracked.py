@@ -1,6 +1,6 @@
 """The statistics that a baseline tracks: how each is measured, and how a drop in it is sized.
 
-To track another, define it here, add it to `STATISTICS`, and return it from `tested_statistics`. It is then stored,
+To track another, define it here and return it from `tested_statistics`. It is then stored,
 tested, marked and reported as the others are. What a stored key measures may never change.
 """
 
@@ -118,7 +118,6 @@ LOCKED_FPR = Statistic(
     cost=lambda before, now, _: held_out_cost(before, now, PRECISION),
     size=_size_of_more_errors,
 )
-STATISTICS = {statistic.key: statistic for statistic in (NEAR, BELOW, RANKING, LOCKED_RECALL, LOCKED_FPR)}
 
 
 def tested_statistics(settings: dict[str, object]) -> tuple[Statistic, ...]:

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from pytest_shipgate.baseline import older_formats
+from pytest_shipgate.checks.advice import format_rate
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
-from pytest_shipgate.snapshots import Change, Snapshot
+from pytest_shipgate.snapshots import Change, LayerChange, Snapshot
 from pytest_shipgate.text import percent, quoted
 from pytest_shipgate.threshold import safe
 
 _UPDATE = "pytest --shipgate-update"
+_ADDED_UP = "The loss added up over several updates of the baseline, and no one step was beyond noise."
+_REORDERED = (
+    "Its rows have the same counts in another order, and no ids to pair them by, so any loss over the margin fails. "
+    "Name their ids with `columns.id`, or keep the rows in a stable order."
+)
 
 
 def check_regression(result: ClassResult, layer: LayerResult) -> Explanation | None:
@@ -25,18 +32,30 @@ def check_regression(result: ClassResult, layer: LayerResult) -> Explanation | N
         remedy = f"Run `{_UPDATE}` and commit the baseline"
         return Explanation("cannot be compared with its baseline", (detail,), remedy, waivable=False)
     if change.lost_column:
-        detail = "The file has no score column for it any more. Check the step that writes the scores."
+        lacks = "No row has a score for it" if layer.sparse else "The file has no scores for it"
+        detail = f"{lacks} any more. Check the model's classes, and the step that writes the scores."
         return _explain_drop("has lost its scores since", [detail], layer, "class")
     details = _drop_lines(change, change.before, change.now, layer)
     if layer.rerouting == "restored" or (
         result.measured.snapshot and result.measured.snapshot.settings_changed_since(change.now)
     ):
         details.append("Both figures are under the baseline's settings.")
-    if change.rows_changed:
+    if change.reordered:
+        details.append(_REORDERED)
+    elif change.rows_changed:
         details.append("The evaluation rows or labels changed too.")
-    if change.by_ranking and not change.capped:
-        return _explain_drop("ranks its rows worse than in", details, layer, "class")
-    return _explain_drop(f"lost {change.figure.words} since", details, layer, "class")
+    return _explain_drop(_what_was_lost(change), details, layer, "class")
+
+
+def _what_was_lost(change: Change) -> str:
+    """Start the headline of a drop, with the rate that the class pays in."""
+    if change.capped:
+        return "lost recall since"
+    if change.cost and change.cost.rate is None:
+        return "ranks its rows worse than in"
+    if change.cost and change.cost.rate and change.cost.size > 0:
+        return f"lost {change.cost.rate.words} since"
+    return f"lost {change.figure.words} since"
 
 
 def _explain_vanished(result: ClassResult, before: Snapshot, layer: LayerResult) -> Explanation:
@@ -58,30 +77,55 @@ def _drop_lines(change: Change, before: Snapshot, now: Snapshot, layer: LayerRes
     """Give the size of a drop, its noise, and the limit that it breaks."""
     assert change.limits is not None
     limit = f"`regression_margin` allows {change.limits.regression_margin * 100:.1f}"
-    rate, noise = change.figure, f"the noise is {(change.noise or 0) * 100:.1f}"
-    went = f"went from {percent(before.held_out.rate(rate))} to {percent(now.held_out.rate(rate))}"
-    size = f"Held-out {rate.words} {went}: down {(change.drop or 0) * 100:.1f} points"
     if change.capped:
         recalls = f"from {percent(before.held_out.recall)} to {percent(now.held_out.recall)}"
         cap = (change.limits.max_recall_drop or 0) * 100
         lines = [f"Held-out recall went {recalls}, and `max_recall_drop` allows {cap:.1f} points."]
-    elif change.ranking_drop is None:
-        lines = [f"{size}, where {noise} and {limit}."]
+    elif change.tested:
+        lines = [f"Its {_describe_move(change)}", *_cost_lines(change, limit)]
     else:
-        ranking = f"Its ranking score is down {change.ranking_drop * 100:.1f} points, where {noise}"
-        lines = [f"{size}, and {limit}.", f"{ranking}."]
-        if change.by_ranking:
-            lines = [
-                f"{ranking} and {limit}.",
-                f"The baseline had too little {rate.words} to lose, so that is the size of the drop.",
-            ]
-    if change.out_of < 1:
-        lines.append(f"The figure is small, so the margin is a share of it. It lost {percent(change.size)} of itself.")
+        lines = older_formats.describe_drop(change, limit)
+    if change.cost and change.cost.out_of < 1 and change.cost.size > 0 and not change.capped:
+        lost = percent(change.cost.size)
+        lines.append(f"The figure is small, so the margin is a share of it. It lost {lost} of itself.")
+    if change.since_mark:
+        lines.append(_ADDED_UP)
+        before = before.at_mark()
     same_units = not (layer.hard_labels or before.hard_labels) and before.lower_is_better == now.lower_is_better
     if same_units and before.threshold != now.threshold:
         then, today = ("none" if found.threshold is None else safe(found.threshold) for found in (before, now))
         lines.append(f"The threshold moved from {then} to {today}.")
     return lines
+
+
+def _describe_move(change: Change | LayerChange) -> str:
+    """Say how the tested figure moved, with its noise."""
+    assert change.values is not None
+    before, now = change.values
+    went = f"went from {format_rate(change.figure, before)} to {format_rate(change.figure, now)}"
+    moved = f"{'up' if now > before else 'down'} {_points(abs(now - before))} points"
+    return f"{change.tested} {went}: {moved}, where the noise is {_points(change.noise or 0)}."
+
+
+def _points(share: float) -> str:
+    """Write a share in points. A small one, as of a false-positive rate, keeps two digits."""
+    if 0 < share < 0.001:
+        return f"{float(f'{share * 100:.2g}'):.12f}".rstrip("0").rstrip(".")
+    return f"{share * 100:.1f}"
+
+
+def _cost_lines(change: Change, limit: str) -> list[str]:
+    """Give the limit that a drop breaks, beside the figure that breaks it where that is not the tested one."""
+    cost = change.cost
+    if cost is None or cost.size <= 0 or (cost.rate is None and not _is_within_margin(change)):
+        return [f"{limit}."]
+    went = f"went from {percent(cost.before)} to {percent(cost.now)}"
+    return [f"Its {cost.words} {went}: down {_points(cost.before - cost.now)} points, and {limit}."]
+
+
+def _is_within_margin(change: Change) -> bool:
+    """Whether the tested figure alone lost no more than the margin."""
+    return change.limits is not None and change.size <= change.limits.regression_margin
 
 
 def _explain_drop(opening: str, details: list[str], layer: LayerResult, whose: str) -> Explanation:
@@ -98,11 +142,15 @@ def check_layer_regression(layer: LayerResult) -> Explanation | None:
     change = layer.change
     if change is None or change.state != "dropped" or change.accepted:
         return None
-    most = ", ".join(f"{quoted(name)} ({size * 100:.1f})" for name, size in change.lost_most)
+    most = ", ".join(f"{quoted(name)} ({_points(size)})" for name, size in change.lost_most)
     details = [
         f"Its classes lost {change.size * 100:.1f} points on average, which is beyond noise.",
         f"These lost most: {most}.",
     ]
+    if change.tested:
+        details[0] = f"On average, its classes' {_describe_move(change)}"
+    if change.since_mark:
+        details.append(_ADDED_UP)
     return _explain_drop("has dropped as a whole since", details, layer, "layer")
 
 

@@ -62,10 +62,15 @@ def _waive_class(
         unexcused = _unexcused(result.findings, excuses)
         notes += _waiver_notes(own, result.findings, unexcused, reference.ref if reference else None)
     waiver = _waiver_for(result.findings, excuses)
-    unrecorded = reference and reference.ref and reference.recorded(layer.name, result.name) != result.measured.snapshot
-    if waiver and unrecorded and "regression" in result.failed:
+    if waiver and "regression" in result.failed and reference and _is_unrecorded(result, layer, reference):
         notes.append("Run `pytest --shipgate-update` too, or every later change will meet this drop again.")
     return result._replace(waiver=waiver, notes=notes)
+
+
+def _is_unrecorded(result: ClassResult, layer: Layer, reference: Reference) -> bool:
+    """Whether, in a run against a ref, the working baseline lacks a class's figures of today."""
+    recorded, today = reference.recorded(layer.name, result.name), result.measured.snapshot
+    return bool(reference.ref and today and not (recorded and recorded.records(today)))
 
 
 def _unexcused(findings: Sequence[Finding], excuses: list[_Excuse]) -> list[Finding]:

@@ -87,9 +87,9 @@ def measure_layer(
     )
 
 
-def measure_snapshots(layer: Layer, data: Dataset, version: int, progress: Progress) -> dict[str, Snapshot]:
-    """Take a snapshot of each class that the layer names, in a baseline's own format."""
-    measurer = Measurer(layer, data, ReportNeeds(advice=False), Tracking(format=version))
+def measure_snapshots(layer: Layer, data: Dataset, tracking: Tracking, progress: Progress) -> dict[str, Snapshot]:
+    """Take a snapshot of each class that the layer names, in a baseline's own format and windows."""
+    measurer = Measurer(layer, data, ReportNeeds(advice=False), tracking)
     return ClassReader(layer, data, progress).map(list(layer.classes), measurer.snapshot)
 
 

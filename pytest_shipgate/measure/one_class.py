@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -21,13 +21,14 @@ from pytest_shipgate.measure.slices import Slicer
 from pytest_shipgate.measure.snapshot import Snapshots
 from pytest_shipgate.measurements import Advice, Cell, Coverage, Measurement, Shipped, Verified
 from pytest_shipgate.results import FRAGILE_OVER, ClassResult
-from pytest_shipgate.snapshots import Snapshot
+from pytest_shipgate.snapshots import FORMAT, Snapshot
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.stats.bounds import EXACT
 from pytest_shipgate.stats.counts import Counts, count_at
 from pytest_shipgate.stats.halves import HalfSamples, Halves
 from pytest_shipgate.stats.hashing import replicate_bits
 from pytest_shipgate.stats.planning import labels_to_show
+from pytest_shipgate.stats.ranking import Window
 from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.stats.search import Calibration, Search
 from pytest_shipgate.threshold import Threshold, flipped, portable_threshold
@@ -49,7 +50,8 @@ class Tracking(NamedTuple):
 
     adopting: bool = False
     behind: frozenset[str] = frozenset()
-    format: int = 2
+    format: int = FORMAT
+    windows: Mapping[str, Sequence[Window]] = {}  # the stored ones of each class
 
 
 def decide(search: Search, target: Target, data: Dataset) -> Measurement:
@@ -102,7 +104,7 @@ class Measurer:
         self._layer, self._data, self._needs, self._tracking = layer, data, needs, tracking
         self._policy, self._routed = policy or {}, routed
         self._slicer = Slicer(data)
-        self._snapshots = Snapshots(layer, data, self._halves, tracking.format) if tracking else None
+        self._snapshots = Snapshots(layer, data, self._halves, tracking.format, tracking.windows) if tracking else None
         self._advises = needs.advice and len(data.classes) <= _MOST_ADVISED
         self.restart()
 

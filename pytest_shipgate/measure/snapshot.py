@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from pytest_shipgate.baseline import older_formats
+from pytest_shipgate.baseline.tracked import NEAR, Subject, measure_all, tested_statistics
 from pytest_shipgate.config.keys import recorded
 from pytest_shipgate.config.settings import Layer, Target
 from pytest_shipgate.dataset import Dataset
-from pytest_shipgate.snapshots import Measure, Snapshot
+from pytest_shipgate.snapshots import FORMAT, Snapshot
 from pytest_shipgate.stats.counts import Counts
+from pytest_shipgate.stats.goals import Goal
 from pytest_shipgate.stats.halves import Halves
-from pytest_shipgate.stats.ranking import Replicated, held_out_recalls, ranking_score, rates_at
+from pytest_shipgate.stats.paired import DEGREES
+from pytest_shipgate.stats.ranking import NO_WINDOW, Window, window_at
 from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.stats.search import Calibration
 from pytest_shipgate.threshold import flipped
@@ -23,7 +28,11 @@ from pytest_shipgate.threshold import flipped
 class Snapshots:
     """Takes the snapshots of one layer's classes, in one format of the baseline."""
 
-    def __init__(self, layer: Layer, data: Dataset, halves: Halves, version: int) -> None:
+    def __init__(
+        self, layer: Layer, data: Dataset, halves: Halves, version: int, windows: Mapping[str, Sequence[Window]]
+    ) -> None:
+        """`windows` has the stored windows of each class."""
+        self._windows = windows
         samples, population = data.samples, data.samples.population
         self._halves, self._version, self._data = halves, version, data
         self._counted = population.counts is not None
@@ -37,6 +46,8 @@ class Snapshots:
             "lower_is_better": data.lower_is_better,
             "hard_labels": data.hard_labels,
         }
+        # Under `independent_rows`, the half samples still keep a group together.
+        self._most_degrees = _degrees(len(np.unique(halves.bits))) if design["independent_rows"] else DEGREES
         self._shared = {
             **recorded(layer, "baseline"),
             "folds": "given" if samples.folds_given else layer.source.fold_count,
@@ -45,10 +56,17 @@ class Snapshots:
         }
 
     def take(self, name: str, target: Target, calibration: Calibration, scores: ClassScores) -> Snapshot:
-        """Take one class's snapshot. `calibration` is in the user's units."""
+        """Take one class's snapshot, in its own window and in its stored ones. `calibration` is in the user's units."""
         settings = recorded(target, "baseline") | self._shared
-        rows, tracked = self._fingerprint(name, scores), self._tracked(target, calibration, scores)
-        return Snapshot(_as_stored(calibration.held_out), calibration.threshold, settings, rows, tracked, self._version)
+        held_out, rows = _as_stored(calibration.held_out), self._fingerprint(name, scores)
+        snapshot = Snapshot(held_out, calibration.threshold, settings, rows, {}, self._version)
+        if self._version < FORMAT:
+            subject = _subject(snapshot, scores, self._halves, target.goal)
+            locked = target.threshold is not None or self._data.hard_labels
+            tracked = older_formats.measure(self._version, subject, target.rule, calibration.held_out, locked)
+            return snapshot._replace(tracked=tracked)
+        snapshot = with_statistics(snapshot, scores, self._halves, target.goal, self._windows.get(name, ()))
+        return snapshot._replace(degrees=min(snapshot.degrees, self._most_degrees))
 
     def _fingerprint(self, name: str, scores: ClassScores) -> str:
         """Hash a class's keys and labels, whatever their order."""
@@ -57,22 +75,33 @@ class Snapshots:
         rows = self._all_rows - (len(hidden) if self._counted else int(bits[hidden].sum()))
         return f"{(rows + 0x9E3779B97F4A7C15 * positives) % (1 << 64):016x}"
 
-    def _tracked(self, target: Target, calibration: Calibration, scores: ClassScores) -> dict[Measure, Replicated]:
-        """Measure the figures in which a drop is tested."""
-        if self._version == 1:
-            recalls = np.round(held_out_recalls(scores, target.rule, self._halves), 5)
-            return {"recall": Replicated(calibration.held_out.recall or 0.0, tuple(recalls.tolist()))}
-        if target.threshold is None and not self._data.hard_labels:
-            return {"ranking": _rounded(*ranking_score(scores, target.goal, self._halves))}
-        locked = np.inf if calibration.threshold is None else flipped(calibration.threshold, self._data.lower_is_better)
-        recall, precision = rates_at(scores, locked, self._halves)
-        return {"recall": _rounded(*recall), "precision": _rounded(*precision)}
+
+def with_statistics(
+    snapshot: Snapshot, scores: ClassScores, halves: Halves, goal: Goal, stored_windows: Sequence[Window]
+) -> Snapshot:
+    """Measure a snapshot's statistics: in a window at its own threshold, and in the windows that baselines have."""
+    subject, statistics = _subject(snapshot, scores, halves, goal), tested_statistics(snapshot.settings)
+    own, others = NO_WINDOW, []
+    if NEAR in statistics:
+        own = window_at(scores, None if snapshot.threshold is None else subject.threshold, goal)
+        others = [window for window in dict.fromkeys(stored_windows) if window not in (own, NO_WINDOW)]
+        subject = replace(subject, windows=[own, *others])
+    return snapshot._replace(
+        tracked=measure_all(statistics, subject, own),
+        window=own,
+        degrees=_degrees(scores.own.group_count if scores.own.counts is None else scores.own.rows),
+        in_other_windows={window: measure_all(statistics, subject, window) for window in others},
+    )
 
 
-def _rounded(value: float, replicates: Iterable[float]) -> Replicated:
-    """Round a figure for the file. A rare class's precision is small, and keeps more decimals."""
-    value, *rest = np.round([value, *replicates], 9 if 0 < value < 0.01 else 5).clip(0, 1).tolist()
-    return Replicated(value, tuple(rest))
+def _subject(snapshot: Snapshot, scores: ClassScores, halves: Halves, goal: Goal) -> Subject:
+    threshold = math.inf if snapshot.threshold is None else flipped(snapshot.threshold, snapshot.lower_is_better)
+    return Subject(scores, halves, goal, threshold)
+
+
+def _degrees(groups: int) -> int:
+    """Return the degrees of freedom in the noise of half samples that are drawn from so many groups or rows."""
+    return max(1, min(DEGREES, groups - 1))
 
 
 def _as_stored(counts: Counts) -> Counts:

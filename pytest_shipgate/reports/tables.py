@@ -146,25 +146,25 @@ def shipped_table(results: list[ClassResult]) -> Table:
 def change_table(results: list[ClassResult]) -> Table:
     """Tabulate each class beside its baseline, for the classes that were compared with one."""
     changes = [(result, result.change) for result in results if result.change]
-    ranked = any(change.ranking_drop is not None for _, change in changes)
-    figures = " or ".join(dict.fromkeys(change.figure.words for _, change in changes))
+    # Only a baseline of format 2 has its noise in another unit than its drop.
+    ranked = any(change.ranking_drop is not None and not change.tested for _, change in changes)
+    figures = list(dict.fromkeys(change.words for _, change in changes if change.drop is not None))
     if ranked:
         legend = "`noise` and `detects` are in points of the `ranking` score"
     else:
-        legend = "`detects` is the smallest drop that would fail"
-    rows = [_change_cells(result, change, ranked) for result, change in changes]
-    return table_of(f"Held-out {figures} against the baseline; {legend}", rows, words=2)
+        legend = "`detects` is the smallest drop that is sure to fail"
+    rows = [_change_cells(result, change, ranked, len(figures) > 1) for result, change in changes]
+    words = " or ".join(figures) or "held-out recall"
+    return table_of(f"{words.capitalize()} against the baseline; {legend}", rows, words=2 + (len(figures) > 1))
 
 
-def _change_cells(result: ClassResult, change: Change, ranked: bool) -> dict[str, str]:
-    """Give a class's cells in the table of changes, by heading."""
-    cells = {
-        "class": result.name,
-        "change": change_word(change),
-        "before": _snapshot_cell(change.before, change.figure, result.locked),
-        "now": _snapshot_cell(change.now, change.figure, result.locked),
-        "points": DASH if change.drop is None else points(-change.drop),
-    }
+def _change_cells(result: ClassResult, change: Change, ranked: bool, mixed: bool) -> dict[str, str]:
+    """Give a class's cells in the table of changes, by heading. `mixed` says that the table has several figures."""
+    cells = {"class": result.name, "change": change_word(change)}
+    if mixed:
+        cells["figure"] = DASH if change.drop is None else change.figure.key
+    cells["before"], cells["now"] = _before_and_now(change, result.locked)
+    cells["points"] = points(change.moved)
     if ranked:
         cells["ranking"] = DASH if change.ranking_drop is None else points(-change.ranking_drop)
     cells["noise"] = DASH if change.noise is None else f"{change.noise * 100:.1f}"
@@ -184,9 +184,16 @@ def change_word(change: Change) -> str:
     """
     if change.state != "same" or not change.size:
         return _CHANGE_WORDS.get(change.state, change.state)
-    if change.limits and abs(change.size) <= change.limits.regression_margin:
+    if change.within_margin:
         return "within margin"
     return "within noise"
+
+
+def _before_and_now(change: Change, locked: bool) -> tuple[str, str]:
+    """Give the tested figure before and now, or else the held-out rate."""
+    if change.values:
+        return format_rate(change.figure, change.values[0]), format_rate(change.figure, change.values[1])
+    return _snapshot_cell(change.before, change.figure, locked), _snapshot_cell(change.now, change.figure, locked)
 
 
 def _snapshot_cell(snapshot: Snapshot | None, rate: Rate, locked: bool) -> str:
@@ -235,9 +242,9 @@ def _failure_cells(result: ClassResult) -> dict[str, str]:
     change = result.change
     if change and result.dropped and change.before and change.now:
         rate = change.figure
-        cells[f"{rate.key} before"] = format_rate(rate, change.before.held_out.rate(rate))
-        cells["now"] = format_rate(rate, change.now.held_out.rate(rate))
-        cells["points"] = points(-change.size)
+        before, now = change.values or (change.before.held_out.rate(rate), change.now.held_out.rate(rate))
+        cells[f"{rate.key} before"], cells["now"] = format_rate(rate, before), format_rate(rate, now)
+        cells["points"] = points(change.moved if change.tested else -change.size)
         return cells
     cells |= _rate_cells(result.held_out if result.has_rates else None, rates_in_use([result]))
     more = result.advice.diagnosis.more if result.advice.diagnosis else None

@@ -109,7 +109,7 @@ def _areas_up_to(
     # In a good model most positives are over every negative, and need no ranking.
     on_top = positives.score > negatives.score[:1].max(initial=cut)
     top_weight, rest = positives.take(on_top).total(), positives.take(~on_top).ranked(cut)
-    areas = {rate: top_weight * limit for rate, limit in limits.items()}
+    areas: dict[float, Floats] = {rate: top_weight * limit for rate, limit in limits.items()}
     for gain, start, end in _rises(rest, negatives):
         weight, moment = gain.sum(axis=0), np.einsum("rh,rh->h", gain, start + end) / 2
         for rate, limit in limits.items():
@@ -146,7 +146,8 @@ def _rises(positives: Draws, negatives: Draws) -> Iterator[tuple[Floats, Floats,
     ends = np.flatnonzero(np.diff(above + with_ties, append=-1)) + 1
     edges = np.column_stack([above[ends - 1], with_ties[ends - 1]]).ravel()
     ends, edges = np.append(0, ends), np.append(0, edges)
-    found = errors = np.zeros((1, REPLICATES + 1))
+    found: Floats = np.zeros((1, REPLICATES + 1))
+    errors = found
     for first in range(0, len(ends) - 1, RUNS):
         found = positives.running(ends[first : first + RUNS + 1], ends[first], found[-1])
         errors = negatives.running(edges[2 * first + 1 : 2 * (first + RUNS) + 1], edges[2 * first], errors[-1])

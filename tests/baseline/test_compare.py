@@ -146,7 +146,7 @@ def test_a_rare_class_may_not_lose_its_column(project, keys):
     assert project.run().ret == 0
 
 
-def test_a_rare_class_that_is_in_no_top_list_is_only_noted(project):
+def test_a_rare_class_that_is_in_no_top_list_has_dropped(project):
     frame = with_a_rare_class()
     top_one(frame).write_csv("drums.csv")
     project.configure("columns: {class: guess}", top=TOP)
@@ -154,8 +154,10 @@ def test_a_rare_class_that_is_in_no_top_list_is_only_noted(project):
     assert "any more" not in project.run().text
     top_one(frame.drop("p_hat")).write_csv("drums.csv")
     run = project.run()
-    assert run.ret == 0
-    assert "No row has a score for 'hat' any more." in run.text
+    assert (run.ret, run.classes["hat"]["regression"]["state"]) == (1, "dropped")
+    assert "No row has a score for it any more." in run.text
+    update(project)
+    assert project.run().ret == 0
 
 
 def test_an_update_takes_it_off_the_list_once_it_passes_with_room(adopted):

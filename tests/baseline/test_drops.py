@@ -1,33 +1,13 @@
 """The regression test for each goal and for a layer as a whole, and the keys that move its line."""
 
-import json
-
-import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
 
 from tests.baseline.projects import BAD, GOOD, TOP, states, update
 from tests.conftest import CONFIG, drums
 
 MANY = tuple(f"c{index}" for index in range(12))
 EVERY_CLASS_AT_95 = "classes: {kick: {confidence: 0.95}, snare: {confidence: 0.95}, hat: {confidence: 0.95}}\n"
-
-
-def test_the_figures_follow_from_the_two_baselines(project):
-    project.configure(top=TOP)
-    entries = []
-    for separation in (GOOD, (3.5, 3.4, 3.5)):
-        project.scores(separation, size=3000, seed=len(entries))
-        found = project.run("--shipgate-update").classes["snare"]["regression"]
-        entries.append(json.loads(project.read("base.json"))["layers"]["drums"]["snare"])
-    before, now = entries
-    drop = before["tracked"]["ranking"] - now["tracked"]["ranking"]
-    noise = np.sqrt(np.mean((np.subtract(before["replicates"][0], now["replicates"][0]) - drop) ** 2))
-    assert (found["ranking_drop"], found["noise"]) == pytest.approx((drop, noise))
-    assert found["drop"] == pytest.approx(before["recall"] - now["recall"])
-    assert found["p_value"] == pytest.approx(stats.t.sf(drop / noise, 63))
-    assert found["detectable"] == pytest.approx(stats.t.isf(0.3 * 0.05 / 3, 63) * noise)
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from tests.conftest import ROOT, drums
 
 def test_an_update_is_small_sorted_and_repeatable(tracked):
     text = tracked.read("base.json")
-    assert (json.loads(text)["format"], list(json.loads(text)["layers"]["drums"])) == (2, ["hat", "kick", "snare"])
-    assert len(text) < 3 * 1100
+    assert (json.loads(text)["format"], list(json.loads(text)["layers"]["drums"])) == (3, ["hat", "kick", "snare"])
+    assert len(text) < 3 * 2300
     assert "clip" not in text
     drums(GOOD, size=3000).reverse().write_csv(tracked.path / "drums.csv")
     assert "base.json is unchanged" in tracked.run("--shipgate-update").text
@@ -57,7 +57,7 @@ def test_a_damaged_baseline_is_an_error_that_an_update_mends(tracked, damage, sa
 
 
 def test_a_newer_baseline_or_another_file_is_never_overwritten(tracked):
-    tracked.write("base.json", newer := tracked.read("base.json").replace('"format": 2', '"format": 3'))
+    tracked.write("base.json", newer := tracked.read("base.json").replace('"format": 3', '"format": 4'))
     for flags in ((), ("--shipgate-update",)):
         result = tracked.run(*flags)
         assert (result.ret, "Upgrade pytest-shipgate" in result.text) == (4, True)
@@ -145,7 +145,7 @@ def test_format_1_is_named_once_and_an_update_moves_it_on_without_a_drop(stored)
     assert project.run().text.count("The baseline has format 1") == 1
     project.commit()
     assert project.run("--shipgate-update").ret == 0
-    assert json.loads(project.read("baseline.json"))["format"] == 2
+    assert json.loads(project.read("baseline.json"))["format"] == 3
     assert "format 1" not in project.run().text
     against = project.run("--shipgate-against=main")
     assert against.ret == 0
