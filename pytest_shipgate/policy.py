@@ -29,6 +29,7 @@ _YES, _NO = ("1", "+1", "true", "yes", "y", "t"), ("0", "-1", "false", "no", "n"
 _POSITIVE_NAMES, _NEGATIVE_NAMES = ("positive", "1", "true", "yes"), ("0", "false", "no")  # of binary classes
 _FORMAT_1_SERVING = {"rule": HIGHER, "decide": "each", "after": None}
 _FLOAT32_MAX = 3.4028234663852886e38
+_LFS_POINTER = re.compile(rb"version \S+/spec/v1\r?\noid sha256:([0-9a-f]{64})\r?\nsize [0-9]+\s*")
 
 AnyPath = str | os.PathLike[str]
 
@@ -145,7 +146,7 @@ class Policy:
         layer, recorded = self._layer_name(layer), self._document.get("models")
         if not isinstance(recorded, dict) or layer not in recorded:
             raise PolicyError(f"{self._name}: it records no model for {layer!r}. Set the layer's `model`, and gate it.")
-        if model_hash(files) != recorded[layer]:
+        if recorded[layer] not in model_hashes(files):
             raise PolicyError(
                 f"{self._name}: the thresholds of {layer!r} were made for another model. "
                 "Ship the model that was gated, or gate this one."
@@ -265,25 +266,43 @@ def model_hash(paths: AnyPath | Iterable[AnyPath]) -> str:
     """Hash a model: the SHA-256 of a file, or one made from those of a folder or a list, wherever they lie.
 
     In a folder the files' names count too, and hidden files and `__pycache__` are left out. A list's order is free.
+    A Git LFS pointer has the hash of the file that it stands for.
 
     >>> model_hash("router.onnx") == hashlib.sha256(Path("router.onnx").read_bytes()).hexdigest()
     True
     """
+    return model_hashes(paths)[0]
+
+
+def model_hashes(paths: AnyPath | Iterable[AnyPath]) -> list[str]:
+    """Return a model's hash, and then the two that older files may record, since those hashed a pointer's own text."""
     if not isinstance(paths, str | os.PathLike):
-        parts = [model_hash(path) for path in paths]
+        parts = [model_hashes(path) for path in paths]
         if len(parts) == 1:
             return parts[0]
     elif Path(paths).is_dir():
-        parts = [f"{model_hash(file)} {_name(file.relative_to(paths).as_posix())}" for file in _files(Path(paths))]
+        names = {file: _name(file.relative_to(paths).as_posix()) for file in _files(Path(paths))}
+        parts = [[f"{digest} {name}" for digest in model_hashes(file)] for file, name in names.items()]
     else:
-        digest = hashlib.sha256()
-        with open(paths, "rb") as stream:
-            while block := stream.read(1 << 20):
-                digest.update(block)
-        return digest.hexdigest()
+        return _file_hashes(paths)
     if not parts:
         raise PolicyError(f"{paths}: there is no model file in it.")
-    return hashlib.sha256(json.dumps(sorted(parts)).encode()).hexdigest()
+    return [hashlib.sha256(json.dumps(sorted(kind)).encode()).hexdigest() for kind in zip(*parts, strict=True)]
+
+
+def _file_hashes(path: AnyPath) -> list[str]:
+    """Hash what a file stands for, its own bytes, and its Git LFS pointer."""
+    with open(path, "rb") as stream:
+        start = stream.read(1024)  # a pointer is shorter
+        digest, size = hashlib.sha256(start), len(start)
+        while block := stream.read(1 << 20):
+            digest.update(block)
+            size += len(block)
+    own = digest.hexdigest()
+    if pointer := _LFS_POINTER.fullmatch(start):
+        return [pointer[1].decode(), own, own]
+    text = f"version https://git-lfs.github.com/spec/v1\noid sha256:{own}\nsize {size}\n"
+    return [own, own, hashlib.sha256(text.encode()).hexdigest()]
 
 
 def _files(folder: Path) -> Iterator[Path]:
