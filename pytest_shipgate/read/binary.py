@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.files import (
     LoadedFile,
@@ -224,8 +224,7 @@ def _choose_sheet(book: ExcelReader, request: Request) -> tuple[str, pl.DataFram
         if wanted not in names:
             raise DataError(
                 f"{request.name}: there is no sheet {quoted(wanted)}.{did_you_mean(wanted, names)} "
-                f"Set `sheet` to one of {listed(names)}.",
-                Fix("sheet", names),
+                f"Set `sheet` to one of {listed(names)}."
             )
         names = [wanted]
     sheets = {name: _load_sheet(book, name, "string") for name in names}
@@ -236,8 +235,5 @@ def _choose_sheet(book: ExcelReader, request: Request) -> tuple[str, pl.DataFram
         if any(cell.lower() in request.known_columns for record in _first_records(sheets[name]) for cell in record)
     ]
     if len(fitting := headed or filled) > 1:
-        raise DataError(
-            f"{request.name}: several sheets may hold the scores. Set `sheet` to one of {listed(fitting)}.",
-            Fix("sheet", fitting),
-        )
+        raise DataError(f"{request.name}: several sheets may hold the scores. Set `sheet` to one of {listed(fitting)}.")
     return fitting[0], sheets[fitting[0]]
