@@ -6,8 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from pytest_shipgate.baseline.compare import classes_behind, compare_gate, compare_with_baseline, mark_behind_and_stale
+from pytest_shipgate.baseline.compare import compare_gate, compare_with_baseline, mark_stale
+from pytest_shipgate.baseline.conflicts import has_regressed, without_accepted_drops
 from pytest_shipgate.baseline.reference import Reference
+from pytest_shipgate.checks.adoption import Adoption, adoption_of, check_policy, mark_kept_and_behind
 from pytest_shipgate.checks.findings import run_checks
 from pytest_shipgate.checks.waivers import apply_waivers
 from pytest_shipgate.config.settings import Config, Layer, Source
@@ -93,6 +95,12 @@ def judge_layer(
     read: Callable[[Source], Dataset] | None = None,
 ) -> LayerResult:
     """Judge one layer's rows. `read` reads them again, for a baseline that was made with other settings."""
+    if reference and reference.other_side:  # a merge conflict: a drop since either side counts
+        ours = judge_layer(layer, data, replace(reference, other_side=None), needs, progress, routes, read)
+        if has_regressed(ours):
+            return ours
+        theirs = judge_layer(layer, data, reference.other_side, needs, progress, routes, read)
+        return theirs if has_regressed(theirs) else ours
     cascade = routes or Routes()
 
     def remeasure(old: Layer, stored: Mapping[str, Snapshot]) -> dict[str, Snapshot]:
@@ -100,7 +108,8 @@ def judge_layer(
         rows = mask_scores(rows, old, cascade.into_as_at_ref(old, rows))
         version = next(iter(stored.values())).format
         windows = {name: [before.window] for name, before in stored.items()}
-        snapshots = measure_snapshots(old, rows, Tracking(format=version, windows=windows), progress)
+        as_stored = Tracking(keepable=adoption.keepable_before, format=version, windows=windows)
+        snapshots = measure_snapshots(old, rows, as_stored, progress)
         cascade.record_as_at_ref(layer.name, rows, {name: found.threshold for name, found in snapshots.items()})
         return snapshots
 
@@ -109,11 +118,11 @@ def judge_layer(
     served = mask_scores(data, layer, routed)
     reference = reference and reference.seen_by(layer, {name for name in served.classes if not layer.ignores(name)})
     served = with_tracked(served, data, reference.stored.get(layer.name, {}) if reference else ())
-    tracking = (
-        None
-        if reference is None
-        else Tracking(reference.adopting, classes_behind(layer, reference), windows=reference.windows(layer.name))
-    )
+    adoption, tracking = Adoption(), None
+    if reference is not None:
+        adoption = adoption_of(layer, reference)
+        windows = reference.windows(layer.name)
+        tracking = Tracking(reference.adopting, adoption.behind, adoption.keepable, windows=windows)
     outcome = measure_layer(layer, served, routed, needs, tracking, progress)
     outcome, deployed = grade_as_deployed(outcome, layer, data, cascade, progress)
     if at_ref := reference and reference.layer_at_ref(layer.name):
@@ -126,7 +135,13 @@ def judge_layer(
             unscored_labels=cascade.unscored_labels(layer, served),
         )
     if reference is not None:
-        outcome = compare_with_baseline(mark_behind_and_stale(outcome, layer, reference), layer, reference, remeasure)
-    outcome = apply_waivers(run_checks(outcome, layer), layer, reference)
+        outcome = mark_kept_and_behind(mark_stale(outcome, layer, reference), layer, reference)
+        outcome = compare_with_baseline(outcome, layer, reference, remeasure)
+        if reference.merging:
+            outcome = without_accepted_drops(outcome)
+    outcome = run_checks(outcome, layer)
+    if reference is not None:
+        outcome = check_policy(outcome, layer, reference)
+    outcome = apply_waivers(outcome, layer, reference)
     cascade.record(outcome, served, deployed)
     return outcome

@@ -120,8 +120,18 @@ class Advice(NamedTuple):
 
     diagnosis: Diagnosis | None = None
     suggestion: Suggestion | None = None
-    headroom: float | None = None  # the best level at which nearly all half samples pass
+    roomy: Suggestion | None = None  # the best level at which nearly all half samples pass
     sampling_unknown: bool = False  # whether `sampled_by` would tighten its bound
+
+    @property
+    def headroom(self) -> float | None:
+        """The level that an equally good retrain should keep too."""
+        return self.roomy.goal.level if self.roomy else None
+
+    @property
+    def advised(self) -> Suggestion | None:
+        """The one target to suggest: the one with headroom, or else the best that passes today."""
+        return self.roomy or self.suggestion
 
 
 class Measurement(NamedTuple):
@@ -140,3 +150,4 @@ class Measurement(NamedTuple):
     slices: Sequence[Cell] = ()
     picture: Picture | None = None
     snapshot: Snapshot | None = None
+    keepable: bool = False  # it misses its target, and is good enough to stay in an adopted gate's policy

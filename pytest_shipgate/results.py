@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
 from pytest_shipgate import policy
-from pytest_shipgate.config.settings import CHECK_NAMES, CheckName, Place, Target, Waiver
+from pytest_shipgate.config.settings import CHECK_NAMES, NAMED_ONLY, CheckName, Place, Target, Waiver
 from pytest_shipgate.measurements import Advice, Coverage, Measurement
 from pytest_shipgate.snapshots import Change, LayerChange, Origin
 from pytest_shipgate.stats.counts import Counts
@@ -46,6 +46,12 @@ class Finding(NamedTuple):
     waivable: bool = True
     other_level: str = ""  # a further remedy: the level at which this class would pass
     in_production: bool = False  # a slice fails at the threshold that runs today, which a new policy replaces
+    excused: bool = False  # by a waiver, or since the class is behind or kept
+
+    @property
+    def waiver_remedy(self) -> str:
+        """The last of its remedies. It names a check that a waiver has to name."""
+        return f"or waive `{self.check}`" if self.check in NAMED_ONLY else "or waive it"
 
 
 class ClassResult(NamedTuple):
@@ -57,7 +63,9 @@ class ClassResult(NamedTuple):
     measured: Measurement
 
     change: Change | None = None
-    behind: bool = False
+    behind: bool = False  # it misses its goal and is not in the policy, which an adopted gate allows
+    kept: bool = False  # it misses its goal and stays in the policy, since it shipped before
+    left_policy: bool = False  # the baseline shipped it, and this run does not
     stale: bool = False
     vanished: bool = False  # only the baseline has it, so nothing was measured
 
@@ -131,9 +139,18 @@ class ClassResult(NamedTuple):
 
     @property
     def ships(self) -> bool:
-        """Whether it belongs in the policy. A failure in production is the old policy's, which the new one mends."""
-        harmless = ("shipped", "reading") if self.waiver else ("shipped",)  # that waiver says that the rows are right
-        return all(finding.check in harmless or finding.in_production for finding in self.findings)
+        """Whether it belongs in the policy."""
+        return self.holds_goals and all(found.excused for found in self.findings if found.check in NAMED_ONLY)
+
+    @property
+    def holds_goals(self) -> bool:
+        """Whether its goals and limits let it ship. A failure in production is mended by the new policy."""
+        for finding in self.findings:
+            if finding.check in NAMED_ONLY or finding.check == "shipped" or finding.in_production:
+                continue
+            if not self.kept or finding.check == "slices":
+                return False
+        return True
 
     @property
     def has_rates(self) -> bool:
@@ -217,6 +234,7 @@ class LayerResult:
 
     # As a whole, beside its baseline.
     against: str | None = None  # the git ref compared with
+    adopted: bool = False  # whether the gate keeps the classes that ship
     review: list[str] = field(default_factory=list)  # what the working baseline accepted since that ref
     change: LayerChange | None = None
     findings: list[Finding] = field(default_factory=list)
@@ -245,7 +263,7 @@ class LayerResult:
         for finding in subject.findings:
             remedy = finding.remedy + finding.other_level
             if self.file:
-                waive = ", or waive it" if finding.waivable and not subject.waiver else ""
+                waive = f", {finding.waiver_remedy}" if finding.waivable and not subject.waiver else ""
                 remedy += f"{waive} ({self.file}:{subject.line})"
             lines.append(f"{self.title(result) if result else self.name} {finding.headline}.")
             lines += [f"  {line}" for line in (*finding.details, f"{remedy}.")]

@@ -202,43 +202,21 @@ def _accepts_removal(name: str, layer: Layer, reference: Reference) -> bool:
     return reference.working is not None and (recorded is None or not recorded.positives)
 
 
-def classes_behind(layer: Layer, reference: Reference) -> frozenset[str]:
-    """Name the classes that are marked as behind.
-
-    Against a ref the working baseline decides, so that a pull request can adopt. The reviewer is told.
-    """
-    working = reference.working if reference.ref and reference.working else {}
-    # The ref's entries are under today's names, and stand in for a class that is renamed and not yet recorded.
-    entries = reference.stored.get(layer.name, {}) | working.get(layer.name, {})
-    return frozenset(name for name, snapshot in entries.items() if snapshot.behind)
-
-
-def mark_behind_and_stale(facts: LayerResult, layer: Layer, reference: Reference) -> LayerResult:
-    """Mark the classes that are behind, and all of them if the scores are from an older model."""
-    was_behind = classes_behind(layer, reference)
+def mark_stale(facts: LayerResult, layer: Layer, reference: Reference) -> LayerResult:
+    """Mark every class if the scores are from an older model."""
     stale_origin = _stale_origin(facts, reference)
     origin = facts.origin
     if stale_origin and not (layer.waiver and layer.waiver.accepts("stale")):
         origin = stale_origin  # an update must not make stale scores look fresh
     classes = []
     for result in facts.classes:
-        behind = _is_behind(result, result.name in was_behind, reference)
-        snapshot = result.measured.snapshot and result.measured.snapshot._replace(behind=behind, origin=origin)
-        classes.append(result.with_measured(snapshot=snapshot)._replace(behind=behind, stale=stale_origin is not None))
+        snapshot = result.measured.snapshot and result.measured.snapshot._replace(origin=origin)
+        classes.append(result.with_measured(snapshot=snapshot)._replace(stale=stale_origin is not None))
     notes = list(facts.notes)
     recorded = _recorded_origin(facts.name, reference.working or reference.stored)
     if facts.origin and facts.origin.scores and recorded != facts.origin and not (stale_origin or reference.updating):
         notes.append(_HASHES_NOTE)
     return replace(facts, classes=classes, notes=notes)
-
-
-def _is_behind(result: ClassResult, was_behind: bool, reference: Reference) -> bool:
-    """Whether a class is behind after this run. Adoption sets the mark, and an update clears it on a safe pass."""
-    if not reference.updating:
-        return was_behind
-    if reference.adopting and (not result.measured.meets_target or result.fragile) and not result.mixed_up:
-        return True
-    return was_behind and result.measured.failing_halves != 0
 
 
 def _recorded_origin(layer: str, baseline: Baseline) -> Origin | None:

@@ -101,6 +101,11 @@ class Repository:
                 walked.append(part)
         return None
 
+    def unmerged(self, path: Path) -> list[bytes | None]:
+        """Read a conflicted file from the index: the common ancestor, our side and theirs. Each may be missing."""
+        stages = [self._run("cat-file", "blob", f":{stage}:{self._relative(path)}") for stage in (1, 2, 3)]
+        return [None if found.returncode else found.stdout for found in stages]
+
     def deleted_since(self, commit: str) -> list[Path]:
         """List the commit's files that the working tree no longer has."""
         names = self._output("diff-index", "-z", "--name-only", "--diff-filter=D", commit, "--").split(b"\0")

@@ -6,8 +6,10 @@ import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
+from pytest_shipgate.baseline.conflicts import MERGE_REMEDY, has_conflict, read_sides
 from pytest_shipgate.baseline.git import LFS_POINTER, Repository
 from pytest_shipgate.baseline.renames import (
     LayerPast,
@@ -16,7 +18,7 @@ from pytest_shipgate.baseline.renames import (
     follow_renames,
     follow_renames_since_ref,
 )
-from pytest_shipgate.baseline.store import Baseline, parse_baseline
+from pytest_shipgate.baseline.store import REWRITE, Baseline, is_adopted, parse_baseline
 from pytest_shipgate.config.parse import parse_config
 from pytest_shipgate.config.settings import Config, Layer, Place, Waiver
 from pytest_shipgate.errors import ConfigError
@@ -36,6 +38,10 @@ class Reference:
     notes: tuple[str, ...] = ()
     pasts: Mapping[str, LayerPast] = field(default_factory=dict)  # of each layer of today
 
+    # Only in an update that resolves a merge conflict.
+    merging: bool = False
+    other_side: Reference | None = None
+
     # Only against a git ref.
     ref: str | None = None
     config: Config | None = None  # the ref's
@@ -44,6 +50,16 @@ class Reference:
     review: tuple[str, ...] = ()
     vanished: Mapping[Place, Snapshot] = field(default_factory=dict)  # stored classes that no class continues
     former_layers: Mapping[str, Layer] = field(default_factory=dict)  # after `seen_by`, of each class that moved in
+
+    @cached_property
+    def adopted(self) -> bool:
+        """Whether the gate is adopted. Against a ref the working baseline decides, so that a change can adopt."""
+        return self.adopting or is_adopted(self.working or self.stored)
+
+    @property
+    def accepts_drops(self) -> bool:
+        """Whether this run accepts what got worse. An update that resolves a merge conflict does not."""
+        return self.updating and not self.merging
 
     def seen_by(self, layer: Layer, present: Collection[str]) -> Reference:
         """Return this reference with one layer's past under today's names. `present` has that layer's classes."""
@@ -105,12 +121,10 @@ def load_reference(config: Config, update: bool, against: str | None, adopt: boo
             )
         return None
     if update:
-        reference = replace(_load_for_update(config), adopting=adopt)
-    elif (stored := _load_working(config)) is not None:
-        reference = Reference(stored)
-    else:
+        return _load_for_update(config, adopt)
+    if (stored := _load_working(config)) is None:
         raise ConfigError(_missing_message(config))
-    return replace(reference, pasts=follow_renames(config, reference.stored))
+    return Reference(stored, pasts=follow_renames(config, stored))
 
 
 def _missing_message(config: Config) -> str:
@@ -138,25 +152,34 @@ def _read_working(config: Config) -> bytes | None:
 
 def _load_working(config: Config) -> Baseline | None:
     """Parse the working tree's baseline. None if there is none."""
-    data = _read_working(config)
-    return None if data is None else parse_baseline(data, str(config.baseline))
+    if (data := _read_working(config)) is None:
+        return None
+    return parse_baseline(data, str(config.baseline), MERGE_REMEDY if has_conflict(data) else REWRITE)
 
 
-def _load_for_update(config: Config) -> Reference:
-    """Load the baseline that an update will replace. It may be missing or damaged."""
+def _load_for_update(config: Config, adopt: bool) -> Reference:
+    """Load the baseline that an update will replace. It may be missing, damaged or in conflict."""
+
+    def updating(stored: Baseline) -> Reference:
+        return Reference(stored, updating=True, adopting=adopt, pasts=follow_renames(config, stored))
+
     data = _read_working(config)
+    if data and config.baseline_path and has_conflict(data):
+        ours, theirs = read_sides(data, config.baseline_path, str(config.baseline))
+        note = "The baseline had a merge conflict. Both sides' marks are kept, and no drop since either is accepted."
+        return replace(updating(ours), notes=(note,), merging=True, other_side=replace(updating(theirs), merging=True))
     try:
-        return Reference({} if data is None else parse_baseline(data, str(config.baseline)), updating=True)
+        return updating({} if data is None else parse_baseline(data, str(config.baseline)))
     except ConfigError:
         if data and not _was_a_baseline(data, str(config.baseline)):
             raise ConfigError(
                 f"{config.baseline}: this is not a baseline. Give `baseline` a path of its own, or delete the file."
             ) from None
         note = (
-            "The old baseline was unreadable, so nothing is compared with it. If it had classes that were behind, "
+            "The old baseline was unreadable, so nothing is compared with it. If the gate was adopted, "
             "restore it from git and update again."
         )
-        return Reference({}, updating=True, notes=(note,))
+        return replace(updating({}), notes=(note,))
 
 
 def _was_a_baseline(data: bytes, name: str) -> bool:
@@ -165,7 +188,7 @@ def _was_a_baseline(data: bytes, name: str) -> bool:
         document = json.loads(data)
     except (ValueError, RecursionError):
         return name.endswith(".json") or b'"replicates"' in data
-    return not document or (isinstance(document, dict) and document.keys() <= {"format", "models", "layers"})
+    return not document or (isinstance(document, dict) and document.keys() <= {"format", "adopted", "models", "layers"})
 
 
 def _load_at_ref(config: Config, ref: str) -> Reference:

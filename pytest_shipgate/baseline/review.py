@@ -10,6 +10,7 @@ from pytest_shipgate.baseline import drops, older_formats
 from pytest_shipgate.baseline.drops import Pair
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.baseline.renames import rename_config
+from pytest_shipgate.baseline.store import is_adopted
 from pytest_shipgate.baseline.tracked import tested_statistics
 from pytest_shipgate.config.changes import list_loosened, list_lost_in_move
 from pytest_shipgate.config.settings import Config, Layer
@@ -25,6 +26,8 @@ _UPDATE = "Run `pytest --shipgate-update`"
 def review_config(layers: list[LayerResult], config: Config, reference: Reference) -> Iterator[str]:
     """List what the config has loosened since the ref, and the code behind its rows that has changed."""
     yield from _changed_code(layers, config, reference)
+    if reference.ref and reference.stored and reference.adopted and not is_adopted(reference.stored):
+        yield "the gate is newly adopted, so a class that ships is kept while its goal is likely"
     if reference.config is None:
         return
     present: dict[str, Collection[str]] = dict(reference.working or {})

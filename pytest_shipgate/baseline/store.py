@@ -19,7 +19,7 @@ from pytest_shipgate.stats.ranking import NO_WINDOW, Replicated, Window
 from pytest_shipgate.text import natural_key, quoted
 from pytest_shipgate.threshold import Threshold, shortened
 
-REWRITE = "Restore it from git, taking either side of a merge, or write it again with `pytest --shipgate-update`."
+REWRITE = "Restore it from git, or write it again with `pytest --shipgate-update`."
 
 Baseline = dict[str, dict[str, Snapshot]]  # by layer, then by class
 
@@ -36,6 +36,11 @@ def baseline_of(result: GateResult) -> Baseline:
     }
 
 
+def is_adopted(baseline: Baseline) -> bool:
+    """Whether a baseline is that of an adopted gate. In formats 1 and 2, only a mark as behind shows that."""
+    return any(snapshot.adopted or snapshot.behind for classes in baseline.values() for snapshot in classes.values())
+
+
 def dump_baseline(baseline: Baseline) -> str:
     """Write a baseline as JSON. It is sorted and has one figure a line, so that a diff shows what moved."""
     layers, models = {}, {}
@@ -45,7 +50,7 @@ def dump_baseline(baseline: Baseline) -> str:
         if origin := next(iter(classes.values())).origin:
             models[layer] = {"model": origin.model, "scores": origin.scores}
     document: dict[str, Any] = {"format": FORMAT}
-    if any(snapshot.adopted for classes in baseline.values() for snapshot in classes.values()):
+    if is_adopted(baseline):
         document["adopted"] = True
     if models:
         document["models"] = models

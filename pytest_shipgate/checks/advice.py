@@ -84,28 +84,27 @@ def loosening_verb(rate: Rate) -> str:
 
 
 def suggestion_lines(result: ClassResult) -> list[str]:
-    """Say which other target passes today, and which one has headroom."""
+    """Suggest one easier target, and say what it costs."""
     if result.locked:
         return []
     lower_is_better = result.target.goal.rate.lower_is_better
-    if (found := result.advice.suggestion) is None:
+    if (found := result.advice.advised) is None:
         return [f"No {'higher' if lower_is_better else 'lower'} target passes today."]
     price = f"{percent(found.recall)} recall"
     if found.goal.rate.counts_misses:
         price = f"a {FPR.words} of {format_rate(FPR, found.fpr)}"
+    if result.advice.roomy:
+        return [f"A target of {found.goal.level:g} passes, with {price}, and a retrain should keep it too."]
     best = "lowest" if lower_is_better else "highest"
-    lines = [f"The {best} target that passes today is {found.goal.level:g}, with {price}."]
-    if result.advice.headroom is not None:
-        lines.append(f"The target with headroom, which a retrain should keep too, is {result.advice.headroom:g}.")
-    return lines
+    return [f"The {best} target that passes today is {found.goal.level:g}, with {price}."]
 
 
 def level_remedy(result: ClassResult) -> str:
     """Suggest another level, as part of a remedy. One with headroom is preferred, since the best would flake."""
-    if result.advice.suggestion is None:
+    if result.advice.advised is None:
         return ""
-    rate, level = result.advice.suggestion.goal
-    return f", {loosening_verb(rate)} `{rate.key}` to {result.advice.headroom or level:g}"
+    rate, level = result.advice.advised.goal
+    return f", {loosening_verb(rate)} `{rate.key}` to {level:g}"
 
 
 def describe_more_labels(more: MoreLabels) -> str:

@@ -50,7 +50,7 @@ def _check_class(result: ClassResult, layer: LayerResult) -> list[Finding]:
         for check in CALIBRATION_CHECKS:
             if check.fails(result.target, calibration):
                 findings.append(Finding(check.name, *check.explain(result, layer), advice.level_remedy(result)))
-            if result.threshold is None:  # it has failed `reach`, and the others of these need a threshold
+            if not (calibration.reached or result.locked):  # the others of these need a threshold that was found
                 break
     if explanation := check_shipped(result, layer):
         findings.append(Finding("shipped", *explanation))

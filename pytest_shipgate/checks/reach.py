@@ -84,7 +84,7 @@ def explain_unreachable(result: ClassResult, layer: LayerResult) -> Explanation:
     cause, remedy = "the model falls short", "Improve the model"
     if more is not None:
         cause, remedy = f"too few {'labels' if more.kind == 'positives' else more.kind}", advice.labelling_remedy(more)
-    if result.threshold is not None:
+    if result.calibration.reached:
         details.append(_missing_folds_line(result, layer.fold_names))
         if crowded := _crowded_fold_line(diagnosis, layer.fold_names):
             details.append(crowded)
@@ -102,7 +102,7 @@ def explain_unreachable(result: ClassResult, layer: LayerResult) -> Explanation:
     else:
         details.append("More labels are unlikely to help: no threshold with enough support is clear of the target.")
     details += [*advice.suggestion_lines(result), *advice.false_positive_lines(result.measured.false_positives)]
-    where = "" if result.threshold is None else " in every fold"
+    where = " in every fold" if result.calibration.reached else ""
     return Explanation(f"cannot hold {describe_goal(target.goal)}{where}: {cause}", tuple(details), remedy)
 
 

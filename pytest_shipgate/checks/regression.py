@@ -137,6 +137,12 @@ def _explain_drop(opening: str, details: list[str], layer: LayerResult, whose: s
     return Explanation(headline, (*details, accept), "Fix the model")
 
 
+def explain_leaving(layer: LayerResult) -> Explanation:
+    """Explain a class that the baseline shipped, and that today's policy lacks."""
+    details = ["It was in the policy then. With a policy from this run, it would never fire again."]
+    return _explain_drop("has left the policy since", details, layer, "class")
+
+
 def check_layer_regression(layer: LayerResult) -> Explanation | None:
     """Fail a layer that has dropped as a whole, unless that is accepted."""
     change = layer.change

@@ -1,4 +1,4 @@
-"""Excusing failures: by a class's waiver, by its layer's, or because the class is behind."""
+"""Excusing failures: by a class's waiver, by its layer's, or because the class is behind or kept."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from pytest_shipgate.config.settings import Layer, Waiver
 from pytest_shipgate.results import ClassResult, Finding, LayerResult
 
 BEHIND = Waiver("it is behind its target, and may not get worse", checks=tuple(c.name for c in CALIBRATION_CHECKS))
+KEPT = BEHIND._replace(reason="it is kept in the policy, since it shipped before and its goal is still likely")
 
 
 class _Excuse(NamedTuple):
@@ -49,7 +50,7 @@ def apply_waivers(outcome: LayerResult, layer: Layer, reference: Reference | Non
 def _waive_class(
     result: ClassResult, layer: Layer, of_layer: list[_Excuse], reference: Reference | None
 ) -> ClassResult:
-    """Apply a class's own waiver, then its layer's, then its mark as behind."""
+    """Excuse a class as kept, or by its own waiver, its layer's or its mark as behind. What still fails comes first."""
     own = None if result.vanished else layer.settings(result.name).waiver
     if own is None and not result.findings:
         return result
@@ -59,12 +60,17 @@ def _waive_class(
     if own:
         at_ref = reference.layer_at_ref(layer.name) if reference else None
         excuses.insert(0, _Excuse(own, at_ref.settings(result.name).waiver if at_ref else None))
-        unexcused = _unexcused(result.findings, excuses)
+    if result.kept:
+        excuses.insert(0, _Excuse(KEPT))
+    unexcused = _unexcused(result.findings, excuses)
+    if own:
         notes += _waiver_notes(own, result.findings, unexcused, reference.ref if reference else None)
     waiver = _waiver_for(result.findings, excuses)
     if waiver and "regression" in result.failed and reference and _is_unrecorded(result, layer, reference):
         notes.append("Run `pytest --shipgate-update` too, or every later change will meet this drop again.")
-    return result._replace(waiver=waiver, notes=notes)
+    excused = [finding._replace(excused=True) for finding in result.findings if finding not in unexcused]
+    result = result._replace(findings=[*unexcused, *excused], waiver=waiver, notes=notes)
+    return result._replace(kept=result.kept and result.ships)
 
 
 def _is_unrecorded(result: ClassResult, layer: Layer, reference: Reference) -> bool:

@@ -111,7 +111,7 @@ def _waiver_changes(old: Waiver | None, new: Waiver | None) -> list[str]:
     if new is None:
         return []
     if not all(_same_waiver(old, new, check) for check in CHECK_NAMES if new.covers(check)):
-        return [f"waiver added for {', '.join(new.checks or ['every check'])} ({new.reason})"]
+        return [f"waiver added for {', '.join(new.checks or ['its goals and limits'])} ({new.reason})"]
     if old is not None and (new.until or date.max) > (old.until or date.max):
         return [f"waiver extended from {old.until} to {new.until or 'no end'} ({new.reason})"]
     return []

@@ -198,7 +198,9 @@ def _read_waiver(node: Node) -> Waiver:
     if "checks" in keys:
         checks = tuple(item.parsed(choice(*CHECK_NAMES)) for item in keys["checks"].items())
     if checks == ():
-        raise keys["checks"].error("`checks` is empty. List the checks to waive, or remove the key to waive all.")
+        raise keys["checks"].error(
+            "`checks` is empty. List the checks to waive, or remove the key to waive the goals and limits."
+        )
     return Waiver(keys["reason"].text().strip(), keys["until"].parsed(parse_date) if "until" in keys else None, checks)
 
 

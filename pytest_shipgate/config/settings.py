@@ -125,6 +125,8 @@ CheckName = Literal[
     "stale",
 ]
 CHECK_NAMES: tuple[CheckName, ...] = get_args(CheckName)
+# The checks that are not on a goal or a limit. A waiver must name them, and then leaves the class in the policy.
+NAMED_ONLY: tuple[CheckName, ...] = ("reading", "regression", "stale")
 
 
 class Waiver(NamedTuple):
@@ -132,7 +134,7 @@ class Waiver(NamedTuple):
 
     reason: str
     until: date | None = None
-    checks: tuple[str, ...] | None = None  # None: all of them
+    checks: tuple[str, ...] | None = None  # None: those on goals and limits
 
     @property
     def expired(self) -> bool:
@@ -141,7 +143,7 @@ class Waiver(NamedTuple):
 
     def covers(self, check: CheckName) -> bool:
         """Whether it applies to this check, expired or not."""
-        return check != "reading" if self.checks is None else check in self.checks
+        return check not in NAMED_ONLY if self.checks is None else check in self.checks
 
     def accepts(self, check: CheckName) -> bool:
         """Whether it excuses a failure of this check today."""

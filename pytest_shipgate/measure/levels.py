@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterable
 
 from pytest_shipgate.checks.calibration import passes
@@ -103,26 +102,21 @@ def is_plainly_steady(target: Target, decided: Measurement) -> bool:
     )
 
 
-def find_headroom(search: Search, target: Target, suggestion: Suggestion | None, halves: HalfSamples) -> float | None:
-    """Find the hardest easier level at which nearly all half samples pass too, from the suggested one on."""
+def find_headroom(
+    search: Search, target: Target, suggestion: Suggestion | None, halves: HalfSamples
+) -> Suggestion | None:
+    """Find the hardest easier level at which nearly all half samples pass too, from the suggested one on.
+
+    Each level is tried in turn, since an easier one can be less steady: its threshold may swing more.
+    """
     if search.scores.positive_count > _MOST_POSITIVES:
         return None
     levels = easier_levels(target.goal, search.scores)
     if suggestion:
         levels = levels[levels.index(suggestion.goal.level) :]
-
-    def is_roomy(level: float) -> bool:
-        if not _is_useful(target, next(search.at_levels(target.rule, [level]))):
-            return False
-        return _few_fail(target, search.on_halves(target.rule.at(level), halves))
-
-    # Easier levels fail in fewer half samples, so stride down and then bisect.
-    low = 0
-    while low < len(levels):
-        high = min(2 * low + 3, len(levels) - 1)
-        if is_roomy(levels[high]):
-            return levels[bisect_left(levels, True, low, high, key=is_roomy)]
-        low = high + 1
+    for level, calibration in zip(levels, search.at_levels(target.rule, levels), strict=True):
+        if _is_useful(target, calibration) and _few_fail(target, search.on_halves(target.rule.at(level), halves)):
+            return Suggestion.of(target.goal.at(level), calibration.held_out)
     return None
 
 

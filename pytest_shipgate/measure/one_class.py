@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.checks.calibration import passes
+from pytest_shipgate.checks.calibration import is_at_chance, passes
 from pytest_shipgate.config.settings import Layer, Target
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.measure import levels
@@ -30,7 +30,7 @@ from pytest_shipgate.stats.hashing import replicate_bits
 from pytest_shipgate.stats.planning import labels_to_show
 from pytest_shipgate.stats.ranking import Window
 from pytest_shipgate.stats.scores import ClassScores
-from pytest_shipgate.stats.search import Calibration, Search
+from pytest_shipgate.stats.search import KEEP, Calibration, Search
 from pytest_shipgate.threshold import Threshold, flipped, portable_threshold
 
 _HARD_LABEL = 1.0  # the score of a predicted class
@@ -50,6 +50,7 @@ class Tracking(NamedTuple):
 
     adopting: bool = False
     behind: frozenset[str] = frozenset()
+    keepable: frozenset[str] = frozenset()  # the classes that an adopted gate would keep
     format: int = FORMAT
     windows: Mapping[str, Sequence[Window]] = {}  # the stored ones of each class
 
@@ -88,6 +89,25 @@ def _verify(search: Search, target: Target, threshold: float) -> Measurement:
     return Measurement(calibration, passes(target, calibration), tuple(goals), min(rows))
 
 
+def with_keeping(search: Search, target: Target, decided: Measurement) -> Measurement:
+    """Find whether a class that shipped, and now misses its target, is good enough to stay, and at which threshold.
+
+    Its goal must still be likely, and no limit may be refuted. One that may not stay is returned as it was.
+    """
+    calibration, scores = decided.calibration, search.scores
+    threshold, counts = calibration.threshold, calibration.all_rows
+    if threshold is None and scores.positive_count and scores.negative_count:
+        threshold = search.kept_threshold(target.rule)
+        counts = None if threshold is None else count_at(scores, threshold)
+    if threshold is None or counts is None or counts.support < target.min_support or is_at_chance(target, counts):
+        return decided
+    if not all(found.shown or search.verify(found.goal, threshold, 1 - KEEP).shown for found in decided.verified):
+        return decided
+    if any(counts.refutes(limit, target.confidence, EXACT) for limit in target.limits):
+        return decided
+    return decided._replace(calibration=replace(calibration, threshold=threshold, all_rows=counts), keepable=True)
+
+
 class Measurer:
     """Measures the classes of one layer, and holds the work that they share."""
 
@@ -124,13 +144,13 @@ class Measurer:
         if measured.meets_target:
             measured = self._with_fragility(name, target, measured, search)
         else:
-            measured = self._with_diagnosis(name, target, measured, search)
+            measured = self._with_keeping(name, target, self._with_diagnosis(name, target, measured, search), search)
         threshold = measured.calibration.threshold
         if self.coverage and threshold is not None:
             self.coverage.add(name, scores, threshold)
         if self._needs.pictures and threshold is not None and measured.false_positives is None:
             measured = measured._replace(false_positives=false_positives(scores, threshold, self._data))
-        slices, portable = self._slices(target, measured.calibration, scores), self._portable(measured, scores)
+        slices, portable = self._slices(target, measured, scores), self._portable(measured, scores)
         measured = _in_user_units(measured, scores, self._data.lower_is_better)._replace(
             portable_threshold=portable,
             lost_upstream=None if self._routed is None else int((~self._routed[scores.positives]).sum()),
@@ -146,13 +166,21 @@ class Measurer:
     def snapshot(self, name: str, scores: ClassScores) -> Snapshot:
         """Measure only what a baseline keeps of a class."""
         assert self._snapshots is not None
-        target = self._layer.settings(name).target
-        measured = _in_user_units(decide(Search(scores), target, self._data), scores, self._data.lower_is_better)
+        target, search = self._layer.settings(name).target, Search(scores)
+        measured = self._with_keeping(name, target, decide(search, target, self._data), search)
+        measured = _in_user_units(measured, scores, self._data.lower_is_better)
         return self._snapshots.take(name, target, measured.calibration, scores)
 
+    def _with_keeping(self, name: str, target: Target, decided: Measurement, search: Search) -> Measurement:
+        """Add, for a class that misses its target and that the gate would keep, whether it may stay."""
+        if decided.meets_target or self._tracking is None or name not in self._tracking.keepable:
+            return decided
+        return with_keeping(search, target, decided)
+
     def _is_adopted(self, name: str) -> bool:
-        """Say whether a class is behind, or may become so in this run."""
-        return self._tracking is not None and (self._tracking.adopting or name in self._tracking.behind)
+        """Say whether a class is behind or may be kept, or may become so in this run."""
+        tracking = self._tracking
+        return tracking is not None and (tracking.adopting or name in tracking.behind or name in tracking.keepable)
 
     def _wants_headroom(self, name: str, decided: Measurement) -> bool:
         """Say whether to search for a target with headroom. The search is slow, so adopted classes skip it."""
@@ -160,7 +188,7 @@ class Measurer:
 
     def _with_fragility(self, name: str, target: Target, decided: Measurement, search: Search) -> Measurement:
         """Add, for a class that passes, whether an equally good retrain would too."""
-        if not (self._advises or self._is_adopted(name)):
+        if not self._advises:
             return decided
         if levels.is_plainly_steady(target, decided):
             return decided._replace(failing_halves=0)
@@ -168,7 +196,7 @@ class Measurer:
         failing = levels.count_failing_halves(search, target, decided, halves)
         if failing > FRAGILE_OVER and self._wants_headroom(name, decided):
             headroom = levels.find_headroom(search, target, None, halves)
-        return decided._replace(failing_halves=failing, advice=Advice(headroom=headroom))
+        return decided._replace(failing_halves=failing, advice=Advice(roomy=headroom))
 
     def _with_diagnosis(self, name: str, target: Target, decided: Measurement, search: Search) -> Measurement:
         """Add, for a class that fails, why it does and at which level it would not."""
@@ -197,9 +225,12 @@ class Measurer:
         shipped = typed if "shipped_threshold" in settings.own_keys else self._policy.get(name, typed)
         return None if shipped is None else self._slicer.in_production(settings.target, scores, shipped)
 
-    def _slices(self, target: Target, calibration: Calibration, scores: ClassScores) -> list[Cell]:
+    def _slices(self, target: Target, decided: Measurement, scores: ClassScores) -> list[Cell]:
         """Count the held-out decisions within each value of each slice column."""
+        calibration = decided.calibration
         thresholds = calibration.fold_thresholds or [calibration.threshold] * scores.population.folds
+        if decided.keepable:  # it will fire, so a fold without a threshold must not count as finding nothing
+            thresholds = [calibration.threshold if found is None else found for found in thresholds]
         return self._slicer.cells(target, scores, thresholds)
 
 

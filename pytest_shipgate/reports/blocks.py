@@ -79,7 +79,7 @@ class Reason(NamedTuple):
         if any(finding.other_level for finding in findings):
             options.append("ease the target as shown")
         if findings[0].waivable:
-            options.append("or waive it")
+            options.append(findings[0].waiver_remedy)
         return ", ".join(options) + "."
 
     def table(self, most: int) -> Table:

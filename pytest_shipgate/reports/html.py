@@ -31,7 +31,7 @@ from pytest_shipgate.threshold import safe
 _SCRIPTS = ("plots.js", "probe.js", "detail.js", "address.js", "overview.js")
 _STYLES = ("report.css", "overview.css", "detail.css", "print.css")
 _WORD_COLUMNS = ("class", "layer", "verdict", "failed checks")  # the other columns of the overview hold figures
-_VERDICT_TAGS = ("fail", "waived", "behind", "pass", "fragile", "changed")
+_VERDICT_TAGS = ("fail", "waived", "behind", "kept", "pass", "fragile", "changed")
 _OUR_CODE = re.compile(f"`((?:{'|'.join(LAYER_KEYS)})(?:: [^`]*)?|pytest --[\\w-]+|baseline|detects|noise|ranking)`")
 
 
@@ -281,6 +281,8 @@ def _tags(result: ClassResult, reason_number: int | None) -> list[str]:
     tags: list[str] = [result.status]
     if result.behind:
         tags.append("behind")
+    if result.kept:
+        tags.append("kept")
     if result.fragile:
         tags.append("fragile")
     if result.change and result.change.state != "same":

@@ -106,6 +106,7 @@ def _class_fields(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
         "status": result.status,
         "failed": result.failed,
         "behind": result.behind,
+        "kept": result.kept,
         "fragile": result.fragile,
         "message": layer.message(result) if result.findings else None,
         "target": {name: getattr(result.target, name) for name in keys_of(Target)},

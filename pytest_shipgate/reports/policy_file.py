@@ -47,6 +47,8 @@ def _shipped_classes(layer: LayerResult) -> dict[str, Any]:
         entry: dict[str, Any] = {"threshold": threshold, "portable_threshold": portable}
         if threshold is not None and portable is not None:
             entry["checksum"] = threshold_checksum(threshold, portable)
+        if result.kept:
+            entry["kept"] = True
         entry["target"] = recorded(result.target, "policy")
         entry["held_out"] = counts_and_rates(result.held_out)
         classes[result.name] = entry

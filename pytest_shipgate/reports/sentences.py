@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from pytest_shipgate.checks.advice import cascade_miss_lines, describe_goal, independent_rows
-from pytest_shipgate.checks.waivers import BEHIND
+from pytest_shipgate.checks.waivers import BEHIND, KEPT
 from pytest_shipgate.config.settings import Target, Waiver
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status
 from pytest_shipgate.stats.goals import RECALL, Goal
@@ -96,6 +96,8 @@ def what_dropped(gate: GateResult) -> str:
     changed = [(layer.name, layer.change) for layer in gate.layers if layer.change and not layer.change.lone]
     if layers := [name for name, change in changed if change.state == "dropped"]:
         parts.append(f"as a whole, {listed(layers, _MOST_NAMES)}")
+    if left := [layer.title(result) for layer, result in gate.classes() if result.left_policy]:
+        parts.append(f"from the policy, {listed(left, _MOST_NAMES)}")
     return f"Dropped since {reference_name(gate)}: {'; '.join(parts)}." if parts else ""
 
 
@@ -107,6 +109,8 @@ def what_changed(gate: GateResult) -> list[str]:
     if not dropped and all(change.state == "new" for _, change in classes):
         return []
     lines = [] if dropped else ["Nothing has dropped."]
+    if left := [layer.title(result) for layer, result in gate.classes() if result.left_policy]:
+        lines.append(f"Left the policy: {listed(left, _MOST_NAMES)}.")
     for state, words in _CHANGE_WORDS.items():
         if drops := {name: change.size for name, change in classes if change.state == state}:
             lines.append(f"{words}: {_largest_first(drops)}.")
@@ -133,7 +137,7 @@ def _and_more(shown: list[str], total: int) -> str:
 def run_notes(gate: GateResult) -> list[str]:
     """List the remarks on the whole run, with every layer's warnings first."""
     notes = [f"Warning, {layer.name}: {text}" for layer in gate.layers for text in layer_warnings(layer)]
-    notes += [*gate.notes, _improvement_note(gate), _behind_note(gate), _adoption_hint(gate)]
+    notes += [*gate.notes, _improvement_note(gate), _behind_note(gate), _kept_note(gate), _adoption_hint(gate)]
     return [note for note in notes if note]
 
 
@@ -148,14 +152,18 @@ def _improvement_note(gate: GateResult) -> str:
 
 
 def _behind_note(gate: GateResult) -> str:
-    """Count the classes that are behind, and those of them that the policy leaves out."""
-    behind = [result for _, result in gate.classes() if result.behind]
-    if not behind:
+    """Count the classes that are behind."""
+    if not (behind := sum(result.behind for _, result in gate.classes())):
         return ""
-    note = f"{counted(len(behind), 'class is', 'classes are')} behind, and may not get worse."
-    if failing := sum(not result.ships for result in behind):
-        note += f" The policy leaves out the {failing:,} failing."
-    return note
+    them = "it" if behind == 1 else "them"
+    return f"{counted(behind, 'class is', 'classes are')} behind, and may not get worse. The policy leaves {them} out."
+
+
+def _kept_note(gate: GateResult) -> str:
+    """Name every class that is in the policy without showing its goal today."""
+    if not (kept := [layer.title(result) for layer, result in gate.classes() if result.kept]):
+        return ""
+    return f"Kept in the policy, since the goal is still likely, though not shown today: {listed(kept, len(kept))}."
 
 
 def _adoption_hint(gate: GateResult) -> str:
@@ -171,7 +179,7 @@ def _adoption_hint(gate: GateResult) -> str:
 def _can_be_adopted(result: ClassResult, gate: GateResult) -> bool:
     """Whether a class misses its goal on its first run. One that has passed before should be mended instead."""
     first_run = result.change is None or result.change.state == "new" or gate.updating
-    other_fault = result.measured.meets_target or result.vanished or result.behind or result.mixed_up
+    other_fault = result.measured.meets_target or result.vanished or result.behind or result.kept or result.mixed_up
     return first_run and result.status == "fail" and not other_fault
 
 
@@ -266,7 +274,17 @@ def _policy_warnings(layer: LayerResult) -> list[str]:
         warnings.append(
             "Every class is waived, so a policy from this run has none of them, and the layer would never fire."
         )
+    elif names := [one.name for one in layer.classes if _is_detector_off(one)]:
+        warnings.append(
+            f"A policy from this run leaves out {listed(names)}, with a recall goal, so `load_policy` will refuse it "
+            "without `partial=True`."
+        )
     return warnings
+
+
+def _is_detector_off(result: ClassResult) -> bool:
+    """Whether a class with a recall goal is excused, and so left out of a green policy."""
+    return result.target.recall is not None and result.status == "waived" and not result.ships
 
 
 def _cascade_warnings(layer: LayerResult) -> list[str]:
@@ -366,8 +384,8 @@ def _lost_scores_note(layer: LayerResult) -> str:
 
 def _fragile_note(layer: LayerResult) -> str:
     """Name the passes that a retrain may lose, each with a safer target if there is one."""
-    fragile = [result for result in layer.classes if result.fragile and not result.behind]
-    if not fragile:
+    fragile = [result for result in layer.classes if result.fragile]
+    if not fragile or layer.adopted:  # an adopted gate keeps them
         return ""
     shown, advice = [], ""
     for result in fragile[:_MOST_NAMES]:
@@ -399,7 +417,7 @@ def _waiver_notes(layer: LayerResult) -> list[str]:
     """Say for each waiver in use which classes and checks it excuses, and why."""
     excused: dict[Waiver, list[ClassResult]] = {}
     for result in layer.classes:
-        if result.waiver and result.waiver != BEHIND:
+        if result.waiver and result.waiver not in (BEHIND, KEPT):
             excused.setdefault(result.waiver, []).append(result)
     notes = []
     for waiver, results in excused.items():

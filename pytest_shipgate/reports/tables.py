@@ -7,7 +7,6 @@ from statistics import median_low
 from typing import NamedTuple
 
 from pytest_shipgate.checks.advice import describe_goal, format_bound, format_rate
-from pytest_shipgate.checks.waivers import BEHIND
 from pytest_shipgate.measurements import Cell
 from pytest_shipgate.reports.sentences import is_precision_goal
 from pytest_shipgate.results import ClassResult, LayerResult
@@ -102,7 +101,7 @@ def _verdict_cell(result: ClassResult) -> str:
     """Give a class's verdict in one word."""
     if result.status == "fail":
         return "FAIL"
-    return "behind" if result.waiver == BEHIND else result.status
+    return "kept" if result.kept else "behind" if result.behind else result.status
 
 
 def _target_cell(result: ClassResult) -> str:
@@ -249,8 +248,7 @@ def _failure_cells(result: ClassResult) -> dict[str, str]:
     cells |= _rate_cells(result.held_out if result.has_rates else None, rates_in_use([result]))
     more = result.advice.diagnosis.more if result.advice.diagnosis else None
     cells["needs about"] = f"{more.more:,} more" if more else DASH
-    cells["passes at"] = f"{result.advice.suggestion.goal.level:g}" if result.advice.suggestion else DASH
-    cells["with headroom"] = DASH if result.advice.headroom is None else f"{result.advice.headroom:g}"
+    cells["passes at"] = f"{result.advice.advised.goal.level:g}" if result.advice.advised else DASH
     return cells
 
 

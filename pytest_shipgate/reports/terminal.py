@@ -9,7 +9,7 @@ from typing import Any
 from tabulate import tabulate
 
 from pytest_shipgate.baseline.renames import rename_baseline
-from pytest_shipgate.baseline.store import Baseline
+from pytest_shipgate.baseline.store import Baseline, is_adopted
 from pytest_shipgate.config.settings import Config
 from pytest_shipgate.reports.blocks import Changes, Failures, Layer, Listing, Reason, Section, layer_block, run_blocks
 from pytest_shipgate.reports.sentences import Note
@@ -169,6 +169,8 @@ def _layers_in_brief(layers: list[Layer]) -> Iterator[str]:
 def accepted_lines(stored: Baseline, new: Baseline, config: Config) -> Iterator[str]:
     """List what an update of the baseline accepts, class by class. The new layers of a large one are only counted."""
     old, former_names = rename_baseline(stored, new, config)
+    if stored and is_adopted(new) and not is_adopted(stored):
+        yield "  the gate is adopted"
     for title, name in former_names.items():
         yield from wrapped(f"{title}: renamed from {name}", "  ")
     large = sum(len(classes) for classes in new.values()) > _LONGEST_TABLE
@@ -198,4 +200,6 @@ def _describe_update(before: Snapshot | None, after: Snapshot | None) -> str:
         parts.append(settings)
     if before.behind != after.behind:
         parts.append("now behind" if after.behind else "no longer behind")
+    if before.shipped is not None and before.shipped != after.shipped:
+        parts.append("enters the policy" if after.shipped else "leaves the policy")
     return "; ".join(parts)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_shipgate.baseline.conflicts import resolved_baseline
 from pytest_shipgate.baseline.git import describe_checkout
 from pytest_shipgate.baseline.store import baseline_of, dump_baseline
 from pytest_shipgate.config.settings import Config
@@ -122,7 +123,10 @@ class Outputs:
         if not result.complete:
             yield "The baseline was not written, since not every class was judged."
         elif gate.baseline_path and reference:
-            baseline = baseline_of(result)
+            baseline = resolved_baseline(result) if reference.merging else baseline_of(result)
+            if baseline is None:
+                yield "The baseline was not written, since a drop must first be mended, or waived as `regression`."
+                return
             with _writing(gate.baseline_path):
                 write_atomically(gate.baseline_path, dump_baseline(baseline))
             if self._options.turns_baseline_on and (edited := uncomment_baseline(gate.path)):
