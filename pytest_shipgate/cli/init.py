@@ -28,6 +28,7 @@ from pytest_shipgate.config.settings import PLACEHOLDER, Config, Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import ConfigError, DataError, ShipgateError
 from pytest_shipgate.files import write_atomically
+from pytest_shipgate.functions import calling_once
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.measure.one_class import ReportNeeds
 from pytest_shipgate.progress import Progress
@@ -42,6 +43,7 @@ from pytest_shipgate.text import listed, printable, quoted
 _MOST_LISTED = 100  # classes whose positives are printed
 
 
+@calling_once()
 def write_starter(options: LayerOptions, path: Path) -> str:
     """Write the config at `path`, or add a layer to it, if the files leave one reading. Return what to print."""
     existing = load_config(path.absolute(), path.name) if os.path.lexists(path) else None

@@ -56,7 +56,7 @@ _OPENINGS = {
     ".jsonl": ("import json", "[json.loads(line) for line in path.read_bytes().splitlines()]"),
     ".parquet": ("import polars", "polars.read_parquet(path).to_dicts()"),
 }
-_OTHER_OPENING = ("", 'path.read_text(encoding="utf-8").splitlines()  # or open it with its own library')
+_OTHER_OPENING = ("", "READ(path)  # with the format's own library, or path.read_text().splitlines()")
 
 
 def refuse_open_reading(data: Dataset, source: Source, keys: Keys) -> None:
@@ -69,8 +69,10 @@ def refuse_open_reading(data: Dataset, source: Source, keys: Keys) -> None:
     for doubt in data.doubts:
         if doubt.faint or keys.keys() & doubt.settled_by:
             continue
-        remedy = f"name that column yourself with {flag(doubt.settled_by[0])}" if doubt.settled_by else ""
-        raise DataError(f"{doubt.message} If it was read rightly, {remedy or 'write the config by hand'}.")
+        remedy = "write the config by hand" + (", and waive the check `reading`" if doubt.flatters else "")
+        if doubt.settled_by:
+            remedy = f"name that column yourself with {flag(doubt.settled_by[0])}"
+        raise DataError(f"{doubt.message} If it was read rightly, {remedy}.")
 
 
 def _matrix_question(data: Dataset, source: Source) -> str | None:
@@ -193,37 +195,42 @@ def hint_lines(problem: str, options: LayerOptions, source: Source, config: Path
 
     header_doubts = [str(table.parts[0].doubt) for table, _ in tables if table.parts[0].doubt]
     choices = named_options(" ".join(header_doubts) or problem)  # no role is open before the columns have names
+    kinds = {column.kind for table, columns in tables[:1] for column in columns if not table.headerless}
+    lines += _option_lines(choices, options, config, may_have_scores=bool(kinds & {SCORES, LISTS, OBJECTS}))
+
+    is_about_a_cell = bool(tables) and re.match(r"\S+:[0-9]+: ", problem) is not None
+    if kinds & {LISTS, OBJECTS} or {"positive": ""} in choices or not (choices or is_about_a_cell):
+        lines += _function_lines(options.files[0], config)
+    return [printable(line) for line in lines]
+
+
+def _option_lines(choices: list[Keys], options: LayerOptions, config: Path, may_have_scores: bool) -> list[str]:
+    """Say which roles are open and every way to fill them, then the other `choices` that the problem names."""
     asked = {key for keys in choices for key, value in keys.items() if not value}
-    kinds = {column.kind for _, columns in tables[:1] for column in columns}
+    outputs = {"columns.score", "columns.prediction"}
+    lines: list[str] = []
     ways: dict[str, str] = {}
-    placeholders: Keys = {}
+    placeholders: dict[str, Value | None] = {}
     if "columns.label" in asked:
         ways |= _WAYS_TO_THE_TRUTH
-        placeholders = {"columns.label": ""}
+        placeholders["columns.label"] = ""
         lines += ["", "The truth is open. Give one of:", *_aligned(_WAYS_TO_THE_TRUTH)]
-    if asked & {"columns.score", "columns.prediction"}:
-        placeholders = {
-            **placeholders,
-            "columns.score" if kinds & {SCORES, LISTS, OBJECTS} else "columns.prediction": "",
-        }
+    if asked & outputs:
         ways |= _WAYS_TO_THE_OUTPUT
+        if may_have_scores:
+            placeholders |= {"columns.score": "", "columns.prediction": None}
+        else:
+            placeholders |= {"columns.prediction": "", "columns.score": None, "columns.class": None}
         lines += ["", "The model's output is open. Give one of:", *_aligned(_WAYS_TO_THE_OUTPUT)]
-    elif placeholders and not options.keys.keys() & {"columns.score", "columns.prediction"}:
+    elif placeholders and not options.keys.keys() & outputs:
         ways |= _WAYS_TO_THE_OUTPUT
         heading = "Unless its columns are called score, or named after the labels, give the model's output too:"
         lines += ["", heading, *_aligned(_WAYS_TO_THE_OUTPUT)]
-    others = {as_typed(keys): OPTIONS[next(iter(keys))].help for keys in choices if as_typed(keys) not in ways}
-    if others:
-        lines += ["", "The keys that are named above are these options:", *_aligned(others)]
+    if others := {as_typed(keys): OPTIONS[next(iter(keys))].help for keys in choices if as_typed(keys) not in ways}:
+        lines += ["", "The keys in the message are these options:", *_aligned(others)]
     if placeholders:
-        if "columns.prediction" in placeholders:
-            options = options.with_keys({"columns.score": None, "columns.class": None})
         lines += ["", "For example, fill in the capitals and run:", _command(options.with_keys(placeholders), config)]
-
-    is_nested = bool(kinds & {LISTS, OBJECTS})
-    if (not choices or is_nested or "positive" in asked) and len(options.files) == 1:
-        lines += _function_lines(options.files[0], config)
-    return [printable(line) for line in lines]
+    return lines
 
 
 def _column_lines(table: Table, columns: list[Column]) -> Iterator[str]:

@@ -98,6 +98,21 @@ def test_each_option_is_a_key_of_the_config():
     assert {f"columns.{role}" for role in ROLES} <= set(COLUMNS)
 
 
+@pytest.mark.parametrize(("options", "status"), [([], 1), (["--label", "gold"], 0)])
+def test_a_function_is_called_once_whether_or_not_init_stops(empty, options, status):
+    empty.write(
+        "made.py",
+        "def rows():\n"
+        "    with open('calls', 'a') as calls:\n"
+        "        calls.write('.')\n"
+        "    return {'gold': [0, 1, 1, 0] * 50, 'score': [0.1, 0.9, 0.3, 0.4] * 50}\n",
+    )
+    assert main(["init", "made.py::rows", "--config", "gates/g.yaml", *options]) == status
+    assert empty.read("calls") == "."
+    if status == 0:
+        assert empty.run("--shipgate-config=gates/g.yaml").classes["positive"]["positives"] == 100
+
+
 def test_init_does_not_name_an_id_that_the_truth_lacks(empty):
     frame = drums()
     frame.select("id", score="p_kick").write_csv("s.csv")
