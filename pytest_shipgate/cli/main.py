@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import json
 import os
 import sys
 from collections.abc import Sequence
@@ -46,6 +47,8 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("others", metavar="FILE", nargs="+")
     compare.add_argument("--json", action="store_true", help="print JSON")
 
+    commands.add_parser("schema", help="print the JSON Schema of shipgate.yaml, for an editor")
+
     for command in (history, rows, compare):
         command.add_argument("--config", metavar="PATH", type=Path, help="default: the one that pytest would use")
     return parser
@@ -57,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        commands = {"init": _init, "rows": _rows, "compare": _compare, "history": _history}
+        commands = {"init": _init, "rows": _rows, "compare": _compare, "history": _history, "schema": _schema}
         commands[arguments.command](arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
@@ -101,3 +104,9 @@ def _history(arguments: argparse.Namespace) -> None:
 
     history = read_history(find_config(arguments.config), arguments.layer, arguments.name)
     print(history_json(history) if arguments.json else "\n".join(history_lines(history)))
+
+
+def _schema(_: argparse.Namespace) -> None:
+    from pytest_shipgate.config.schema import config_schema
+
+    print(json.dumps(config_schema(), indent=2))

@@ -32,6 +32,7 @@ class Key(NamedTuple):
     """One config key: its default, how it is read and reviewed, and which stored files record it."""
 
     name: str
+    description: str  # for the schema
     default: Any
     read: Reader
     review: Review
@@ -39,9 +40,11 @@ class Key(NamedTuple):
     in_policy: bool
 
 
-def key(default: Any, read: Reader, review: Review, *, in_baseline: bool = False, in_policy: bool = False) -> Any:
+def key(
+    description: str, default: Any, read: Reader, review: Review, *, in_baseline: bool = False, in_policy: bool = False
+) -> Any:
     """Declare a dataclass field as a config key. `review` is required, so that no key escapes review."""
-    metadata = {"key": Key("", default, read, review, in_baseline, in_policy)}
+    metadata = {"key": Key("", description, default, read, review, in_baseline, in_policy)}
     if isinstance(default, dict):
         return field(default_factory=default.copy, metadata=metadata)
     return field(default=default, metadata=metadata)

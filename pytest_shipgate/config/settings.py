@@ -52,23 +52,93 @@ class Target:
     ('precision', ['recall'])
     """
 
-    precision: float | None = key(None, _LEVEL, when_lower, in_baseline=True, in_policy=True)
-    min_support: int = key(20, scalar(keys.parse_support), when_lower, in_baseline=True, in_policy=True)
-    min_recall: float | None = key(None, _LIMIT, when_lower)
-    max_swing: float | None = key(None, scalar(optional(keys.parse_distance)), when_higher)
-    max_recall_swing: float | None = key(0.25, _LIMIT, when_higher)
-    shipped_threshold: float | None = key(None, _SCORE, when_replaced)
-    method: Literal["wilson", "strict"] = key("wilson", _METHOD, _when_less_strict, in_baseline=True, in_policy=True)
-    confidence: float = key(0.95, scalar(keys.parse_confidence), when_lower, in_baseline=True, in_policy=True)
-    trim: bool = key(False, scalar(keys.parse_flag), never, in_baseline=True)
-    regression_margin: float = key(0.01, scalar(optional(keys.parse_share, off=0.0)), when_higher)
-    max_recall_drop: float | None = key(None, _LIMIT, when_higher)
-    recall: float | None = key(None, _LEVEL, when_lower, in_baseline=True, in_policy=True)
-    fpr: float | None = key(None, scalar(keys.parse_error_level), when_higher, in_baseline=True, in_policy=True)
-    threshold: float | None = key(None, _SCORE, when_changed, in_baseline=True, in_policy=True)
-    min_precision: float | None = key(None, _LIMIT, when_lower)
-    max_fpr: float | None = key(None, _LIMIT, when_higher)
-    prevalence: float | None = key(None, _PREVALENCE, when_changed, in_baseline=True, in_policy=True)
+    precision: float | None = key(
+        "A goal: the share of the class's predictions that must be right.",
+        None,
+        _LEVEL,
+        when_lower,
+        in_baseline=True,
+        in_policy=True,
+    )
+    min_support: int = key(
+        "The fewest rows that a threshold may fire on.",
+        20,
+        scalar(keys.parse_support),
+        when_lower,
+        in_baseline=True,
+        in_policy=True,
+    )
+    min_recall: float | None = key("A limit on recall.", None, _LIMIT, when_lower)
+    max_swing: float | None = key(
+        "The most that fold thresholds may differ, in units of the score.",
+        None,
+        scalar(optional(keys.parse_distance)),
+        when_higher,
+    )
+    max_recall_swing: float | None = key(
+        "The largest share of positives that may lie between the fold thresholds.", 0.25, _LIMIT, when_higher
+    )
+    shipped_threshold: float | None = key(
+        "The threshold that production uses now, to be graded too.", None, _SCORE, when_replaced
+    )
+    method: Literal["wilson", "strict"] = key(
+        "How a precision goal is shown.", "wilson", _METHOD, _when_less_strict, in_baseline=True, in_policy=True
+    )
+    confidence: float = key(
+        "The confidence of the bounds.",
+        0.95,
+        scalar(keys.parse_confidence),
+        when_lower,
+        in_baseline=True,
+        in_policy=True,
+    )
+    trim: bool = key(
+        "Whether to raise each threshold to the lowest positive that it fires on.",
+        False,
+        scalar(keys.parse_flag),
+        never,
+        in_baseline=True,
+    )
+    regression_margin: float = key(
+        "A drop fails only if it is larger than this.", 0.01, scalar(optional(keys.parse_share, off=0.0)), when_higher
+    )
+    max_recall_drop: float | None = key(
+        "A drop in recall over this fails, whatever the noise.", None, _LIMIT, when_higher
+    )
+    recall: float | None = key(
+        "A goal: the share of the class's rows that must be found.",
+        None,
+        _LEVEL,
+        when_lower,
+        in_baseline=True,
+        in_policy=True,
+    )
+    fpr: float | None = key(
+        "A goal: the share of the other rows that may fire.",
+        None,
+        scalar(keys.parse_error_level),
+        when_higher,
+        in_baseline=True,
+        in_policy=True,
+    )
+    threshold: float | None = key(
+        "A locked threshold. Nothing is searched, and each goal is verified at it.",
+        None,
+        _SCORE,
+        when_changed,
+        in_baseline=True,
+        in_policy=True,
+    )
+    min_precision: float | None = key("A limit on precision.", None, _LIMIT, when_lower)
+    max_fpr: float | None = key("A limit on the false-positive rate.", None, _LIMIT, when_higher)
+    prevalence: float | None = key(
+        "The share of production rows that belong to the class.",
+        None,
+        _PREVALENCE,
+        when_changed,
+        in_baseline=True,
+        in_policy=True,
+    )
 
     @cached_property
     def goals(self) -> tuple[Goal, ...]:
@@ -260,32 +330,75 @@ class FileSettings:
     """The keys that say how a file becomes a table."""
 
     folder: Path = Path()  # what paths are relative to
-    encoding: str | None = key(None, scalar(keys.parse_encoding), never)
-    sheet: str | None = key(None, Node.text, reads_other_data)
-    header: tuple[str, ...] = key((), _read_header, reads_other_data)
-    truth_header: tuple[str, ...] = key((), _read_header, reads_other_data)
-    separator: str | None = key(None, scalar(keys.parse_separator), reads_other_data)
+    encoding: str | None = key(
+        "The encoding of text files, when it is not UTF-8.", None, scalar(keys.parse_encoding), never
+    )
+    sheet: str | None = key("The sheet of a workbook, when several hold scores.", None, Node.text, reads_other_data)
+    header: tuple[str, ...] = key("The column names of a score file that has none.", (), _read_header, reads_other_data)
+    truth_header: tuple[str, ...] = key(
+        "The column names of a truth file that has none.", (), _read_header, reads_other_data
+    )
+    separator: str | None = key(
+        "What separates the cells of a text file: tab, space or one character.",
+        None,
+        scalar(keys.parse_separator),
+        reads_other_data,
+    )
 
 
 @dataclass(frozen=True)
 class Source(FileSettings):
     """The keys that say where a layer's rows are and how to read them. Paths are relative to `folder`."""
 
-    scores: tuple[str, ...] = key((), _read_scores, reads_other_data)  # empty when a test feeds the layer
-    truth: tuple[str, ...] = key((), _read_paths, reads_other_data)
-    columns: Mapping[str, str | tuple[str, ...]] = key({}, _read_columns, reads_other_data)  # an id may be several
-    where: Mapping[str, str] = key({}, _read_where, reads_other_data)
-    positive: str | tuple[str, ...] | None = key(None, _read_positive, reads_other_data)
-    class_names: tuple[str, ...] | str | None = key(None, _read_class_names, reads_other_data)
-    label_separator: str | None = key(None, Node.text, reads_other_data)
-    folds: int | str | None = key(None, scalar(keys.parse_folds), never)
-    slices: tuple[str, ...] = key((), _read_slice_columns, _review_slices)
-    blank_labels: str | None = key(None, scalar(choice("error", "skip", "negative")), when_set_to("skip", "negative"))
-    blank_scores: str = key("error", scalar(choice("error", "unscored", "skip")), when_set_to("unscored", "skip"))
-    unlabelled: tuple[str, ...] = key((), read_names, reads_other_data)
-    sampled_by: Literal["label", "score"] | None = key(None, scalar(choice("label", "score")), when(operator.ne))
-    independent_rows: bool = key(False, scalar(keys.parse_flag), when(operator.lt))
-    lower_is_better: bool = key(False, scalar(keys.parse_flag), reads_other_data)
+    scores: tuple[str, ...] = key(
+        "A file, glob, folder, FILE.py::FUNCTION or list of them, or the word fixture.",
+        (),
+        _read_scores,
+        reads_other_data,
+    )  # empty when a test feeds the layer
+    truth: tuple[str, ...] = key("A separate source of the true labels.", (), _read_paths, reads_other_data)
+    columns: Mapping[str, str | tuple[str, ...]] = key(
+        "Which column has which role.", {}, _read_columns, reads_other_data
+    )  # an id may be several
+    where: Mapping[str, str] = key("Keeps only the rows with these values.", {}, _read_where, reads_other_data)
+    positive: str | tuple[str, ...] | None = key(
+        "The label, or the labels, that a single score column scores.", None, _read_positive, reads_other_data
+    )
+    class_names: tuple[str, ...] | str | None = key(
+        "The classes in the order of the columns, or a text file that lists them.",
+        None,
+        _read_class_names,
+        reads_other_data,
+    )
+    label_separator: str | None = key("What splits a cell into several labels.", None, Node.text, reads_other_data)
+    folds: int | str | None = key(
+        "How many folds to make, or files to make each file a fold.", None, scalar(keys.parse_folds), never
+    )
+    slices: tuple[str, ...] = key(
+        "Columns whose values are each held to the goal.", (), _read_slice_columns, _review_slices
+    )
+    blank_labels: Literal["error", "skip", "negative"] | None = key(
+        "What a blank label means.", None, scalar(choice("error", "skip", "negative")), when_set_to("skip", "negative")
+    )
+    blank_scores: Literal["error", "unscored", "skip"] = key(
+        "What a blank score means.",
+        "error",
+        scalar(choice("error", "unscored", "skip")),
+        when_set_to("unscored", "skip"),
+    )
+    unlabelled: tuple[str, ...] = key(
+        "Label values that mean that the label is not known.", (), read_names, reads_other_data
+    )
+    sampled_by: Literal["label", "score"] | None = key(
+        "What decided a row's chance of being labelled.", None, scalar(choice("label", "score")), when(operator.ne)
+    )
+    independent_rows: bool = key(
+        "Whether groups only keep folds apart, and their rows are independent.",
+        False,
+        scalar(keys.parse_flag),
+        when(operator.lt),
+    )
+    lower_is_better: bool = key("Whether the scores are distances.", False, scalar(keys.parse_flag), reads_other_data)
     weighs: bool = True  # false leaves out the weights that a test feeds
 
     def unweighted(self) -> Source:
@@ -396,13 +509,25 @@ class Layer:
     line: int = 0
     classes: Mapping[str, ClassConfig] = field(default_factory=dict)
     slice_limits: Mapping[str, tuple[Goal, ...]] = field(default_factory=dict)  # by column
-    floor: float | str = key("auto", scalar(keys.parse_floor), never, in_baseline=True)
-    ignore: tuple[str, ...] = key((), _read_patterns, _review_ignore)
-    shipped_policy: str | None = key(None, scalar(keys.parse_path), when_replaced)
-    decide: Literal["argmax"] | None = key(None, _read_decide, when_changed, in_baseline=True)  # None is `each`
-    after: Place | None = key(None, read_place, when_changed, in_baseline=True)
-    model: tuple[str, ...] = key((), _read_model, _review_model)
-    renamed_from: str | None = key(None, _read_former_layer, when_changed)
+    floor: float | str = key(
+        "A threshold must be over this score.", "auto", scalar(keys.parse_floor), never, in_baseline=True
+    )
+    ignore: tuple[str, ...] = key("Classes to leave out, by name or pattern.", (), _read_patterns, _review_ignore)
+    shipped_policy: str | None = key(
+        "The policy file that production uses now.", None, scalar(keys.parse_path), when_replaced
+    )
+    decide: Literal["argmax"] | None = key(
+        "Whether each class fires on its own, or only a row's top class.",
+        None,
+        _read_decide,
+        when_changed,
+        in_baseline=True,
+    )  # None is `each`
+    after: Place | None = key(
+        "The class whose rows reach this layer.", None, read_place, when_changed, in_baseline=True
+    )
+    model: tuple[str, ...] = key("The files or folders that made the scores.", (), _read_model, _review_model)
+    renamed_from: str | None = key("The layer's name in the baseline.", None, _read_former_layer, when_changed)
     waiver: Waiver | None = None  # for all its classes, and for its drop as a whole
 
     @property
