@@ -149,6 +149,13 @@ class UnusedColumns(NamedTuple):
     fixes: Sequence[Fix] = ()
 
 
+class Blanks(NamedTuple):
+    """Where a layer's scores are blank."""
+
+    unscored: Bools  # the samples that have no score at all
+    by_class: Mapping[str, Ints]  # the samples whose score for this class is blank
+
+
 class Scores(NamedTuple):
     """The scores of a layer, which are read a batch of classes at a time."""
 
@@ -160,6 +167,7 @@ class Scores(NamedTuple):
     excerpt: Callable[[int], Excerpt]  # of so many samples, without reading the rest
     unused_score_columns: UnusedColumns | None = None
     glimpse: Callable[[int], Excerpt] | None = None  # an excerpt of a few classes, where one of all is dear
+    blanks: Callable[[], Blanks] | None = None  # None for hard labels, where a blank is an abstention
 
     def renamed(self, today: Mapping[str, str]) -> Scores:
         def named(names: Sequence[str]) -> list[str]:

@@ -83,7 +83,7 @@ def call_function(name: str, folder: Path, convert: Callable[[Any], T]) -> tuple
             run.results[key] = DataError(printable(f"{name} raised {_describe(error, folder)}"))
     if isinstance(run.results[key], DataError):
         raise run.results[key]
-    files = {Path(module.__file__) for module in modules.values() if getattr(module, "__file__", None)}  # type: ignore[arg-type]
+    files = {Path(vars(module)["__file__"]) for module in modules.values()}
     return cast(T, run.results[key]), sorted({path, *files})
 
 
@@ -157,7 +157,7 @@ def _find_function(module: ModuleType, function: str, name: str) -> Callable[[],
 
 def _is_users(file: str) -> bool:
     """Whether a file is the user's own code, and not Python's, an installed library's or the gate's."""
-    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), Path(__file__).parent]
+    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), os.path.dirname(__file__)]
     installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
     return os.path.isfile(file) and not installed and not any(Path(file).is_relative_to(at) for at in libraries)
 

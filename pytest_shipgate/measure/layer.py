@@ -15,7 +15,7 @@ from pytest_shipgate.measure.firing import ClassReader, could_flatter
 from pytest_shipgate.measure.one_class import Measurer, ReportNeeds, Tracking
 from pytest_shipgate.policy import PolicyError, model_hash
 from pytest_shipgate.progress import Progress
-from pytest_shipgate.read.files import find_files
+from pytest_shipgate.read.tables import hash_scores
 from pytest_shipgate.results import ClassResult, LayerResult, serving_of
 from pytest_shipgate.snapshots import Origin, Snapshot
 from pytest_shipgate.stats.arrays import Bools
@@ -114,7 +114,7 @@ def _origin(layer: Layer) -> Origin | None:
     folder = layer.source.folder
     try:
         model = model_hash([folder / name for name in layer.model])
-        scores = None if layer.fed else model_hash([folder / name for name in find_files(layer.source.scores, folder)])
+        scores = None if layer.fed else hash_scores(layer.source.scores, folder)
     except (OSError, PolicyError) as error:
         raise DataError(
             f"{layer.file}:{layer.line}: cannot read the `model` ({error}). "

@@ -13,7 +13,7 @@ import polars as pl
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
-from pytest_shipgate.stats.arrays import Bools, Floats, Ints
+from pytest_shipgate.stats.arrays import Floats, Ints
 from pytest_shipgate.text import quoted
 
 # How R, pandas and spreadsheets write a missing value. Among class names these are names like any other.
@@ -22,6 +22,8 @@ MISSING_OR_NAN = (*MISSING, "nan")
 # Numbers as programs print them. 007 and 1.10 are not, and show that their column holds names.
 _PRINTED_NUMBER = r"^([-+]?(0|[1-9][0-9]*)([.,]0+|[.,][0-9]*[1-9])?|-?[0-9]\.[0-9]+[eE][-+][0-9]+)$"
 _THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+$"
+_MAY_BE_A_NUMBER = r"\p{N}|\u221e|^[-+]?(inf|infinity|true|false|yes|no|[tfyn]|"
+    r"zero|one|two|three|four|five|six|seven|eight|nine|ten)\.?$"
 _WORDS = {"1": True, "+1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
 _LETTERS = {"y": True, "n": False, "t": True, "f": False}
 # A letter is a flag only among its own kind: N and F are also classes of heartbeat.
@@ -160,10 +162,10 @@ def holds_one_each(cells: pl.Series) -> bool:
     return isinstance(cells.dtype, pl.List) and not cells.dtype.inner.is_nested() and cells.list.len().max() == 1
 
 
-def as_numbers(cells: pl.Series, place: Callable[[int], str]) -> tuple[Floats, Ints]:
+def as_numbers(cells: pl.Series, place: Callable[[int], str], words_are_blank: bool = False) -> tuple[Floats, Ints]:
     """Convert cells to numbers. Return the values, with -inf for blanks, and the rows that are blank.
 
-    A list of one number counts as that number.
+    A list of one number counts as that number. With `words_are_blank`, a word such as ERROR is a blank too.
 
     >>> values, blank = as_numbers(pl.Series(["0,5", "NA", "2"]), place=str)
     >>> values.tolist(), blank.tolist()
@@ -172,7 +174,7 @@ def as_numbers(cells: pl.Series, place: Callable[[int], str]) -> tuple[Floats, I
     if isinstance(cells.dtype, pl.List | pl.Array) and holds_one_each(cells):
         cells = (cells.list if isinstance(cells.dtype, pl.List) else cells.arr).first()
     if not (cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)):
-        cells = _parse_numbers(cells, place)
+        cells = _parse_numbers(cells, place, words_are_blank)
     elif cells.dtype != pl.Float32:
         cells = cells.cast(pl.Float64)
     if not cells.null_count():
@@ -180,19 +182,33 @@ def as_numbers(cells: pl.Series, place: Callable[[int], str]) -> tuple[Floats, I
     return cells.fill_null(-np.inf).to_numpy(), cells.is_null().arg_true().to_numpy()
 
 
-def _parse_numbers(cells: pl.Series, place: Callable[[int], str]) -> pl.Series:
+def are_words(cells: pl.Series) -> pl.Series:
+    """Mark the cells of text that cannot be a number, however it is spelt.
+
+    >>> are_words(pl.Series(["Invalid SMILES", "#DIV/0!", "95%", "p=0.9", "True", "-inf"])).to_list()
+    [True, True, False, False, False, False]
+    """
+    text = _strip_number(cells).str.to_lowercase()
+    return (text == "#div/0!") | ~text.str.contains(_MAY_BE_A_NUMBER)
+
+
+def _parse_numbers(cells: pl.Series, place: Callable[[int], str], words_are_blank: bool) -> pl.Series:
     """Parse text as numbers, with a decimal point or a decimal comma, and refuse what is unclear."""
 
     def refuse(bad: pl.Series, problem: str) -> None:
         if bad.any():
             row = int(bad.arg_true()[0])
-            raise DataError(f"{place(row)}: {quoted(cells[row])} in {quoted(cells.name)} {problem}")
+            raise DataError(
+                f"{place(row)}: {quoted(cells[row : row + 1].to_list()[0])} in {quoted(cells.name)} {problem}"
+            )
 
     if cells.dtype.is_nested():
         refuse(cells.is_not_null(), "is not a number. Name another column.")
     if cells.dtype == pl.String and (plain := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
         return plain
     text = _strip_number(cells)
+    if words_are_blank:
+        text = pl.select(pl.when(~are_words(text)).then(text)).to_series()
     comma = text.str.contains(",", literal=True)
     numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if numbers.null_count() > text.null_count():
@@ -262,12 +278,6 @@ def check_flags(coded: Coded, place: Callable[[int], str], column: str, remedy: 
             f"unlabelled. If so, list it under `unlabelled`. {remedy}",
             Fix("unlabelled", ["-1", "0"]),
         )
-
-
-def read_flags(coded: Coded, place: Callable[[int], str], column: str) -> Bools:
-    """Mark the cells that say yes, after checking that all are flags."""
-    check_flags(coded, place, column, "Correct the cell, or name another column.")
-    return coded.where(lambda value: flag_of(value) is True)
 
 
 def are_indexes(values: Sequence[str], size: int) -> bool:

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from pytest_shipgate.config.settings import PLACEHOLDER
-from pytest_shipgate.dataset import Batch, Excerpt, Scores, UnusedColumns
+from pytest_shipgate.dataset import Batch, Blanks, Excerpt, Scores, UnusedColumns
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.cells import are_flags, are_indexes, as_numbers, flatten, names_of
 from pytest_shipgate.read.columns import fitting_patterns, match_pattern, splits_a_word, unclear_column_error
+from pytest_shipgate.read.files import USE_A_FUNCTION
 from pytest_shipgate.read.labels import Labels, flags_as_classes, match_by_case
 from pytest_shipgate.read.roles import USUAL_NAMES, SampleTable
-from pytest_shipgate.read.scores import LayoutSettings, read_scores
+from pytest_shipgate.read.scores import LayoutSettings, blank_cells, read_scores
 from pytest_shipgate.read.tables import Table
-from pytest_shipgate.stats.arrays import Floats, in_threads
+from pytest_shipgate.stats.arrays import Floats, Ints, in_threads
 from pytest_shipgate.text import counted, listed, quoted
 
 BATCH_BYTES = 2**26  # of scores in memory at once, so that a columnar file may be larger than memory
@@ -56,8 +57,17 @@ def column_scores(table: Table, classes: dict[str, str], settings: LayoutSetting
                 scores.append(read_scores(cells, head.place, settings)[0])
         return _matrix_excerpt(np.stack(scores, axis=1))
 
+    def blanks() -> Blanks:
+        by_column = (np.flatnonzero(blank_cells(table.cells(column), table.place)) for column in columns)
+        return _dense_blanks(dict(zip(names, by_column, strict=True)), table.height)
+
     glimpse = partial(excerpt, wanted=columns[: len(columns) // 16]) if len(columns) >= _GLIMPSE_FROM else None
-    return Scores(layout, names, batches, columns, shown, excerpt, glimpse=glimpse)
+    return Scores(layout, names, batches, columns, shown, excerpt, glimpse=glimpse, blanks=blanks)
+
+
+def _dense_blanks(by_class: dict[str, Ints], size: int) -> Blanks:
+    """Collect the blank scores of a layout that scores every class."""
+    return Blanks(np.bincount(np.concatenate(list(by_class.values())), minlength=size) == len(by_class), by_class)
 
 
 def _matrix_excerpt(matrix: Floats) -> Excerpt:
@@ -70,6 +80,10 @@ def matrix_scores(sample_table: SampleTable, labels: Labels, settings: LayoutSet
     """Return the scores of a column whose cells are lists with one score per class."""
     table, column, names = sample_table.table, sample_table.roles["score"], settings.class_names
     cells = table.cells(column)
+    if settings.blanks_allowed and 0 < cells.null_count() < len(cells):  # a row without a list is a row of blanks
+        lists = cells.arr.to_list() if isinstance(cells.dtype, pl.Array) else cells
+        blank_row = pl.Series([[None] * len(lists.drop_nulls()[0])], dtype=lists.dtype)
+        cells = lists.zip_with(lists.is_not_null(), blank_row.gather(np.zeros(len(lists), np.int64)))
     items, lengths = flatten(cells)
     width = int(lengths[0])
     if not width or ((isinstance(cells.dtype, pl.List) or cells.null_count()) and (lengths != width).any()):
@@ -89,8 +103,6 @@ def matrix_scores(sample_table: SampleTable, labels: Labels, settings: LayoutSet
             "Name every column, in order."
         )
 
-    _check_labels(labels, classes)
-
     def matrix(size: int) -> tuple[Floats, bool, int]:
         scores, signed, blanks = read_scores(
             items.head(size * width),
@@ -100,12 +112,21 @@ def matrix_scores(sample_table: SampleTable, labels: Labels, settings: LayoutSet
         )
         return scores.reshape(-1, width), signed, blanks
 
+    _refuse_ranked(sample_table, lambda size: matrix(size)[0])
+    _check_labels(labels, classes, named=bool(names) or classes is stated)
+
     def batches() -> Iterator[Batch]:
         scores, signed, blanks = matrix(table.height)
-        _refuse_ranked(sample_table, scores)
         yield Batch(classes, scores.T, None, signed, blanks)
 
-    return Scores("matrix", classes, batches, [column], column, lambda size: _matrix_excerpt(matrix(size)[0]))
+    def find_blanks() -> Blanks:
+        blank = blank_cells(items, lambda index: table.place(index // width)).reshape(-1, width)
+        return _dense_blanks(dict(zip(classes, map(np.flatnonzero, blank.T), strict=True)), table.height)
+
+    def excerpt(size: int) -> Excerpt:
+        return _matrix_excerpt(matrix(size)[0])
+
+    return Scores("matrix", classes, batches, [column], column, excerpt, blanks=find_blanks)
 
 
 def _stated_classes(table: Table, width: int) -> list[str]:
@@ -121,21 +142,29 @@ def _stated_classes(table: Table, width: int) -> list[str]:
     return stated[0][1]
 
 
-def _refuse_ranked(sample_table: SampleTable, matrix: Floats) -> None:
+def _refuse_ranked(sample_table: SampleTable, first_rows: Callable[[int], Floats]) -> None:
     """Refuse a matrix whose rows are all sorted, beside another list.
 
     Top-k and zero-shot output name their classes there.
     """
     table, column = sample_table.table, sample_table.roles["score"]
     label_names = (sample_table.roles.get("label", "").lower(), *USUAL_NAMES["label"])
-    nested = [name for name, dtype in table.schema.items() if dtype.is_nested()]
-    others = [name for name in nested if name != column and name.lower() not in label_names]
-    if others and (matrix[:, :-1] >= matrix[:, 1:]).all():
+    candidates = [name for name in table.schema if name != column and name.lower() not in label_names]
+    others = [name for name in candidates if _holds_lists(table, name)]
+    sizes = (min(100, table.height), table.height)  # the first rows mostly settle it
+    if others and all((matrix[:, :-1] >= matrix[:, 1:]).all() for matrix in map(first_rows, sizes)):
         problem = f"every row of {quoted(column)} is sorted, so another list must name the classes."
-        raise unclear_column_error(table.name, problem, "class", others)
+        raise unclear_column_error(table.name, problem, "class", others, f". {USE_A_FUNCTION.removesuffix('.')}")
 
 
-def _check_labels(labels: Labels, classes: Sequence[str]) -> None:
+def _holds_lists(table: Table, column: str) -> bool:
+    """Whether a column is nested, or its first cells are printed lists or tuples."""
+    if table.schema[column] != pl.String:
+        return table.schema[column].is_nested()
+    return table.sample(column).str.contains(r"(?s)^(array)?[\[(].*[\])]$").all()
+
+
+def _check_labels(labels: Labels, classes: Sequence[str], named: bool) -> None:
     """Refuse labels that cannot be meant for a matrix's columns. Failing every class would hide the cause."""
     values, width, place = flags_as_classes(labels.coded.values, classes), len(classes), labels.place(0)
     if labels.width not in (None, width):
@@ -153,6 +182,15 @@ def _check_labels(labels: Labels, classes: Sequence[str]) -> None:
             f"{place}: the labels run from 1 to {width}, and the matrix's columns count from 0. "
             f"Name the columns with `class_names: [1, ..., {width}]` (in Python, `classes`).",
             Fix("class_names", [tuple(str(number + 1) for number in range(width))]),
+        )
+    # A label far past columns that all have theirs, such as 255, marks rows and shifts no column.
+    beyond = [value for value in values if value.isdecimal() and value not in classes]
+    if not named and beyond and (str(width) in values or not set(classes) <= set(values)):
+        raise DataError(
+            f"{place}: the matrix has {counted(width, 'column')}, and the labels are {listed(values)}. A model has no "
+            "column for a class that it was not trained on, so the columns may be shifted. Name the class of each, "
+            "in order, with `class_names` (in Python, `classes`).",
+            Fix("class_names"),
         )
 
 
@@ -223,7 +261,7 @@ def _may_be_wide(table: Table, named: str | None, labels: Sequence[str], setting
 
     A column called `score` is the score, unless the labels have columns of their own.
     """
-    if settings.score_is_named or settings.positive is not None:
+    if settings.score_is_named or settings.positives:
         return False
     return named is None or not (table.schema[named].is_nested() or are_flags(labels, letters=False))
 
@@ -299,7 +337,7 @@ def _unused_score_columns(
 
     def read(column: str) -> Floats:
         try:
-            values, _ = as_numbers(table.cells(column), table.place)
+            values, _ = as_numbers(table.cells(column), table.place, settings.blanks_allowed)
         except DataError:  # it only began with numbers
             return np.empty(0)
         return np.where(np.isfinite(values), -values if settings.lower_is_better else values, -np.inf)

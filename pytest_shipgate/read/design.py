@@ -17,7 +17,7 @@ from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.cells import are_flags, as_numbers, as_text, compact_codes, encode, is_missing
 from pytest_shipgate.read.columns import find_label_separator, plain_columns
-from pytest_shipgate.read.join import TextIds, align_samples, number_keys
+from pytest_shipgate.read.join import WITHOUT_SCORES, TextIds, align_samples, number_keys
 from pytest_shipgate.read.labels import Labels, read_labels
 from pytest_shipgate.read.roles import (
     SampleSettings,
@@ -54,8 +54,11 @@ def select_samples(
 
     It calls itself `again` on the rows that are left. Which labels are blank is decided the first time, on all rows.
     """
-    tables = align_samples(tables, settings, left_out)
-    labels = read_labels(tables[-1], settings, not again and _is_binary(tables, settings))
+    tables, negative = align_samples(tables, settings, left_out), settings.blank_labels == "negative"
+    labels = read_labels(tables[-1], settings, (negative or not again) and _is_binary(tables, settings))
+    if negative:
+        left_out["rows with a blank label, taken as negative"] = int(labels.blank.sum())
+        labels = labels._replace(blank=np.zeros_like(labels.blank))
     if labels.blank.any() and settings.blank_labels != "skip":
         raise _blank_label_error(labels)
     for reason, dropped in (
@@ -74,6 +77,16 @@ def select_samples(
     return LabelledSamples(tables, labels, counts, weights)
 
 
+def skip_samples(
+    labelled: LabelledSamples, unscored: Bools, settings: SampleSettings, left_out: Counter[str]
+) -> LabelledSamples:
+    """Leave out the samples that have no score, as `blank_scores: skip` asks."""
+    if unscored.all():
+        raise DataError(f"{labelled.tables[0].table.name}: no row has a score. Check `columns`.")
+    left_out[WITHOUT_SCORES] += int(unscored.sum())
+    return select_samples([table.keep(~unscored) for table in labelled.tables], settings, left_out, again=True)
+
+
 def _blank_label_error(labels: Labels) -> DataError:
     """Return the error for blank labels that the config does not allow."""
     problem = (
@@ -88,7 +101,9 @@ def _blank_label_error(labels: Labels) -> DataError:
             Fix("label_separator", [separator]),
         )
     return DataError(
-        f"{problem} Fill it in, or set `blank_labels: skip` to leave such rows out.", Fix("blank_labels", ["skip"])
+        f'{problem} Fill it in. If a blank means "not this class", set `blank_labels: negative`. If it means '
+        "not known, set `blank_labels: skip` to leave such rows out.",
+        Fix("blank_labels", ["negative", "skip"]),
     )
 
 
@@ -96,7 +111,7 @@ def _is_binary(tables: list[SampleTable], settings: SampleSettings) -> bool:
     """Whether the layer has one score, or one yes-or-no prediction, per row."""
     sample_table = tables[0]
     if "prediction" in sample_table.roles:
-        return settings.positive is not None or _labels_are_flags(tables[-1])
+        return bool(settings.positives) or _labels_are_flags(tables[-1])
     column = sample_table.roles.get("score", "")
     return (
         column in sample_table.table.schema

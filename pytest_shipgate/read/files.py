@@ -10,7 +10,6 @@ import os
 import re
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -35,6 +34,7 @@ USE_A_FUNCTION = (
     "in docs/file-formats.md shows."
 )
 UNNAMED = "(unnamed column {})"
+_REPEAT = re.compile(r"\(unnamed column [0-9]+, a repeat of (.*)\)", re.DOTALL)
 # What Spark, Hadoop, Dask, git, office programs and desktops keep beside data. None of it holds rows.
 _BOOKKEEPING = (
     *("_SUCCESS", "_metadata", "_common_metadata", "_started_*", "_committed_*", ".*.crc", "*_$folder$"),
@@ -229,6 +229,8 @@ class LoadedFile(NamedTuple):
     omits_blanks: bool = False  # a column that is blank throughout is absent
     objects: Mapping[str, Sequence[Any]] = {}  # JSON's nested cells as written, which `frame` holds flattened
     derived: Mapping[str, DerivedColumn] = {}  # beside the columns of `frame`, or in their place
+    path_columns: Sequence[str] = ()  # the derived columns that paths lead to, which other files may lack
+    header_place: str = ""  # for messages, where the file has a header line
     code: Sequence[Path] = ()  # the user's files that ran, where a function gave the rows
 
     @property
@@ -306,17 +308,25 @@ def appended_error(name: str, kind: str) -> DataError:
 
 
 def clean_column_names(names: Sequence[str], place: str) -> list[str]:
-    """Strip and normalise column names, name the blank ones, and refuse repeats.
+    """Strip and normalise column names, and name the blank ones. A repeat counts as unnamed, so nothing takes it.
 
-    >>> clean_column_names(["", " label "], "scores.csv")
-    ['(unnamed column 1)', 'label']
+    >>> clean_column_names(["", " label ", "label"], "scores.csv")
+    ['(unnamed column 1)', 'label', '(unnamed column 3, a repeat of label)']
     """
     longest = max(map(len, names), default=0)
     limits.refuse_over(longest, limits.MAX_HEADING, place, "characters in a column's name", "Check the file's header.")
-    cleaned = [composed(name.strip()) or UNNAMED.format(index + 1) for index, name in enumerate(names)]
-    if repeated := [name for name, times in Counter(cleaned).items() if times > 1]:
-        raise DataError(f"{place}: the header has {quoted(repeated[0])} twice. Rename or remove the repeated column.")
-    return cleaned
+    cleaned: dict[str, None] = {}
+    for number, written in enumerate(names, 1):
+        name = composed(written.strip()) or UNNAMED.format(number)
+        cleaned[UNNAMED.format(f"{number}, a repeat of {name}") if name in cleaned else name] = None
+    return list(cleaned)
+
+
+def heading_of(column: str) -> str:
+    """Return the heading that the file gives a column: "" for an unnamed one, and the first's name for a repeat."""
+    if repeat := _REPEAT.fullmatch(column):
+        return repeat[1]
+    return "" if is_unnamed(column) else column
 
 
 def make_frame(columns: list[pl.Series], place: str) -> pl.DataFrame:

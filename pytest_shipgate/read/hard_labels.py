@@ -42,8 +42,8 @@ def hard_label_scores(
     meant = _as_labels(predicted.values, values, settings.class_names)
     notes = _abstention_notes(predicted, meant, values, shown)
     names, layout = sorted(set(values) - {""}, key=natural_key), "hard-label"
-    if settings.positive is not None or (labels.sample is None and are_flags(values)):
-        renamed, name = one_against_rest(labels, tables[-1].roles["label"], settings.positive, settings.class_names)
+    if settings.positives or (labels.sample is None and are_flags(values)):
+        renamed, name = one_against_rest(labels, tables[-1].roles["label"], settings.positives, settings.class_names)
         new_name = dict(zip(values, renamed, strict=True))
         meant, names, layout = [new_name.get(label, "") for label in meant], [name], "binary"
         labels = labels.renamed(renamed)

@@ -18,7 +18,7 @@ import polars as pl
 
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read import limits
-from pytest_shipgate.read.files import EmptyFileError, LoadedFile, Request, clean_column_names, is_unnamed
+from pytest_shipgate.read.files import EmptyFileError, LoadedFile, Request, clean_column_names, heading_of
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.text import counted, quoted
 
@@ -39,11 +39,12 @@ class Header(NamedTuple):
     stated_classes: tuple[str, ...] = ()
     doubt: DataError | None = None  # as in `LoadedFile`
     opens_with_zero: bool = False
+    place: str = ""
 
     @property
     def last_named(self) -> int:
         """The index of the last column that has a heading. A row that ends before it is short."""
-        return max((index for index, name in enumerate(self.names) if not is_unnamed(name)), default=0)
+        return max((index for index, name in enumerate(self.names) if heading_of(name)), default=0)
 
 
 def is_number(cell: str) -> bool:
@@ -104,7 +105,7 @@ def find_header(records: Sequence[list[str]], request: Request, place: Callable[
     if doubt and len(set(names)) < len(names):
         raise doubt
     names = clean_column_names(_add_missing_heading(names, body), place(index))
-    return Header(index + 1, names, title_lines, doubt=doubt)
+    return Header(index + 1, names, title_lines, doubt=doubt, place=place(index))
 
 
 def _add_missing_heading(names: list[str], body: list[list[str]]) -> list[str]:
@@ -356,6 +357,7 @@ def load_rows(frame: pl.DataFrame, header: Header, request: Request, locate: Cal
         headerless=header.headerless,
         stated_classes=header.stated_classes,
         doubt=header.doubt,
+        header_place=header.place,
         opens_with_zero=header.opens_with_zero,
     )
 
@@ -366,7 +368,7 @@ def _refuse_repeated_header(columns: list[pl.Series], locate: Callable[[int], st
     for column in reversed(columns):
         # A pasted file brings its byte order mark, and `numpy.savetxt` its #.
         cells = column.gather(rows).fill_null("").str.strip_chars(' \t\ufeff"#').str.normalize("NFC")
-        rows = rows.filter(cells == ("" if is_unnamed(column.name) else column.name.strip(' "#')))
+        rows = rows.filter(cells == heading_of(column.name).strip(' "#'))
         if rows.is_empty():
             return
     raise DataError(

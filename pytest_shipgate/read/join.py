@@ -25,6 +25,7 @@ from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
+WITHOUT_SCORES = "samples without a score"
 _FEW = 20  # values: so many may be folds or models, and more are things that were sampled
 
 
@@ -48,7 +49,12 @@ def align_samples(tables: list[SampleTable], settings: SampleSettings, left_out:
     _check_unscored(scores, truth, unscored, settings)
     labelled = np.zeros(scores.size, bool)
     labelled[position[~unscored]] = True
+    if unscored.any() and settings.blank_scores == "skip":
+        left_out[WITHOUT_SCORES] += int(unscored.sum())
+        return align_samples([tables[0], truth.keep(~unscored)], settings, left_out)
     if not labelled.all():
+        if settings.blank_labels == "negative":
+            return align_samples([tables[0], _with_blank_labels(tables[1], scores, ~labelled)], settings, left_out)
         if settings.blank_labels != "skip":
             raise _unlabelled_ids_error(scores, truth, ~labelled, settings)
         kept = scores.keep(labelled)
@@ -58,28 +64,37 @@ def align_samples(tables: list[SampleTable], settings: SampleSettings, left_out:
     return [scores, _reorder_samples(truth, position)]
 
 
+def _with_blank_labels(truth: SampleTable, scores: SampleTable, missing: Bools) -> SampleTable:
+    """Give the truth a row with a blank label for each scored sample that it lacks."""
+    rows = scores.by_sample.take(np.flatnonzero(missing))
+    columns = zip(truth.id_columns, scores.id_columns, strict=True)
+    ids = pl.DataFrame({theirs: rows.texts(ours) for theirs, ours in columns})
+    return replace(truth, table=truth.table.with_blank_rows(ids, rows.place))
+
+
 def _check_unscored(scores: SampleTable, truth: SampleTable, unscored: Bools, settings: SampleSettings) -> None:
     """Refuse ids that only the truth has, unless `blank_scores` allows them and some id is in both tables."""
     if unscored.all():
         raise _missing_id_error(truth, scores, unscored, "No id is in both files: check that they spell ids alike.")
-    if unscored.any() and settings.blank_scores != "unscored":
+    if unscored.any() and settings.blank_scores == "error":
         remedy = (
-            "Score them, or set `blank_scores: unscored` so that they never fire and their classes count as missed."
+            "Score them, or set `blank_scores: unscored` so that they never fire and their classes count as missed. "
+            "If they belong to another split, set `blank_scores: skip`."
         )
-        raise _missing_id_error(truth, scores, unscored, remedy, Fix("blank_scores", ["unscored"]))
+        raise _missing_id_error(truth, scores, unscored, remedy, Fix("blank_scores", ["unscored", "skip"]))
 
 
 def _unlabelled_ids_error(
     scores: SampleTable, truth: SampleTable, missing: Bools, settings: SampleSettings
 ) -> DataError:
     """Return the error for ids that only the scores have. It offers to skip them only where that is safe."""
+    negative = "If the truth lists only what is present, set `blank_labels: negative`."
     if settings.label_separator:  # skipping would also take every empty label for one that is not known
-        return _missing_id_error(scores, truth, missing, "Label them, or remove their scores.")
-    remedy = "Label them, or set `blank_labels: skip` to leave them out."
+        return _missing_id_error(scores, truth, missing, f"Label them, or remove their scores. {negative}")
+    remedy = f"Label them, or set `blank_labels: skip` to leave them out. {negative}"
     if scores.is_long:  # its truth may list only what is present, so that skipping would hide errors
-        remedy += " If they belong to no class, label them `none`, and `ignore` it."
         return _missing_id_error(scores, truth, missing, remedy)
-    return _missing_id_error(scores, truth, missing, remedy, Fix("blank_labels", ["skip"]))
+    return _missing_id_error(scores, truth, missing, remedy, Fix("blank_labels", ["skip", "negative"]))
 
 
 def _reorder_samples(truth: SampleTable, position: Ints) -> SampleTable:

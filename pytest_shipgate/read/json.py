@@ -22,6 +22,7 @@ from pytest_shipgate.files import RepeatedKeyError, without_repeats
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.files import (
     UNNAMED,
+    USE_A_FUNCTION,
     LoadedFile,
     Request,
     clean_column_names,
@@ -32,6 +33,7 @@ from pytest_shipgate.read.files import (
     utf8_content,
 )
 from pytest_shipgate.read.header import SAMPLE_RECORDS
+from pytest_shipgate.text import listed
 
 PAIRS_TYPE = pl.List(pl.Struct({"label": pl.String, "score": pl.String}))
 _LINES_NAME = re.compile(r"\.jsonl|^part-[0-9]{5}-[0-9a-f]{8}-")
@@ -132,7 +134,12 @@ def _load_object(document: dict[str, Any], request: Request, place: Callable[[in
     id.
     """
     columns = {key: value for key, value in document.items() if isinstance(value, list)}
-    if columns or not all(isinstance(value, dict) for value in document.values()):
+    if not columns and not all(isinstance(value, dict) for value in document.values()):
+        raise DataError(
+            f"{request.name}: it is one object, with the keys {listed(document)}, and no list of records is among "
+            f"them. The records may lie deeper. {USE_A_FUNCTION}"
+        )
+    if columns:
         return _load_columns(columns, request, place)
     inner = dict.fromkeys(key for value in document.values() for key in value)
     if len(document) > len(inner) and not request.known_columns & {key.lower() for key in document}:

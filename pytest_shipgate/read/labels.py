@@ -23,7 +23,6 @@ from pytest_shipgate.read.cells import (
     is_missing,
     matching_values,
     names_of,
-    read_flags,
 )
 from pytest_shipgate.read.nested import unquote_string
 from pytest_shipgate.read.roles import SampleSettings, SampleTable, label_columns
@@ -31,6 +30,8 @@ from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Bools, Ints, grouped
 from pytest_shipgate.text import counted, listed, quoted
 
+_CORRECT_IT = "Correct the cell, or name another column."
+_OPPOSITE = {"y": "N", "yes": "no", "t": "F", "true": "False"}
 _ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?[0-9]+(?:\.0*)?|[Tt]rue|[Ff]alse"""
 # For Polars, whose expressions take time in proportion to the cell, however it is made.
 _PRINTED_LIST = rf"^\[\s*(?:(?:{_ITEM})(?:\s*,\s*|\s+))*(?:{_ITEM})?\]$"
@@ -62,6 +63,16 @@ class Labels(NamedTuple):
             hidden[new] = np.union1d(hidden[new], samples) if new in hidden else samples
         judged = self.judged and (self.judged[0].renamed(renaming.values()), self.judged[1])
         return self._replace(coded=self.coded.renamed(renaming.values()), hidden=hidden, judged=judged)
+
+    def hiding(self, samples: Mapping[str, Ints]) -> Labels:
+        """Hide some samples from one class each, so that they count neither way there."""
+        sample = np.arange(len(self.blank)) if self.sample is None else self.sample
+        values = list(dict.fromkeys([*self.coded.values, *samples]))
+        hidden, kept = dict(self.hidden), np.ones(len(sample), bool)
+        for name, rows in samples.items():
+            kept &= (self.coded.codes != values.index(name)) | ~np.isin(sample, rows)
+            hidden[name] = np.union1d(hidden.get(name, rows), rows)
+        return self._replace(coded=Coded(self.coded.codes[kept], values), sample=sample[kept], hidden=hidden)
 
     def truth(self) -> Truth:
         """Convert the labels to the `Truth` of a dataset."""
@@ -126,8 +137,22 @@ def _single_labels(coded: Coded, table: Table, settings: SampleSettings, binary:
     stated = _values_meant_by(settings.unlabelled, coded.values)
     blanks = _blank_spellings(set(coded.values) - stated, settings) if binary else {""}
     blank = coded.where((blanks - stated).__contains__)
-    unknown = blank | coded.where(stated.__contains__) if stated else blank
+    unknown = coded.where(stated.__contains__)
+    if settings.blank_labels != "negative":
+        unknown |= blank
+    elif blank.any() and binary and not settings.positives and are_flags(set(coded.values) - stated):
+        no = next((value for value in coded.values if flag_of(value) is False and value not in stated), None)
+        no = no or next((_OPPOSITE[value.lower()] for value in coded.values if value.lower() in _OPPOSITE), "0")
+        coded = coded.renamed(no if value in blanks - stated else value for value in coded.values)
+    elif blank.any():
+        return Labels(_without(coded, blank), np.flatnonzero(~blank), blank, unknown, table.place)
     return Labels(coded, None, blank, unknown, table.place)
+
+
+def _without(coded: Coded, dropped: Bools) -> Coded:
+    """Remove some cells, and the values that only they had."""
+    used, codes = np.unique(coded.codes[~dropped], return_inverse=True)
+    return Coded(codes, [coded.values[code] for code in used])
 
 
 def _blank_spellings(values: set[str], settings: SampleSettings) -> set[str]:
@@ -138,7 +163,7 @@ def _blank_spellings(values: set[str], settings: SampleSettings) -> set[str]:
     words = set(filter(is_missing, values))
     if are_flags(values):
         return words
-    if settings.blank_labels != "skip" or is_missing(settings.positive or "other") or "" in values:
+    if settings.blank_labels != "skip" or any(map(is_missing, settings.positives)) or "" in values:
         return {""}  # a file has one way of writing a blank
     return {word for word in words if word.lower() != "none"}
 
@@ -149,22 +174,34 @@ def _listed_labels(cells: LabelCells, table: Table, column: str, settings: Sampl
     # Joining no classes gives an empty cell, so that is what one means unless `blank_labels` is set.
     joined = settings.label_separator and not table.schema[column].is_nested()
     blank = cells.empty & (not joined or settings.blank_labels is not None)
-    blank[cells.row[cells.items.where(lambda value: not value)]] = True
-    unknown = blank.copy()
+    nameless = cells.items.where(lambda value: not value)
+    blank[cells.row[nameless]] = True
+    unknown = blank & (settings.blank_labels != "negative")
     unknown[cells.row[_is_unlabelled(cells.items, settings)]] = True
+    if nameless.any():
+        return Labels(_without(cells.items, nameless), cells.row[~nameless], blank, unknown, table.place)
     return Labels(cells.items, cells.row, blank, unknown, table.place)
 
 
 def _read_label_flags(
-    coded: Coded, place: Callable[[int], str], column: str, settings: SampleSettings
+    coded: Coded,
+    place: Callable[[int], str],
+    column: str,
+    settings: SampleSettings,
+    remedy: str = _CORRECT_IT,
+    *fixes: Fix,
 ) -> tuple[Bools, Bools, Bools]:
-    """Return three masks: the cells that say yes, the blank ones, and the unknown ones, which are blank or
-    `unlabelled`.
-    """
+    """Return three masks: the cells that say yes, the blank ones, and those whose label is not known."""
     stated = _values_meant_by(settings.unlabelled, coded.values)
     known = coded.renamed("" if value in stated else value for value in coded.values)
+    check_flags(known, place, column, remedy, *fixes)
     blank = coded.where(lambda value: is_missing(value) and value not in stated)
-    return read_flags(known, place, column), blank, known.where(is_missing)
+    return known.where(lambda value: flag_of(value) is True), blank, _unknown(coded, blank, settings)
+
+
+def _unknown(coded: Coded, blank: Bools, settings: SampleSettings) -> Bools:
+    """Mark the cells that are `unlabelled`, or blank where a blank is no negative."""
+    return _is_unlabelled(coded, settings) | (blank & (settings.blank_labels != "negative"))
 
 
 def _multi_hot_labels(cells: LabelCells, table: Table, column: str, settings: SampleSettings) -> Labels:
@@ -173,7 +210,7 @@ def _multi_hot_labels(cells: LabelCells, table: Table, column: str, settings: Sa
     width, rows = cells.width, np.flatnonzero(~cells.empty)
     flags = _read_label_flags(cells.items, lambda item: table.place(int(rows[item // width])), column, settings)
     hot, blank_cells, unknown_cells = (mask.reshape(-1, width) for mask in flags)
-    blank, unknown = cells.empty.copy(), cells.empty.copy()
+    blank, unknown = cells.empty.copy(), cells.empty & (settings.blank_labels != "negative")
     blank[rows], unknown[rows] = blank_cells.any(axis=1), unknown_cells.all(axis=1)
     hidden = {str(index): rows[unknown_cells[:, index]] for index in np.flatnonzero(unknown_cells.any(axis=0))}
     row, codes = hot.nonzero()
@@ -226,7 +263,7 @@ def _holds_a_flag(table: Table, column: str) -> bool:
 def _labels_from_correct(sample_table: SampleTable, settings: SampleSettings) -> Labels:
     """Read a `correct` column, which says whether each row's predicted class is right."""
     table, column = sample_table.table, sample_table.roles["correct"]
-    right, blank, unknown = _read_label_flags(table.coded(column), table.place, column, settings)
+    right, blank, unknown = _read_verdicts(table, column, settings)
     classes = table.coded(sample_table.roles["class"])
     sample = np.arange(table.height) if sample_table.owner is None else sample_table.owner
     hidden = {}
@@ -238,6 +275,24 @@ def _labels_from_correct(sample_table: SampleTable, settings: SampleSettings) ->
     judged = Coded(classes.codes[~unknown], classes.values), sample[~unknown]
     blank, unknown = _any_row(sample_table, blank), ~_any_row(sample_table, ~unknown)
     return Labels(coded, sample[right], blank, unknown, sample_table.by_sample.place, hidden, judged=judged)
+
+
+def _read_verdicts(table: Table, column: str, settings: SampleSettings) -> tuple[Bools, Bools, Bools]:
+    """Mark the right, the blank and the unknown cells of a `correct` column. `positive` names the right words."""
+    coded = table.coded(column)
+    if not settings.positives:
+        remedy = f"List the words that mean right under `positive`, among {listed(coded.values)}."
+        return _read_label_flags(coded, table.place, column, settings, remedy, Fix("positive", coded.values))
+    if not (right := _values_meant_by(settings.positives, coded.values)):
+        raise DataError(
+            f"{table.name}: no cell of {quoted(column)} is {listed(settings.positives)}. Set `positive` to the words "
+            f"that mean right, among {listed(coded.values)}.",
+            Fix("positive", coded.values),
+        )
+    blanks = _blank_spellings(set(coded.values), settings) - right
+    blank = coded.where(blanks.__contains__) & ~_is_unlabelled(coded, settings)
+    unknown = _unknown(coded, blank, settings)
+    return coded.where(right.__contains__) & ~unknown, blank, unknown
 
 
 class LabelCells(NamedTuple):
@@ -294,8 +349,10 @@ def _split_cells(table: Table, column: str, separator: str) -> LabelCells:
 def _read_list_cells(cells: pl.Series, table: Table, unlabelled: tuple[str, ...]) -> LabelCells:
     """Read cells that hold lists of classes, or the rows of a multi-hot matrix."""
     if not isinstance(cells.dtype, pl.List | pl.Array) or cells.dtype.inner.is_nested():
+        path = f"{cells.name}.{PLACEHOLDER}"
         raise DataError(
-            f"{table.name}: {quoted(cells.name)} holds objects. Give a class, or a list of classes, per row."
+            f"{table.name}: {quoted(cells.name)} holds objects. Name the path to the class inside them, such as "
+            f"{quoted(f'{cells.name}.name')}. If they have a flag for each class, name {quoted(path)}."
         )
     items, lengths = flatten(cells)
     coded, empty, size = table.encode_classes(items), cells.is_null().to_numpy(), int(lengths.max(initial=0))
@@ -306,13 +363,13 @@ def _read_list_cells(cells: pl.Series, table: Table, unlabelled: tuple[str, ...]
     return LabelCells(coded, np.repeat(np.arange(len(lengths)), lengths), empty, size if multi_hot else None)
 
 
-def _values_meant_by(typed: tuple[str, ...], values: list[str]) -> set[str]:
+def _values_meant_by(typed: Sequence[str], values: list[str]) -> set[str]:
     """Return the values that any of some texts from the config means."""
     return {value for text in typed for value in matching_values(text, values)}
 
 
 def one_against_rest(
-    labels: Labels, column: str, positive: str | None, names: Sequence[str] | None
+    labels: Labels, column: str, positives: Sequence[str], names: Sequence[str] | None
 ) -> tuple[list[str], str]:
     """Return the new name of each label of a binary file, and the name of its positive class.
 
@@ -324,14 +381,14 @@ def one_against_rest(
             f"{labels.place(0)}: {quoted(column)} has {labels.width} flags a row, and there is one score a row. "
             "Give a score for each class, or one label a row."
         )
-    if names and positive is None and len(names) == 2:
-        positive = names[1]
-    elif names and positive is not None and positive not in names and are_indexes([positive], len(names)):
-        positive = names[int(positive)]
-    if positive is None:
+    if names and not positives and len(names) == 2:
+        positives = [names[1]]
+    elif names:
+        positives = [names[int(p)] if p not in names and are_indexes([p], len(names)) else p for p in positives]
+    if not positives:
         remedy = (
-            f"With one score column, set `positive` to the label that it scores, among {listed(values)}; "
-            "if it is the confidence of a predicted class, name that column with `columns: {class: NAME}`."
+            f"With one score column, set `positive` to the label that it scores, among {listed(values)}, "
+            "or to a list of them; if it is the confidence of a predicted class, name that column with `columns: {class: NAME}`."
         )
         fixes = Fix("positive", values), Fix("columns.class")
         check_flags(
@@ -339,10 +396,11 @@ def one_against_rest(
         )
         renamed = ["positive" if flag_of(value) else "negative" for value in values]
         return renamed, "positive"
-    meant = matching_values(positive, values)
-    if flag_of(positive) is not None and are_flags(values) and not {"0", "-1"} <= set(values):
-        meant = {value for value in values if flag_of(value) == flag_of(positive)}
-    return [positive if value in meant else value for value in values], positive
+    meant = _values_meant_by(positives, values)
+    if are_flags(values) and not {"0", "-1"} <= set(values):
+        flags = {flag_of(positive) for positive in positives} - {None}
+        meant |= {value for value in values if flag_of(value) in flags}
+    return [positives[0] if value in meant else value for value in values], positives[0]
 
 
 def name_indexes(values: Sequence[str], names: Sequence[str], place_of: Callable[[str], str]) -> list[str]:
@@ -368,12 +426,12 @@ def name_indexes(values: Sequence[str], names: Sequence[str], place_of: Callable
     return spelt
 
 
-def apply_class_names(labels: Labels, names: Sequence[str], positive: str | None) -> Labels:
+def apply_class_names(labels: Labels, names: Sequence[str], positives: Sequence[str]) -> Labels:
     """Rename the labels by `class_names`. Of two names, false is the first and true is the second."""
     values = labels.coded.values
     if labels.width is not None:  # its classes are column numbers, whatever the names
         return labels.renamed(names if len(names) == labels.width else name_indexes(values, names, labels.place_of))
-    if positive is None and len(names) == 2 and not set(values) & set(names):
+    if not positives and len(names) == 2 and not set(values) & set(names):
         labels = labels.renamed(flags_as_classes(values, names if are_flags(names) else ["0", "1"]))
     return labels.renamed(name_indexes(labels.coded.values, names, labels.place_of))
 

@@ -17,7 +17,7 @@ from pytest_shipgate.read import limits
 from pytest_shipgate.read.cells import are_flags, as_numbers
 from pytest_shipgate.read.columns import is_thresholded_score, unclear_column_error
 from pytest_shipgate.read.dense import column_scores, matrix_scores, wide_scores
-from pytest_shipgate.read.design import read_samples, select_samples, show_column
+from pytest_shipgate.read.design import LabelledSamples, read_samples, select_samples, show_column, skip_samples
 from pytest_shipgate.read.doubts import are_positives, find_doubts
 from pytest_shipgate.read.files import read_class_names, translate_errors
 from pytest_shipgate.read.hard_labels import hard_label_scores
@@ -32,7 +32,7 @@ from pytest_shipgate.read.roles import (
     find_roles,
     used_columns,
 )
-from pytest_shipgate.read.scores import LayoutSettings, no_scores_error, predicted_columns, read_scores
+from pytest_shipgate.read.scores import LayoutSettings, blank_cells, no_scores_error, predicted_columns, read_scores
 from pytest_shipgate.read.sparse import holds_pairs, sparse_scores
 from pytest_shipgate.read.tables import Table, explain_header_doubts, open_tables
 from pytest_shipgate.text import listed, natural_key, quoted
@@ -95,14 +95,24 @@ def assemble(
     settings = _sample_settings(source)
     tables = apply_where(find_roles(opened, settings), settings, left_out)
     labelled = select_samples(tables, settings, left_out)
-    tables, labels = labelled.tables, labelled.labels
-    if names and (labels.width or not labels_are_names):
-        labels = apply_class_names(labels, names, source.positive)
-
     used = used_columns(tables[0], settings)
     free = [column for column in scores.schema if column not in used]
     layout_settings = _layout_settings(source, names, expected)._replace(spare=spare)
-    layout = _read_layout(tables, free, labels, layout_settings, left_out)
+
+    def read_layout(samples: LabelledSamples) -> _Layout:
+        labels = samples.labels
+        if names and (labels.width or not labels_are_names):
+            labels = apply_class_names(labels, names, layout_settings.positives)
+        return _read_layout(samples.tables, free, labels, layout_settings, left_out)
+
+    layout = read_layout(labelled)
+    scores.refuse_repeats(set(layout.scores.columns))
+    if source.blank_scores == "skip" and layout.scores.blanks:
+        if (unscored := layout.scores.blanks().unscored).any():
+            labelled = skip_samples(labelled, unscored, settings, left_out)
+            layout = read_layout(labelled)
+        layout = _hide_blank_scores(layout, left_out)
+    tables = labelled.tables
     found, labels = _mark_scored_samples(layout.scores, tables), layout.labels
     classes = list(found.names)
     if found.layout != "binary":
@@ -133,9 +143,13 @@ def assemble(
 
 def _sample_settings(source: Source) -> SampleSettings:
     """Pick the keys that turn rows into labelled samples."""
-    keys = {key: getattr(source, key) for key in SampleSettings._fields if key not in ("columns", "id_parts")}
+    keys = {
+        key: getattr(source, key) for key in SampleSettings._fields if key not in ("columns", "id_parts", "truth_id")
+    }
     columns = {role: name for role, name in source.columns.items() if isinstance(name, str)}
-    return SampleSettings(columns, () if "id" in columns else tuple(source.columns.get("id", ())), **keys)
+    id_parts = () if "id" in columns else tuple(source.columns.get("id", ()))
+    truth_id = (columns.pop("truth_id"),) if "truth_id" in columns else tuple(source.columns.get("truth_id", ()))
+    return SampleSettings(columns, id_parts, truth_id, **keys)
 
 
 def _layout_settings(source: Source, names: Sequence[str] | None, expected: Collection[str]) -> LayoutSettings:
@@ -143,10 +157,10 @@ def _layout_settings(source: Source, names: Sequence[str] | None, expected: Coll
     return LayoutSettings(
         class_names=names,
         expected=expected,
-        positive=source.positive,
+        positives=() if "correct" in source.columns else source.positives,  # there it names the right words
         score_is_named="score" in source.columns,
         label_separator=source.label_separator,
-        blanks_allowed=source.blank_scores == "unscored",
+        blanks_allowed=source.blank_scores != "error",
         lower_is_better=source.lower_is_better,
     )
 
@@ -191,6 +205,17 @@ class _Layout(NamedTuple):
     notes: Sequence[str] = ()
 
 
+def _hide_blank_scores(layout: _Layout, left_out: Counter[str]) -> _Layout:
+    """Hide a sample from each class that has a blank score for it. It still counts for the other classes."""
+    scores = layout.scores
+    by_class = {name: rows for name, rows in scores.blanks().by_class.items() if len(rows)} if scores.blanks else {}
+    if not by_class:
+        return layout
+    left_out["blank scores, hidden from their class"] = sum(map(len, by_class.values()))
+    counted = scores._replace(batches=lambda: (batch._replace(blanks=0) for batch in scores.batches()))
+    return layout._replace(scores=counted, labels=layout.labels.hiding(by_class))
+
+
 def _read_layout(
     tables: list[SampleTable], free: list[str], labels: Labels, settings: LayoutSettings, left_out: Counter[str]
 ) -> _Layout:
@@ -208,7 +233,7 @@ def _read_layout(
             found = matrix_scores(sample_table, labels, settings)
         else:
             return _read_binary([sample_table, *tables[1:]], free, labels, settings)
-    if settings.positive is not None:
+    if settings.positives:
         raise DataError(
             f"{table.name}: `positive` is for a file with one score, and this has scores for "
             f"{listed(found.names, 5)}. Remove the key, or name one column with `columns: {{score: NAME}}`.",
@@ -234,17 +259,20 @@ def _read_binary(tables: list[SampleTable], free: list[str], labels: Labels, set
     """Read a file with one score per row, for one class against the rest."""
     table, column = tables[0].table, tables[0].roles["score"]
     if not table.is_numeric(column):
-        as_numbers(table.cells(column), table.place)  # the likelier fault, so it is reported first
+        cells = table.cells(column)  # the likelier fault, so it is reported first
+        read_scores(cells, table.place, settings)
+        if blank_cells(cells, table.place).all():
+            as_numbers(cells, table.place)  # a column of words alone holds no scores
     if len(tables) == 2:
         _refuse_predicted_labels(tables[0], tables[1], settings)
     values = labels.coded.values
-    several = settings.positive is None and len(values) > 2 and not are_flags(values)
+    several = not settings.positives and len(values) > 2 and not are_flags(values)
     if several and (predicted := predicted_columns(table, [other for other in free if other != column], values)):
         problem = "there are several labels and one score, which may be the confidence of the predicted class."
         raise unclear_column_error(
             table.name, problem, "class", predicted, ", or set `positive` to the label that it scores"
         )
-    renamed, name = one_against_rest(labels, tables[-1].roles["label"], settings.positive, settings.class_names)
+    renamed, name = one_against_rest(labels, tables[-1].roles["label"], settings.positives, settings.class_names)
     return _Layout(column_scores(table, {column: name}, settings, "binary", column), labels.renamed(renamed))
 
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from pytest_shipgate.config.settings import PLACEHOLDER, RANK
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.files import without_repeats
 from pytest_shipgate.read import limits
@@ -24,7 +25,8 @@ from pytest_shipgate.stats.arrays import Bools
 from pytest_shipgate.text import quoted
 
 Step = str | int  # a key, or a position that may count from the end
-_STEP = re.compile(r"\.([^.\[\]]+)|\[(-?[0-9]{1,9})\]")
+_Nested = pl.Series | list[Any]  # a column's cells, as Polars or as Python holds them
+_STEP = re.compile(r"\.([^.\[\]]+)|\[(?:(-?[0-9]{1,9})|(\{class\}|\{k\}))\]")
 _MAX_OFFERED_PATHS = 30
 _CALL = r"(?:(?:np|numpy)\.[a-z]+[0-9]*_?|array|tensor|DenseVector)\("  # these only wrap a value
 _OPENING = re.compile(rf"\s*(?:{_CALL})?[\[{{]")
@@ -62,41 +64,126 @@ def parse_path(text: str) -> list[Step] | None:
     while position < len(text):
         if not (step := _STEP.match(text, position)):
             return None
-        steps.append(step[1] or int(step[2]))
+        steps.append(step[1] or step[3] or int(step[2]))
         position = step.end()
     return steps or None
+
+
+def is_path_into(name: str, column: str) -> bool:
+    """Whether a name is a path that starts at this column."""
+    return name.lower().startswith((f"{column.lower()}.", f"{column.lower()}["))
 
 
 def add_path_columns(file: LoadedFile, names: Sequence[str]) -> LoadedFile:
     """Add a plain column for each name that is a path into nested cells, such as `reviews[0].score`.
 
-    A real column of the same name wins. A path that leads nowhere in any row adds no column.
+    A path with `{class}` or `{k}` adds a column for each key or position that fits, with that in its name. Real
+    columns that fit the name win. A path that leads nowhere in any row adds no column.
     """
-    if not (names := [name for name in names if "." in name or "[" in name]):
-        return file
-    columns = {column.lower(): column for column in file.schema}
+    stored, added = file, []
     for name in names:
-        cuts = [at for at, mark in enumerate(name) if mark in ".[" and name[:at].lower() in columns]
-        if name.lower() in columns or not cuts or not (steps := parse_path(name[cuts[-1] :])):
+        if re.search(r"[.\[]", name) and not _fitting_keys(name, list(stored.schema), re.IGNORECASE):
+            for column, cells in _path_columns(stored, name):
+                file = file.with_column(column, cells)
+                added.append(column)
+    return file._replace(path_columns=added)
+
+
+def _path_columns(file: LoadedFile, name: str) -> Iterator[tuple[str, pl.Series]]:
+    """Yield the name and the cells of each column that a path leads to."""
+    columns = list(file.schema)
+    for cut in reversed([at for at, mark in enumerate(name) if mark in ".["]):
+        start, steps = name[:cut], parse_path(name[cut:])
+        roots = _fitting_keys(start, columns) or _fitting_keys(start, columns, re.IGNORECASE)
+        if steps and roots:
+            break
+    else:
+        return
+    for root, stands_for in roots.items():
+        if (nested := _nested_cells(file, str(root))) is None:
             continue
-        root = name[: cuts[-1]]
-        cells = _cells_at(file, root if root in file.schema else columns[root.lower()], steps)
-        if cells is not None and cells.null_count() < len(cells):
-            file = file.with_column(name, cells)
-    return file
+        paths = [(stands_for, steps)] if stands_for else _expand(nested, name, steps, file.name)
+        for word, path in paths:
+            found = _follow(nested, path)
+            cells = series_from_values(name, found) if isinstance(found, list) else found
+            if cells is not None and cells.null_count() < len(cells):
+                yield name.replace(PLACEHOLDER, word).replace(RANK, word), cells
 
 
-def _cells_at(file: LoadedFile, column: str, steps: list[Step]) -> pl.Series | None:
-    """Return the cells that a path leads to from a column, or None if the column is not nested."""
-    values = file.objects.get(column)
-    if values is None:
-        cells = file.select([column]).to_series()
-        if cells.dtype != pl.String:
-            return _follow_column(cells, steps)
-        if not any(map(_OPENING.match, cells.drop_nulls().head(20))):
-            return None  # plain text, which only shares the start of its name with another file's column
-        values = read_literals(cells, file.locate)
-    return series_from_values(column, [_follow_value(value, steps) for value in values])
+def _fitting_keys(pattern: str, keys: Sequence[Step], flags: int = 0) -> dict[Step, str]:
+    """Return the keys that fit a name or a pattern, each with what its `{class}` or `{k}` stands for.
+
+    >>> _fitting_keys("p_{class}", ["id", "p_cat"]), _fitting_keys("id", ["id", "p_cat"])
+    ({'p_cat': 'cat'}, {'id': ''})
+    """
+    expression = re.escape(pattern).replace(re.escape(PLACEHOLDER), "(.+)").replace(re.escape(RANK), "([0-9]+)")
+    fits = re.compile(expression, flags | re.DOTALL).fullmatch
+    return {key: "".join(match.groups()) for key in keys if (match := fits(str(key)))}
+
+
+def _expand(nested: _Nested, name: str, steps: list[Step], place: str) -> list[tuple[str, list[Step]]]:
+    """Return the plain paths that a path stands for, each with the value of its `{class}` or `{k}`."""
+    for at, step in enumerate(steps):
+        if isinstance(step, str) and (PLACEHOLDER in step or RANK in step):
+            keys = _fitting_keys(step, _keys_in(_follow(nested, steps[:at]), by_position=f"[{step}]" in name))
+            limits.check_classes(len(keys), place)
+            return [(word, [*steps[:at], key, *steps[at + 1 :]]) for key, word in keys.items()]
+    return [("", steps)]
+
+
+def _keys_in(nested: _Nested | None, by_position: bool) -> Sequence[Step]:
+    """List the keys of the objects, or the positions of the lists, that any of these cells has.
+
+    A map is stored as a list of pairs, so it has either.
+    """
+    if isinstance(nested, list):
+        keys = dict.fromkeys(key for value in nested if isinstance(value, dict) for key in value)
+        return [*keys, *range(max((len(value) for value in nested if isinstance(value, list)), default=0))]
+    if nested is None or not nested.dtype.is_nested():
+        return []
+    if isinstance((cells := _as_list_or_struct(nested)).dtype, pl.Struct):
+        return cells.struct.fields
+    items, lengths = flatten(cells)
+    if not by_position and (fields := _pair_fields(cells.dtype)):
+        return items.struct.field(fields[0]).cast(pl.String).drop_nulls().unique(maintain_order=True).to_list()
+    return range(lengths.max(initial=0))
+
+
+def _nested_cells(file: LoadedFile, column: str) -> _Nested | None:
+    """Return a column's cells for a path to follow, or None if they are plain."""
+    if column in file.objects:
+        return list(file.objects[column])
+    cells = file.select([column]).to_series()
+    if cells.dtype == pl.String and any(map(_OPENING.match, cells.drop_nulls().head(20))):
+        return read_literals(cells, file.locate)
+    return cells if cells.dtype.is_nested() else None
+
+
+def _follow(nested: _Nested, steps: list[Step]) -> _Nested | None:
+    """Follow a path into every cell. Return None if the column's type has no such path."""
+    if isinstance(nested, list):
+        return [_follow_value(value, steps) for value in nested]
+    cells = nested
+    for step in steps:
+        cells = _as_list_or_struct(cells)
+        if isinstance(step, int) and isinstance(cells.dtype, pl.List):
+            cells = cells.list.get(step, null_on_oob=True)
+        elif isinstance(cells.dtype, pl.Struct) and step in cells.struct.fields:
+            cells = cells.struct.unnest().get_column(str(step))
+        elif isinstance(step, str) and (fields := _pair_fields(cells.dtype)):
+            key, value = (pl.element().struct.field(field) for field in fields)
+            cells = cells.list.eval(value.filter(key.cast(pl.String) == step)).list.first()
+        else:
+            return None
+    return cells
+
+
+def _as_list_or_struct(cells: pl.Series) -> pl.Series:
+    """Convert arrays and Parquet maps to lists. Any other column stays as it is."""
+    if isinstance(cells.dtype, pl.Array):
+        return cells.arr.to_list()
+    is_map = cells.dtype.is_nested() and not isinstance(cells.dtype, pl.List | pl.Struct)
+    return cells.to_physical() if is_map else cells
 
 
 def _follow_value(value: Any, steps: list[Step]) -> Any:
@@ -109,25 +196,6 @@ def _follow_value(value: Any, steps: list[Step]) -> Any:
         else:
             return None
     return value
-
-
-def _follow_column(cells: pl.Series, steps: list[Step]) -> pl.Series | None:
-    """Follow a path into a nested Polars column. Return None where its type has no such path."""
-    for step in steps:
-        if isinstance(cells.dtype, pl.Array):
-            cells = cells.arr.to_list()
-        elif cells.dtype.is_nested() and not isinstance(cells.dtype, pl.List | pl.Struct):  # a Parquet map
-            cells = cells.to_physical()
-        if isinstance(step, int) and isinstance(cells.dtype, pl.List):
-            cells = cells.list.get(step, null_on_oob=True)
-        elif isinstance(cells.dtype, pl.Struct) and step in cells.struct.fields:
-            cells = cells.struct.unnest().get_column(str(step))
-        elif isinstance(step, str) and (fields := _pair_fields(cells.dtype)):
-            key, value = (pl.element().struct.field(field) for field in fields)
-            cells = cells.list.eval(value.filter(key.cast(pl.String) == step)).list.first()
-        else:
-            return None
-    return cells
 
 
 def _pair_fields(dtype: pl.DataType) -> list[str] | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pytest_shipgate.config.settings import Source
 from pytest_shipgate.dataset import Dataset
-from pytest_shipgate.read.cells import is_missing
+from pytest_shipgate.read.cells import is_missing, matching_values
 from pytest_shipgate.read.columns import named_like, plain_columns
 from pytest_shipgate.read.labels import Labels
 from pytest_shipgate.read.roles import SampleTable, find_column
@@ -18,7 +18,7 @@ from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
 def reading_notes(data: Dataset, tables: list[SampleTable], labels: Labels, source: Source) -> list[str]:
     """Return the notes on how a layer was read, where the reading may surprise."""
-    return [*_sample_notes(data, tables, source), *_label_notes(data, labels, source)]
+    return [*_sample_notes(data, tables, source), *_label_notes(data, tables, labels, source)]
 
 
 def _sample_notes(data: Dataset, tables: list[SampleTable], source: Source) -> list[str]:
@@ -79,25 +79,41 @@ def _where_notes(tables: list[SampleTable], source: Source) -> Iterator[str]:
                     yield f"`where` asks for {quoted(typed)}, and took {taken}."
 
 
-def _label_notes(data: Dataset, labels: Labels, source: Source) -> list[str]:
+def _label_notes(data: Dataset, tables: list[SampleTable], labels: Labels, source: Source) -> list[str]:
     """Return the notes on empty labels, and on the labels that count as negative."""
     notes, values = [], labels.coded.values
     if source.label_separator and labels.sample is not None:
         classless = len(data.samples.population.fold) - len(np.unique(labels.sample))
         if classless:
             notes.append(f"{counted(classless, 'row')} with an empty label count as belonging to no class.")
-    if source.positive is None:
+    if not source.positives:
         return notes
     name = data.scores.names[0]
-    if name not in values:
-        hint = did_you_mean(source.positive, values)
-        notes.append(f"No label is {quoted(source.positive)}; they are {listed(values)}.{hint}")
+    if len(source.positives) > 1 or "correct" in source.columns:
+        notes += _positive_notes(tables[-1], source.positives, name)
+    elif name not in values:
+        hint = did_you_mean(source.positives[0], values)
+        notes.append(f"No label is {quoted(source.positives[0])}; they are {listed(values)}.{hint}")
     elif doubtful := [value for value in values if value != name and _may_be_positive(value, name, values)]:
         note = f"Every label but {quoted(name)} counts as negative, {listed(doubtful)} too."
         if any(map(is_missing, doubtful)):
             note += " If a label means not known, list it under `unlabelled`."
         notes.append(note)
     return notes
+
+
+def _positive_notes(truth: SampleTable, positives: tuple[str, ...], name: str) -> Iterator[str]:
+    """Say how `positive` splits the values of its column, so that a misspelt or forgotten one is seen."""
+    column = truth.roles.get("correct") or truth.roles["label"]
+    if column not in plain_columns(truth.table, truth.table.schema):
+        return
+    values = [value for value in truth.table.coded(column).values if value]
+    meant = {value for positive in positives for value in matching_values(positive, values)}
+    others = [value for value in values if value not in meant]
+    taken = "right" if "correct" in truth.roles else f"the class {quoted(name)}"
+    yield f"In {quoted(column)}, {listed(positives)} count as {taken}" + (
+        f", and {listed(others)} do not." if others else "."
+    )
 
 
 def _may_be_positive(label: str, positive: str, labels: list[str]) -> bool:

@@ -26,9 +26,10 @@ from pytest_shipgate.read.columns import (
     varies,
 )
 from pytest_shipgate.read.files import ExpectedColumns, is_unnamed
+from pytest_shipgate.read.nested import is_path_into
 from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Bools, Ints
-from pytest_shipgate.text import did_you_mean, listed, quoted
+from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
 Roles = dict[str, str]
 LABEL_NAMES = ("label", "y_true", "truth", "target")
@@ -47,11 +48,12 @@ class SampleSettings(NamedTuple):
 
     columns: Mapping[str, str]
     id_parts: tuple[str, ...]  # of an id that is several columns, which is then not among `columns`
+    truth_id: tuple[str, ...]  # the id's columns in the truth, where they have other names
     where: Mapping[str, str]
     slices: tuple[str, ...]
     folds: int | str | None
     fold_count: int
-    positive: str | None
+    positives: tuple[str, ...]
     label_separator: str | None
     blank_labels: str | None
     blank_scores: str
@@ -159,7 +161,7 @@ def expected_columns(settings: SampleSettings) -> ExpectedColumns:
     """Return the columns that a reader must know of, to find the header and to keep names such as 007 as text."""
     text = {name for role, name in settings.columns.items() if role not in ("score", "weight")}
     text |= {name for role, names in USUAL_NAMES.items() if role not in (*settings.columns, "score") for name in names}
-    text |= {*settings.id_parts, *settings.where, *settings.slices}
+    text |= {*settings.id_parts, *settings.truth_id, *settings.where, *settings.slices}
     weights = frozenset(name for role, name in settings.columns.items() if role == "weight")
     return ExpectedColumns(frozenset(text), frozenset([settings.columns.get("score", "score")]), weights)
 
@@ -206,14 +208,18 @@ def find_roles(tables: list[Table], settings: SampleSettings) -> list[SampleTabl
         for table, roles in zip(tables, found, strict=True):
             _assign_usual_column("fold", table, roles, labels)
     if "id" not in settings.columns and not settings.id_parts:
-        for table, roles in zip(tables, found, strict=True):
+        for table, roles in zip(tables[:1] if settings.truth_id else tables, found, strict=False):
             _assign_usual_column("id", table, roles, labels)
 
-    sample_tables = []
+    sample_tables: list[SampleTable] = []
     for table, roles in zip(tables, found, strict=True):
         _refuse_shared_column(table, roles)
-        ids = (roles.pop("id"),) if "id" in roles else tuple(_id_part(name, table) for name in settings.id_parts)
+        if settings.truth_id and sample_tables:
+            ids = _truth_id_columns(sample_tables[0], table, settings)
+        else:
+            ids = (roles.pop("id"),) if "id" in roles else tuple(_id_part(name, table) for name in settings.id_parts)
         sample_tables.append(SampleTable(table, roles, ids))
+        table.refuse_repeats({*roles.values(), *used_columns(sample_tables[-1], settings)})
     return sample_tables
 
 
@@ -222,7 +228,7 @@ def _named_roles(tables: list[Table], settings: SampleSettings) -> list[Roles]:
     found: list[Roles] = [{} for _ in tables]
     for role, name in settings.columns.items():
         searched = list(zip(tables, found, strict=True))
-        if role not in _IN_EITHER_TABLE:
+        if role not in _IN_EITHER_TABLE or (role == "id" and settings.truth_id):
             searched = searched[-1:] if role == "label" else searched[:1]
         for table, roles in searched:
             if table.headerless and role in ("label", "score", "prediction"):
@@ -240,15 +246,34 @@ def _named_roles(tables: list[Table], settings: SampleSettings) -> list[Roles]:
                 if "id" not in roles:  # the other file may call it plain `id`
                     _assign_usual_column("id", table, roles, ())
                 if "id" not in roles and not table.headerless:
-                    raise missing_column_error(name, "columns: id", [table])
+                    raise _missing_id_error(name, table, is_truth=table is not tables[0])
     return found
 
 
-def _id_part(name: str, table: Table) -> str:
+def _missing_id_error(name: str, table: Table, is_truth: bool) -> DataError:
+    """Return the error for an id that only one of the two files has."""
+    error = missing_column_error(name, "columns: id", [table])
+    remedy = "If the files call the id differently, `id` names it in the scores, and `truth_id` in the truth."
+    fix = Fix("columns.truth_id") if is_truth else Fix("columns.id", (), {"columns.truth_id": name})
+    return DataError(f"{error} {remedy}", fix)
+
+
+def _truth_id_columns(scores: SampleTable, truth: Table, settings: SampleSettings) -> tuple[str, ...]:
+    """Return the columns that `truth_id` names, which stand for those of the scores' id, in order."""
+    if len(scores.id_columns) != len(settings.truth_id):
+        raise DataError(
+            f"{scores.table.name}: `truth_id` names {listed(settings.truth_id)}, so the scores need an id of "
+            f"{counted(len(settings.truth_id), 'column')} too. Name it with `columns: {{id: NAME}}`.",
+            Fix("columns.id"),
+        )
+    return tuple(_id_part(name, truth, "truth_id") for name in settings.truth_id)
+
+
+def _id_part(name: str, table: Table, role: str = "id") -> str:
     """Return one column of an id that has several."""
     if column := find_column(name, table):
         return column
-    raise missing_column_error(name, "columns: id", [table])
+    raise missing_column_error(name, f"columns: {role}", [table])
 
 
 def _assign_usual_column(role: str, table: Table, roles: Roles, classes: Collection[str]) -> None:
@@ -294,7 +319,8 @@ def used_columns(sample_table: SampleTable, settings: SampleSettings) -> set[str
     used = _columns_used_by_name(sample_table, settings)
     if PLACEHOLDER in sample_table.roles.get("label", ""):
         used |= label_columns(sample_table, settings).keys()
-    return used
+    label, schema = sample_table.roles.get("label", ""), sample_table.table.schema
+    return used | {column for column in schema if is_path_into(label, column) and schema[column].is_nested()}
 
 
 def _columns_used_by_name(sample_table: SampleTable, settings: SampleSettings) -> set[str]:

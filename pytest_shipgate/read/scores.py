@@ -23,8 +23,11 @@ from pytest_shipgate.read.columns import (
 )
 from pytest_shipgate.read.roles import SampleTable
 from pytest_shipgate.read.tables import Table
-from pytest_shipgate.stats.arrays import Floats
+from pytest_shipgate.stats.arrays import Bools, Floats
 from pytest_shipgate.text import counted, listed, quoted
+
+_BLANK_REMEDY = "set `blank_scores: unscored` so that it never fires, or `blank_scores: skip` to leave it out."
+_BLANK_FIX = Fix("blank_scores", ["unscored", "skip"])
 
 
 class LayoutSettings(NamedTuple):
@@ -32,7 +35,7 @@ class LayoutSettings(NamedTuple):
 
     class_names: Sequence[str] | None
     expected: Collection[str]  # the classes that the config names
-    positive: str | None
+    positives: Sequence[str]
     score_is_named: bool
     label_separator: str | None
     blanks_allowed: bool
@@ -51,12 +54,17 @@ def read_scores(
     Return the scores, whether any is negative, and how many were blank or NaN, which `blank_scores` may allow.
     `place` and `describe` name a score for a message.
 
-    >>> settings = LayoutSettings(None, (), None, False, None, blanks_allowed=True, lower_is_better=False)
+    >>> settings = LayoutSettings(None, (), (), False, None, blanks_allowed=True, lower_is_better=False)
     >>> scores, signed, blanks = read_scores(pl.Series(["0.9", ""]), str, settings)
     >>> scores.tolist(), signed, blanks
     ([0.9, -inf], False, 1)
     """
-    scores, blank = as_numbers(cells, place)
+    try:
+        scores, blank = as_numbers(cells, place, settings.blanks_allowed)
+    except DataError as unread:
+        if settings.blanks_allowed or cells.dtype != pl.String or not _only_words_are_odd(cells):
+            raise
+        raise DataError(f"{unread} If the model gave no score there, {_BLANK_REMEDY}", _BLANK_FIX) from None
     if settings.lower_is_better:
         scores = -scores
         scores[blank] = -np.inf
@@ -65,11 +73,10 @@ def read_scores(
         whose = describe(index) if describe else f"in {quoted(cells.name)}"
         return DataError(f"{place(index)}: the score {whose} is {problem}", *fixes)
 
-    unscored = Fix("blank_scores", ["unscored"])
     blanks = len(blank)
     if blanks and not settings.blanks_allowed:
-        remedy = "Fill it in, or set `blank_scores: unscored` so that it never fires."
-        raise error(int(blank[0]), f"blank or NaN ({counted(blanks, 'such cell')}). {remedy}", unscored)
+        remedy = f"Fill it in, or {_BLANK_REMEDY}"
+        raise error(int(blank[0]), f"blank or NaN ({counted(blanks, 'such cell')}). {remedy}", _BLANK_FIX)
 
     highest = scores.max(initial=-np.inf)  # NaN, if any score is
     if np.isnan(highest) and settings.blanks_allowed:
@@ -80,11 +87,26 @@ def read_scores(
     if np.isnan(highest) or highest == np.inf:
         index = int((np.isnan(scores) | (scores == np.inf)).argmax())
         if np.isnan(scores[index]):
-            remedy = "Fix what produced it, or set `blank_scores: unscored` so that it never fires."
-            raise error(index, f"NaN. {remedy}", unscored)
+            raise error(index, f"NaN. Fix what produced it, or {_BLANK_REMEDY}", _BLANK_FIX)
         best, worst = ("-inf", "+inf") if settings.lower_is_better else ("+inf", "-inf")
         raise error(index, f"{best}. Fix what produced it, or write {worst} for a pair that was not scored.")
     return scores, settings.lower_is_better or _has_negative_score(scores), blanks
+
+
+def _only_words_are_odd(cells: pl.Series) -> bool:
+    """Whether a column of text has numbers, and would be read if its words were blanks."""
+    try:
+        return len(as_numbers(cells, str, words_are_blank=True)[1]) < len(cells)
+    except DataError:
+        return False
+
+
+def blank_cells(cells: pl.Series, place: Callable[[int], str]) -> Bools:
+    """Mark the scores that are blank, NaN or a word. A -inf is no blank: it says that the class must not fire."""
+    scores, rows = as_numbers(cells, place, words_are_blank=True)
+    blank: Bools = np.isnan(scores)
+    blank[rows] = True
+    return blank
 
 
 def _has_negative_score(scores: Floats) -> bool:

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.config.settings import RANK
-from pytest_shipgate.dataset import Batch, Coded, Excerpt, Scores
+from pytest_shipgate.dataset import Batch, Blanks, Coded, Excerpt, Scores
 from pytest_shipgate.errors import DataError, Fix
 from pytest_shipgate.read.cells import MISSING_OR_NAN, as_numbers, as_text, flag_of, flatten
 from pytest_shipgate.read.columns import ranked_columns
 from pytest_shipgate.read.labels import match_by_case, name_indexes
 from pytest_shipgate.read.roles import SampleTable
-from pytest_shipgate.read.scores import LayoutSettings, read_scores, score_paths
+from pytest_shipgate.read.scores import LayoutSettings, blank_cells, read_scores, score_paths
 from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Floats, Ints, grouped
 from pytest_shipgate.text import listed, natural_key, quoted
@@ -58,7 +58,19 @@ def sparse_scores(
         first = first[index[classes.codes[first]] >= 0]
         return Excerpt(pairs.sample[first], index[classes.codes[first]], score[first])
 
-    return Scores("long", list(names), lambda: iter([batch]), pairs.columns, sample_table.roles["score"], excerpt)
+    def find_blanks() -> Blanks:
+        blank, size = blank_cells(pairs.cells, pairs.place), sample_table.size
+        listed_pairs, blank_pairs = (np.bincount(rows, minlength=size) for rows in (pairs.sample, pairs.sample[blank]))
+        unscored = (listed_pairs > 0) & (listed_pairs == blank_pairs)  # an empty list is an answer: no class fires
+        if RANK in shown:
+            unscored |= listed_pairs == 0
+        elif not sample_table.is_long:
+            unscored |= sample_table.table.cells(shown).is_null().to_numpy()
+        in_order = blank[order]
+        return Blanks(unscored, {name: sample[span][in_order[span]] for name, span in zip(names, spans, strict=True)})
+
+    shown = sample_table.roles["score"]
+    return Scores("long", list(names), lambda: iter([batch]), pairs.columns, shown, excerpt, blanks=find_blanks)
 
 
 def _spell_as_labels(pairs: _Pairs, labels: Sequence[str], names: Sequence[str] | None) -> Coded:
@@ -96,8 +108,11 @@ def _without_repeats(
         one, other = order[repeats], order[repeats + 1]
         conflict = score[one] != score[other]
         if column := sample_table.roles.get("correct"):
-            right = sample_table.table.coded(column).where(lambda value: flag_of(value) is True)
-            conflict |= right[one] != right[other]
+            verdicts = sample_table.table.coded(column)
+            codes = verdicts.renamed(
+                value if flag_of(value) is None else str(flag_of(value)) for value in verdicts.values
+            ).codes
+            conflict |= codes[one] != codes[other]
         if conflict.any():
             first, second = sorted(int(pair[conflict.argmax()]) for pair in (one, other))
             whose = (
@@ -190,7 +205,7 @@ def _nested_pairs(sample_table: SampleTable, blanks_allowed: bool, left_out: Cou
         raise _not_pairs_error(f"{table.name}: {problem}", table, column)
     pairs = _listed_pairs(table, items.struct.field(keys[0]), items.struct.field(keys[1]).alias(column), lengths)
     try:
-        as_numbers(pairs.cells.head(int(lengths[0])), pairs.place)
+        as_numbers(pairs.cells.head(int(lengths[0])), pairs.place, blanks_allowed)
     except DataError as error:  # the first object is a record of many things, and not of classes
         raise _not_pairs_error(str(error), table, column) from None
     return pairs

@@ -6,7 +6,7 @@ import hashlib
 import json
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import accumulate
@@ -31,13 +31,20 @@ from pytest_shipgate.read.files import (
     FoundFiles,
     LoadedFile,
     Request,
+    heading_of,
     is_part,
     is_unnamed,
     search_files,
     translate_errors,
 )
 from pytest_shipgate.read.json import read_json
-from pytest_shipgate.read.nested import add_path_columns, convert_printed_lists, convert_spark_vectors, paths_to_numbers
+from pytest_shipgate.read.nested import (
+    add_path_columns,
+    convert_printed_lists,
+    convert_spark_vectors,
+    is_path_into,
+    paths_to_numbers,
+)
 from pytest_shipgate.read.objects import hash_table, read_function
 from pytest_shipgate.read.text import read_delimited
 from pytest_shipgate.stats.arrays import Ints
@@ -97,10 +104,29 @@ class Table:
             total += Counter(part.left_out)
         return total
 
+    def refuse_repeats(self, used: Collection[str]) -> None:
+        """Refuse a heading that stands twice, if its column or a path into it is used."""
+        for part in self.parts:
+            for heading in filter(None, map(heading_of, filter(is_unnamed, part.schema))):
+                if heading in used or any(is_path_into(name, heading) and name in used for name in part.path_columns):
+                    raise DataError(
+                        f"{part.header_place or part.name}: the header has {quoted(heading)} twice. "
+                        "Rename or remove the repeated column."
+                    )
+
+    def with_blank_rows(self, filled: pl.DataFrame, locate: Callable[[int], str]) -> Table:
+        """Return this table with more rows at its end, which are blank but for the `filled` columns."""
+        blank = [pl.Series(name, dtype=pl.Null).clear(filled.height) for name in self.schema if name not in filled]
+        part = LoadedFile(self.name, filled.hstack(blank), filled.height, locate)
+        added = self._edges[-1] + np.arange(filled.height)
+        table = Table([*self.parts, part], None if self.rows is None else np.concatenate([self.rows, added]))
+        table.name, table.schema = self.name, self.schema
+        return table
+
     def take(self, rows: Ints) -> Table:
         """Return a table of some of these rows. Nothing is read yet."""
         taken = Table(self.parts, rows if self.rows is None else self.rows[rows])
-        taken.schema = self.schema
+        taken.name, taken.schema = self.name, self.schema
         return taken
 
     def head(self, count: int) -> Table:
@@ -408,13 +434,16 @@ def _folder_values(name: str) -> dict[str, str | None]:
 
 
 def _add_omitted_columns(parts: list[LoadedFile]) -> list[LoadedFile]:
-    """Add the blank columns that some JSON parts lack, since Spark writes no key for a null."""
-    if not all(part.omits_blanks for part in parts):
-        return parts
-    columns = {column: dtype for part in parts for column, dtype in part.schema.items()}
+    """Add the blank columns that some files lack: Spark writes no JSON key for a null, and a path may find none."""
+    omit_blanks = all(part.omits_blanks for part in parts)
+    columns: dict[str, pl.DataType] = {}
+    for part in parts:
+        schema = part.schema
+        columns |= {column: schema[column] for column in (schema if omit_blanks else part.path_columns)}
     completed = []
     for part in parts:
-        for column in [column for column in columns if column not in part.schema]:
+        schema = part.schema
+        for column in [column for column in columns if column not in schema]:
             part = part.with_column(column, pl.Series(dtype=columns[column]).clear(part.height))
         completed.append(part)
     return completed
