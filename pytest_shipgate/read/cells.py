@@ -22,8 +22,10 @@ MISSING_OR_NAN = (*MISSING, "nan")
 # Numbers as programs print them. 007 and 1.10 are not, and show that their column holds names.
 _PRINTED_NUMBER = r"^([-+]?(0|[1-9][0-9]*)([.,]0+|[.,][0-9]*[1-9])?|-?[0-9]\.[0-9]+[eE][-+][0-9]+)$"
 _THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+$"
-_MAY_BE_A_NUMBER = r"\p{N}|\u221e|^[-+]?(inf|infinity|true|false|yes|no|[tfyn]|"
+_MAY_BE_A_NUMBER = (
+    r"\p{N}|\u221e|^[-+]?(inf|infinity|true|false|yes|no|[tfyn]|"
     r"zero|one|two|three|four|five|six|seven|eight|nine|ten)\.?$"
+)
 _WORDS = {"1": True, "+1": True, "true": True, "yes": True, "0": False, "-1": False, "false": False, "no": False}
 _LETTERS = {"y": True, "n": False, "t": True, "f": False}
 # A letter is a flag only among its own kind: N and F are also classes of heartbeat.

@@ -388,7 +388,8 @@ def one_against_rest(
     if not positives:
         remedy = (
             f"With one score column, set `positive` to the label that it scores, among {listed(values)}, "
-            "or to a list of them; if it is the confidence of a predicted class, name that column with `columns: {class: NAME}`."
+            "or to a list of them; if it is the confidence of a predicted class, "
+            "name that column with `columns: {class: NAME}`."
         )
         fixes = Fix("positive", values), Fix("columns.class")
         check_flags(
