@@ -14,7 +14,7 @@ import polars as pl
 
 from pytest_shipgate.config.settings import PLACEHOLDER, RANK
 from pytest_shipgate.dataset import Coded
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.files import is_unnamed
 from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
@@ -119,6 +119,11 @@ def plain_columns(table: Table, columns: Iterable[str]) -> list[str]:
     return [column for column in columns if not table.schema[column].is_nested() and not is_unnamed(column)]
 
 
+def listed_columns(table: Table) -> str:
+    """List a table's columns for a message, without a word on which of them to take."""
+    return listed((column for column in table.schema if not is_unnamed(column)), 30)
+
+
 def has_fractions(table: Table, column: str) -> bool:
     """Whether a column's first cells are numbers, and not all whole."""
     return table.is_numeric(column) and bool(table.sample(column).str.contains("[.,]|[eE]-").any())
@@ -192,8 +197,8 @@ def separation_margin(group: Ints, groups: int, score: Floats, high: Bools) -> f
 def unclear_column_error(
     place: str, problem: str, role: str, candidates: Iterable[str], other_way: str = ""
 ) -> DataError:
-    """Return the error for a role that no column, or several columns, could play."""
+    """Return the error for a role that several columns could play, or that one of them may play unnamed."""
     names = [name for name in candidates if not is_unnamed(name)]
     choice = f" The candidates are {listed(names, 30)}." if names else ""
     message = f"{place}: {problem}{choice} Name it with `columns: {{{role}: NAME}}`{other_way}."
-    return DataError(message, Fix(f"columns.{role}", names))
+    return DataError(message)
