@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,15 +11,14 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.config.settings import PLACEHOLDER, RANK
-from pytest_shipgate.errors import DataError, Fix
-from pytest_shipgate.read.cells import are_flags, as_text
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.columns import (
     has_fractions,
+    listed_columns,
     look_like_folds,
     match_pattern,
     named_as_truth,
     named_like,
-    plain_columns,
     unclear_column_error,
     varies,
 )
@@ -178,13 +175,9 @@ def missing_column_error(name: str, key: str, tables: Iterable[Table]) -> DataEr
     """Return the error for a column that a key of the config names, and no table has."""
     tables = list(tables)
     columns = [column for table in tables for column in table.schema if not is_unnamed(column)]
-    role = key.removeprefix("columns: ")
-    # Without its key, a label or score is looked for afresh.
-    fixes = [Fix(f"columns.{role}", [None] if role in ("label", "score") else ())] if role != key else []
     return DataError(
         f"{' or '.join(table.name for table in tables)}: there is no column {quoted(name)}, which `{key}` names."
-        f"{did_you_mean(name, columns)} Use one of {listed(columns, 30)}.",
-        *fixes,
+        f"{did_you_mean(name, columns)} Use one of {listed(columns, 30)}."
     )
 
 
@@ -199,7 +192,7 @@ def find_roles(tables: list[Table], settings: SampleSettings) -> list[SampleTabl
         if len(tables) == 2 and list(tables[1].schema) == ["0"]:  # as pandas heads a column without a name
             found[1]["label"] = "0"
         if "label" not in found[-1]:
-            raise _no_label_error(tables, found[-1])
+            raise _no_label_error(tables)
 
     labels = () if "class" in found[0] else _plain_labels(tables[-1], found[-1].get("label"), settings)
     if "score" not in settings.columns and "prediction" not in found[0]:
@@ -254,8 +247,7 @@ def _missing_id_error(name: str, table: Table, is_truth: bool) -> DataError:
     """Return the error for an id that only one of the two files has."""
     error = missing_column_error(name, "columns: id", [table])
     remedy = "If the files call the id differently, `id` names it in the scores, and `truth_id` in the truth."
-    fix = Fix("columns.truth_id") if is_truth else Fix("columns.id", (), {"columns.truth_id": name})
-    return DataError(f"{error} {remedy}", fix)
+    return DataError(f"{error} {remedy}")
 
 
 def _truth_id_columns(scores: SampleTable, truth: Table, settings: SampleSettings) -> tuple[str, ...]:
@@ -263,8 +255,7 @@ def _truth_id_columns(scores: SampleTable, truth: Table, settings: SampleSetting
     if len(scores.id_columns) != len(settings.truth_id):
         raise DataError(
             f"{scores.table.name}: `truth_id` names {listed(settings.truth_id)}, so the scores need an id of "
-            f"{counted(len(settings.truth_id), 'column')} too. Name it with `columns: {{id: NAME}}`.",
-            Fix("columns.id"),
+            f"{counted(len(settings.truth_id), 'column')} too. Name it with `columns: {{id: NAME}}`."
         )
     return tuple(_id_part(name, truth, "truth_id") for name in settings.truth_id)
 
@@ -343,60 +334,25 @@ def label_columns(sample_table: SampleTable, settings: SampleSettings) -> dict[s
     return match_pattern(pattern, [column for column in sample_table.table.schema if column not in taken])
 
 
-def _no_label_error(tables: list[Table], roles: Roles) -> DataError:
+def _no_label_error(tables: list[Table]) -> DataError:
     """Return the error for a layer with no known label column. `tables` are the score table, then any truth table."""
-    table, alone = tables[-1], len(tables) == 1
+    table = tables[-1]
     if table.headerless:
         return DataError(
             f"{table.name}: it has no header, so it is read as a matrix of scores, and the true classes are missing. "
-            "Name their file with `truth`. If one of its columns holds them, name the columns with `header`.",
-            Fix("header" if _has_whole_column(table) else "truth"),
+            "Name their file with `truth`. If one of its columns holds them, name the columns with `header`."
         )
-    candidates = label_candidates(table, roles.values())
-    # What both files have is more likely what joins them.
-    candidates = [column for column in candidates if column not in tables[0].schema] or candidates
-    other_way = ", or name a separate `truth` file" if alone else ""
-    problem = f"no column is called {', '.join(LABEL_NAMES)}, so the true class is unknown."
-    if alone and (fix := _suggest_correct_column(table, roles, candidates)):
-        keys = f"correct: {quoted(fix.candidates[0])}, class: {quoted(fix.along['columns.class'])}"
-        return DataError(f"{table.name}: {problem} If rows are judged predictions, use `columns: {{{keys}}}`.", fix)
-    error = unclear_column_error(
-        table.name, problem, "label", _label_patterns(table, candidates) or candidates, other_way
+    message = (
+        f"{table.name}: no column is called {', '.join(LABEL_NAMES)}, so the true class is unknown. The columns are "
+        f"{listed_columns(table)}. Name it with `columns: {{label: NAME}}`, or a 0/1 column for each class with a "
+        'pattern such as "{class}" or "{class}_true".'
     )
-    return DataError(str(error), Fix("truth")) if alone and not candidates else error
-
-
-def _suggest_correct_column(table: Table, roles: Roles, candidates: list[str]) -> Fix | None:
-    """Suggest `correct` and `class`, for a column of predicted classes beside one of yes and no."""
-    plain = plain_columns(table, table.schema)
-    flags = [column for column in plain_columns(table, candidates) if are_flags(table.sample(column).unique())]
-    named = (c for c in plain if c.lower() == "class" or (named_like("prediction", c) and not has_fractions(table, c)))
-    if (predicted := roles.get("class") or next(named, None)) not in plain:
-        return None
-    certain = "class" in roles and flags == candidates and not are_flags(table.sample(roles["class"]).unique())
-    judged = flags if certain else [column for column in flags if named_like("correct", column)]
-    return Fix("columns.correct", judged, {"columns.class": predicted}) if judged else None
-
-
-def _label_patterns(table: Table, candidates: list[str]) -> list[str]:
-    """Return patterns such as `{class}_label`, which several columns of yes and no fit."""
-    word = "(?:label|true|truth|target|gt|y)"
-    shapes = [re.fullmatch(f"({word}_).+|.+(_{word})", c, re.IGNORECASE) for c in plain_columns(table, candidates)]
-    patterns = Counter(
-        f"{shape[1] or ''}{PLACEHOLDER}{shape[2] or ''}"
-        for shape in shapes
-        if shape and are_flags(table.sample(shape[0]).unique())
-    )
-    return [pattern for pattern, columns in patterns.items() if columns > 1]
-
-
-def _has_whole_column(table: Table) -> bool:
-    """Whether a column of a bare matrix holds only whole numbers, as labels would."""
-    cells = table.cells(next(iter(table.schema))).head(100)
-    if not isinstance(cells.dtype, pl.Array):
-        return False
-    columns = cells.arr.to_struct().struct.unnest().get_columns()
-    return any(not as_text(column).str.contains("[.,]").any() for column in columns[:10])
+    if len(tables) == 1:
+        message += (
+            " If rows are predictions that were marked right or wrong, use `columns: {correct: NAME, class: NAME}`. "
+            "If the truth is in another file, name it with `truth`."
+        )
+    return DataError(message)
 
 
 def label_candidates(table: Table, taken: Collection[str]) -> list[str]:
