@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.dataset import Ids
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import matching_values
-from pytest_shipgate.read.columns import has_fractions, holds_classes, look_like_folds, named_like, plain_columns
+from pytest_shipgate.read.columns import has_fractions, plain_columns
 from pytest_shipgate.read.roles import (
     SampleSettings,
     SampleTable,
@@ -26,7 +26,6 @@ from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
 WITHOUT_SCORES = "samples without a score"
-_FEW = 20  # values: so many may be folds or models, and more are things that were sampled
 
 
 def align_samples(tables: list[SampleTable], settings: SampleSettings, left_out: Counter[str]) -> list[SampleTable]:
@@ -34,10 +33,10 @@ def align_samples(tables: list[SampleTable], settings: SampleSettings, left_out:
 
     Samples that only the truth has come last.
     """
-    scores = _group_by_id(tables[0], tables[-1], tables[0].is_long)
+    scores = _group_by_id(tables[0], tables[0].is_long)
     if len(tables) == 1:
         return [scores]
-    truth = _group_by_id(tables[1], tables[1], tables[0].is_long)
+    truth = _group_by_id(tables[1], tables[0].is_long)
     if not scores.id_columns or not truth.id_columns:
         _check_lengths(scores, truth)
         if settings.columns.get("id", "").lower() != "none":
@@ -81,20 +80,18 @@ def _check_unscored(scores: SampleTable, truth: SampleTable, unscored: Bools, se
             "Score them, or set `blank_scores: unscored` so that they never fire and their classes count as missed. "
             "If they belong to another split, set `blank_scores: skip`."
         )
-        raise _missing_id_error(truth, scores, unscored, remedy, Fix("blank_scores", ["unscored", "skip"]))
+        raise _missing_id_error(truth, scores, unscored, remedy)
 
 
 def _unlabelled_ids_error(
     scores: SampleTable, truth: SampleTable, missing: Bools, settings: SampleSettings
 ) -> DataError:
-    """Return the error for ids that only the scores have. It offers to skip them only where that is safe."""
+    """Return the error for ids that only the scores have. It never offers a skip that drops the negatives."""
     negative = "If the truth lists only what is present, set `blank_labels: negative`."
     if settings.label_separator:  # skipping would also take every empty label for one that is not known
         return _missing_id_error(scores, truth, missing, f"Label them, or remove their scores. {negative}")
     remedy = f"Label them, or set `blank_labels: skip` to leave them out. {negative}"
-    if scores.is_long:  # its truth may list only what is present, so that skipping would hide errors
-        return _missing_id_error(scores, truth, missing, remedy)
-    return _missing_id_error(scores, truth, missing, remedy, Fix("blank_labels", ["skip", "negative"]))
+    return _missing_id_error(scores, truth, missing, remedy)
 
 
 def _reorder_samples(truth: SampleTable, position: Ints) -> SampleTable:
@@ -108,7 +105,7 @@ def _reorder_samples(truth: SampleTable, position: Ints) -> SampleTable:
     return replace(truth, table=truth.table.take(order))
 
 
-def _group_by_id(sample_table: SampleTable, truth: SampleTable, several_rows: bool) -> SampleTable:
+def _group_by_id(sample_table: SampleTable, several_rows: bool) -> SampleTable:
     """Assign each row to the sample of its id. Unless a sample may have `several_rows`, a repeated id is refused."""
     if not sample_table.id_columns:
         return sample_table
@@ -125,20 +122,17 @@ def _group_by_id(sample_table: SampleTable, truth: SampleTable, several_rows: bo
     if len(first) == len(ids):
         return sample_table
     if not several_rows:
-        raise _repeated_id_error(sample_table, owner, first, truth)
+        raise _repeated_id_error(sample_table, owner, first)
     return replace(sample_table, owner=owner[run], first=starts[first])
 
 
-def _missing_id_error(
-    sample_table: SampleTable, other: SampleTable, missing: Bools, remedy: str, *fixes: Fix
-) -> DataError:
+def _missing_id_error(sample_table: SampleTable, other: SampleTable, missing: Bools, remedy: str) -> DataError:
     """Return the error for ids that one table has and the other lacks."""
     sample = int(missing.argmax())
     return sample_table.by_sample.error(
         sample,
         f"id {quoted(sample_table.ids()[sample])} is missing from {other.table.name} "
         f"({counted(missing.sum(), 'such id')} in all). {remedy}",
-        *fixes,
     )
 
 
@@ -151,17 +145,12 @@ def _check_lengths(scores: SampleTable, truth: SampleTable) -> None:
         ]
     for name, size, truth_name, truth_size in pairs:
         if size != truth_size:
-            remedy = "export both again, or give both an `id` column."
-            fixes = []
-            if shared := _shared_key(scores, truth):
-                fixes.append(Fix("columns.id", [tuple(shared)]))
-                remedy = f"join them with `columns: {{id: {id_as_yaml(shared)}}}`."
-            elif abs(size - truth_size) == 1:
+            remedy = "export both again, or join them by the columns that name a sample: `columns: {id: NAME}`."
+            if abs(size - truth_size) == 1:
                 remedy += " One file may have a header that was taken for a row, or none."
             raise DataError(
                 f"{name} has {counted(size, 'row')} and {truth_name} has {truth_size:,}: the lengths are unequal from "
-                f"row {min(size, truth_size) + 1}. Rows are paired by position; {remedy}",
-                *fixes,
+                f"row {min(size, truth_size) + 1}. Rows are paired by position; {remedy}"
             )
 
 
@@ -173,7 +162,6 @@ def _check_order(scores: SampleTable, truth: SampleTable) -> None:
                 (ours != theirs).arg_true()[0],
                 f"{truth.table.name} has the values of {listed(columns)} in another order, and no id joins the "
                 f"files. Join them with `columns: {{id: {id_as_yaml(columns)}}}`, or by position with `id: none`.",
-                Fix("columns.id", [tuple(columns)]),
             )
 
 
@@ -348,55 +336,15 @@ def _drop_orphans(
     return stays if own is None else stays & own
 
 
-def _repeated_id_error(sample_table: SampleTable, owner: Ints, first: Ints, truth: SampleTable) -> DataError:
+def _repeated_id_error(sample_table: SampleTable, owner: Ints, first: Ints) -> DataError:
     """Return the error for an id that repeats in a file that should have one row for each."""
     row = int((first[owner] != np.arange(len(owner))).argmax())
-    remedy, fix = _repeated_id_remedy(replace(sample_table, owner=owner, first=first), truth)
     earlier = sample_table.table.place(int(first[owner[row]]))
     return sample_table.table.error(
-        row, f"id {quoted(sample_table.row_ids()[row])} is repeated from {earlier}. {remedy}", fix
+        row,
+        f"id {quoted(sample_table.row_ids()[row])} is repeated from {earlier}. "
+        "Remove the repeat, or say why there is one. For several models or repeats, pick one with `where`. If each row "
+        "scores one class, use `columns: {class: NAME}`. If it takes several columns to name a sample, list them all "
+        "under `id`. If the rows only belong together, use `columns: {group: NAME, id: none}`, and if these are folds, "
+        "`columns: {fold: NAME, id: none}`.",
     )
-
-
-def _repeated_id_remedy(sample_table: SampleTable, truth: SampleTable) -> tuple[str, Fix]:
-    """Guess why ids repeat, and return the advice with its fix."""
-    table, column = sample_table.table, sample_table.id_columns[0]
-    names = sample_table.ids().to_list() if sample_table.size <= 5 * _FEW else []
-    if names and all(named_like("variant", name) for name in names):
-        return _pick_one_variant(sample_table, column, {"columns.id": "none"})
-    if look_like_folds(column, names):
-        for other in plain_columns(table, table.schema):
-            if named_like("variant", other) and 1 < table.texts(other).n_unique() <= 5 * _FEW:
-                return _pick_one_variant(sample_table, other, {})
-        remedy = f"These look like folds: say so with `columns: {{fold: {quoted(column)}, id: none}}`."
-        return remedy, Fix("columns.fold", [column], {"columns.id": "none"})
-    taken = {*sample_table.id_columns, *sample_table.roles.values()}
-    others = [c for c in plain_columns(table, table.schema) if c not in taken and not has_fractions(table, c)]
-    parting = [other for other in others[:30] if surely_unique(combine_ids(table, [*sample_table.id_columns, other]))]
-    label = truth.roles.get("label", "")
-    labels = truth.table.coded(label).values if label in plain_columns(truth.table, truth.table.schema) else []
-    predicted = [c for c in parting if c.lower() == "class" or named_like("prediction", c)]
-    if predicted := predicted or [c for c in parting if holds_classes(table, c, labels)]:
-        remedy = f"If each row scores one class, name its column with `columns: {{class: {quoted(predicted[0])}}}`."
-        return remedy, Fix("columns.class", predicted)
-    if sample_table.table is not truth.table and (shared := [c for c in parting if c in truth.table.schema]):
-        parts = (*sample_table.id_columns, shared[0])
-        remedy = f"If it takes both to name a sample, use `columns: {{id: [{listed(parts)}]}}`."
-        return remedy, Fix("columns.id", [parts])
-    remedy = (
-        "Remove the repeat, or pick one model with `where`. If the rows only belong together, use "
-        "`columns: {group: NAME, id: none}`, and if these are folds, `columns: {fold: NAME, id: none}`."
-    )
-    for other in parting:
-        if len(values := table.texts(other).unique().sort()) <= _FEW:
-            return remedy, Fix("where", [f"{other}={value}" for value in values])
-    if sample_table.size <= _FEW:
-        return remedy, Fix("columns.fold", (), {"columns.id": "none"})
-    return remedy, Fix("columns.group", [column], {"columns.id": "none"})
-
-
-def _pick_one_variant(sample_table: SampleTable, column: str, along: dict[str, str]) -> tuple[str, Fix]:
-    """Advise `where`, for a file in which tuning or repeated cross-validation scored each sample many times."""
-    values = sample_table.table.texts(column).unique().sort()
-    remedy = f"The samples seem to be scored once for each {quoted(column)}: pick one with `where`."
-    return remedy, Fix("where", [f"{column}={value}" for value in values], along)
