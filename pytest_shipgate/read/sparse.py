@@ -11,15 +11,17 @@ import polars as pl
 
 from pytest_shipgate.config.settings import RANK
 from pytest_shipgate.dataset import Batch, Blanks, Coded, Excerpt, Scores
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import MISSING_OR_NAN, as_numbers, as_text, flag_of, flatten
 from pytest_shipgate.read.columns import ranked_columns
 from pytest_shipgate.read.labels import match_by_case, name_indexes
 from pytest_shipgate.read.roles import SampleTable
-from pytest_shipgate.read.scores import LayoutSettings, blank_cells, read_scores, score_paths
+from pytest_shipgate.read.scores import LayoutSettings, blank_cells, read_scores
 from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Floats, Ints, grouped
 from pytest_shipgate.text import listed, natural_key, quoted
+
+_NAME_A_PATH = "Name another column, or the path to a score inside this one, with `columns: {score: PATH}`."
 
 
 def sparse_scores(
@@ -124,8 +126,7 @@ def _without_repeats(
                 f"{pairs.place(second)}: {whose} has conflicting scores for class "
                 f"{quoted(pairs.classes.values[pairs.classes.codes[first]])}, here and at {pairs.place(first)}. Keep "
                 "one, or pick one model with `where`. For several detections in an image, use "
-                "`columns: {group: NAME, id: none}`.",
-                *(Fix("columns.group", [column], {"columns.id": "none"}) for column in sample_table.id_columns[:1]),
+                "`columns: {group: NAME, id: none}`."
             )
         left_out["exact repeats of an id, class and score"] = len(repeats)
         order, key = np.delete(order, repeats), np.delete(key, repeats)
@@ -188,7 +189,6 @@ def _nested_pairs(sample_table: SampleTable, blanks_allowed: bool, left_out: Cou
         raise table.error(
             cells.is_null().arg_true()[0],
             f"{quoted(column)} is blank. Fill it in, or set `blank_scores: unscored` so that this row never fires.",
-            Fix("blank_scores", ["unscored"]),
         )
     left_out["rows without scores, taken as unscored"] = cells.null_count()
     if "class" in sample_table.roles:
@@ -202,22 +202,13 @@ def _nested_pairs(sample_table: SampleTable, blanks_allowed: bool, left_out: Cou
     keys = next((pair for pair in (("label", "score"), ("key", "value")) if set(pair) <= set(fields)), None)
     if keys is None:
         problem = f"{quoted(column)} holds neither a {{class: score}} object nor a list of {{label, score}}."
-        raise _not_pairs_error(f"{table.name}: {problem}", table, column)
+        raise DataError(f"{table.name}: {problem} {_NAME_A_PATH}")
     pairs = _listed_pairs(table, items.struct.field(keys[0]), items.struct.field(keys[1]).alias(column), lengths)
     try:
         as_numbers(pairs.cells.head(int(lengths[0])), pairs.place, blanks_allowed)
     except DataError as error:  # the first object is a record of many things, and not of classes
-        raise _not_pairs_error(str(error), table, column) from None
+        raise DataError(f"{error} {_NAME_A_PATH}") from None
     return pairs
-
-
-def _not_pairs_error(problem: str, table: Table, column: str) -> DataError:
-    """Return the error for nested cells that hold no classes with scores."""
-    paths = score_paths(table, column)
-    remedy = f"If the score lies inside, name its path with `columns: {{score: PATH}}`: {listed(paths)}."
-    return DataError(
-        f"{problem} {remedy if paths else 'Name another column as the score.'}", Fix("columns.score", paths)
-    )
 
 
 def _parallel_pairs(table: Table, classes: pl.Series, scores: pl.Series) -> _Pairs:
