@@ -18,7 +18,7 @@ import polars as pl
 
 from pytest_shipgate.config.settings import FileSettings
 from pytest_shipgate.dataset import Coded
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.functions import split_function
 from pytest_shipgate.policy import model_hash
 from pytest_shipgate.read import limits
@@ -43,7 +43,6 @@ from pytest_shipgate.read.nested import (
     convert_printed_lists,
     convert_spark_vectors,
     is_path_into,
-    paths_to_numbers,
 )
 from pytest_shipgate.read.objects import hash_table, read_function
 from pytest_shipgate.read.text import read_delimited
@@ -139,9 +138,9 @@ class Table:
         part = bisect_right(self._edges, row) - 1
         return self.parts[part].locate(row - self._edges[part])
 
-    def error(self, row: int, message: str, *fixes: Fix) -> DataError:
+    def error(self, row: int, message: str) -> DataError:
         """Return an error about one row, which starts with its place."""
-        return DataError(f"{self.place(int(row))}: {message}", *fixes)
+        return DataError(f"{self.place(int(row))}: {message}")
 
     def files(self) -> Coded:
         """Return each row's file."""
@@ -200,16 +199,6 @@ class Table:
     def wraps_one_number(self, column: str) -> bool:
         """Whether each cell of a column is a list of one, which `as_numbers` reads as a number."""
         return holds_one_each(self.head(1000).cells(column)) and holds_one_each(self.cells(column))
-
-    def paths(self) -> list[str]:
-        """List the paths by which the numbers inside nested cells can be asked for."""
-        nested = [column for column, dtype in self.schema.items() if dtype.is_nested()]
-        return [
-            path
-            for column in nested
-            if column not in self.parts[0].derived
-            for path in paths_to_numbers(self.parts[0], column)
-        ]
 
     def sample(self, column: str) -> pl.Series:
         """Return the first cells of a column, as text."""
@@ -366,11 +355,7 @@ def explain_header_doubts(*tables: Table | None) -> Iterator[None]:
         doubts = [table.parts[0].doubt for table in tables if table and table.parts[0].doubt]
         if not doubts:
             raise
-        first, *others = (doubt.fixes[0] for doubt in doubts if doubt)
-        fix = first._replace(
-            along={other.key: "".join(map(str, other.candidates)) for other in others if other != first}
-        )
-        raise DataError(f"{' '.join(map(str, doubts))} As it was read, it fails: {error}", fix) from None
+        raise DataError(f"{' '.join(map(str, doubts))} As it was read, it fails: {error}") from None
 
 
 def read_file(request: Request) -> LoadedFile:
