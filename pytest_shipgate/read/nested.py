@@ -7,7 +7,6 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ from pytest_shipgate.files import without_repeats
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.cells import MISSING, flatten, refuse_huge_cells
 from pytest_shipgate.read.files import ExpectedColumns, LoadedFile
-from pytest_shipgate.read.header import is_number
 from pytest_shipgate.read.json import PAIRS_TYPE, series_from_values
 from pytest_shipgate.stats.arrays import Bools
 from pytest_shipgate.text import quoted
@@ -27,7 +25,6 @@ from pytest_shipgate.text import quoted
 Step = str | int  # a key, or a position that may count from the end
 _Nested = pl.Series | list[Any]  # a column's cells, as Polars or as Python holds them
 _STEP = re.compile(r"\.([^.\[\]]+)|\[(?:(-?[0-9]{1,9})|(\{class\}|\{k\}))\]")
-_MAX_OFFERED_PATHS = 30
 _CALL = r"(?:(?:np|numpy)\.[a-z]+[0-9]*_?|array|tensor|DenseVector)\("  # these only wrap a value
 _OPENING = re.compile(rf"\s*(?:{_CALL})?[\[{{]")
 _TOKEN = re.compile(rf"""'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"|{_CALL}|[\w.+=-]+|\S""")
@@ -204,24 +201,6 @@ def _pair_fields(dtype: pl.DataType) -> list[str] | None:
         fields = [field.name for field in dtype.inner.fields]
         return fields if fields in (["key", "value"], ["label", "score"]) else None
     return None
-
-
-def paths_to_numbers(file: LoadedFile, column: str) -> list[str]:
-    """List the paths to the numbers in a column's first cell, for a message to offer."""
-    first = file.objects[column][:1] if column in file.objects else file.select([column], 1).to_series().to_list()
-    return list(islice(_number_paths(column, first[0], depth=8), _MAX_OFFERED_PATHS)) if first else []
-
-
-def _number_paths(path: str, value: Any, depth: int) -> Iterator[str]:
-    """Yield the path to each number inside a value, down to `depth` levels."""
-    if isinstance(value, dict) and depth:
-        for key, item in value.items():
-            if parse_path(f".{key}") == [key]:
-                yield from _number_paths(f"{path}.{key}", item, depth - 1)
-    elif isinstance(value, list) and value and depth:
-        yield from _number_paths(f"{path}[0]", value[0], depth - 1)
-    elif isinstance(value, str | int | float) and is_number(str(value)):
-        yield path
 
 
 def read_literals(cells: pl.Series, place: Callable[[int], str]) -> list[Any]:
