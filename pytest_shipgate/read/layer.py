@@ -12,9 +12,9 @@ import numpy as np
 
 from pytest_shipgate.config.settings import ROLES, Source
 from pytest_shipgate.dataset import Batch, Dataset, Scores
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
-from pytest_shipgate.read.cells import are_flags, as_numbers
+from pytest_shipgate.read.cells import as_numbers
 from pytest_shipgate.read.columns import is_thresholded_score, unclear_column_error
 from pytest_shipgate.read.dense import column_scores, matrix_scores, wide_scores
 from pytest_shipgate.read.design import LabelledSamples, read_samples, select_samples, show_column, skip_samples
@@ -32,7 +32,7 @@ from pytest_shipgate.read.roles import (
     find_roles,
     used_columns,
 )
-from pytest_shipgate.read.scores import LayoutSettings, blank_cells, no_scores_error, predicted_columns, read_scores
+from pytest_shipgate.read.scores import LayoutSettings, blank_cells, no_scores_error, read_scores
 from pytest_shipgate.read.sparse import holds_pairs, sparse_scores
 from pytest_shipgate.read.tables import Table, explain_header_doubts, open_tables
 from pytest_shipgate.text import listed, natural_key, quoted
@@ -232,12 +232,11 @@ def _read_layout(
         elif table.schema[column].is_nested() and not _is_one_score(table, column, settings):
             found = matrix_scores(sample_table, labels, settings)
         else:
-            return _read_binary([sample_table, *tables[1:]], free, labels, settings)
+            return _read_binary([sample_table, *tables[1:]], labels, settings)
     if settings.positives:
         raise DataError(
             f"{table.name}: `positive` is for a file with one score, and this has scores for "
-            f"{listed(found.names, 5)}. Remove the key, or name one column with `columns: {{score: NAME}}`.",
-            Fix("positive", [None]),
+            f"{listed(found.names, 5)}. Remove the key, or name one column with `columns: {{score: NAME}}`."
         )
     return _Layout(found, labels.renamed(flags_as_classes(values, found.names)))
 
@@ -247,7 +246,7 @@ def _only_nested_column(sample_table: SampleTable, free: list[str], labels: Sequ
     nested = [column for column in free if sample_table.table.schema[column].is_nested()]
     if len(nested) == 1 and not sample_table.is_long:
         return nested[0]
-    raise no_scores_error(sample_table, free, labels)
+    raise no_scores_error(sample_table.table, labels)
 
 
 def _is_one_score(table: Table, column: str, settings: LayoutSettings) -> bool:
@@ -255,7 +254,7 @@ def _is_one_score(table: Table, column: str, settings: LayoutSettings) -> bool:
     return len(settings.class_names or ()) != 1 and table.wraps_one_number(column)
 
 
-def _read_binary(tables: list[SampleTable], free: list[str], labels: Labels, settings: LayoutSettings) -> _Layout:
+def _read_binary(tables: list[SampleTable], labels: Labels, settings: LayoutSettings) -> _Layout:
     """Read a file with one score per row, for one class against the rest."""
     table, column = tables[0].table, tables[0].roles["score"]
     if not table.is_numeric(column):
@@ -265,13 +264,6 @@ def _read_binary(tables: list[SampleTable], free: list[str], labels: Labels, set
             as_numbers(cells, table.place)  # a column of words alone holds no scores
     if len(tables) == 2:
         _refuse_predicted_labels(tables[0], tables[1], settings)
-    values = labels.coded.values
-    several = not settings.positives and len(values) > 2 and not are_flags(values)
-    if several and (predicted := predicted_columns(table, [other for other in free if other != column], values)):
-        problem = "there are several labels and one score, which may be the confidence of the predicted class."
-        raise unclear_column_error(
-            table.name, problem, "class", predicted, ", or set `positive` to the label that it scores"
-        )
     renamed, name = one_against_rest(labels, tables[-1].roles["label"], settings.positives, settings.class_names)
     return _Layout(column_scores(table, {column: name}, settings, "binary", column), labels.renamed(renamed))
 
