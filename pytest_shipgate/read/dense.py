@@ -10,10 +10,16 @@ import polars as pl
 
 from pytest_shipgate.config.settings import PLACEHOLDER
 from pytest_shipgate.dataset import Batch, Blanks, Excerpt, Scores, UnusedColumns
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.cells import are_flags, are_indexes, as_numbers, flatten, names_of
-from pytest_shipgate.read.columns import fitting_patterns, match_pattern, splits_a_word, unclear_column_error
+from pytest_shipgate.read.columns import (
+    fitting_patterns,
+    listed_columns,
+    match_pattern,
+    splits_a_word,
+    unclear_column_error,
+)
 from pytest_shipgate.read.files import USE_A_FUNCTION
 from pytest_shipgate.read.labels import Labels, flags_as_classes, match_by_case
 from pytest_shipgate.read.roles import USUAL_NAMES, SampleTable
@@ -174,14 +180,12 @@ def _check_labels(labels: Labels, classes: Sequence[str], named: bool) -> None:
     if values and not set(values) & set(classes) and not any(value.isdecimal() for value in values):
         raise DataError(
             f"{place}: the labels ({listed(values, 5)}) are not the matrix's classes ({listed(classes, 5)}). "
-            "Name its columns in order, with `class_names` (in Python, `classes`).",
-            Fix("class_names"),
+            "Name its columns in order, with `class_names` (in Python, `classes`)."
         )
     if classes[0] == "0" and "0" not in values and str(width) in values and are_indexes(values, width + 1):
         raise DataError(
             f"{place}: the labels run from 1 to {width}, and the matrix's columns count from 0. "
-            f"Name the columns with `class_names: [1, ..., {width}]` (in Python, `classes`).",
-            Fix("class_names", [tuple(str(number + 1) for number in range(width))]),
+            f"Name the columns with `class_names: [1, ..., {width}]` (in Python, `classes`)."
         )
     # A label far past columns that all have theirs, such as 255, marks rows and shifts no column.
     beyond = [value for value in values if value.isdecimal() and value not in classes]
@@ -189,8 +193,7 @@ def _check_labels(labels: Labels, classes: Sequence[str], named: bool) -> None:
         raise DataError(
             f"{place}: the matrix has {counted(width, 'column')}, and the labels are {listed(values)}. A model has no "
             "column for a class that it was not trained on, so the columns may be shifted. Name the class of each, "
-            "in order, with `class_names` (in Python, `classes`).",
-            Fix("class_names"),
+            "in order, with `class_names` (in Python, `classes`)."
         )
 
 
@@ -211,7 +214,8 @@ def wide_scores(
     fitting = match_pattern(pattern, plain)
     classes = _classes_of_columns(fitting, numeric, pattern, pattern_given, labels, settings)
     if not classes:
-        raise unclear_column_error(table.name, f"no column of numbers fits {quoted(pattern)}.", "score", plain)
+        problem = f"no column of numbers fits {quoted(pattern)}. The columns are {listed_columns(table)}."
+        raise unclear_column_error(table.name, problem, "score", [])
     if not pattern_given:
         others = [c for c in free if c not in classes and (c in numeric or table.schema[c].is_nested())]
         scored = list(classes.values())
@@ -228,8 +232,7 @@ def wide_scores(
             f'If so, take them with `columns: {{score: "{pattern}"}}`, or name them under `classes`. If they are '
             "other numbers, list the model's classes under `class_names`."
         )
-    fixes = Fix("columns.score", [pattern]), Fix("class_names")
-    return scores._replace(unused_score_columns=_unused_score_columns(table, unused, settings, remedy, *fixes))
+    return scores._replace(unused_score_columns=_unused_score_columns(table, unused, settings, remedy))
 
 
 def _classes_of_columns(
@@ -283,7 +286,8 @@ def _refuse_a_poor_guess(
         problem = "hold only 0 and 1, as a copy of the truth would"
     else:
         return
-    raise unclear_column_error(table.name, f"the columns {quoted(pattern)} {problem}.", "score", [*others, pattern])
+    problem = f"the score is unclear, since the columns {quoted(pattern)} {problem}. The others are {listed(others)}."
+    raise unclear_column_error(table.name, problem, "score", [])
 
 
 def _other_spellings(labels: Sequence[str], names: Sequence[str] | None) -> dict[str, str]:
@@ -331,7 +335,7 @@ def _infer_pattern(table: Table, numeric: list[str], labels: Sequence[str], name
 
 
 def _unused_score_columns(
-    table: Table, columns: list[str], settings: LayoutSettings, remedy: str, *fixes: Fix
+    table: Table, columns: list[str], settings: LayoutSettings, remedy: str
 ) -> UnusedColumns | None:
     """Describe the columns of numbers that were left out, and may hold the scores of further classes."""
 
@@ -342,7 +346,7 @@ def _unused_score_columns(
             return np.empty(0)
         return np.where(np.isfinite(values), -values if settings.lower_is_better else values, -np.inf)
 
-    return UnusedColumns(columns, read, remedy, fixes) if columns else None
+    return UnusedColumns(columns, read, remedy) if columns else None
 
 
 def _refuse_repeated_classes(names: Sequence[str], columns: Sequence[str], place: str) -> None:
