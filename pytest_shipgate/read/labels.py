@@ -13,7 +13,7 @@ import polars as pl
 
 from pytest_shipgate.config.settings import PLACEHOLDER
 from pytest_shipgate.dataset import Coded, Truth
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import (
     are_flags,
     are_indexes,
@@ -184,17 +184,12 @@ def _listed_labels(cells: LabelCells, table: Table, column: str, settings: Sampl
 
 
 def _read_label_flags(
-    coded: Coded,
-    place: Callable[[int], str],
-    column: str,
-    settings: SampleSettings,
-    remedy: str = _CORRECT_IT,
-    *fixes: Fix,
+    coded: Coded, place: Callable[[int], str], column: str, settings: SampleSettings, remedy: str = _CORRECT_IT
 ) -> tuple[Bools, Bools, Bools]:
     """Return three masks: the cells that say yes, the blank ones, and those whose label is not known."""
     stated = _values_meant_by(settings.unlabelled, coded.values)
     known = coded.renamed("" if value in stated else value for value in coded.values)
-    check_flags(known, place, column, remedy, *fixes)
+    check_flags(known, place, column, remedy)
     blank = coded.where(lambda value: is_missing(value) and value not in stated)
     return known.where(lambda value: flag_of(value) is True), blank, _unknown(coded, blank, settings)
 
@@ -282,12 +277,11 @@ def _read_verdicts(table: Table, column: str, settings: SampleSettings) -> tuple
     coded = table.coded(column)
     if not settings.positives:
         remedy = f"List the words that mean right under `positive`, among {listed(coded.values)}."
-        return _read_label_flags(coded, table.place, column, settings, remedy, Fix("positive", coded.values))
+        return _read_label_flags(coded, table.place, column, settings, remedy)
     if not (right := _values_meant_by(settings.positives, coded.values)):
         raise DataError(
             f"{table.name}: no cell of {quoted(column)} is {listed(settings.positives)}. Set `positive` to the words "
-            f"that mean right, among {listed(coded.values)}.",
-            Fix("positive", coded.values),
+            f"that mean right, among {listed(coded.values)}."
         )
     blanks = _blank_spellings(set(coded.values), settings) - right
     blank = coded.where(blanks.__contains__) & ~_is_unlabelled(coded, settings)
@@ -391,10 +385,7 @@ def one_against_rest(
             "or to a list of them; if it is the confidence of a predicted class, "
             "name that column with `columns: {class: NAME}`."
         )
-        fixes = Fix("positive", values), Fix("columns.class")
-        check_flags(
-            labels.coded, lambda pair: labels.place_of(values[labels.coded.codes[pair]]), column, remedy, *fixes
-        )
+        check_flags(labels.coded, lambda pair: labels.place_of(values[labels.coded.codes[pair]]), column, remedy)
         renamed = ["positive" if flag_of(value) else "negative" for value in values]
         return renamed, "positive"
     meant = _values_meant_by(positives, values)
@@ -421,8 +412,7 @@ def name_indexes(values: Sequence[str], names: Sequence[str], place_of: Callable
         raise DataError(
             f"{place_of(odd)}: the class {odd} has no name among {counted(len(names), 'class name')}, "
             "which count from 0. Add the name, or correct the class. "
-            "If it means not known, list it under `unlabelled`.",
-            Fix("unlabelled", [odd]) if odd.startswith("-") else Fix("class_names"),
+            "If it means not known, list it under `unlabelled`."
         )
     return spelt
 
