@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.dataset import Coded
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.stats.arrays import Floats, Ints
 from pytest_shipgate.text import quoted
@@ -263,22 +263,20 @@ def are_flags(values: Iterable[str], letters: bool = True) -> bool:
     return words <= _WORDS.keys() or (letters and any(words <= kind for kind in _KINDS))
 
 
-def check_flags(coded: Coded, place: Callable[[int], str], column: str, remedy: str, *fixes: Fix) -> None:
+def check_flags(coded: Coded, place: Callable[[int], str], column: str, remedy: str) -> None:
     """Refuse a column that holds anything but flags and blanks, or both 0 and -1."""
     if not are_flags(coded.values):
         odd = [value for value in coded.values if not are_flags([value], letters=False)]
         value = next((value for value in odd if flag_of(value) is None), odd[0])
         raise DataError(
             f"{place(coded.first(value))}: {quoted(value)} in {quoted(column)} is not one of 0/1, -1/+1, "
-            f"true/false or yes/no. {remedy}",
-            *fixes,
+            f"true/false or yes/no. {remedy}"
         )
     if "0" in coded.values and "-1" in coded.values:
         rarer = min(("-1", "0"), key=lambda value: int((coded.codes == coded.values.index(value)).sum()))
         raise DataError(
             f"{place(coded.first(rarer))}: {quoted(column)} holds both 0 and -1, and one of them may mean "
-            f"unlabelled. If so, list it under `unlabelled`. {remedy}",
-            Fix("unlabelled", ["-1", "0"]),
+            f"unlabelled. If so, list it under `unlabelled`. {remedy}"
         )
 
 
