@@ -13,7 +13,7 @@ import polars as pl
 
 from pytest_shipgate.config.keys import MAX_FOLDS
 from pytest_shipgate.dataset import Coded, Samples
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.cells import are_flags, as_numbers, as_text, compact_codes, encode, is_missing
 from pytest_shipgate.read.columns import find_label_separator, plain_columns
@@ -96,14 +96,10 @@ def _blank_label_error(labels: Labels) -> DataError:
         remedy = (
             f"If the labels list several classes, and a blank means none, set `label_separator: {quoted(separator)}`."
         )
-        return DataError(
-            f"{problem} {remedy} If it means not known, set `blank_labels: skip` too.",
-            Fix("label_separator", [separator]),
-        )
+        return DataError(f"{problem} {remedy} If it means not known, set `blank_labels: skip` too.")
     return DataError(
         f'{problem} Fill it in. If a blank means "not this class", set `blank_labels: negative`. If it means '
-        "not known, set `blank_labels: skip` to leave such rows out.",
-        Fix("blank_labels", ["negative", "skip"]),
+        "not known, set `blank_labels: skip` to leave such rows out."
     )
 
 
@@ -205,8 +201,7 @@ def read_samples(labelled: LabelledSamples, settings: SampleSettings) -> Samples
     if settings.sampled_by == "score" and labelled.weights is None:
         raise DataError(
             f"{rows.name}: rows that were `sampled_by` score need weights, or the figures are not production's. "
-            "Name them with `columns: {weight: NAME}` (in Python, `weights`).",
-            Fix("columns.weight"),
+            "Name them with `columns: {weight: NAME}` (in Python, `weights`)."
         )
     folds, given = _read_folds(tables, settings, groups, hash_keys)
     # Counted rows are totals, which no longer say what each group added.
@@ -298,9 +293,7 @@ def _read_folds(
     """
     given, name = _given_folds(tables, settings), tables[0].table.name
     if given is None and any("count" in sample_table.roles for sample_table in tables):
-        raise DataError(
-            f"{name}: rows with a `count` cannot be dealt into folds. Add a `fold` column.", Fix("columns.fold")
-        )
+        raise DataError(f"{name}: rows with a `count` cannot be dealt into folds. Add a `fold` column.")
     folds = given or encode(pl.Series(hashing.fold_of(keys(), settings.fold_count)), lambda _: None)
     if len(folds.values) < 2:
         problem = (
@@ -310,7 +303,7 @@ def _read_folds(
         if settings.folds == "files" or given is None:
             raise DataError(f"{problem} {'Give at least two files.' if given else 'Give more rows, or more groups.'}")
         remedy = "Give scores from every fold, or let the gate make folds: `columns: {fold: none}`."
-        raise DataError(f"{problem} {remedy}", Fix("columns.fold", ["none"]))
+        raise DataError(f"{problem} {remedy}")
     folds = _in_natural_order(folds)
     if given and groups is not None:
         _refuse_straddling(groups, folds)
@@ -370,5 +363,4 @@ def _refuse_straddling(groups: _Groups, folds: Coded) -> None:
             f"group {quoted(name)} straddles folds: it is in {here} here and in {there} at "
             f"{table.place(int(first[row]))}, so held-out rows would not be new. Make the folds by group, "
             "or let the gate make them: `columns: {fold: none}`.",
-            Fix("columns.fold", ["none"]),
         )
