@@ -21,7 +21,7 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.config.settings import RANK
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.functions import split_function
 from pytest_shipgate.read import limits
 from pytest_shipgate.text import composed, did_you_mean, natural_key, printable, quoted
@@ -108,8 +108,7 @@ def _refuse_nul_bytes(content: bytes, request: Request) -> None:
     if at >= 0:
         raise DataError(
             f"{_line_at(content, at, request)}: this line holds NUL bytes, which text does not. If a crash or a full "
-            "disk left them, rows are lost: export the file again. If it is UTF-16, set the layer's `encoding`.",
-            Fix("encoding", ["utf-16-le", "utf-16-be"]),
+            "disk left them, rows are lost: export the file again. If it is UTF-16, set the layer's `encoding`."
         )
 
 
@@ -120,8 +119,7 @@ def _to_utf8(content: bytes, request: Request) -> bytes:
     except UnicodeDecodeError as error:
         raise DataError(
             f"{_line_at(content, error.start, request)}: this is not {request.encoding or 'UTF-8'} text. Save it as "
-            "UTF-8, or set the layer's `encoding` (Windows programs often write cp1252 or utf-16).",
-            Fix("encoding", ["cp1252", "utf-16"]),
+            "UTF-8, or set the layer's `encoding` (Windows programs often write cp1252 or utf-16)."
         ) from None
     return text.encode() if request.encoding else content
 
