@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.files import EmptyFileError, LoadedFile, Request, clean_column_names, heading_of
 from pytest_shipgate.stats.arrays import Ints
@@ -137,9 +137,7 @@ def _stated_header(filled: dict[int, list[str]], width: int, request: Request, p
     if not any(len(names) <= len(record) and not any(record[len(names) :]) for record in filled.values()):
         raise DataError(
             f"{place(index)}: the rows have {counted(width, 'field')}, and `{request.header_key}` names {len(names)}. "
-            "Name every column, in order; or set `separator`, if the rows were split wrongly.",
-            Fix(request.header_key),
-            Fix("separator"),
+            "Name every column, in order; or set `separator`, if the rows were split wrongly."
         )
     is_written = [cell.lower() for cell in filled[index]] == [name.lower() for name in names]
     return Header(index + 1 if is_written else index, names, sum(other < index for other in filled))
@@ -159,12 +157,11 @@ def _header_doubt(names: list[str], body: list[list[str]], request: Request, pla
     if _headings_look_like_data(names, body, request):
         return DataError(
             f"{place}: this file seems to have no header, since {quoted(' '.join(names), 60)} looks like data. "
-            f"Name its {counted(len(names), 'column')} in order, with `{key}: [NAME, ...]`.",
-            Fix(key),
+            f"Name its {counted(len(names), 'column')} in order, with `{key}: [NAME, ...]`."
         )
     if spaced:
         message = f"{place}: this file was read as one column. If spaces part its columns, set `separator: space`."
-        return DataError(message, Fix("separator", ["space"]))
+        return DataError(message)
     return None
 
 
