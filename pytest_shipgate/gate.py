@@ -20,6 +20,7 @@ from pytest_shipgate.measure.cascade import Routes, grade_as_deployed
 from pytest_shipgate.measure.firing import mask_scores, refuse_flattering, with_tracked
 from pytest_shipgate.measure.layer import measure_layer, measure_snapshots
 from pytest_shipgate.measure.one_class import ReportNeeds, Tracking
+from pytest_shipgate.measure.origin import origin_of
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.layer import read_layer
 from pytest_shipgate.results import GateResult, LayerResult
@@ -124,6 +125,7 @@ def judge_layer(
         windows = reference.windows(layer.name)
         tracking = Tracking(reference.adopting, adoption.behind, adoption.keepable, windows=windows)
     outcome = measure_layer(layer, served, routed, needs, tracking, progress)
+    outcome = replace(outcome, origin=origin_of(layer, data, tracked=reference is not None))
     outcome, deployed = grade_as_deployed(outcome, layer, data, cascade, progress)
     if at_ref := reference and reference.layer_at_ref(layer.name):
         outcome = replace(outcome, rerouting=cascade.rerouting(layer, data, at_ref.after))
@@ -131,8 +133,7 @@ def judge_layer(
         outcome = replace(
             outcome,
             cut_off=not cascade.ships(layer.after),
-            unknown_upstream=cascade.unknown_upstream(layer, data),
-            unscored_labels=cascade.unscored_labels(layer, served),
+            misreadings=[*outcome.misreadings, *cascade.gaps(layer, data, served)],
         )
     if reference is not None:
         outcome = mark_kept_and_behind(mark_stale(outcome, layer, reference), layer, reference)

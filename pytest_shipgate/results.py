@@ -225,8 +225,6 @@ class LayerResult:
     routed: int | None = None  # the rows that reach it, in a cascade
     cut_off: bool = False  # whether the policy leaves out a class on the way to it
     rerouting: Rerouting | None = None
-    unknown_upstream: int = 0  # its rows that the layer before it lacks
-    unscored_labels: list[str] = field(default_factory=list)  # those that are meant for it, and are not gated
     coverage: Coverage | None = None
     origin: Origin | None = None
     not_shipped: list[str] = field(default_factory=list)

@@ -18,10 +18,19 @@ ChangeState = Literal["same", "improved", "dropped", "new", "removed", "settings
 
 
 class Origin(NamedTuple):
-    """The hashes of a layer's model and of its score files."""
+    """The hashes of a layer's model and of its scores."""
 
     model: str
-    scores: str | None  # None where a test feeds the layer
+    scores: str | None  # of the files' bytes; None where a test feeds the layer
+    values: str | None = None  # of the scores themselves; formats 1 and 2 lack it
+    model_aliases: tuple[str, ...] = ()  # what older baselines may have as today's `model`; never stored
+
+    def has_model_of(self, stored: Origin) -> bool:
+        return stored.model in (self.model, *self.model_aliases)
+
+    def has_scores_of(self, stored: Origin) -> bool:
+        same_files = self.scores is not None and self.scores == stored.scores
+        return same_files or (self.values is not None and self.values == stored.values)
 
 
 class Mark(NamedTuple):

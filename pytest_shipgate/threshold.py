@@ -67,6 +67,16 @@ def shortened(threshold: float) -> float:
     return threshold.shortest if isinstance(threshold, Threshold) else threshold
 
 
+def is_rounding_of(short: float, threshold: float) -> bool:
+    """Say whether a number is a threshold, rounded up or down to some digit.
+
+    >>> is_rounding_of(0.83, 0.83917), is_rounding_of(0.82, 0.83917)
+    (True, False)
+    """
+    exact = Decimal(repr(float(threshold)))
+    return short == threshold or any(short == float(way.plus(exact)) for ways in _ROUNDINGS.values() for way in ways)
+
+
 def safe(threshold: float | None) -> str:
     """Format a threshold so that it is safe to copy into a service."""
     return DASH if threshold is None else repr(shortened(threshold)).removesuffix(".0")

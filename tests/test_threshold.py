@@ -119,3 +119,11 @@ def test_a_threshold_copied_from_a_report_decides_as_the_gate_did(project, shift
     printed = re.search(r"positive pass 90% 300 (\S+)", run.text)[1]
     assert (score >= float(printed)).tolist() == (score >= run.classes["positive"]["threshold"]).tolist()
     assert f"| {printed} |" in project.read("gate.md")
+
+
+def test_counted_rows_are_floored_so_their_policy_stays_on_the_grid(project):
+    rows = [f"{fold},{label},{score},100" for fold in range(5) for label, score in ((1, 0.75), (0, 0.5))]
+    project.write("s.csv", "\n".join(["fold,label,score,n", *rows]))
+    project.write("shipgate.yaml", "layers: {m: {scores: s.csv, columns: {count: n}, precision: 0.9}}")
+    project.run("--shipgate-report=policy:policy.json")
+    assert load_policy("policy.json").thresholds("m") == {"positive": 0.749999}

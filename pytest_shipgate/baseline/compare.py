@@ -214,24 +214,25 @@ def mark_stale(facts: LayerResult, layer: Layer, reference: Reference) -> LayerR
         classes.append(result.with_measured(snapshot=snapshot)._replace(stale=stale_origin is not None))
     notes = list(facts.notes)
     recorded = _recorded_origin(facts.name, reference.working or reference.stored)
-    if facts.origin and facts.origin.scores and recorded != facts.origin and not (stale_origin or reference.updating):
+    is_recorded = origin and recorded and origin.has_model_of(recorded) and origin.has_scores_of(recorded)
+    if origin and not (is_recorded or stale_origin or reference.updating):
         notes.append(_HASHES_NOTE)
     return replace(facts, classes=classes, notes=notes)
 
 
 def _recorded_origin(layer: str, baseline: Baseline) -> Origin | None:
-    """Return the hashes that a baseline has of a layer's model and score files."""
+    """Return the hashes that a baseline has of a layer's model and scores."""
     return next((snapshot.origin for snapshot in baseline.get(layer, {}).values()), None)
 
 
 def _stale_origin(facts: LayerResult, reference: Reference) -> Origin | None:
-    """Return the recorded hashes, if they are those of today's score files and of another model."""
+    """Return the recorded hashes, if they are those of today's scores and of another model."""
     now = facts.origin
-    if now is None or now.scores is None:
+    if now is None:
         return None
     for baseline in (reference.stored, reference.working or {}):
         before = _recorded_origin(facts.name, baseline)
-        if before is not None and before.scores == now.scores and before.model != now.model:
+        if before is not None and now.has_scores_of(before) and not now.has_model_of(before):
             return before
     return None
 

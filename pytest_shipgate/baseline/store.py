@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 import sys
@@ -17,15 +18,20 @@ from pytest_shipgate.stats.goals import RATES
 from pytest_shipgate.stats.paired import DEGREES
 from pytest_shipgate.stats.ranking import NO_WINDOW, Replicated, Window
 from pytest_shipgate.text import natural_key, quoted
-from pytest_shipgate.threshold import Threshold, shortened
+from pytest_shipgate.threshold import Threshold, is_rounding_of, shortened
 
 REWRITE = "Restore it from git, or write it again with `pytest --shipgate-update`."
+_NOT_FIGURES = ("behind", "shipped", "settings", "checksum")  # an edit to any of the first three takes effect
 
 Baseline = dict[str, dict[str, Snapshot]]  # by layer, then by class
 
 
 class NewerFormatError(ShipgateError):
     """A file from a later release, which must be neither read nor overwritten."""
+
+
+class _EditedError(Exception):
+    """A class's figures are each valid, and do not belong together."""
 
 
 def baseline_of(result: GateResult) -> Baseline:
@@ -48,7 +54,7 @@ def dump_baseline(baseline: Baseline) -> str:
         classes = baseline[layer]
         layers[layer] = {name: _dump_class(classes[name]) for name in sorted(classes, key=natural_key)}
         if origin := next(iter(classes.values())).origin:
-            models[layer] = {"model": origin.model, "scores": origin.scores}
+            models[layer] = {"model": origin.model, "scores": origin.scores, "values": origin.values}
     document: dict[str, Any] = {"format": FORMAT}
     if is_adopted(baseline):
         document["adopted"] = True
@@ -73,7 +79,13 @@ def _dump_class(snapshot: Snapshot) -> dict[str, Any]:
     if snapshot.mark:
         entry["mark"] = _dump_figures(snapshot.mark)
         entry["mark_replicates"] = _dump_replicates(snapshot.mark)
-    return entry
+    return entry | {"checksum": _checksum(entry)}
+
+
+def _checksum(entry: dict[str, Any]) -> str:
+    """Hash a class's figures, however a formatter has laid them out. They were measured together, and hold only so."""
+    figures = json.loads(json.dumps({key: entry[key] for key in entry if key not in _NOT_FIGURES}), parse_int=float)
+    return hashlib.sha256(json.dumps(figures, sort_keys=True).encode()).hexdigest()[:8]
 
 
 def _dump_figures(figures: Mark) -> dict[str, Any]:
@@ -122,6 +134,11 @@ def parse_baseline(data: bytes, name: str, remedy: str = REWRITE) -> Baseline:
         for class_name, entry in classes.items():
             try:
                 snapshot = _parse_class(entry, document["format"], _parse_origin(document.get("models", {}).get(layer)))
+            except _EditedError:
+                raise ConfigError(
+                    f"{name}: it is corrupt at {quoted(layer)} / {quoted(class_name)}, whose figures do not belong "
+                    f"together, as after an edit by hand. {remedy}"
+                ) from None
             except (AttributeError, KeyError, TypeError, ValueError):
                 raise ConfigError(
                     f"{name}: it is corrupt at {quoted(layer)} / {quoted(class_name)}. {remedy}"
@@ -158,13 +175,14 @@ def _parse_document(data: bytes, name: str, remedy: str) -> dict[str, Any]:
 
 def _parse_origin(entry: Any) -> Origin | None:
     """Parse a layer's entry under `models`."""
-    return None if entry is None else Origin(entry["model"], entry["scores"])
+    return None if entry is None else Origin(entry["model"], entry["scores"], entry.get("values"))
 
 
 def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
     """Parse one class's entry. A damaged one raises whichever built-in error it leads to."""
-    figures = _parse_figures(entry, entry["replicates"], version)
-    mark = _parse_figures(entry["mark"], entry["mark_replicates"], version) if "mark" in entry else None
+    allowed = _tracked_keys(entry["settings"], version)
+    figures = _parse_figures(entry, entry["replicates"], version, allowed)
+    mark = _parse_figures(entry["mark"], entry["mark_replicates"], version, allowed) if "mark" in entry else None
     window = Window(**entry["window"]) if "window" in entry else NO_WINDOW
     settings, behind, degrees = entry["settings"], entry.get("behind", False), entry.get("degrees", DEGREES)
     valid = (
@@ -173,13 +191,15 @@ def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
         and isinstance(entry.get("shipped", False), bool)
         and type(degrees) is int
         and 1 <= degrees <= DEGREES
-        and list(figures.tracked) in _tracked_keys(settings, version)
         and (mark is None or (list(mark.tracked) == list(figures.tracked) and mark.held_out.tp + mark.held_out.fn))
         and ("window" in entry) == ("near" in figures.tracked)
         and ("window" not in entry or (0 <= window.rate <= 1 and 0 < window.error < 2))
     )
     if not valid:
         raise ValueError
+    intact = entry["checksum"] == _checksum(entry) if version > 2 else _figures_agree(entry, figures)
+    if not intact:
+        raise _EditedError
     return Snapshot(
         **figures._asdict(),
         settings=settings,
@@ -193,6 +213,25 @@ def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
     )
 
 
+def _figures_agree(entry: Any, figures: Mark) -> bool:
+    """Whether the figures of a format without checksums could have been measured together."""
+    counts, threshold = figures.held_out, entry["threshold"]
+    rates = {"recall": counts.recall, "precision": counts.precision}
+    if any(entry[key] != _round_rate(rate) for key, rate in rates.items()):
+        return False
+    if threshold is not None and not is_rounding_of(entry.get("shown_as", threshold), threshold):
+        return False
+    for key, (value, replicates) in figures.tracked.items():
+        if key in rates:
+            if abs(value - (rates[key] or 0.0)) > 1e-4:
+                return False
+        else:  # a figure on all rows lies among those on its half samples, but for their bias
+            bias = (max(replicates) - min(replicates)) / 2 + 0.01
+            if not min(replicates) - bias <= value <= max(replicates) + bias:
+                return False
+    return True
+
+
 def _tracked_keys(settings: dict[str, Any], version: int) -> list[list[str]]:
     """List the sets of figures that a class may have in a format."""
     if version == FORMAT:
@@ -200,7 +239,7 @@ def _tracked_keys(settings: dict[str, Any], version: int) -> list[list[str]]:
     return [["recall"]] if version == 1 else [["ranking"], ["recall", "precision"]]
 
 
-def _parse_figures(entry: Any, replicates: Any, version: int) -> Mark:
+def _parse_figures(entry: Any, replicates: Any, version: int, allowed: list[list[str]]) -> Mark:
     """Parse the fields that a class and its mark both have."""
     rows = entry["held_out"] if version > 1 else entry["held_out"] | {"tn": 0}
     weights = {name: entry["weights"][name] for name in OUTCOMES} if "weights" in entry else None
@@ -208,8 +247,10 @@ def _parse_figures(entry: Any, replicates: Any, version: int) -> Mark:
     counts = Counts(tp, fp, fn, tn, weights=weights)
     tracked = {"recall": Replicated(counts.recall or 0.0, tuple(replicates))}
     if version > 1:
-        pairs = zip(entry["tracked"].items(), replicates, strict=True)
-        tracked = {key: Replicated(value, tuple(halves)) for (key, value), halves in pairs}
+        # The order is that of the replicates, also where a formatter has sorted the keys.
+        (keys,) = [keys for keys in allowed if set(keys) == entry["tracked"].keys()]
+        pairs = zip(keys, replicates, strict=True)
+        tracked = {key: Replicated(entry["tracked"][key], tuple(halves)) for key, halves in pairs}
     threshold, shown_as = entry["threshold"], entry.get("shown_as", entry["threshold"])
     valid = (
         all(type(count) is int and 0 <= count < 1 << 63 for count in (tp, fp, fn, tn))
@@ -217,7 +258,6 @@ def _parse_figures(entry: Any, replicates: Any, version: int) -> Mark:
         and (threshold is None or (_is_number(threshold) and _is_number(shown_as)))
         and re.fullmatch("[0-9a-f]{16}", entry["rows"])
         and all(_is_valid_figure(found) for found in tracked.values())
-        and entry["recall"] == _round_rate(counts.recall)  # what a reviewer reads is what is compared
     )
     if not valid:
         raise ValueError

@@ -161,11 +161,11 @@ def check_layer_regression(layer: LayerResult) -> Explanation | None:
 
 
 def check_stale(result: ClassResult, layer: LayerResult) -> Explanation | None:
-    """Fail a class whose model has changed while its score files have not."""
+    """Fail a class whose model has changed while its scores have not."""
     if not result.stale:
         return None
     details = (
-        f"The `model` has changed since {layer.against or 'the baseline'}, and the score files have not.",
+        f"The `model` has changed since {layer.against or 'the baseline'}, and the scores have not.",
         "If the new model really gives the same scores, waive `stale` on the layer and run `pytest --shipgate-update`.",
     )
     return Explanation("has stale scores", details, "Score the rows again with the new model")

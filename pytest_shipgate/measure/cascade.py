@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.config.settings import Layer, Place
-from pytest_shipgate.dataset import Dataset, Ids
+from pytest_shipgate.dataset import Dataset, Doubt, Ids
 from pytest_shipgate.errors import DataError
-from pytest_shipgate.measure.firing import ClassReader, fired_samples, mask_scores
+from pytest_shipgate.measure.firing import ClassReader, could_flatter, fired_samples, mask_scores
 from pytest_shipgate.measure.slices import Slicer
 from pytest_shipgate.measurements import Shipped
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.results import LayerResult, Rerouting
 from pytest_shipgate.stats.arrays import Bools, Ints
+from pytest_shipgate.stats.goals import FPR, PRECISION
 from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 from pytest_shipgate.threshold import flipped
@@ -116,14 +117,33 @@ class Routes:
         passed = self._passed.get(after)
         return isinstance(passed, _Passed) and passed.ships
 
-    def unknown_upstream(self, layer: Layer, data: Dataset) -> int:
+    def gaps(self, layer: Layer, data: Dataset, served: Dataset) -> list[str]:
+        """Describe what goes ungraded between a layer and the one before it. `served` has masked scores."""
+        assert layer.after is not None
+        gaps = []
+        if unknown := self._unknown_upstream(layer, data):
+            lacks = Doubt(
+                f"{quoted(layer.after.layer)} lacks {unknown:,} of this layer's rows. They count as not passed on, "
+                "which may hide false positives. Score the same rows in both layers.",
+                flatters=[PRECISION, FPR],
+            )
+            if could_flatter(lacks, layer, served):
+                gaps.append(lacks.message)
+        if labels := self._unscored_labels(layer, served):
+            gaps.append(
+                f"The rows of {listed(labels)} belong to {layer.after}, but this layer has no score for that label, "
+                "so it is not gated. Name it under `classes` to gate it, or under `ignore`."
+            )
+        return gaps
+
+    def _unknown_upstream(self, layer: Layer, data: Dataset) -> int:
         """Count the rows of a layer that the one before it lacks."""
         passed = self._passed.get(layer.after) if layer.after else None
         if not isinstance(passed, _Passed) or data.samples.ids is None:
             return 0
         return int((data.samples.ids.positions_in(passed.ids) < 0).sum())
 
-    def unscored_labels(self, layer: Layer, data: Dataset) -> list[str]:
+    def _unscored_labels(self, layer: Layer, data: Dataset) -> list[str]:
         """List the labels that a later layer does not gate, though most of their rows are meant for it."""
         passed = self._passed.get(layer.after) if layer.after else None
         if not isinstance(passed, _Passed) or data.samples.ids is None or data.scores.layout == "binary":

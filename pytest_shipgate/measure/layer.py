@@ -13,11 +13,9 @@ from pytest_shipgate.measure.copies import has_copies
 from pytest_shipgate.measure.diagnosis import mark_swapped_columns
 from pytest_shipgate.measure.firing import ClassReader, could_flatter
 from pytest_shipgate.measure.one_class import Measurer, ReportNeeds, Tracking
-from pytest_shipgate.policy import PolicyError, model_hash
 from pytest_shipgate.progress import Progress
-from pytest_shipgate.read.tables import hash_scores
 from pytest_shipgate.results import ClassResult, LayerResult, serving_of
-from pytest_shipgate.snapshots import Origin, Snapshot
+from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.stats.arrays import Bools
 from pytest_shipgate.stats.goals import PRECISION
 from pytest_shipgate.stats.scores import ClassScores
@@ -83,7 +81,6 @@ def measure_layer(
         after=layer.after,
         routed=None if routed is None else int(routed.sum()),
         coverage=measurer.coverage.shares() if measurer.coverage else None,
-        origin=_origin(layer),
     )
 
 
@@ -105,22 +102,6 @@ def gated_classes(layer: Layer, data: Dataset) -> list[str]:
         if problem := goal_problem(layer.settings(name).target, data.hard_labels):
             raise DataError(f"{place}: class {listed([name])} {problem}.")
     return names
-
-
-def _origin(layer: Layer) -> Origin | None:
-    """Hash a layer's model and its score files, which ties the two together."""
-    if not layer.model:
-        return None
-    folder = layer.source.folder
-    try:
-        model = model_hash([folder / name for name in layer.model])
-        scores = None if layer.fed else hash_scores(layer.source.scores, folder)
-    except (OSError, PolicyError) as error:
-        raise DataError(
-            f"{layer.file}:{layer.line}: cannot read the `model` ({error}). "
-            "Paths are relative to the config; fetch the model before the gate runs, or correct the path."
-        ) from None
-    return Origin(model, scores)
 
 
 def _misreadings(layer: Layer, data: Dataset, copied: list[str]) -> list[str]:
@@ -152,7 +133,7 @@ def _notes(layer: Layer, data: Dataset, classes: list[ClassResult], tracked: boo
         and not any(c.target.prevalence for c in classes)
     ):
         yield "`sampled_by` has no effect without `columns.weight` or a `prevalence`, so the sample is taken as it is."
-    if layer.model and not layer.fed and not tracked:
+    if layer.model and not tracked:
         yield "The `stale` check needs a `baseline`, in which the model's hash is kept."
 
 

@@ -239,7 +239,8 @@ def portable_on(scores: ClassScores, threshold: float) -> float | None:
     below = scores.next_below(threshold)
     # Without a lower score, the file says nothing of what lies between the threshold and the floor.
     is_lowest = below <= scores.floor and not (scores.rows_over(-np.inf).score < threshold).any()
-    return portable_threshold(threshold, below, half_way=not is_lowest)
+    is_floored = scores.population.counts is not None  # to a grid, so the rows half-way down were never graded
+    return portable_threshold(threshold, below, half_way=not (is_lowest or is_floored))
 
 
 def _in_user_units(measured: Measurement, scores: ClassScores, lower_is_better: bool) -> Measurement:

@@ -290,16 +290,6 @@ def _is_detector_off(result: ClassResult) -> bool:
 def _cascade_warnings(layer: LayerResult) -> list[str]:
     """Warn of gaps between a layer and the one before it."""
     warnings = []
-    if layer.after and layer.unknown_upstream:
-        warnings.append(
-            f"{quoted(layer.after.layer)} lacks {layer.unknown_upstream:,} of this layer's rows. They count as not "
-            "passed on, which may hide false positives. Score the same rows in both layers."
-        )
-    if layer.unscored_labels:
-        warnings.append(
-            f"The rows of {listed(layer.unscored_labels)} belong to {layer.after}, but this layer has no score for "
-            "that label, so it is not gated. Name it under `classes` to gate it, or under `ignore`."
-        )
     if layer.cut_off:
         warnings.append(
             f"A policy from this run leaves out {layer.after} or a class before it, so no row would reach this layer."

@@ -222,9 +222,11 @@ def test_a_layer_that_the_policy_would_never_reach_is_a_warning(cascade):
     assert cascade.run().text.count("no row would reach this layer") == 2
 
 
-def test_rows_that_the_earlier_layer_lacks_are_a_warning(cascade):
+def test_rows_that_the_earlier_layer_lacks_fail(cascade):
     pl.read_csv("router.csv").head(1500).write_csv("router.csv")
-    assert "Warning, middle: 'router' lacks 100 of this layer's rows." in cascade.run().text
+    run = cascade.run()
+    assert all("reading" in entry["failed"] for entry in run.report["layers"][1]["classes"])
+    assert "'router' lacks 100 of this layer's rows." in run.text
 
 
 def test_a_policy_that_decides_otherwise_is_not_graded(project):
