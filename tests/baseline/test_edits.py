@@ -57,7 +57,8 @@ def test_a_formatter_and_an_edit_to_a_mark_as_behind_are_accepted(project, docum
     document["layers"]["drums"]["kick"]["behind"] = True
     project.write("base.json", json.dumps(document, sort_keys=True, indent=4).replace(".0,", ","))
     run = project.run()
-    assert (run.ret, run.classes["kick"]["behind"]) == (0, True)
+    assert run.ret == 0
+    assert parse_baseline(project.read("base.json").encode(), "base.json")["drums"]["kick"].behind
     assert {entry["regression"]["drop"] for entry in run.classes.values()} == {0}
 
 
