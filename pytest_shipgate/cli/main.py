@@ -13,6 +13,7 @@ from pathlib import Path
 
 from pytest_shipgate.cli.options import COLUMNS, DEFAULT_CONFIG, READING, TARGETS, add_options, read_options
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
+from pytest_shipgate.functions import calling_once
 from pytest_shipgate.text import printable
 
 
@@ -61,7 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands = {"init": _init, "rows": _rows, "compare": _compare, "history": _history, "schema": _schema}
-        commands[arguments.command](arguments)
+        with calling_once():
+            commands[arguments.command](arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
