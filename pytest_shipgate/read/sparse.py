@@ -21,7 +21,10 @@ from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Floats, Ints, grouped
 from pytest_shipgate.text import listed, natural_key, quoted
 
-_NAME_A_PATH = "Name another column, or the path to a score inside this one, with `columns: {score: PATH}`."
+_NAME_A_PATH = (
+    "Name another column, or the path to a score inside this one, with `columns: {score: PATH}`. "
+    "In a path, write {class} for the class, or {k} for the rank."
+)
 
 
 def sparse_scores(

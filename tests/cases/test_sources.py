@@ -65,7 +65,7 @@ RIGHT = [
     (
         "nested-top1-confidence",
         "scores: s.json, columns: {label: intent, score: intent_prediction.confidence, class: intent_prediction.name}",
-        TREES,
+        {"ash": (81, 80, 2), "elm": (83, 81, 1), "oak": (76, 74, 2)},
     ),
     (
         "records-under-a-key",
