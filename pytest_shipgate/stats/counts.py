@@ -190,6 +190,7 @@ def count(scores: ClassScores, fired: Rows) -> Counts:
 
 def without_copies(rows: Rows, population: Population) -> Rows:
     """Keep one of each set of rows with the same group, score and label. Only these count as support."""
+    population = population.untimed  # rows that only share a period are no copies
     if not population.grouped:
         return rows
     score = np.sort(rows.score)
@@ -247,8 +248,9 @@ class Slicing:
         positives = self._rows_among(scores.positives)
         rows = self._rows if scores.known is None else self._rows_among(scores.known)
         copies = np.zeros(self._size, np.int64)
-        if self._population.grouped:
-            _, first = np.unique(identities(fired, self._groups.of_sample[fired.sample]), return_index=True)
+        if (untimed := self._population.untimed).grouped:
+            group = untimed.group_of(fired.sample).astype(np.int64) * self._size + self._codes[fired.sample]
+            _, first = np.unique(identities(fired, group), return_index=True)
             copies = tp + fp - self._rows_among(fired.sample[first])
         table = np.transpose([tp, fp, positives - tp, rows - positives - fp, copies])
         counts = [Counts(*values) for values in table.tolist()]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 from functools import cached_property
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from pytest_shipgate.stats.scores import ClassScores, Population
 
 REPLICATES = 64
 BLOCK = 1 << 12  # rows whose 64 draws are held at a time
+_NORMAL_QUANTILES = np.array([NormalDist().inv_cdf((half + 0.5) / REPLICATES) for half in range(REPLICATES)])
 
 
 class Draws(NamedTuple):
@@ -77,6 +79,17 @@ class Halves:
         """`bits` holds each sample's `replicate_bits`. The samples of a group have the same."""
         self.population, self.bits = population, bits
 
+    @cached_property
+    def of_whole_groups(self) -> Halves:
+        """The half samples that the search takes, which no group may straddle.
+
+        They differ only where the groups are periods. Those shift when rows are added, so a baseline cannot use them.
+        """
+        population = self.population
+        if population.time is None or population.groups is None:
+            return self
+        return Halves(population, replicate_bits(np.arange(population.group_count, dtype=np.uint64))[population.groups])
+
     def draws(self, rows: Rows) -> Draws:
         """Return some rows with their draws. They must hold whole ties of each label that they have."""
         if rows.count is None:
@@ -123,6 +136,14 @@ class AllRows:
     def __init__(self, scores: ClassScores) -> None:
         self.scores = scores
 
+    def of(self, scores: ClassScores) -> AllRows:
+        """Return the same samples of some of the class's rows."""
+        return AllRows(scores)
+
+    def z_scores(self, z: float) -> Floats:
+        """Return what a test statistic of all rows, whose standard error is 1, is taken to be in each sample."""
+        return np.array([z])
+
     def times(self, rows: Rows) -> Ints | None:
         """Return how often each sample has each row, shaped (samples, rows). None is once."""
         return None if rows.count is None else rows.count[None]
@@ -153,9 +174,17 @@ class HalfSamples(AllRows):
     """A class's half samples, all 64 or some of them."""
 
     def __init__(self, scores: ClassScores, halves: Halves) -> None:
-        self.scores, self._halves = scores, halves
+        self.scores, self._halves = scores, halves.of_whole_groups
         self.size, self._which = REPLICATES, slice(0, REPLICATES)
         self._totals: dict[tuple[bool, int], Floats] = {}  # of all 64, by label and power; power 0 counts rows
+
+    def of(self, scores: ClassScores) -> HalfSamples:
+        other = copy.copy(self)
+        other.scores, other._totals = scores, {}
+        return other
+
+    def z_scores(self, z: float) -> Floats:
+        return z + _NORMAL_QUANTILES[self._which]
 
     def in_parts(self, size: int) -> Iterator[HalfSamples]:
         """Yield them so many at a time, which bounds the memory that a large class takes."""

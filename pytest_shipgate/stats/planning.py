@@ -341,7 +341,7 @@ def _multiplied(scores: ClassScores, rate: Rate, multiplier: float, for_support:
         positive_share = scores.positive_weight * scores.negative_count or math.inf
         if scores.negative_weight * scores.positive_count / positive_share >= max(2, min(multiplier, _HOPELESS)):
             return more_negatives
-    if population.grouped:
+    if population.grouped and population.time is None:  # there are never more periods, only longer ones
         return MoreLabels(_roughly(population.group_count * (multiplier - 1)), "groups")
     if not (rate.counts_hits or for_support):
         return more_negatives

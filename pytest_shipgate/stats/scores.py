@@ -5,12 +5,25 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints, remainder, sum_by
 from pytest_shipgate.stats.curve import Curve, Rows
+
+
+class Timeline(NamedTuple):
+    """When the samples of a layer happened."""
+
+    period: Ints  # from 0 to 39, by each sample's own time
+    quarter: Ints  # numbered without gaps; equal times may leave fewer than four
+    groups: Ints | None = None  # those that the user gave, each of which lies within one of the population's
+
+    @property
+    def latest(self) -> int:
+        """The number of the latest quarter."""
+        return int(self.quarter.max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +36,7 @@ class Population:
     groups: Ints | None = None  # dense codes, each within one fold; None for independent rows
     weights: Floats | None = None  # how many production rows each stands for; all positive
     sampled_by: Literal["label", "score"] | None = None  # what decided a sample's chance of being labelled
+    time: Timeline | None = None  # with it, the groups are periods, unless the rows are counted
 
     def __len__(self) -> int:
         return len(self.fold)
@@ -44,6 +58,16 @@ class Population:
     def grouped(self) -> bool:
         """Whether any samples share a group."""
         return self.group_count < len(self)
+
+    @cached_property
+    def untimed(self) -> Population:
+        """The same samples, in only the groups that the user gave."""
+        return self if self.time is None else replace(self, groups=self.time.groups, time=None)
+
+    @cached_property
+    def ungrouped(self) -> Population:
+        """The same samples, in neither groups nor periods."""
+        return replace(self, groups=None, time=None)
 
     def among(self, sample: Ints) -> Population:
         """Return some of the samples, numbered afresh."""
@@ -129,8 +153,16 @@ class ClassScores:
 
     def as_independent(self) -> ClassScores:
         """Return the same scores, with their rows taken as independent and unweighted."""
-        population = replace(self.population, groups=None, weights=None)
+        population = replace(self.population, groups=None, weights=None, time=None)
         return ClassScores(self._score, self.positives, population, self.floor, self._sample, self.known)
+
+    def in_quarter(self, quarter: int) -> ClassScores:
+        """Return the scores of one quarter of the layer's time, with their rows taken as independent."""
+        assert self.population.time is not None
+        inside = self.population.time.quarter == quarter
+        known = np.flatnonzero(inside) if self.known is None else self.known[inside[self.known]]
+        population = self.population.ungrouped
+        return ClassScores(self._score, self.positives, population, self.floor, self._sample, known, self.prevalence)
 
     def local(self, sample: Ints) -> Ints:
         """Number samples as `own` does."""

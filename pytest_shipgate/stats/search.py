@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ from pytest_shipgate.stats.curve import Curve, running_totals
 from pytest_shipgate.stats.goals import Goal, Outcome, Rate
 from pytest_shipgate.stats.groups import GroupEvidence, GroupSweep
 from pytest_shipgate.stats.halves import AllRows, HalfSamples
+from pytest_shipgate.stats.periods import GROWING, Trend, stricter
 from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.stats.sweep import ALL_ROWS, Evidence, Scan, Sweep
 
@@ -49,6 +51,7 @@ class Calibration:
     recall_swing: float | None = None  # the share of positives from the lowest fold threshold up to the highest
     refuted: bool = False  # whether the held-out rows refute the goal
     reached: bool = False  # whether the threshold shows the goal; a locked one may not
+    drifting: bool = False  # whether errors grow with time, so that the latest quarter must show the goal too
 
     @property
     def found_thresholds(self) -> list[float]:
@@ -68,6 +71,7 @@ class Verdict(NamedTuple):
     shown: bool
     supports: float  # the best level that is shown, as people quote it
     effective_rows: float  # how many independent rows the right and wrong ones are worth
+    drifted: bool = False  # all rows show the goal, and the latest quarter does not
 
 
 class Search:
@@ -86,6 +90,27 @@ class Search:
         self.scores, self._samples = scores, samples or AllRows(scores)
         self._scans: dict[Rate, Scan] = {}
         self._ceilings: dict[int, Floats] = {}
+        self._trends: dict[Rate, Trend] = {}
+
+    def is_drifting(self, goal: Goal) -> Bools:
+        """Say, for each sample, whether the goal's errors grow with time. Without times they never do."""
+        if (time := self.scores.population.time) is None:
+            return np.zeros(self._samples.size, bool)
+        trend = self._trends.setdefault(goal.rate, Trend(self.scores, goal.rate, time.period))
+        return self._samples.z_scores(trend.z(goal.t)) > GROWING
+
+    @cached_property
+    def latest(self) -> Search:
+        """The search on the latest quarter of the rows, which are taken as independent."""
+        assert self.scores.population.time is not None
+        scores = self.scores.in_quarter(self.scores.population.time.latest)
+        return Search(scores, self._samples.of(scores))
+
+    def _of_samples(self, samples: AllRows) -> Search:
+        """Return the search on other samples of the same rows."""
+        search = Search(self.scores, samples)
+        search._trends = self._trends
+        return search
 
     def calibrate(self, rule: Rule) -> Calibration:
         """Find the thresholds, and count the rows at them."""
@@ -107,7 +132,7 @@ class Search:
         """Calibrate each half sample. Stopping early may save some work."""
         self._scan(rule.goal.rate, np.full((1, 1, 1, 1), rule.goal.t))
         for part in self._parts(halves):
-            yield from Search(self.scores, part)._calibrations(rule, [rule.goal.level])
+            yield from self._of_samples(part)._calibrations(rule, [rule.goal.level])
 
     def _parts(self, halves: HalfSamples, rows: int = 0) -> Iterator[HalfSamples]:
         """Yield as many half samples at a time as fit in memory."""
@@ -120,15 +145,31 @@ class Search:
         outcomes = _Outcomes(self._samples, thresholds)
         for level, by_sample in enumerate(thresholds.tolist()):
             goal = rule.goal.at(levels[level])
+            drifting = self.is_drifting(goal).tolist()
             for sample, found in enumerate(by_sample):
                 *by_fold, threshold = [None if math.isnan(value) else value for value in found]
                 held_out, all_rows, swing = outcomes.of(level, sample)
                 refuted = self._refuted(goal, rule.confidence, held_out, by_fold, sample)
                 reached = threshold is not None
-                yield Calibration(threshold, by_fold, held_out, all_rows if reached else None, swing, refuted, reached)
+                counts = all_rows if reached else None
+                yield Calibration(threshold, by_fold, held_out, counts, swing, refuted, reached, drifting[sample])
 
     def thresholds(self, rule: Rule, levels: Sequence[float]) -> Floats:
-        """Find the best threshold that qualifies, shaped (levels, samples, sets). It is NaN where none does."""
+        """Find the best threshold that qualifies, shaped (levels, samples, sets). It is NaN where none does.
+
+        Where errors grow with time, the latest quarter needs a threshold too, and the stricter of the two ships.
+        """
+        found = self.steady_thresholds(rule, levels)
+        drifting = np.array([self.is_drifting(rule.goal.at(level)) for level in levels]) & ~np.isnan(found[..., -1])
+        if drifting.any():
+            latest = self.latest.thresholds(rule, levels)[..., -1]
+            found[..., -1] = stricter(rule.goal.rate, found[..., -1], latest, drifting)
+        return found
+
+    def steady_thresholds(self, rule: Rule, levels: Sequence[float]) -> Floats:
+        """Find the thresholds as `thresholds` does, but as if nothing changed with time."""
+        if not len(self.scores.own):
+            return np.full((len(levels), self._samples.size, self.scores.population.folds + 1), np.nan)
         t = rule.goal.rate.quoted(np.array(levels, float)).reshape(-1, 1, 1, 1)
         scan, ceiling = self._scan(rule.goal.rate, t), self.ceilings(rule.min_support)
 
@@ -150,17 +191,23 @@ class Search:
         """Find a threshold for a class that already ships, and cannot show its goal today.
 
         The goal need only be likely. For precision it starts at the strongest evidence, and goes down from there.
+        Where errors grow with time, it must be likely in the latest quarter too.
         """
-        likely = rule._replace(confidence=1 - KEEP)
-        if rule.goal.rate.monotone:
-            found = self.thresholds(likely, [rule.goal.level])
+        found, drifting = self._likely_threshold(rule), self.is_drifting(rule.goal)
+        if drifting.any():
+            found = stricter(rule.goal.rate, found, self.latest._likely_threshold(rule), drifting)
+        return None if np.isnan(found[0]) else float(found[0])
+
+    def _likely_threshold(self, rule: Rule) -> Floats:
+        if rule.goal.rate.monotone or not len(self.scores.own):
+            found = self.steady_thresholds(rule._replace(confidence=1 - KEEP), [rule.goal.level])
         else:
             t = np.full((1, 1, 1, 1), rule.goal.t)
             scan, ceiling = self._scan(rule.goal.rate, t), self.ceilings(rule.min_support)
             steps = np.full((1, *ceiling.shape), scan.strongest(t, ceiling, KEEP))
             steps[..., ALL_ROWS] = scan.extend(steps[..., ALL_ROWS], lambda at: at.shows(EXACT, t, 1 - KEEP), ceiling)
             found = _thresholds_of(steps, rule, scan.sweep, ceiling)
-        return None if np.isnan(found[0, 0, -1]) else float(found[0, 0, -1])
+        return found[0, :, -1]
 
     def _scan(self, rate: Rate, t: Floats) -> Scan:
         """Return a scan that goes so far down the scores that no threshold past it can be better than `t`."""
@@ -240,34 +287,49 @@ class Search:
             scan = self._deepen(rate, max(2 * len(sweep.rows), len(self.scores.fired(float(thresholds.min()))) + 50))
 
     def verify(self, goal: Goal, threshold: float, confidence: float, bound: Bound = EXACT) -> Verdict:
-        """Test a goal at one threshold, whatever the floor and the support."""
+        """Test a goal at one threshold, whatever the floor and the support.
+
+        Where errors grow with time, it is shown only if the latest quarter shows it too.
+        """
         evidence = self.evidence_at(goal.rate, np.array([threshold]))
+        shown, drifted = bool(evidence.shows(bound, goal.t, confidence)[0]), False
+        if shown and self.is_drifting(goal)[0]:
+            drifted = not (len(self.latest.scores.own) and self.latest.verify(goal, threshold, confidence, bound).shown)
         supported = float(evidence.supported(bound, confidence)[0])
         rows = float(evidence.effective(goal.t)[1][0]) or evidence.rows_without_margin(supported)
-        return Verdict(bool(evidence.shows(bound, goal.t, confidence)[0]), goal.rate.quoted(supported), rows)
+        return Verdict(shown and not drifted, goal.rate.quoted(supported), rows, drifted)
 
     def locked_on_halves(self, rules: Sequence[Rule], threshold: float, halves: HalfSamples) -> Iterator[Calibration]:
         """Verify a locked threshold on each half sample: it needs each rule's support, and must show each goal."""
-        scores, at = self.scores, np.array([threshold])
-        supporting = without_copies(scores.fired(threshold), scores.population)
-        # The heaviest plausible error is that of the whole sample.
-        heaviest = {}
-        if not scores.plain:
-            heaviest = {rule: self._group_evidence(rule.goal.rate, at).heaviest(rule.goal.t) for rule in rules}
+        supporting = without_copies(self.scores.fired(threshold), self.scores.population)
         for part in self._parts(halves, len(supporting)):
-            outcomes = _Outcomes(part, np.full((1, part.size, scores.population.folds + 1), threshold))
-            counts = [outcomes.of(0, sample)[1] for sample in range(part.size)]
             shown = part.times(supporting).sum(axis=1) >= max(rule.min_support for rule in rules)
             for rule in rules:
-                rate, t = rule.goal.rate, rule.goal.t
-                if scores.plain:
-                    right, rows = Evidence(*np.transpose([each.rows(rate) for each in counts])).effective(t)
-                else:
-                    totals = Search(scores, part)._sweep_past(rate, at).totals_at(at)
-                    right, rows = GroupSums(*totals[1:, :, 0]).effective(t, heaviest[rule])
-                shown &= EXACT.shows(right, rows, t, rule.confidence)
-            for each, reached in zip(counts, shown.tolist(), strict=True):
+                shown &= self._shown_in(part, rule, threshold)
+                if (drifting := self._of_samples(part).is_drifting(rule.goal)).any():
+                    shown &= ~drifting | self.latest._shown_in(part.of(self.latest.scores), rule, threshold)
+            for each, reached in zip(_counts_in(part, threshold), shown.tolist(), strict=True):
                 yield Calibration(threshold, [], each, each, reached=reached)
+
+    def _shown_in(self, halves: HalfSamples, rule: Rule, threshold: float) -> Bools:
+        """Say which half samples show a goal at a threshold. The heaviest plausible error is that of all rows."""
+        rate, t, at = rule.goal.rate, rule.goal.t, np.array([threshold])
+        if not len(self.scores.own):
+            return np.zeros(halves.size, bool)
+        if self.scores.plain:
+            tallies = [each.rows(rate) for each in _counts_in(halves, threshold)]
+            right, rows = Evidence(*np.transpose(tallies)).effective(t)
+        else:
+            heaviest = self._group_evidence(rate, at).heaviest(t)
+            totals = Search(self.scores, halves)._sweep_past(rate, at).totals_at(at)
+            right, rows = GroupSums(*totals[1:, :, 0]).effective(t, heaviest)
+        return EXACT.shows(right, rows, t, rule.confidence)
+
+
+def _counts_in(samples: AllRows, threshold: float) -> list[Counts]:
+    """Count the rows of each sample at one threshold."""
+    outcomes = _Outcomes(samples, np.full((1, samples.size, samples.scores.population.folds + 1), threshold))
+    return [outcomes.of(0, sample)[1] for sample in range(samples.size)]
 
 
 def _rows_within_reach(scores: ClassScores, rate: Rate, t: float) -> int:
