@@ -13,6 +13,7 @@ from pytest_shipgate.errors import ConfigError
 from pytest_shipgate.files import real
 from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.snapshots import FORMAT, Snapshot
+from pytest_shipgate.stats.counts import Counts
 
 MERGE_REMEDY = (
     "Take neither side. Resolve the other files, score the merged model, and run `pytest --shipgate-update`, "
@@ -53,19 +54,27 @@ def _merged(own: Baseline, other: Baseline, ancestor: Baseline) -> Baseline:
     adopted = is_adopted(own) or is_adopted(other)
     merged = {layer: dict(classes) for layer, classes in own.items()}
     for layer, classes in other.items():
+        if layer not in own:
+            merged[layer] = dict(classes)
+            continue
+        version = next(iter(own[layer].values())).format
         for name, theirs in classes.items():
-            ours, base = own.get(layer, {}).get(name), ancestor.get(layer, {}).get(name)
-            if _is_unchanged(theirs, base):
-                continue
-            if ours is None or _is_unchanged(ours, base):
-                merged.setdefault(layer, {})[name] = theirs
-            else:
-                shipped = theirs.shipped or ours.shipped
-                merged[layer][name] = ours._replace(behind=ours.behind or theirs.behind, shipped=shipped)
+            base = ancestor.get(layer, {}).get(name)
+            if not _is_unchanged(theirs, base):
+                merged[layer][name] = _merged_entry(own[layer].get(name), theirs, base, version)
     return {
         layer: {name: entry._replace(adopted=adopted) for name, entry in classes.items()}
         for layer, classes in merged.items()
     }
+
+
+def _merged_entry(ours: Snapshot | None, theirs: Snapshot, base: Snapshot | None, version: int) -> Snapshot:
+    """Merge a class that the other side has changed. A layer has one format, so another's gives only its marks."""
+    if ours and not _is_unchanged(ours, base):
+        return ours._replace(behind=ours.behind or theirs.behind, shipped=theirs.shipped or ours.shipped)
+    if theirs.format == version:
+        return theirs
+    return theirs._replace(held_out=Counts(0, 0, 0, 0), format=version)  # without positives, it is not compared
 
 
 def _is_unchanged(entry: Snapshot, base: Snapshot | None) -> bool:

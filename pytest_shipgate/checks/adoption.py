@@ -24,7 +24,7 @@ class Adoption(NamedTuple):
     """What the baseline says of a layer's classes, before they are measured."""
 
     behind: frozenset[str] = frozenset()
-    keepable: frozenset[str] = frozenset()  # they shipped, in an adopted gate, with goals that are no easier
+    keepable: frozenset[str] = frozenset()  # they shipped, in an adopted gate, under goals at least as hard
     keepable_before: frozenset[str] = frozenset()  # the same under the settings that they are compared under
 
 
@@ -84,7 +84,7 @@ def _shipped(entry: Snapshot, target: Target) -> bool:
             counts.estimated or EXACT.shows(right, right + wrong, goal.t, confidence)
         ):
             return False
-    return counts.fired >= entry.settings.get("min_support", 0)
+    return counts.fired >= int(entry.settings.get("min_support", 0))
 
 
 def _had_shipped(entry: Snapshot | None, result: ClassResult, target: Target) -> bool:

@@ -9,6 +9,7 @@ from pytest_shipgate.checks.calibration import passes
 from pytest_shipgate.config.settings import Target
 from pytest_shipgate.measure.diagnosis import top_threshold
 from pytest_shipgate.measurements import Diagnosis, Measurement, Suggestion
+from pytest_shipgate.results import FRAGILE_OVER
 from pytest_shipgate.stats.counts import count_at
 from pytest_shipgate.stats.goals import Goal
 from pytest_shipgate.stats.halves import HalfSamples
@@ -24,7 +25,8 @@ _ERROR_LEVELS = [
     if (level := float(f"{step}e{power}")) <= 0.5
 ]
 _HUNDREDTHS = [hundredths / 100 for hundredths in range(101)]
-_ROOMY = 2  # the most half samples that may fail at a level with headroom
+_ROOMY = 2  # failing half samples; with so few, no easier level is tried
+_FURTHER = 2  # levels that are tried past the first one that is not fragile
 _MOST_POSITIVES = 10_000  # over this, the search for headroom would take seconds, and noise is small anyway
 
 
@@ -105,25 +107,32 @@ def is_plainly_steady(target: Target, decided: Measurement) -> bool:
 def find_headroom(
     search: Search, target: Target, suggestion: Suggestion | None, halves: HalfSamples
 ) -> Suggestion | None:
-    """Find the hardest easier level at which nearly all half samples pass too, from the suggested one on.
+    """Find an easier level that a retrain should keep too, from the suggested one on.
 
-    Each level is tried in turn, since an easier one can be less steady: its threshold may swing more.
+    It is the steadiest of the first few that are not fragile. Steadiness can level off, or fall again, further down.
     """
     if search.scores.positive_count > _MOST_POSITIVES:
         return None
     levels = easier_levels(target.goal, search.scores)
     if suggestion:
         levels = levels[levels.index(suggestion.goal.level) :]
-    for level, calibration in zip(levels, search.at_levels(target.rule, levels), strict=True):
-        if _is_useful(target, calibration) and _few_fail(target, search.on_halves(target.rule.at(level), halves)):
-            return Suggestion.of(target.goal.at(level), calibration.held_out)
-    return None
+    best, fewest, last = None, FRAGILE_OVER + 1, len(levels)
+    for index, calibration in enumerate(search.at_levels(target.rule, levels)):
+        if _is_useful(target, calibration):
+            failing = _count_failing(target, search.on_halves(target.rule.at(levels[index]), halves), fewest)
+            if failing < fewest:
+                best, fewest = Suggestion.of(target.goal.at(levels[index]), calibration.held_out), failing
+                last = min(last, index + _FURTHER)
+        if fewest <= _ROOMY or index == last:
+            break
+    return best
 
 
-def _few_fail(target: Target, calibrations: Iterable[Calibration]) -> bool:
-    failures = 0
+def _count_failing(target: Target, calibrations: Iterable[Calibration], most: int) -> int:
+    """Count the calibrations that fail, and stop at `most`."""
+    failing = 0
     for calibration in calibrations:
-        failures += not passes(target, calibration)
-        if failures > _ROOMY:
-            return False
-    return True
+        failing += not passes(target, calibration)
+        if failing == most:
+            break
+    return failing

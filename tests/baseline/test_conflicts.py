@@ -1,12 +1,13 @@
 """A baseline with a merge conflict, from two real branches."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
 from tests.baseline.projects import TOP
-from tests.conftest import drums
+from tests.conftest import ROOT, drums
 
 GOOD, WEAK = 3.5, 1.2
 
@@ -83,3 +84,15 @@ def test_a_conflict_whose_sides_cannot_be_read_is_not_overwritten(tracked):
     tracked.write("base.json", damaged)
     run = tracked.run("--shipgate-update")
     assert (run.ret, tracked.read("base.json")) == (4, damaged)
+
+
+def test_a_side_that_is_still_in_format_2_keeps_its_marks(project):
+    shutil.copytree(ROOT / "tests/format_2", project.path, dirs_exist_ok=True)
+    older = project.read("baseline.json")
+    project.run("--shipgate-update")
+    upgraded = project.read("baseline.json")
+    unmarked = upgraded.replace('"behind": true,', "")
+    assert unmarked != upgraded
+    project.write("baseline.json", f"<<<<<<< HEAD\n{unmarked}=======\n{older}>>>>>>> older\n")
+    project.run("--shipgate-update")
+    assert project.read("baseline.json") == upgraded

@@ -1,6 +1,8 @@
 """Which classes are in the policy from one run to the next: kept, behind, or failing for having left it."""
 
 import json
+import shutil
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -173,3 +175,23 @@ def test_a_policy_without_a_detector_or_a_layer_is_partial(project, recall, off)
     del older["off"]
     project.write("live.json", json.dumps(older))
     assert "fraud" not in served()
+
+
+def released_baseline(project):
+    """Start from a baseline that the last release wrote when it adopted these rows. It marks `fraud` as behind."""
+    shutil.copyfile(Path(__file__).with_name("adopted_format_2.json"), project.path / "base.json")
+
+
+def test_a_fragile_pass_that_format_2_marked_counts_as_shipped(project):
+    released_baseline(project)
+    configure(project, "min_recall: 0.6")
+    for errors, expected in [(SHOWN, (0, "pass", False, False)), (LIKELY, KEPT), (UNLIKELY, (1, "fail", False, True))]:
+        score(errors)
+        assert standing(project.run()) == expected
+
+
+def test_a_class_whose_figures_in_format_2_miss_a_limit_never_shipped(project):
+    released_baseline(project)
+    configure(project, "min_recall: 0.61")
+    score(SHOWN)
+    assert standing(project.run()) == BEHIND
