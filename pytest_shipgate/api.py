@@ -52,6 +52,7 @@ def calibrate(
     folds: Any = 5,
     groups: Any = None,
     weights: Any = None,
+    time: Any = None,
     ids: Any = None,
     slices: Mapping[str, Any] | None = None,
     positive: object = None,
@@ -66,12 +67,23 @@ def calibrate(
 
     `y_true` holds 0/1, -1/+1, true/false or yes/no, or any labels with `positive` naming the one that is scored.
     `y_score` holds one score per row; give `predictions` in its place for hard labels. `folds` is a count, or one fold
-    per row. `keys` are those of `shipgate.yaml`: a goal (`precision`, `recall` or `fpr`), and others such as
+    per row. `time` says when each row happened, so that the threshold is held to the latest rows too.
+    `keys` are those of `shipgate.yaml`: a goal (`precision`, `recall` or `fpr`), and others such as
     `min_support`. Bad input raises `ShipgateError`, a `ValueError`.
     """
     output, hard_labels = model_output(y_score, predictions)
     arrays = Arrays(
-        y_true, output, None, folds, groups, ids, slices, one_class=True, weights=weights, predictions=hard_labels
+        y_true,
+        output,
+        None,
+        folds,
+        groups,
+        ids,
+        slices,
+        one_class=True,
+        weights=weights,
+        predictions=hard_labels,
+        time=time,
     )
     return next(iter(_judge(layer_of(keys, hard_labels, positive), arrays).values()))
 
@@ -85,6 +97,7 @@ def evaluate(
     folds: Any = 5,
     groups: Any = None,
     weights: Any = None,
+    time: Any = None,
     ids: Any = None,
     slices: Mapping[str, Any] | None = None,
     **keys: Any,
@@ -101,7 +114,9 @@ def evaluate(
     The other arguments are those of `calibrate`.
     """
     output, hard_labels = model_output(y_scores, predictions)
-    arrays = Arrays(y_true, output, classes, folds, groups, ids, slices, weights=weights, predictions=hard_labels)
+    arrays = Arrays(
+        y_true, output, classes, folds, groups, ids, slices, weights=weights, predictions=hard_labels, time=time
+    )
     return _judge(layer_of(keys, hard_labels), arrays)
 
 
@@ -121,7 +136,7 @@ def _judge(layer: Layer, arrays: Arrays) -> Evaluation:
 def layer_of(keywords: Mapping[str, Any], hard_labels: bool, positive: object = None) -> Layer:
     """Turn keyword arguments into a layer. They go through the config's own readers, so both accept the same."""
     for name in keywords.keys() - _KEYS:
-        hint = did_you_mean(name, [*_KEYS, "folds", "groups", "weights", "ids", "predictions"])
+        hint = did_you_mean(name, [*_KEYS, "folds", "groups", "weights", "time", "ids", "predictions"])
         raise ShipgateError(f"There is no argument {quoted(name)}.{hint}")
     unset = (*RATES, "sampled_by", "unlabelled")
     nodes = {name: _node(name, value) for name, value in keywords.items() if not (value is None and name in unset)}

@@ -12,6 +12,7 @@ import numpy as np
 from pytest_shipgate.errors import Fix
 from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints, grouped, split
 from pytest_shipgate.stats.goals import RATES, Rate
+from pytest_shipgate.stats.periods import Times
 from pytest_shipgate.stats.scores import Population
 
 ALL_RATES = tuple(RATES.values())
@@ -105,6 +106,13 @@ class Ids(Protocol):
         """For each sample here, the sample of `other` that has its id, or -1."""
 
 
+class Span(NamedTuple):
+    """The first and the last time of some rows, as ISO text or as numbers."""
+
+    first: str | float
+    last: str | float
+
+
 class Samples(NamedTuple):
     """The rows of a layer: how they were drawn, and what they are called."""
 
@@ -117,6 +125,7 @@ class Samples(NamedTuple):
     by_name: Callable[[Ints], Ints]  # sorts samples by id, so that lists do not follow the order of rows
     slices: dict[str, Coded]
     ids: Ids | None = None
+    quarters: Sequence[Span] = ()  # with a time column
 
 
 class Batch(NamedTuple):
@@ -209,6 +218,8 @@ class Dataset:
     negative_is_stand_in: bool = False  # the label `negative` is a binary file's "no", and not a class
     doubts: list[Doubt] = field(default_factory=list)  # each is among the notes too
     inputs: list[Path] = field(default_factory=list)
+    # Without `time`, reads a column that plainly has the times, if there is one: its name, and each sample's time.
+    unused_times: Callable[[], tuple[str, Times] | None] = lambda: None
 
     @property
     def sparse(self) -> bool:
@@ -218,5 +229,6 @@ class Dataset:
     @property
     def reading(self) -> str:
         taken = ", ".join(f"{role}: {column}" for role, column in self.roles.items())
-        folds = "" if self.samples.folds_given else f"folds hashed from the {self.samples.key_kind}"
+        made = "folds in order of time" if self.samples.quarters else f"folds hashed from the {self.samples.key_kind}"
+        folds = "" if self.samples.folds_given else made
         return "; ".join(filter(None, [f"{self.scores.layout} layout", taken, folds]))

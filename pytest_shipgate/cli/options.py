@@ -52,6 +52,7 @@ COLUMNS = {
     "columns.id": Option("the sample's id; part several columns with commas", "COLUMN"),
     "columns.truth_id": Option("the id in the truth file, if it has another name there", "COLUMN"),
     "columns.group": Option("what related rows share, such as a patient", "COLUMN"),
+    "columns.time": Option("when the row happened", "COLUMN"),
     "columns.count": Option("how many identical rows this one stands for", "COLUMN"),
     "columns.weight": Option("how many production rows this one stands for", "COLUMN"),
 }

@@ -222,7 +222,20 @@ class Waiver(NamedTuple):
 
 # Where a layer's scores are, and what their columns mean.
 
-ROLES = ("label", "score", "class", "prediction", "correct", "fold", "id", "truth_id", "group", "count", "weight")
+ROLES = (
+    "label",
+    "score",
+    "class",
+    "prediction",
+    "correct",
+    "fold",
+    "id",
+    "truth_id",
+    "group",
+    "count",
+    "weight",
+    "time",
+)
 PLACEHOLDER = "{class}"
 RANK = "{k}"
 # The keys of `Source` that `calibrate` and `evaluate` take too.
@@ -400,10 +413,15 @@ class Source(FileSettings):
     )
     lower_is_better: bool = key("Whether the scores are distances.", False, scalar(keys.parse_flag), reads_other_data)
     weighs: bool = True  # false leaves out the weights that a test feeds
+    timed: bool = True  # false leaves out the times that a test feeds
 
     def unweighted(self) -> Source:
         """Return the same source without its weights."""
         return replace(self, columns={k: v for k, v in self.columns.items() if k != "weight"}, weighs=False)
+
+    def untimed(self) -> Source:
+        """Return the same source without its times."""
+        return replace(self, columns={k: v for k, v in self.columns.items() if k != "time"}, timed=False)
 
     @property
     def positives(self) -> tuple[str, ...]:

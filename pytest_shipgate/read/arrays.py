@@ -36,13 +36,13 @@ class Arrays(NamedTuple):
     one_class: bool = False
     weights: Any = None
     predictions: bool = False  # `y_scores` holds hard labels
+    time: Any = None
 
 
 def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) -> Dataset:
     """Read a layer from memory as a `Dataset`. `expected` are the classes that the config names."""
-    _refuse_reordered(
-        [arrays.y_true, arrays.y_scores, arrays.folds, arrays.groups, arrays.ids, arrays.weights, arrays.slices]
-    )
+    design = [arrays.folds, arrays.groups, arrays.ids, arrays.weights, arrays.time, arrays.slices]
+    _refuse_reordered([arrays.y_true, arrays.y_scores, *design])
     names = stated_class_names(source) if arrays.classes is None else _read_classes(arrays.classes)
     roles = {"id": "none", "fold": "none"}
     roles["label"], columns, _ = _read_argument("y_true", arrays.y_true, names)
@@ -74,6 +74,9 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
         if values is not None:
             roles[role] = f"{role}s"
             columns.append(to_series(roles[role], values))
+    if arrays.time is not None and source.timed:
+        roles["time"] = "time"
+        columns.append(to_series("time", arrays.time))
 
     slices = _check_slices(arrays.slices, source, columns)
     spare = [] if arrays.predictions else list(_numeric_columns(others, len(columns[0])))

@@ -1,10 +1,11 @@
-"""The sampling design: which samples are judged, and their counts, weights, groups, folds and slices."""
+"""The sampling design: which samples are judged, and their counts, weights, groups, times, folds and slices."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.config.keys import MAX_FOLDS
-from pytest_shipgate.dataset import Coded, Samples
+from pytest_shipgate.dataset import Coded, Samples, Span
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.cells import are_flags, as_numbers, as_text, compact_codes, encode, is_missing
@@ -28,9 +29,10 @@ from pytest_shipgate.read.roles import (
     missing_column_error,
 )
 from pytest_shipgate.read.tables import Table
-from pytest_shipgate.stats import hashing
+from pytest_shipgate.read.times import plain_time_columns, read_times
+from pytest_shipgate.stats import hashing, periods
 from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints
-from pytest_shipgate.stats.scores import Population
+from pytest_shipgate.stats.scores import Population, Timeline
 from pytest_shipgate.text import counted, natural_key, quoted
 
 BLANK_LABELS = "rows with a blank label"
@@ -179,15 +181,19 @@ def _read_weights(tables: list[SampleTable]) -> Floats | None:
 
 
 def read_samples(labelled: LabelledSamples, settings: SampleSettings) -> Samples:
-    """Read what each sample carries beside its labels: its id, fold, group, weight and slices."""
+    """Read what each sample carries beside its labels: its id, fold, group, time, weight and slices."""
     tables, size = labelled.tables, labelled.tables[-1].size
     ids = next(
         (sample_table.ids() for sample_table in tables if sample_table.id_columns and sample_table.size == size), None
     )
     groups, rows = _read_groups(tables), tables[0].by_sample
+    times = _read_times(tables, groups, labelled.counts)
 
     @cache
     def hash_keys() -> Hashes:
+        if times is not None:
+            keys = periods.lasting_keys(times.starts)
+            return keys if groups is None else keys[groups.codes]
         if groups is not None:
             return _hash_keys(groups.names)[groups.codes]
         return hashing.hash_positions(size) if ids is None else _hash_keys(ids)
@@ -203,14 +209,19 @@ def read_samples(labelled: LabelledSamples, settings: SampleSettings) -> Samples
             f"{rows.name}: rows that were `sampled_by` score need weights, or the figures are not production's. "
             "Name them with `columns: {weight: NAME}` (in Python, `weights`)."
         )
-    folds, given = _read_folds(tables, settings, groups, hash_keys)
+    folds, given = _read_folds(tables, settings, groups, times, hash_keys)
     # Counted rows are totals, which no longer say what each group added.
     related = (
         groups is not None and len(groups.first) < size and not settings.independent_rows and labelled.counts is None
     )
     codes = groups.codes if groups is not None and related else None
+    timeline = None
+    if times is not None:
+        timeline = Timeline(times.own_period, times.quarter, codes)
+        if labelled.counts is None:  # a period is split where it crosses given folds
+            codes = periods.renumbered(times.period.astype(np.int32) * len(folds.values) + folds.codes).astype(np.int32)
     population = Population(
-        folds.codes, len(folds.values), labelled.counts, codes, labelled.weights, settings.sampled_by
+        folds.codes, len(folds.values), labelled.counts, codes, labelled.weights, settings.sampled_by, timeline
     )
     if groups is not None:
         kind = "group"
@@ -219,9 +230,8 @@ def read_samples(labelled: LabelledSamples, settings: SampleSettings) -> Samples
     else:
         kind = "position"
     slices = {name: _read_slice(name, tables) for name in settings.slices}
-    return Samples(
-        population, folds.values, given, kind, hash_keys, names, by_name, slices, None if ids is None else TextIds(ids)
-    )
+    text_ids, quarters = None if ids is None else TextIds(ids), () if times is None else times.spans
+    return Samples(population, folds.values, given, kind, hash_keys, names, by_name, slices, text_ids, quarters)
 
 
 def _hash_keys(keys: pl.Series) -> Hashes:
@@ -284,14 +294,79 @@ def _read_groups(tables: list[SampleTable]) -> _Groups | None:
     return _Groups(table, codes, first, names)
 
 
+class _Times(NamedTuple):
+    """Where each sample lies in time."""
+
+    place: str  # the table and the column
+    starts: periods.Times  # the first time of each group, or of each sample where there are no groups
+    period: Ints  # by the first time of the sample's group
+    own_period: Ints  # by its own time, since a group that lasts long must not hide a trend
+    quarter: Ints
+    spans: list[Span]  # of each quarter
+
+
+def _read_times(tables: list[SampleTable], groups: _Groups | None, counts: Ints | None) -> _Times | None:
+    """Read the `time` column, if there is one."""
+    if (found := find_role_column("time", tables)) is None:
+        return None
+    table, column = found
+    times = read_times(table.cells(column), table.place)
+    starts = order = times.order
+    period = own_period = periods.periods_of(order, counts)
+    if groups is not None:
+        starts = order[groups.first]
+        np.minimum.at(starts, groups.codes, order)
+        period = periods.periods_of(starts[groups.codes], counts)
+    quarter, spans = periods.runs_of(own_period, 4), []
+    for number in range(quarter.max() + 1):
+        rows = np.flatnonzero(quarter == number)
+        first, last = rows[order[rows].argmin()], rows[order[rows].argmax()]
+        spans.append(Span(times.shown(int(first)), times.shown(int(last))))
+    return _Times(f"{table.name}, column {quoted(column)}", starts, period, own_period, quarter, spans)
+
+
+def read_unused_times(tables: list[SampleTable], unused: Collection[str]) -> tuple[str, periods.Times] | None:
+    """Read a column that plainly has the times, if there is one and it can be read. `unused` are the score table's."""
+    for index, sample_table in enumerate(tables):
+        columns = [c for c in sample_table.table.schema if c not in sample_table.roles.values()] if index else unused
+        for column in plain_time_columns(sample_table.table, columns):
+            with suppress(DataError):
+                if found := first_complete_column([(sample_table, column)], tables[-1]):
+                    return column, read_times(found[0].cells(column), found[0].place).order
+    return None
+
+
+def _refuse_few_periods(times: _Times, folds: int, grouped: bool) -> None:
+    """Refuse times that cannot be cut into so many folds."""
+    if (found := np.count_nonzero(np.bincount(times.period))) >= folds:
+        return
+    if found == periods.PERIODS:
+        raise DataError(f"{times.place}: time is cut into {found} periods, too few for {folds} folds. Lower `folds`.")
+    together = "Equal times stay together" + (", and a group lies at the time of its first row" if grouped else "")
+    fewer = f", set `folds: {found}`" if found > 1 else ""
+    raise DataError(
+        f"{times.place}: there are too few distinct times for {folds} folds. {together}, which leaves "
+        f"{counted(found, 'period')}. Give finer times or a longer stretch of rows{fewer}, or remove `time`."
+    )
+
+
 def _read_folds(
-    tables: list[SampleTable], settings: SampleSettings, groups: _Groups | None, keys: Callable[[], Hashes]
+    tables: list[SampleTable],
+    settings: SampleSettings,
+    groups: _Groups | None,
+    times: _Times | None,
+    keys: Callable[[], Hashes],
 ) -> tuple[Coded, bool]:
     """Return each sample's fold, and whether the folds were given.
 
-    Otherwise they are hashed from the samples' `keys`.
+    Otherwise they are runs of periods, or without times are hashed from the samples' `keys`.
     """
     given, name = _given_folds(tables, settings), tables[0].table.name
+    if times is not None:
+        _refuse_few_periods(times, 2 if given else settings.fold_count, groups is not None)
+        if given is None:
+            fold = periods.folds_of(times.period, settings.fold_count)
+            return Coded(fold, [str(number) for number in range(settings.fold_count)]), False
     if given is None and any("count" in sample_table.roles for sample_table in tables):
         raise DataError(f"{name}: rows with a `count` cannot be dealt into folds. Add a `fold` column.")
     folds = given or encode(pl.Series(hashing.fold_of(keys(), settings.fold_count)), lambda _: None)

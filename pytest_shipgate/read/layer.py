@@ -17,7 +17,14 @@ from pytest_shipgate.read import limits
 from pytest_shipgate.read.cells import as_numbers
 from pytest_shipgate.read.columns import is_thresholded_score, unclear_column_error
 from pytest_shipgate.read.dense import column_scores, matrix_scores, wide_scores
-from pytest_shipgate.read.design import LabelledSamples, read_samples, select_samples, show_column, skip_samples
+from pytest_shipgate.read.design import (
+    LabelledSamples,
+    read_samples,
+    read_unused_times,
+    select_samples,
+    show_column,
+    skip_samples,
+)
 from pytest_shipgate.read.doubts import are_positives, find_doubts
 from pytest_shipgate.read.files import read_class_names, translate_errors
 from pytest_shipgate.read.hard_labels import hard_label_scores
@@ -135,6 +142,8 @@ def assemble(
         hard_labels="prediction" in source.columns,
         negative_is_stand_in=found.layout == "binary" and source.positive is None and found.names == ["positive"],
     )
+    if "time" not in source.columns:
+        data.unused_times = partial(read_unused_times, tables, unused)
     data.judged_only = "correct" in source.columns and not _lists_misses(data)
     data.doubts = find_doubts(data, tables, unused, source)
     data.notes = [*(doubt.message for doubt in data.doubts), *reading_notes(data, tables, labels, source), *data.notes]

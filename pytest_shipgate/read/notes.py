@@ -31,7 +31,7 @@ def _sample_notes(data: Dataset, tables: list[SampleTable], source: Source) -> l
         notes.append(f"The truth comes from {tables[1].table.name}, joined {joined}.")
     if isinstance(source.folds, int) and any("fold" in sample_table.roles for sample_table in tables):
         notes.append(f"The given folds are used, not `folds: {source.folds}`.")
-    dealt_by_row = data.samples.key_kind != "group" and not data.samples.folds_given
+    dealt_by_row = not data.roles.keys() & {"group", "time"} and not data.samples.folds_given
     if dealt_by_row and (column := _unused_fold_column(tables[0], source)):
         notes.append(
             f"If {quoted(column)} holds the model's folds, use them with `columns: {{fold: {quoted(column)}}}`."
@@ -39,6 +39,10 @@ def _sample_notes(data: Dataset, tables: list[SampleTable], source: Source) -> l
     notes += _where_notes(tables, source)
     if "count" in data.roles and "group" in data.roles and not source.independent_rows:
         notes.append("With `count`, groups only keep folds apart: the bound takes the counted rows as independent.")
+    if "count" in data.roles and "time" in data.roles:
+        notes.append(
+            "With `count`, time sets the folds and the trend: the bound takes the counted rows as independent."
+        )
     if "weight" not in data.roles and "count" not in data.roles and (column := _unused_weight_column(data, tables)):
         notes.append(
             f"{quoted(column)} is not used. If it says how many production rows each row stands for, "

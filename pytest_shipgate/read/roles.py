@@ -37,7 +37,7 @@ USUAL_NAMES = {
     "fold": ("fold", "kfold"),
     "id": ("id",),
 }
-_IN_EITHER_TABLE = ("fold", "id", "group", "count", "weight")
+_IN_EITHER_TABLE = ("fold", "id", "group", "count", "weight", "time")
 
 
 class SampleSettings(NamedTuple):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import MISSING_OR_NAN, as_numbers, looks_numeric
 from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.periods import Times
@@ -85,17 +85,13 @@ class _Reader(NamedTuple):
         """Refuse the first cell that is marked, if any is."""
         if bad.any():
             row = int(bad.arg_true()[0])
-            raise DataError(
-                f"{self.place(row)}: {quoted(str(self.cells[row]))} in {quoted(self.cells.name)} {problem}",
-                Fix("columns.time"),
-            )
+            raise DataError(f"{self.place(row)}: {quoted(str(self.cells[row]))} in {quoted(self.cells.name)} {problem}")
 
     def refuse_blank(self, blank: pl.Series) -> None:
         if blank.any():
             raise DataError(
                 f"{self.place(int(blank.arg_true()[0]))}: the time in {quoted(self.cells.name)} is blank. "
-                "Give every row its time, or leave such rows out.",
-                Fix("columns.time"),
+                "Give every row its time, or leave such rows out."
             )
 
     def numbers(self, cells: pl.Series) -> pl.Series:

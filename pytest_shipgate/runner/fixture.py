@@ -51,6 +51,7 @@ class Shipgate:
         folds: Any = None,
         groups: Any = None,
         weights: Any = None,
+        time: Any = None,
         ids: Any = None,
         slices: Mapping[str, Any] | None = None,
     ) -> Evaluation:
@@ -60,7 +61,9 @@ class Shipgate:
         """
         settings = self._layers.settings(str(layer))
         output, hard_labels = model_output(y_scores, predictions)
-        arrays = Arrays(y_true, output, classes, folds, groups, ids, slices, weights=weights, predictions=hard_labels)
+        arrays = Arrays(
+            y_true, output, classes, folds, groups, ids, slices, weights=weights, predictions=hard_labels, time=time
+        )
         result, evaluation = self._layers.judge(settings, arrays)
         feeds = self._item.stash.setdefault(_EARLIER_FEEDS, {})
         if settings.name not in self._fed and settings.name in feeds:  # the test is being rerun

@@ -129,13 +129,13 @@ def test_levels_side_by_side_are_calibrated_as_each_is_alone(goal):
 
 @pytest.mark.parametrize("goal", GOALS)
 def test_a_half_sample_takes_whole_periods_and_heeds_its_latest_quarter(goal):
-    score, truth, time = drifting_rows(3, drift=1.6, size=10_000)
+    score, truth, time = drifting_rows(3, drift=1.6 if goal.rate == PRECISION else 2.5, size=4000)
     scores, rule, period = timed(score, truth, time), Rule(goal, 1), plain_periods(time)
     halves = HalfSamples(scores, Halves(scores.population, replicate_bits(lasting_keys(time))))
     drawn = halves.times(scores.everything())
     assert all(len(set(zip(period, half, strict=True))) == 40 for half in drawn)
     compared = 0
-    for half, found in list(zip(drawn, Search(scores).on_halves(rule, halves), strict=True))[::8]:
+    for half, found in list(zip(drawn, Search(scores).on_halves(rule, halves), strict=True))[::4]:
         late = np.repeat(np.arange(len(time)), half * (period >= 30))
         latest = Search(untimed(score[late], truth[late])).calibrate(rule).threshold
         assert found.drifting
