@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import NamedTuple, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 OUT_OF_MEMORY = (
     "There was not enough memory. Give the run more, or keep the scores in Parquet, which is read a part at a time."
@@ -33,3 +37,17 @@ class DataError(ShipgateError):
         """`fixes` are alternatives, the likeliest first."""
         super().__init__(message)
         self.fixes = fixes
+
+
+def without_traceback(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a function's `ShipgateError` start at its caller. pytest prints each frame's arguments, and so their ids."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        __tracebackhide__ = True
+        try:
+            return function(*args, **kwargs)
+        except ShipgateError as error:
+            raise error.with_traceback(None) from None
+
+    return call

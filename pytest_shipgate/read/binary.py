@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import glob
+import importlib
 import io
 import json
+import re
 import zipfile
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from tokenize import TokenError
 from typing import TYPE_CHECKING, Any, Literal
@@ -34,6 +36,8 @@ from pytest_shipgate.text import did_you_mean, listed, quoted
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
+_UNKNOWN_TYPES = r"decimal256|run_end_encoded|list_view|_union<|_interval|tz=[-+]"  # to Polars, as pyarrow writes them
+
 
 def read_parquet(request: Request) -> LoadedFile:
     """Open a Parquet file. A column stays on disk until it is asked for."""
@@ -47,7 +51,8 @@ def read_parquet(request: Request) -> LoadedFile:
 
 def read_arrow(request: Request) -> LoadedFile:
     """Open an Arrow file. A column stays on disk until it is asked for."""
-    return _load_lazily(pl.scan_ipc(glob.escape(str(request.path)), hive_partitioning=False), request)
+    with _naming_unknown_types(request, "open_file"):
+        return _load_lazily(pl.scan_ipc(glob.escape(str(request.path)), hive_partitioning=False), request)
 
 
 def read_arrow_stream(request: Request) -> LoadedFile:
@@ -57,7 +62,30 @@ def read_arrow_stream(request: Request) -> LoadedFile:
     schema = content[: 8 + int.from_bytes(content[4:8], "little")]
     if content.startswith(b"\xff\xff\xff\xff") and content.find(schema, len(schema)) >= 0:
         raise appended_error(request.name, "Arrow stream")
-    return _load_lazily(pl.read_ipc_stream(content).lazy(), request)
+    with _naming_unknown_types(request, "open_stream"):
+        return _load_lazily(pl.read_ipc_stream(content).lazy(), request)
+
+
+@contextmanager
+def _naming_unknown_types(request: Request, opener: str) -> Iterator[None]:
+    """Name the column whose type keeps Polars from opening an Arrow file.
+
+    Polars does not say which it is. Whoever wrote such a type is likely to have pyarrow, which can list the columns.
+    """
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        try:
+            with getattr(importlib.import_module("pyarrow.ipc"), opener)(str(request.path)) as reader:
+                unknown = [field for field in reader.schema if re.search(_UNKNOWN_TYPES, str(field.type))]
+        except (ImportError, OSError, ValueError):
+            unknown = []
+        if not unknown:
+            raise error from None
+        raise DataError(
+            f"{request.name}: {quoted(unknown[0].name)} has the type {quoted(unknown[0].type)}, which cannot be read. "
+            "Drop the column, or cast it to numbers or text."
+        ) from None
 
 
 def _load_lazily(frame: pl.LazyFrame, request: Request) -> LoadedFile:
@@ -65,8 +93,15 @@ def _load_lazily(frame: pl.LazyFrame, request: Request) -> LoadedFile:
     names = frame.collect_schema().names()
     cleaned = clean_column_names(names, request.name)
     height = frame.select(pl.len()).collect().item()
+    if extended := [index for index, dtype in enumerate(frame.collect_schema().dtypes()) if _is_extension(dtype)]:
+        frame = frame.with_columns(pl.nth(index).ext.storage() for index in extended)
     frame = frame if cleaned == names else frame.rename(dict(zip(names, cleaned, strict=True)))
     return LoadedFile(request.name, frame, height, locate_by_row(request.name))
+
+
+def _is_extension(dtype: pl.DataType) -> bool:
+    """Whether a type only wraps another, as Arrow's tensors and UUIDs do. Older Polars unwraps it unasked."""
+    return hasattr(dtype, "ext_storage")
 
 
 def _without_arrow_types(request: Request) -> bytes:

@@ -34,6 +34,8 @@ _KINDS = ({"y", "n", "yes", "no"}, {"t", "f", "true", "false"})
 
 def _as_strings(cells: pl.Series) -> pl.Series:
     """Cast cells of any plain type to text."""
+    if cells.dtype == pl.Time:  # a cast would drop the parts of a second
+        return cells.dt.to_string("%H:%M:%S%.f")
     try:
         return cells.cast(pl.String)
     except pl.exceptions.PolarsError:  # such as a UUID's bytes or a duration, which still tell rows apart
@@ -200,12 +202,18 @@ def _parse_numbers(cells: pl.Series, place: Callable[[int], str], words_are_blan
     def refuse(bad: pl.Series, problem: str) -> None:
         if bad.any():
             row = int(bad.arg_true()[0])
-            raise DataError(
-                f"{place(row)}: {quoted(cells[row : row + 1].to_list()[0])} in {quoted(cells.name)} {problem}"
-            )
+            # In a column without any number, the cell may be an id or a text.
+            has_numbers = cells.dtype == pl.String and cells.str.contains(r"^\s*[-+\u2212$€£(]?[.,]?[0-9]").any()
+            shown = quoted(cells[row]) if has_numbers and cells.name.lower() != "id" else "the cell"
+            raise DataError(f"{place(row)}: {shown} in {quoted(cells.name)} {problem}")
 
     if cells.dtype.is_nested():
         refuse(cells.is_not_null(), "is not a number. Name another column.")
+    if cells.dtype == pl.Binary:
+        with suppress(pl.exceptions.PolarsError):  # some writers do not mark text as such
+            cells = cells.cast(pl.String)
+    if cells.dtype.is_temporal() or cells.dtype == pl.Binary:
+        refuse(cells.is_not_null(), f"is not a number: the column's type is {cells.dtype}. Save it as numbers.")
     if cells.dtype == pl.String and (plain := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
         return plain
     text = _strip_number(cells)

@@ -26,8 +26,12 @@ _TYPICAL_WORDS = {
     "prediction": r"pred\w*|y?hat|ypred|guess\w*|top|argmax|output|inferred|scored|verdict|detected",
     "truth": r"true|truth|gold|gt|actual|observed|obs|expected|reference|outcome|target",
     "correct": r"correct|right|tp|hit|matched|ok",
-    "variant": r"config|model|repeat|rep|seed",
     "repeat": r"repeats?|repetition|rep|seed",
+    "run": r"config|models?|repeats?|repetition|rep|seed|run|trial|epoch|checkpoint|ckpt|iteration|version|"
+    r"algorithm|classifier|learner|estimator",
+    "own prediction": r"preds?|predict|predicted|predictions?|y?hat|ypred|guess|argmax|inferred",
+    "sample": r"ids?|uu?id|idx|index|rows?|rowid|sample|instance|example|record|file|filename|path|text|sentence",
+    "category": r"class|label|category|intent|type|topic|species|synset|folder",
     "count": r"counts?|cnt|n|freq|frequency|size|len",
     "weight": r"\w*weights?|wt|wgt|w|ipw|iptw",
     "fold": r"k?fold|resample",

@@ -34,7 +34,7 @@ from pytest_shipgate.read.columns import (
 from pytest_shipgate.read.design import BLANK_LABELS
 from pytest_shipgate.read.files import is_unnamed
 from pytest_shipgate.read.join import id_as_yaml
-from pytest_shipgate.read.repeats import find_repeats, has_word_of, label_sets
+from pytest_shipgate.read.repeats import find_repeats, label_sets
 from pytest_shipgate.read.roles import SampleTable, label_candidates
 from pytest_shipgate.read.scores import describe_ranked_columns, suggest_ranked_columns
 from pytest_shipgate.read.tables import Table
@@ -87,7 +87,7 @@ def _row_number_as_score(data: Dataset, sample_table: SampleTable) -> Doubt | No
         f"The score {quoted(column)} looks like a row number, which says only how the file is sorted. "
         "Name the model's score with `columns: {score: NAME}`.",
         [Fix("columns.score")],
-        flatters=ALL_RATES if has_word_of("sample", column) or is_unnamed(column) else (),  # a rank is a sound score
+        flatters=ALL_RATES if named_like("sample", column) or is_unnamed(column) else (),  # a rank is a sound score
     )
 
 
@@ -296,7 +296,7 @@ def _prediction_as_truth(data: Dataset, tables: list[SampleTable]) -> Doubt | No
     if "label" not in sample_table.roles:
         return None
     label, perfect = sample_table.roles["label"], _find_perfect(data)
-    named = has_word_of("own prediction", label) and not named_like("truth", label)
+    named = named_like("own prediction", label) and not named_like("truth", label)
     if perfect is None and not named:
         return None
     rivals = _other_truth_columns(data, sample_table)
@@ -353,7 +353,7 @@ def _is_the_likelier_truth(sample_table: SampleTable, column: str) -> bool:
         return False
     if named_as_truth(column):
         return True
-    if has_word_of("run", column):  # as `old_model` is
+    if named_like("run", column):  # as `old_model` is
         return False
     meaning = [
         np.array([str(value.lower() if (flag := flag_of(value)) is None else flag) for value in coded.values])

@@ -24,7 +24,7 @@ from pytest_shipgate.config.settings import RANK
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.functions import split_function
 from pytest_shipgate.read import limits
-from pytest_shipgate.text import composed, did_you_mean, natural_key, printable, quoted
+from pytest_shipgate.text import composed, did_you_mean, listed, natural_key, printable, quoted
 
 _BLOCK_BYTES = 2**18  # bytes; fits the cache
 _NUL_RUN = bytes(4)  # as long as the shortest row
@@ -240,7 +240,7 @@ class LoadedFile(NamedTuple):
         """Read some columns. With `rows`, read only that many rows from the start."""
         frame = self.frame if rows is None else self.frame.head(rows)
         stored = [column for column in columns if column not in self.derived]
-        with translate_errors(self.name):
+        with translate_errors(self.name, columns):
             if isinstance(frame, pl.LazyFrame) and stored:
                 # By position, since Polars would take a name such as * or ^a$ for a pattern.
                 position = {column: index for index, column in enumerate(frame.collect_schema())}
@@ -269,8 +269,8 @@ def is_unnamed(column: str) -> bool:
 
 
 @contextmanager
-def translate_errors(name: str) -> Iterator[None]:
-    """Turn the errors that libraries raise about a file into a `DataError` that names it."""
+def translate_errors(name: str, columns: Sequence[str] = ()) -> Iterator[None]:
+    """Turn the errors that libraries raise about a file into a `DataError` that names it, and any `columns`."""
     try:
         yield
     except DataError:
@@ -287,13 +287,17 @@ def translate_errors(name: str) -> Iterator[None]:
     except (OSError, EOFError, ValueError, OverflowError) as error:
         raise _unreadable_error(name, error, "or not be what its extension says. Export it again.") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        other = "or have a column of a type that Polars cannot read. Export it again, with only numbers and text."
+        which = f" (reading {listed(columns, 5)})" if columns else ""
+        other = f"or have a column of a type that Polars cannot read{which}. Export it again, as numbers and text."
         raise _unreadable_error(name, error, other) from None
 
 
 def _unreadable_error(name: str, error: BaseException, other: str) -> DataError:
     """Return the error for a damaged file, with the first line of the library's message."""
-    cause = printable(str(error).partition("\n")[0][:200])
+    cause = str(error).partition("\n")[0][:200]
+    if isinstance(error, pl.exceptions.PolarsError | ValueError):  # these quote cells, which may be ids
+        cause = re.sub(r"""(?<!\w)(["'`]).*?(\1|$)""", "...", cause)
+    cause = printable(cause)
     return DataError(f"{name}: cannot be read ({cause}). It may be truncated or damaged, {other}")
 
 

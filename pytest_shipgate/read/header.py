@@ -20,7 +20,7 @@ from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.files import EmptyFileError, LoadedFile, Request, clean_column_names, heading_of
 from pytest_shipgate.stats.arrays import Ints
-from pytest_shipgate.text import counted, quoted
+from pytest_shipgate.text import counted
 
 SAMPLE_RECORDS = 100
 _LONGEST_NUMBER = 1000  # characters; the largest float has 309 digits
@@ -156,7 +156,7 @@ def _header_doubt(names: list[str], body: list[list[str]], request: Request, pla
     key = request.header_key
     if _headings_look_like_data(names, body, request):
         return DataError(
-            f"{place}: this file seems to have no header, since {quoted(' '.join(names), 60)} looks like data. "
+            f"{place}: this file seems to have no header, since this line looks like data. "
             f"Name its {counted(len(names), 'column')} in order, with `{key}: [NAME, ...]`."
         )
     if spaced:

@@ -41,6 +41,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_float=str, 
 _MARKS = ':"'
 _PLAIN = {str: pl.String(), int: pl.Float64(), float: pl.Float64(), bool: pl.Boolean()}
 _MAX_KEYS = 2000
+_MOST_PLAIN_KEYS = 20  # more keys than this, and than rows, are likely to be ids
 
 
 def read_json(request: Request) -> LoadedFile:
@@ -49,6 +50,10 @@ def read_json(request: Request) -> LoadedFile:
     if content.startswith(b"{") and b"\n{" in content:  # JSON Lines; a whole document may be one long line
         refuse_long_lines(content, request)
     file = read_regular_lines(content, request) or read_any_json(content, request)
+    known = request.known_columns & {column.lower() for column in file.schema}
+    if not known and not file.headerless and len(file.schema) > max(file.height, _MOST_PLAIN_KEYS):
+        problem = "its keys seem to be ids, and were taken for columns. Write a record for each sample, with its `id`."
+        file = file._replace(doubt=DataError(f"{request.name}: {problem}"))
     return file._replace(omits_blanks=is_part(request.path))
 
 
@@ -108,7 +113,10 @@ def _decode_values(text: str, name: str) -> tuple[list[Any], list[int]]:
                 "The file may be truncated. Export it again, with `json.dump`."
             ) from None
         except RepeatedKeyError as error:
-            raise DataError(f"{name}:{line}: {error}. Keep one.") from None
+            # A record's keys are columns or classes. Those of a whole document may be ids.
+            is_record = bool(values) or text.find("\n{", position) >= 0
+            problem = str(error) if is_record else "an object has the same key twice"
+            raise DataError(f"{name}:{line}: {problem}. Keep one.") from None
         except RecursionError:
             raise DataError(f"{name}:{line}: values are nested too deeply. Write one flat record per sample.") from None
         values.append(value)

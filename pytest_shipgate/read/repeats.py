@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import filecmp
 import math
-import re
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ import polars as pl
 
 from pytest_shipgate.dataset import ALL_RATES, Dataset, Doubt
 from pytest_shipgate.errors import DataError, Fix
-from pytest_shipgate.read.columns import ENOUGH_ROWS, _split_words, has_fractions, named_like, plain_columns
+from pytest_shipgate.read.columns import ENOUGH_ROWS, has_fractions, named_like, plain_columns
 from pytest_shipgate.read.files import is_unnamed
 from pytest_shipgate.read.join import number_keys, surely_unique
 from pytest_shipgate.read.roles import SampleTable
@@ -25,18 +24,6 @@ _MOST_READ = 6  # columns that are read whole, for each sign
 _MOST_RUNS = 1000
 _MOST_PAIRS = 2000  # of rows whose scores are compared
 _CLEAR_Z = 5
-_WORDS = {
-    "run": r"config|models?|repeats?|repetition|rep|seed|run|trial|epoch|checkpoint|ckpt|iteration|version|"
-    r"algorithm|classifier|learner|estimator",
-    "own prediction": r"preds?|predict|predicted|predictions?|y?hat|ypred|guess|argmax|inferred",
-    "sample": r"ids?|uu?id|idx|index|rows?|rowid|sample|instance|example|record|file|filename|path|text|sentence",
-    "category": r"class|label|category|intent|type|topic|species|synset|folder",
-}
-
-
-def has_word_of(kind: str, name: str) -> bool:
-    """Whether a name has a word that is typical of a kind of column."""
-    return any(re.fullmatch(_WORDS[kind], word) for word in _split_words(name))
 
 
 def find_repeats(data: Dataset, sample_table: SampleTable, unused: list[str]) -> Doubt | None:
@@ -86,13 +73,16 @@ def _copied_file(sample_table: SampleTable, flatters: bool) -> Doubt | None:
 def _repeated_runs(data: Dataset, sample_table: SampleTable, unused: list[str], labels: Ints) -> Doubt | None:
     """Doubt a column such as `repeat` or `model`, each of whose values seems to score the same samples."""
     table = sample_table.table
-    columns = [column for column in plain_columns(table, unused) if has_word_of("run", column)][:_MOST_READ]
+    columns = [column for column in plain_columns(table, unused) if named_like("run", column)][:_MOST_READ]
     if (fold := sample_table.roles.get("fold")) and named_like("repeat", data.samples.fold_names[0]):
         columns.append(fold)
     for column in columns:
-        if has_fractions(table, column) and table.sample(column).n_unique() > ENOUGH_ROWS:
+        try:
+            if table.sample(column).n_unique() > _MOST_RUNS // 2:
+                continue
+            runs = table.coded(column, lambda _: None)
+        except DataError:  # nobody asked for this column, so it may be anything
             continue
-        runs = table.coded(column, lambda _: None)
         count = len(runs.values)
         if not 1 < count <= min(_MOST_RUNS, table.height // ENOUGH_ROWS) or np.ptp(np.bincount(runs.codes)):
             continue
@@ -135,7 +125,7 @@ def _are_the_same_samples(data: Dataset, rows: Ints, labels: Ints) -> bool:
 
 def _repeated_samples(data: Dataset, table: Table, unused: list[str], labels: Ints) -> Doubt | None:
     """Doubt a column such as `row_ids` whose values repeat, and keep their label when they do."""
-    named = (c for c in plain_columns(table, unused) if has_word_of("sample", c) and not has_word_of("category", c))
+    named = (c for c in plain_columns(table, unused) if named_like("sample", c) and not named_like("category", c))
     indexes = (c for c in table.schema if is_unnamed(c) and not table.schema[c].is_nested())
     for column in [*named, *indexes][:_MOST_READ]:
         try:

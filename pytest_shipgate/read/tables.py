@@ -170,7 +170,7 @@ class Table:
     def texts(self, column: str) -> pl.Series:
         """Read one column as names, as `as_text` gives them."""
         if column not in self._texts:
-            with translate_errors(self.name):
+            with translate_errors(self.name, [column]):
                 self._texts[column] = as_text(self._plain(column))
         return self._texts[column]
 
@@ -178,7 +178,7 @@ class Table:
         """Read one column as codes and distinct names. By default their number is held to the limit on classes."""
         if column not in self._coded:
             place = f"{self.name}, column {quoted(column)}"
-            with translate_errors(self.name):
+            with translate_errors(self.name, [column]):
                 cells = self._plain(column)
                 self._coded[column] = encode(cells, check_size or (lambda size: limits.check_classes(size, place)))
         coded = self._coded[column]
@@ -355,7 +355,21 @@ def explain_header_doubts(*tables: Table | None) -> Iterator[None]:
         doubts = [table.parts[0].doubt for table in tables if table and table.parts[0].doubt]
         if not doubts:
             raise
-        raise DataError(f"{' '.join(map(str, doubts))} As it was read, it fails: {error}") from None
+        later = str(error)
+        for table in tables:
+            if table and table.parts[0].doubt:
+                later = _without_first_row(later, table)
+        raise DataError(f"{' '.join(map(str, doubts))} As it was read, it fails: {later}") from None
+
+
+def _without_first_row(message: str, table: Table) -> str:
+    """Name columns by their number in a message, where their headings may be the cells of a row, and so its id."""
+    part = table.parts[0]
+    for number, (column, dtype) in enumerate(part.schema.items(), 1):
+        if len(column) > 2 and quoted(column) in message and not dtype.is_nested():
+            if column not in table.sample(column):  # one that comes again is a class
+                message = message.replace(quoted(column), f"column {number}")
+    return message
 
 
 def read_file(request: Request) -> LoadedFile:
