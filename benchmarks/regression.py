@@ -6,7 +6,7 @@ It calls the gate's own measurements and tests, without files or pytest, so that
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -76,7 +76,8 @@ class Gate:
         self.setting, self.target = setting, Target(**setting.keys)
         self._rng = np.random.default_rng([SEED, setting.positives, run])
         self.rows = rows = setting.rows(self._rng)
-        self.noise = setting.noise(self._rng, rows)
+        self._common = setting.noise(self._rng, rows)
+        self.retrain()
         keys = hash_positions(len(rows.truth))
         keys = keys if rows.groups is None else keys[rows.groups]
         self._population = Population(fold_of(keys, FOLDS), FOLDS, groups=rows.groups, weights=rows.weights)
@@ -85,6 +86,12 @@ class Gate:
         self.levels = drops.significance_levels(whole_layer, self.target.confidence)
 
     def retrain(self) -> None:
+        """Train afresh, so that any two models are as alike as the setting says."""
+        shared, own = self.setting.correlation, self.setting.noise(self._rng, self.rows)
+        self.noise = math.sqrt(shared) * self._common + math.sqrt(1 - shared) * own
+
+    def drift(self) -> None:
+        """Train on from the last model, so that each is less like the first."""
         self.noise = self.setting.retrained(self._rng, self.rows, self.noise)
 
     def measure(self, classes: int, stored: Entries, harm: Harm = scored) -> Entries:
@@ -136,12 +143,12 @@ def caught(setting: Setting, harm: Harm, runs: int, classes: int = 1) -> Iterato
         yield bool(dropped) or whole
 
 
-def points_lost_when_caught(setting: Setting, run: int, steps: Sequence[int]) -> float:
-    """Let one class lose more recall with each update, and return its loss at the first alarm."""
+def points_lost_when_caught(setting: Setting, run: int, train: Callable[[Gate], None] = Gate.retrain) -> float:
+    """Let one class lose 2 more points with each of six updates, and return its loss at the first alarm."""
     gate = Gate(setting, run)
     stored = gate.measure(1, {})
-    for points in steps:
-        gate.retrain()
+    for points in range(2, 13, 2):
+        train(gate)
         dropped, _, stored = gate.judge(stored, gate.measure(1, stored, one_class_loses(points)))
         if dropped:
             return points
@@ -160,10 +167,13 @@ def _drop_rows(runs: int) -> Iterator[list[str]]:
     ]
     for name, aim, setting, harm in cases:
         yield [name, str(runs), rate_of(caught(setting, harm, runs)), aim]
-    losses = [points_lost_when_caught(plain, run, range(2, 13, 2)) for run in range(runs)]
+    losses = [points_lost_when_caught(plain, run) for run in range(runs)]
     for points, aim in ((10, "at least 65"), (12, "at least 90")):
         hits = sum(loss <= points for loss in losses)
         yield [f"2 points in each update, by the time it has lost {points}", str(runs), rate(hits, runs), aim]
+    few = max(runs // 5, 2)
+    drifting = (points_lost_when_caught(plain, run, Gate.drift) <= 12 for run in range(few))
+    yield ["the same by 12, where each model drifts on from the last", str(few), rate_of(drifting), "-"]
     few = max(runs // 10, 2)
     yield ["each class loses 3 points", str(few), rate_of(caught(plain, every_class_loses(3), few, plain.classes)), "-"]
 
