@@ -1,5 +1,6 @@
 """The regression test for each goal and for a layer as a whole, and the keys that move its line."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -175,3 +176,114 @@ def test_a_drop_or_a_gain_counts_from_the_margin_on(project):
         spare = abs(change["drop"])
         assert state(round(spare - 0.002, 6), *skills)["state"] == clear
         assert state(round(spare + 0.002, 6), *skills)["state"] == "same"
+
+
+def write_binary(truth, score):
+    pl.DataFrame({"label": truth.astype(int), "score": score}).write_csv("drums.csv")
+
+
+def test_positives_that_slip_just_under_the_threshold_are_a_drop(project):
+    rng = np.random.default_rng(0)
+    truth = np.arange(20_000) % 20 == 0
+    common = 10 + 3.45 * truth + 0.95 * rng.normal(size=20_000)
+    project.configure(top=TOP)
+    write_binary(truth, common + 0.3 * rng.normal(size=20_000))
+    threshold = project.run("--shipgate-update").classes["positive"]["threshold"]
+    score = common + 0.3 * rng.normal(size=20_000)
+    write_binary(truth, score - 0.35 * (truth & (score >= threshold) & (score < threshold + 0.35)))
+    assert states(project.run()) == {"positive": "dropped"}
+
+
+def test_harm_that_costs_no_recall_is_no_drop(project):
+    truth = np.arange(6000) % 20 == 0
+    score = np.random.default_rng(0).normal(10 + 3.45 * truth)
+    project.configure(top=TOP)
+    write_binary(truth, score)
+    threshold = project.run("--shipgate-update").classes["positive"]["threshold"]
+    write_binary(truth, score - 3 * (truth & (score < threshold - 0.3)))
+    found = project.run().classes["positive"]["regression"]
+    assert (found["state"], found["drop"]) == ("same", 0)
+    assert found["p_value"] < 1e-4  # the ranking alone would alarm
+
+
+def write_decisions(hits, errors, positives=7, negatives=76):
+    rows = [(1, int(row < hits)) for row in range(positives)] + [(0, int(row < errors)) for row in range(negatives)]
+    pl.DataFrame(rows, ["label", "decision"], orient="row").with_row_index("id").write_csv("drums.csv")
+
+
+@pytest.fixture
+def hard_labels(project):
+    project.configure("columns: {prediction: decision}", top=TOP)
+    return project
+
+
+def test_hard_labels_that_gain_false_positives_have_dropped(hard_labels):
+    write_decisions(5, 8)
+    assert hard_labels.run("--shipgate-adopt").ret == 0
+    write_decisions(5, 38)
+    run = hard_labels.run()
+    entry = run.classes["positive"]
+    assert (run.ret, entry["regression"]["figure"]) == (1, "fpr")
+    assert entry["regression"]["drop"] == pytest.approx(30 / 76, abs=1e-5)
+    assert "false-positive rate went from 10.5% to 50.0%: up 39.5 points, where the noise is" in entry["message"]
+    assert "precision went from 38.5% to 11.6%" in entry["message"]
+
+
+def test_false_positives_that_come_with_a_better_precision_are_no_drop(hard_labels):
+    write_decisions(2, 2, positives=100, negatives=400)
+    update(hard_labels)
+    write_decisions(90, 20, positives=100, negatives=400)
+    assert states(hard_labels.run()) == {"positive": "improved"}
+
+
+def test_a_rare_class_s_false_positives_count_by_the_precision_that_they_cost(hard_labels):
+    write_decisions(20, 2, positives=20, negatives=5000)
+    update(hard_labels)
+    write_decisions(20, 32, positives=20, negatives=5000)
+    found = hard_labels.run().classes["positive"]["regression"]
+    assert (found["state"], found["drop"]) == ("dropped", pytest.approx(0.006))
+
+
+@pytest.mark.parametrize(("recall", "size", "common"), [(0.9, 10_000, 200), (0.999, 400, 2)])
+def test_a_common_class_may_not_turn_to_noise(project, recall, size, common):
+    """The second has too few positives for any threshold, so its window is a guess."""
+    rng, truth = np.random.default_rng(0), np.arange(size) % common != 0
+    project.write("shipgate.yaml", TOP + CONFIG.replace("precision: 0.9", f"recall: {recall}"))
+    write_binary(truth, rng.normal(10 + 3 * truth))
+    project.run("--shipgate-adopt")
+    write_binary(truth, rng.normal(10, size=size))
+    assert "regression" in project.run().classes["positive"]["failed"]
+
+
+def test_rows_without_ids_hide_no_loss_by_changing_their_order(project):
+    def write(skill, seed=None):
+        frame = drums((3.5, skill, 3.5), size=900).drop("id", "fold")
+        (frame if seed is None else frame.sample(fraction=1, shuffle=True, seed=seed)).write_csv("drums.csv")
+
+    project.configure(top=TOP)
+    write(3.5)
+    update(project)
+    write(3.5, seed=1)
+    assert set(states(project.run()).values()) == {"same"}
+    write(3.2, seed=1)
+    run = project.run()
+    assert states(run) == {"kick": "same", "snare": "dropped", "hat": "same"}
+    assert run.classes["snare"]["regression"]["p_value"] > 0.01  # unpaired, it is within noise
+    assert "`columns.id`, or keep the rows in a stable order" in run.classes["snare"]["message"]
+    write(3.5, seed=1)
+    update(project)
+    assert "mark" not in project.read("base.json")
+
+
+def test_the_advice_for_a_class_that_dropped_is_about_the_change(project):
+    project.configure("min_recall: 0.5", top=TOP)
+    project.scores((5, 5, 1))
+    update(project)
+    project.scores((5, 1, 1))
+    classes = project.run().classes
+    dropped, weak = classes["snare"]["message"], classes["hat"]["message"]
+    assert "Its recall at the same false positives went from " in dropped
+    assert "pytest-shipgate rows drums snare --before OLD_SCORES_FILE" in dropped
+    assert "accept the drop with `pytest --shipgate-update`" in dropped
+    for advice in ("lower `precision`", "target that passes today", "More labels"):
+        assert (advice in dropped, advice in weak) == (False, True)

@@ -50,13 +50,13 @@ def test_both_parts_of_a_class_that_was_split_have_its_history(project, capsys):
     assert classes["rim"][0] == classes["side"][0]
 
 
-def test_it_spans_formats_1_and_2(project, capsys):
+def test_it_spans_formats_1_and_3(project, capsys):
     shutil.copytree(ROOT / "tests/format_1", project.path, dirs_exist_ok=True)
     project.commit()
     stored = json.loads(project.read("baseline.json"))["layers"]
     update(project)
     project.commit()
-    assert json.loads(project.read("baseline.json"))["format"] == 2
+    assert json.loads(project.read("baseline.json"))["format"] == 3
     layers = history(capsys)
     for layer, classes in stored.items():
         for name, entry in classes.items():
@@ -98,3 +98,22 @@ def test_it_follows_a_class_to_another_layer(project, capsys):
     layers = history(capsys)
     assert {layer: set(classes) for layer, classes in layers.items()} == {"drums": {"kick", "hat"}, "rims": {"side"}}
     assert [point["recall"] for point in layers["rims"]["side"]] == [before, after]
+
+
+def test_it_spans_all_formats_and_shows_the_tested_figure_where_it_is_stored(project, capsys):
+    shutil.copytree(ROOT / "tests/format_2", project.path, dirs_exist_ok=True)
+    second, first = project.read("baseline.json"), json.loads((ROOT / "tests/format_1/baseline.json").read_text())
+    first["layers"] = {"distance": {"owl": first["layers"]["by id"]["positive"]}}
+    for text in (json.dumps(first), second):
+        project.write("baseline.json", text)
+        project.commit()
+    update(project)
+    project.commit()
+    near = json.loads(project.read("baseline.json"))["layers"]["distance"]["owl"]["tracked"]["near"]
+    layers = history(capsys)
+    assert [point.get("near") for point in layers["distance"]["owl"]] == [None, None, near]
+    assert "fpr" in layers["hard"]["owl"][-1]
+    assert main(["history", "distance", "owl"]) == 0
+    text = capsys.readouterr().out
+    assert f"{near:.1%}" in text
+    assert "`near` is the recall at the same false positives" in text

@@ -51,3 +51,14 @@ def test_compare_does_not_rank_a_candidate_that_lacks_the_hard_rows(project, com
     frame.write_csv("full.csv")
     frame.filter((pl.col("label") != "hat") | (pl.col("p_hat") > 0.7)).write_csv("easy.csv")
     assert "has other rows or labels than #1" in command("compare", "drums", "full.csv", "easy.csv")
+
+
+def test_compare_shows_the_figure_that_the_gate_tests(project, command):
+    drums((3.5, 3.5, 3.5), size=3000).write_csv("full.csv")
+    drums((3.5, 2.4, 3.5), size=3000).write_csv("small.csv")
+    arguments = ("compare", "drums", "full.csv", "small.csv")
+    found = json.loads(command(*arguments, "--json"))["candidates"][1]["classes"][1]["regression"]
+    text = " ".join(command(*arguments).split())
+    assert text.startswith("Recall at the same false positives.")
+    change = f"({-100 * found['drop']:.1f} ±{100 * found['noise']:.1f})"
+    assert f"snare {found['before']:.1%} DROPPED {found['now']:.1%} {change}" in text
