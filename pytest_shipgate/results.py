@@ -132,6 +132,11 @@ class ClassResult(NamedTuple):
         return self.change is not None and self.change.state == "dropped"
 
     @property
+    def lost_ground(self) -> bool:
+        """Whether it has a drop that no update accepts. Its advice is then about that change."""
+        return self.change is not None and self.dropped and not self.change.accepted
+
+    @property
     def edited(self) -> bool:
         """Whether its settings differ from those of its baseline."""
         before, now = self.change and self.change.before, self.measured.snapshot

@@ -47,12 +47,18 @@ def read_history(config: Config, layer: str | None, name: str | None) -> History
         for layer_name, classes in baseline.items():
             for class_name, snapshot in classes.items():
                 series = history.layers.setdefault(layer_name, {}).setdefault(class_name, {})
-                series[commit] = snapshot._replace(tracked={})
+                series[commit] = _without_half_samples(snapshot)
     if not history.commits:
         raise ConfigError(f"No commit has a readable {config.baseline}. Run `pytest --shipgate-update` and commit it.")
     if repository.is_shallow():
         history.notes.append("This clone is shallow, so older commits are missing. Run: git fetch --unshallow")
     return history if layer is None else _select(history, layer, name)
+
+
+def _without_half_samples(snapshot: Snapshot) -> Snapshot:
+    """Keep only the figures on all rows, since a long history of a large gate would not fit in memory."""
+    tracked = {key: figure._replace(replicates=()) for key, figure in snapshot.tracked.items()}
+    return snapshot._replace(tracked=tracked, mark=None)
 
 
 def _select(history: History, layer: str, name: str | None) -> History:

@@ -153,13 +153,26 @@ def where_to_look_lines(result: ClassResult, layer: LayerResult) -> list[str]:
     """Say where the errors arise, and give the command that lists them."""
     lines = cascade_miss_lines(result, layer)
     if layer.lists_rows and result.positives and result.negatives and result.name in layer.scored_classes:
-        command = ["pytest-shipgate", "rows"]
-        if layer.file != "shipgate.yaml":
-            command.append(f"--config={layer.file}")
-        if layer.name.startswith("-") or result.name.startswith("-"):
-            command.append("--")
-        lines.append(f"To see the rows: {shlex.join([*command, layer.name, result.name])}")
+        if result.lost_ground:
+            lines.append(changed_rows_line(layer, result.name))
+        else:
+            lines.append(f"To see the rows: {_rows_command(layer, result.name)}")
     return lines
+
+
+def changed_rows_line(layer: LayerResult, *name: str) -> str:
+    """Give the command that lists the rows whose outcome changed, in a layer or in one class of it."""
+    return f"To see the rows that changed: {_rows_command(layer, *name, before='OLD_SCORES_FILE')}"
+
+
+def _rows_command(layer: LayerResult, *name: str, before: str = "") -> str:
+    command, names = ["pytest-shipgate", "rows"], [layer.name, *name]
+    if layer.file != "shipgate.yaml":
+        command.append(f"--config={layer.file}")
+    options = ["--before", before] if before else []
+    if any(each.startswith("-") for each in names):
+        return shlex.join([*command, *options, "--", *names])
+    return shlex.join([*command, *names, *options])
 
 
 def false_positive_lines(found: FalsePositives | None) -> list[str]:

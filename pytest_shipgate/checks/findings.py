@@ -7,7 +7,7 @@ from dataclasses import replace
 from pytest_shipgate.checks import advice
 from pytest_shipgate.checks.calibration import CALIBRATION_CHECKS
 from pytest_shipgate.checks.reading import check_reading
-from pytest_shipgate.checks.regression import check_layer_regression, check_regression, check_stale
+from pytest_shipgate.checks.regression import after_drop, check_layer_regression, check_regression, check_stale
 from pytest_shipgate.checks.shipped import check_shipped
 from pytest_shipgate.checks.slices import check_shipped_slices, check_slices, grade_slices
 from pytest_shipgate.config.settings import Layer
@@ -49,7 +49,8 @@ def _check_class(result: ClassResult, layer: LayerResult) -> list[Finding]:
         calibration = result.calibration
         for check in CALIBRATION_CHECKS:
             if check.fails(result.target, calibration):
-                findings.append(Finding(check.name, *check.explain(result, layer), advice.level_remedy(result)))
+                finding = Finding(check.name, *check.explain(result, layer), advice.level_remedy(result))
+                findings.append(after_drop(finding, result) if result.lost_ground else finding)
             if not (calibration.reached or result.locked):  # the others of these need a threshold that was found
                 break
     if explanation := check_shipped(result, layer):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from pytest_shipgate.baseline import older_formats
-from pytest_shipgate.checks.advice import format_rate
-from pytest_shipgate.results import ClassResult, Explanation, LayerResult
+from pytest_shipgate.checks.advice import changed_rows_line, describe_rate, false_positive_lines, format_rate
+from pytest_shipgate.results import ClassResult, Explanation, Finding, LayerResult
 from pytest_shipgate.snapshots import Change, LayerChange, Snapshot
+from pytest_shipgate.stats.goals import RECALL
 from pytest_shipgate.text import percent, quoted
 from pytest_shipgate.threshold import safe
 
@@ -82,7 +83,7 @@ def _drop_lines(change: Change, before: Snapshot, now: Snapshot, layer: LayerRes
         cap = (change.limits.max_recall_drop or 0) * 100
         lines = [f"Held-out recall went {recalls}, and `max_recall_drop` allows {cap:.1f} points."]
     elif change.tested:
-        lines = [f"Its {_describe_move(change)}", *_cost_lines(change, limit)]
+        lines = _tested_lines(change, limit)
     else:
         lines = older_formats.describe_drop(change, limit)
     if change.cost and change.cost.out_of < 1 and change.cost.size > 0 and not change.capped:
@@ -104,7 +105,7 @@ def _describe_move(change: Change | LayerChange) -> str:
     before, now = change.values
     went = f"went from {format_rate(change.figure, before)} to {format_rate(change.figure, now)}"
     moved = f"{'up' if now > before else 'down'} {_points(abs(now - before))} points"
-    return f"{change.tested} {went}: {moved}, where the noise is {_points(change.noise or 0)}."
+    return f"{change.tested} {went}: {moved}, where the noise is {_points(change.noise or 0)}"
 
 
 def _points(share: float) -> str:
@@ -114,18 +115,15 @@ def _points(share: float) -> str:
     return f"{share * 100:.1f}"
 
 
-def _cost_lines(change: Change, limit: str) -> list[str]:
-    """Give the limit that a drop breaks, beside the figure that breaks it where that is not the tested one."""
-    cost = change.cost
-    if cost is None or cost.size <= 0 or (cost.rate is None and not _is_within_margin(change)):
-        return [f"{limit}."]
+def _tested_lines(change: Change, limit: str) -> list[str]:
+    """Give a drop in the tested figure, and what it costs in another. The limit stands beside the size that counts."""
+    assert change.limits is not None
+    cost, move = change.cost, f"Its {_describe_move(change)}"
+    over_margin = change.size > change.limits.regression_margin
+    if cost is None or cost.size <= 0 or (cost.rate is None and over_margin):
+        return [f"{move} and {limit}."]
     went = f"went from {percent(cost.before)} to {percent(cost.now)}"
-    return [f"Its {cost.words} {went}: down {_points(cost.before - cost.now)} points, and {limit}."]
-
-
-def _is_within_margin(change: Change) -> bool:
-    """Whether the tested figure alone lost no more than the margin."""
-    return change.limits is not None and change.size <= change.limits.regression_margin
+    return [f"{move}.", f"Its {cost.words} {went}: down {_points(cost.before - cost.now)} points, and {limit}."]
 
 
 def _explain_drop(opening: str, details: list[str], layer: LayerResult, whose: str) -> Explanation:
@@ -143,6 +141,22 @@ def explain_leaving(layer: LayerResult) -> Explanation:
     return _explain_drop("has left the policy since", details, layer, "class")
 
 
+def after_drop(finding: Finding, result: ClassResult) -> Finding:
+    """Reword a missed target of a class that dropped. A lower target or more labels would only hide the drop."""
+    diagnosis = result.advice.diagnosis
+    if result.mixed_up or (diagnosis and (diagnosis.cause == "no_scores" or diagnosis.no_negatives)):
+        return finding  # it already names a fault of the file
+    headline, details = finding.headline, []
+    if finding.check in ("reach", "folds"):
+        headline = headline.partition(": ")[0]  # without the cause, which is the drop
+    if result.has_rates:
+        rates = (describe_rate(rate, result.held_out) for rate in dict.fromkeys([*result.target.rates, RECALL]))
+        details.append(f"It now has {' and '.join(rates)}.")
+    if finding.check == "reach":
+        details += false_positive_lines(result.measured.false_positives)
+    return Finding(finding.check, headline, tuple(details), "Deal with the drop first", finding.waivable)
+
+
 def check_layer_regression(layer: LayerResult) -> Explanation | None:
     """Fail a layer that has dropped as a whole, unless that is accepted."""
     change = layer.change
@@ -154,9 +168,11 @@ def check_layer_regression(layer: LayerResult) -> Explanation | None:
         f"These lost most: {most}.",
     ]
     if change.tested:
-        details[0] = f"On average, its classes' {_describe_move(change)}"
+        details[0] = f"On average, its classes' {_describe_move(change)}."
     if change.since_mark:
         details.append(_ADDED_UP)
+    if layer.lists_rows:
+        details.append(changed_rows_line(layer))
     return _explain_drop("has dropped as a whole since", details, layer, "layer")
 
 

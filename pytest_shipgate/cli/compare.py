@@ -10,6 +10,8 @@ from typing import Any
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.baseline.renames import in_effect
 from pytest_shipgate.baseline.store import Baseline, baseline_of
+from pytest_shipgate.baseline.tracked import Statistic, tested_statistics
+from pytest_shipgate.checks.advice import format_rate
 from pytest_shipgate.config.settings import Config, Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import ShipgateError
@@ -22,7 +24,8 @@ from pytest_shipgate.reports.json import dump, layer_fields
 from pytest_shipgate.reports.tables import Table
 from pytest_shipgate.reports.terminal import table_lines, wrapped
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
-from pytest_shipgate.text import DASH, counted, did_you_mean, listed, percent, points, quoted
+from pytest_shipgate.stats.paired import difference
+from pytest_shipgate.text import DASH, counted, did_you_mean, listed, points, quoted
 
 Candidates = list[tuple[str, LayerResult]]  # each score file, with the layer's result on it
 
@@ -101,12 +104,15 @@ def compare_lines(candidates: Candidates) -> Iterator[str]:
     (first_file, first), *others = candidates
     columns = [{result.name: result for result in layer.classes} for _, layer in candidates]
     names = dict.fromkeys(name for column in columns for name in column)
-    figures = " or ".join(
-        dict.fromkeys(result.measured.snapshot.figure.words for result in first.classes if result.measured.snapshot)
-    )
-    caption = f"Held-out {figures}. In brackets: the change in points of the tested figure, and its paired noise"
+    statistics = {name: _shown_statistics(name, columns) for name in names}
+    figures = dict.fromkeys(statistic.words for own in statistics.values() for statistic in own)
+    caption = f"{' or '.join(figures).capitalize()}. In brackets: the change in points, and its paired noise"
     headings = ("class", *(f"#{number}" for number in range(1, len(candidates) + 1)))
-    rows = [(name, *(_cell(column.get(name)) for column in columns)) for name in names]
+    rows = []
+    for name, own in statistics.items():
+        for statistic in own:
+            title = name if len(own) == 1 else f"{name}: {statistic.words}"
+            rows.append((title, *(_cell(column.get(name), statistic) for column in columns)))
     yield from table_lines(Table(caption, headings, rows))
     yield ""
     if first.after:
@@ -116,17 +122,26 @@ def compare_lines(candidates: Candidates) -> Iterator[str]:
         yield from wrapped(f"#{number} {file}: {_conclusion(layer)}. {_targets_met(layer, first)}.")
 
 
-def _cell(result: ClassResult | None) -> str:
-    """Write a class's held-out figure, with its change from the first candidate where that was tested."""
-    if result is None or result.measured.snapshot is None:
+def _shown_statistics(name: str, columns: list[dict[str, ClassResult]]) -> tuple[Statistic, ...]:
+    """List the statistics in which a class is tested, by the first candidate that has it."""
+    snapshots = (column[name].measured.snapshot for column in columns if name in column)
+    return next((tested_statistics(snapshot.settings) for snapshot in snapshots if snapshot), ())
+
+
+def _cell(result: ClassResult | None, statistic: Statistic) -> str:
+    """Write a class's tested figure, with its change from the first candidate where the two can be paired."""
+    if result is None or result.measured.snapshot is None or not result.positives:
         return DASH
-    figure = DASH if result.threshold is None else percent(result.held_out.rate(result.measured.snapshot.figure))
-    change = result.change
-    if change is None or change.noise is None:
+    change, key = result.change, statistic.key
+    now = change.now if change and change.now else result.measured.snapshot
+    if key not in now.tracked:
+        return DASH
+    figure = format_rate(statistic.rate, now.tracked[key].value)
+    if change is None or change.before is None or not change.tested:
         return figure
-    drop = change.drop if change.ranking_drop is None else change.ranking_drop
-    state = {"dropped": "DROPPED ", "improved": "improved "}.get(change.state, "")
-    return f"{state}{figure} ({points(-(drop or 0))} ±{change.noise * 100:.1f})"
+    found = difference(change.before.tracked[key], now.tracked[key])
+    states = {"dropped": "DROPPED ", "improved": "improved "} if change.tested == statistic.words else {}
+    return f"{states.get(change.state, '')}{figure} ({points(-found.drop)} ±{found.noise * 100:.1f})"
 
 
 def _targets_met(layer: LayerResult, first: LayerResult) -> str:

@@ -55,7 +55,7 @@ class Tracking(NamedTuple):
     windows: Mapping[str, Sequence[Window]] = {}  # the stored ones of each class
 
 
-def decide(search: Search, target: Target, data: Dataset) -> Measurement:
+def decide(search: Search, target: Target, data: Dataset, plain: bool = False) -> Measurement:
     """Find a class's thresholds, or verify its locked one. They are in the units of the search."""
     scores = search.scores
     if not scores.positive_count or lacks_negatives(scores, target, data):
@@ -66,7 +66,7 @@ def decide(search: Search, target: Target, data: Dataset) -> Measurement:
         return _verify(search, target, _HARD_LABEL)
     if target.threshold is not None:
         return _verify(search, target, flipped(target.threshold, data.lower_is_better))
-    calibration, rows = search.calibrate(target.rule), None
+    calibration, rows = search.calibrate(target.rule._replace(plain=plain)), None
     if calibration.threshold is not None and calibration.all_rows is not None:
         rows = float(sum(calibration.all_rows.rows(target.goal.rate)))
         if not scores.plain:
@@ -167,7 +167,11 @@ class Measurer:
         """Measure only what a baseline keeps of a class."""
         assert self._snapshots is not None
         target, search = self._layer.settings(name).target, Search(scores)
-        measured = self._with_keeping(name, target, decide(search, target, self._data), search)
+        if self._tracking and self._tracking.format < FORMAT:
+            # In a cascade, an older baseline's figures are of the rows that the plain search's threshold passes on.
+            measured = decide(search, target, self._data, plain=True)
+        else:
+            measured = self._with_keeping(name, target, decide(search, target, self._data), search)
         measured = _in_user_units(measured, scores, self._data.lower_is_better)
         return self._snapshots.take(name, target, measured.calibration, scores)
 

@@ -271,9 +271,9 @@ def _change_cell(result: ClassResult) -> Cell:
     if change is None:
         return Cell(DASH)
     word = tables.change_word(change)
-    if change.drop is None:
+    if change.moved is None:
         return Cell(word or DASH)
-    return Cell(f"{points(-change.drop)} {word}".strip(), -change.drop)
+    return Cell(f"{points(change.moved)} {word}".strip(), -(change.drop or 0))
 
 
 def _tags(result: ClassResult, reason_number: int | None) -> list[str]:

@@ -10,6 +10,7 @@ from pytest_shipgate.config.settings import Target
 from pytest_shipgate.measurements import Suggestion
 from pytest_shipgate.reports.sentences import is_precision_goal, layer_warnings, review_items
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult
+from pytest_shipgate.snapshots import Change, LayerChange
 from pytest_shipgate.stats.counts import Counts
 
 
@@ -67,10 +68,17 @@ def _layer_regression(layer: LayerResult) -> dict[str, Any] | None:
     return {
         "state": change.state,
         "drop": change.size,
+        **_tested(change),
         "noise": change.noise,
         "p_value": change.p_value,
         "message": message,
     }
+
+
+def _tested(change: Change | LayerChange) -> dict[str, Any]:
+    """Name the figure that a drop is in, and give its two values. They are null for a baseline of an older format."""
+    before, now = change.values or (None, None)
+    return {"tested": change.tested or None, "before": before, "now": now, "since_mark": change.since_mark}
 
 
 def _outcomes(counts: Counts) -> dict[str, int]:
@@ -180,6 +188,7 @@ def _regression(result: ClassResult) -> dict[str, Any] | None:
         "baseline_threshold": change.before and change.before.threshold,
         "drop": change.drop,
         "figure": change.figure.key,
+        **_tested(change),
         "ranking_drop": change.ranking_drop,
         "noise": change.noise,
         "detectable": change.detectable,

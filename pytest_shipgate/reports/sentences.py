@@ -307,7 +307,6 @@ def notes_on_layer(layer: LayerResult) -> list[Note]:
         Note(_layer_change_note(layer)),
         Note(_coverage_note(layer), prominent=True),
         Note(_recall_loss_note(layer)),
-        Note(_lost_scores_note(layer)),
         Note(_fragile_note(layer), prominent=True),
     ]
     notes += [Note(text) for text in (*layer.notes, *_name_lists(layer))]
@@ -339,36 +338,22 @@ def _coverage_note(layer: LayerResult) -> str:
 
 
 def _recall_loss_note(layer: LayerResult) -> str:
-    """Name the classes whose new threshold cost much recall, although their ranking stayed as it was."""
+    """Name the classes whose new threshold cost much recall, although the tested figure stayed as it was."""
     drops = {}
     for result in layer.classes:
         change = result.change
         if change is None or change.state != "same" or change.ranking_drop is None:
             continue
-        if change.figure == RECALL and change.drop is not None and change.drop > _LARGE_DROP:
-            drops[result.name] = change.drop
+        if change.before and change.now and change.before.figure == RECALL:
+            drop = (change.before.held_out.recall or 0) - (change.now.held_out.recall or 0)
+            if drop > _LARGE_DROP:
+                drops[result.name] = drop
     if not drops:
         return ""
     names = listed(sorted(drops, key=lambda name: -drops[name]), _MOST_NAMES)
     return (
-        f"Recall fell by over {_LARGE_DROP * 100:g} points for {names}, while the ranking score stayed "
+        f"Recall fell by over {_LARGE_DROP * 100:g} points for {names}, while the tested figure stayed "
         "within noise. To fail such a drop anyway, set `max_recall_drop`."
-    )
-
-
-def _lost_scores_note(layer: LayerResult) -> str:
-    """Name the classes that lost all their scores, but are too rare for that to count as a drop."""
-    names = []
-    for result in layer.classes:
-        change = result.change
-        had_scores = change and change.state == "same" and change.before and change.before.found_any
-        if had_scores and result.advice.diagnosis and result.advice.diagnosis.cause == "no_scores":
-            names.append(result.name)
-    if not names:
-        return ""
-    return (
-        f"No row has a score for {listed(names, _MOST_NAMES)} any more. With so few positives that may be chance, "
-        "so it is not counted as a drop. Check that the model still predicts each of them."
     )
 
 

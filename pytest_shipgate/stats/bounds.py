@@ -193,6 +193,7 @@ class Rule(NamedTuple):
     method: Literal["wilson", "strict"] = "wilson"
     confidence: float = 0.95
     trim: bool = False
+    plain: bool = False  # no anchor, as when baselines of formats 1 and 2 were written
 
     @property
     def bound(self) -> Bound:
@@ -204,7 +205,7 @@ class Rule(NamedTuple):
     @property
     def anchored(self) -> bool:
         """Whether the threshold to ship needs an anchor. The other tests already allow for the search."""
-        return self.bound == WILSON
+        return self.bound == WILSON and not self.plain
 
     def at(self, level: float) -> Rule:
         """Return the same rule with its goal at another level."""

@@ -61,15 +61,23 @@ class Draws(NamedTuple):
         totals = np.tile(before, (len(ends), 1))
         for first in range(start, int(ends[-1]), BLOCK):
             block = self.take(slice(first, min(first + BLOCK, ends[-1])))
-            amounts = np.empty((len(block.seed), REPLICATES + 1))
-            amounts[:, 0], amounts[:, 1:] = 1 if block.counts is None else block.counts, block.times()
-            if block.weight is not None:
-                amounts *= block.weight[:, None]
-            amounts[0] += before
-            np.cumsum(amounts, axis=0, out=amounts)
             inside = slice(*ends.searchsorted([first, first + BLOCK], side="right"))
-            totals[inside], before = amounts[ends[inside] - first - 1], amounts[-1]
+            stops = np.unique(np.append(ends[inside] - first, len(block.seed)))
+            running = before + block._sums(np.append(0, stops[:-1])).cumsum(axis=0)
+            totals[inside], before = running[stops.searchsorted(ends[inside] - first)], running[-1]
         return totals
+
+    def _sums(self, starts: Ints) -> Floats:
+        """Total the weight of one block's rows, from each start to the next."""
+        once = np.ones(len(self.seed), np.int64) if self.counts is None else self.counts
+        weight = 1 if self.weight is None else self.weight
+        sums = np.empty((len(starts), REPLICATES + 1))
+        sums[:, 0] = np.add.reduceat(once * weight, starts, dtype=float)
+        if self.weight is not None:
+            sums[:, 1:] = np.add.reduceat(self.times() * self.weight[:, None], starts)
+        else:  # a block of single rows has a small total, and narrow integers add faster
+            sums[:, 1:] = np.add.reduceat(self.times(), starts, dtype=np.int16 if self.counts is None else np.int64)
+        return sums
 
 
 class Halves:

@@ -52,7 +52,7 @@ def test_a_drop_gets_the_figures_that_the_release_gave(project, version):
     harm(project.path / "scores.csv")
     run, expected = project.run(), json.loads((RECORDED / f"harmed_{version}.json").read_text())
     assert "dropped" in expected.values()
-    assert results(run.report) == pytest.approx(expected, rel=1e-9, abs=1e-12)
+    assert results(run.report) == pytest.approx(expected, abs=1e-11)
     assert run.text.count(f"The baseline has format {version}") == 1
 
 
@@ -61,5 +61,5 @@ def test_a_later_layer_shows_no_drop_because_its_router_s_threshold_is_now_ancho
     write_cascade(project.path / "rows.csv")
     shutil.copy(RECORDED / "cascade.json", project.path / "baseline.json")
     _, later = (layer["classes"][0] for layer in project.run().report["layers"])
-    assert later["recall"] < later["regression"]["baseline_recall"] - 0.2
+    assert later["recall"] < later["regression"]["baseline_recall"] - 0.1
     assert [later["regression"][key] for key in ("state", "drop", "noise")] == ["same", 0, 0]

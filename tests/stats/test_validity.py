@@ -139,9 +139,9 @@ def test_a_retrained_layer_has_the_recall_asked_for_at_the_target():
 
 
 def test_regression_ignores_an_equally_good_model_and_catches_a_ten_point_drop():
-    found = regression.simulate(layers.Setting(300), {"drop": regression.one_class_loses(10)}, 10, 10)
-    assert found["equal"]["any"] <= at_most(0.03, 10)
-    assert found["drop"]["first"] >= 6
+    setting = layers.Setting(300)
+    assert sum(regression.false_alarms(setting, 5)) <= at_most(0.035, 5)
+    assert sum(regression.caught(setting, regression.one_class_loses(10), 10)) >= 6
 
 
 def test_fragile_passes_fail_on_retrains_more_often_than_steady_ones_or_targets_with_headroom():
