@@ -18,7 +18,7 @@ from pytest_shipgate.config.keys import keys_of, read_keys
 from pytest_shipgate.config.parse import goal_problem, read_target, refuse_contradictions
 from pytest_shipgate.config.settings import ARRAY_KEYS, Layer, Source, Target
 from pytest_shipgate.dataset import Batch, Dataset
-from pytest_shipgate.errors import ConfigError, ShipgateError
+from pytest_shipgate.errors import ConfigError, ShipgateError, without_traceback
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.measure.cascade import Routes
 from pytest_shipgate.measure.firing import class_scores, mask_scores, unscored
@@ -44,6 +44,7 @@ _SCORES = ("threshold", "shipped_threshold", "floor")
 _NO_PLACE = ":0: "  # how an error starts, for a node that is in no file
 
 
+@without_traceback
 def calibrate(
     y_true: Any,
     y_score: Any = None,
@@ -88,6 +89,7 @@ def calibrate(
     return next(iter(_judge(layer_of(keys, hard_labels, positive), arrays).values()))
 
 
+@without_traceback
 def evaluate(
     y_true: Any,
     y_scores: Any = None,

@@ -102,6 +102,9 @@ class Ids(Protocol):
 
     def texts(self, samples: Ints) -> list[str]: ...
 
+    def place(self, sample: int) -> str:
+        """Return a sample's file and line, which stand for its id in messages."""
+
     def positions_in(self, other: Ids) -> Ints:
         """For each sample here, the sample of `other` that has its id, or -1."""
 
@@ -121,7 +124,8 @@ class Samples(NamedTuple):
     folds_given: bool
     key_kind: str  # group, id or position
     keys: Callable[[], Hashes]  # hashed on first use
-    names: Callable[[Ints], list[str]]  # ids, or places in the file
+    names: Callable[[Ints], list[str]]  # ids, or else places; private, so only for `rows` and the JSON and HTML reports
+    place: Callable[[int], str]  # a sample's file and line
     by_name: Callable[[Ints], Ints]  # sorts samples by id, so that lists do not follow the order of rows
     slices: dict[str, Coded]
     ids: Ids | None = None
@@ -192,7 +196,6 @@ class Doubt(NamedTuple):
     """A sign that the config reads the file wrongly. A run notes it, and `init` stops at it."""
 
     message: str
-    fixes: Sequence[Fix] = ()
     settled_by: Sequence[str] = ()  # keys by which a user says that the reading is meant
     faint: bool = False  # then `init` too only notes it
     flatters: Collection[Rate] = ()  # rates that could look better than they are; a layer held to one fails `reading`

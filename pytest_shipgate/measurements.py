@@ -40,6 +40,7 @@ class FalsePositives(NamedTuple):
     hits: int  # the positives at the same threshold
     by_class: list[tuple[str, int]]  # their true classes, commonest first
     top: list[tuple[str, float, str]]  # id or row, score and true class
+    places: list[str]  # of those rows, for messages, since ids are private
 
 
 class Diagnosis(NamedTuple):

@@ -168,15 +168,14 @@ class Routes:
         if len(missing := samples[here[samples] < 0]):
             raise DataError(
                 f"{place}: {upstream} passes on {counted(len(missing), 'row')} that this layer lacks or leaves out, "
-                "such as id "
-                f"{quoted(passed.ids.texts(missing[:1])[0])}. Each may be a false positive here, so score and label "
-                "every row that can reach this layer, also those of other classes."
+                f"such as the one at {passed.ids.place(int(missing[0]))}. Each may be a false positive here, so score "
+                "and label every row that can reach this layer, also those of other classes."
             )
         if len(missing := passed.due[here[passed.due] < 0]):
             raise DataError(
                 f"{place}: this layer lacks or leaves out {counted(len(missing), 'positive')} of {layer.after}, such "
-                f"as id {quoted(passed.ids.texts(missing[:1])[0])}. They are not passed on, so they are misses here, "
-                "and recall would be too high without them. Add them with their labels; under `blank_scores: "
+                f"as the one at {passed.ids.place(int(missing[0]))}. They are not passed on, so they are misses "
+                "here, and recall would be too high without them. Add them with their labels; under `blank_scores: "
                 "unscored` they need no scores. If a label is not known, leave that row out of both layers."
             )
         return _marked(here[samples], data)

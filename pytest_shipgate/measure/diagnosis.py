@@ -115,7 +115,9 @@ def false_positives(scores: ClassScores, threshold: float, data: Dataset) -> Fal
     if not len(wrong):
         return None
     by_class = [] if data.negative_is_stand_in else _true_classes(wrong, data)
-    return FalsePositives(threshold, wrong.total, fired.total - wrong.total, by_class, _most_confident(wrong, data))
+    top = _most_confident(wrong, data)
+    places = list(map(data.samples.place, top.sample.tolist()))
+    return FalsePositives(threshold, wrong.total, fired.total - wrong.total, by_class, _described(top, data), places)
 
 
 def _true_classes(rows: Rows, data: Dataset) -> list[tuple[str, int]]:
@@ -126,11 +128,15 @@ def _true_classes(rows: Rows, data: Dataset) -> list[tuple[str, int]]:
     return sorted(by_class, key=lambda pair: (-pair[1], natural_key(pair[0])))[:10]
 
 
-def _most_confident(rows: Rows, data: Dataset) -> list[tuple[str, float, str]]:
-    """List the highest rows by name, score and true class. Ties go by id, so the order of the file does not show."""
+def _most_confident(rows: Rows, data: Dataset) -> Rows:
+    """Keep the highest rows. Ties go by id, so the order of the file does not show."""
     rows = rows[rows.score >= np.sort(rows.score)[-_LISTED:][0]]
     by_name = data.samples.by_name(rows.sample)
-    rows = rows[by_name[(-rows.score[by_name]).argsort(kind="stable")[:_LISTED]]]
+    return rows[by_name[(-rows.score[by_name]).argsort(kind="stable")[:_LISTED]]]
+
+
+def _described(rows: Rows, data: Dataset) -> list[tuple[str, float, str]]:
+    """List rows by name, score and true class."""
     labels: list[list[str]] = [[] for _ in rows.sample]
     for row, code in zip(*data.truth.classes_of(rows.sample), strict=True):
         labels[row].append(data.truth.names[code])

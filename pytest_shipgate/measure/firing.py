@@ -154,7 +154,7 @@ def refuse_flattering(layer: Layer, data: Dataset) -> None:
     """Refuse a file on which the layer's figures would look better than production's. Call it before masking."""
     for doubt in data.doubts:
         if doubt.refuses and could_flatter(doubt, layer, data):
-            raise DataError(doubt.message, *doubt.fixes)
+            raise DataError(doubt.message)
     if layer.decide != "argmax" or data.sparse:
         return
     if len(data.scores.names) == 1:

@@ -15,7 +15,7 @@ from pytest_shipgate.config.settings import PLACEHOLDER, Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import as_text, names_of
-from pytest_shipgate.read.columns import fitting_patterns, match_pattern
+from pytest_shipgate.read.columns import fitting_patterns, match_pattern, named_like
 from pytest_shipgate.read.files import LoadedFile, make_frame
 from pytest_shipgate.read.layer import assemble, stated_class_names
 from pytest_shipgate.read.objects import ARGUMENTS, to_series
@@ -77,6 +77,11 @@ def read_arrays(arrays: Arrays, source: Source, expected: Collection[str] = ()) 
     if arrays.time is not None and source.timed:
         roles["time"] = "time"
         columns.append(to_series("time", arrays.time))
+
+    # A series that is named like a prediction keeps its name, by which `reading` knows it.
+    name = str(getattr(arrays.y_true, "name", ""))
+    if roles["label"] == "y_true" and named_like("own prediction", name) and all(c.name != name for c in columns):
+        roles["label"], columns[0] = name, columns[0].alias(name)
 
     slices = _check_slices(arrays.slices, source, columns)
     spare = [] if arrays.predictions else list(_numeric_columns(others, len(columns[0])))

@@ -57,6 +57,8 @@ def select_samples(
     It calls itself `again` on the rows that are left. Which labels are blank is decided the first time, on all rows.
     """
     tables, negative = align_samples(tables, settings, left_out), settings.blank_labels == "negative"
+    if not again:
+        _refuse_ids_as_classes(tables)
     labels = read_labels(tables[-1], settings, (negative or not again) and _is_binary(tables, settings))
     if negative:
         left_out["rows with a blank label, taken as negative"] = int(labels.blank.sum())
@@ -87,6 +89,19 @@ def skip_samples(
         raise DataError(f"{labelled.tables[0].table.name}: no row has a score. Check `columns`.")
     left_out[WITHOUT_SCORES] += int(unscored.sum())
     return select_samples([table.keep(~unscored) for table in labelled.tables], settings, left_out, again=True)
+
+
+def _refuse_ids_as_classes(tables: list[SampleTable]) -> None:
+    """Refuse a column of ids in the place of classes, whose names every report would print."""
+    for sample_table in tables:
+        table = sample_table.table
+        for role in ("label", "correct", "class", "prediction"):
+            column = sample_table.roles.get(role, "")
+            named = sample_table.id_columns == (column,) or column.lower() == "id"
+            if named and not table.schema[column].is_nested() and table.texts(column).n_unique() == table.height > 2:
+                raise DataError(
+                    f"{table.name}: {quoted(column)} names the rows, so it cannot be the `{role}`. Correct `columns`."
+                )
 
 
 def _blank_label_error(labels: Labels) -> DataError:
@@ -198,8 +213,11 @@ def read_samples(labelled: LabelledSamples, settings: SampleSettings) -> Samples
             return _hash_keys(groups.names)[groups.codes]
         return hashing.hash_positions(size) if ids is None else _hash_keys(ids)
 
+    def place(sample: int) -> str:
+        return (rows if sample < rows.height else tables[-1].by_sample).place(sample)
+
     def names(samples: Ints) -> list[str]:
-        return [rows.place(sample) for sample in samples.tolist()] if ids is None else ids.gather(samples).to_list()
+        return list(map(place, samples.tolist())) if ids is None else ids.gather(samples).to_list()
 
     def by_name(samples: Ints) -> Ints:
         return np.argsort(samples) if ids is None else ids.gather(samples).arg_sort().to_numpy()
@@ -230,8 +248,8 @@ def read_samples(labelled: LabelledSamples, settings: SampleSettings) -> Samples
     else:
         kind = "position"
     slices = {name: _read_slice(name, tables) for name in settings.slices}
-    text_ids, quarters = None if ids is None else TextIds(ids), () if times is None else times.spans
-    return Samples(population, folds.values, given, kind, hash_keys, names, by_name, slices, text_ids, quarters)
+    text_ids, quarters = None if ids is None else TextIds(ids, place), () if times is None else times.spans
+    return Samples(population, folds.values, given, kind, hash_keys, names, place, by_name, slices, text_ids, quarters)
 
 
 def _hash_keys(keys: pl.Series) -> Hashes:
@@ -251,6 +269,8 @@ def _read_slice(name: str, tables: list[SampleTable]) -> Coded:
         raise missing_column_error(name, "slices", (sample_table.table for sample_table in tables))
     table, column = found
     place, remedy = f"{table.name}, column {quoted(column)}", "Slice by a coarser column."
+    if any(sample_table.id_columns == (column,) for sample_table in tables):
+        raise DataError(f"{place}: it holds the ids, so each slice would be one sample. {remedy}")
     coded = table.coded(column, lambda size: limits.refuse_over(size, limits.MAX_SLICE_VALUES, place, "slices", remedy))
     return _in_natural_order(coded.renamed(value or "(blank)" for value in coded.values))
 
@@ -413,6 +433,8 @@ def _given_folds(tables: list[SampleTable], settings: SampleSettings) -> Coded |
     for value in folds.values:
         if not value or (are_numbers and is_missing(value)):
             raise table.error(folds.first(value), f"the fold in {quoted(column)} is blank. Give every row its fold.")
+    if len(folds.values) == table.height:  # each sample is its own fold, and so the folds' names may be ids
+        return _in_natural_order(folds).renamed(map(str, range(1, table.height + 1)))
     return folds
 
 
@@ -431,11 +453,10 @@ def _refuse_straddling(groups: _Groups, folds: Coded) -> None:
     table, first = groups.table, groups.first[groups.codes]
     if (straddles := folds.codes != folds.codes[first]).any():
         row = int(straddles.argmax())
-        name = groups.names[int(groups.codes[row])]
         here, there = (quoted(folds.values[folds.codes[index]]) for index in (row, first[row]))
         raise table.error(
             row,
-            f"group {quoted(name)} straddles folds: it is in {here} here and in {there} at "
+            f"this row's group straddles folds: it is in {here} here and in {there} at "
             f"{table.place(int(first[row]))}, so held-out rows would not be new. Make the folds by group, "
             "or let the gate make them: `columns: {fold: none}`.",
         )

@@ -16,7 +16,7 @@ import polars as pl
 
 from pytest_shipgate.config.settings import Source
 from pytest_shipgate.dataset import ALL_RATES, Coded, Dataset, Doubt, Excerpt
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import are_flags, are_indexes, flag_of
 from pytest_shipgate.read.columns import (
     ENOUGH_ROWS,
@@ -40,7 +40,7 @@ from pytest_shipgate.read.scores import describe_ranked_columns, suggest_ranked_
 from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
 from pytest_shipgate.stats.goals import FPR
-from pytest_shipgate.text import counted, listed, natural_key, quoted
+from pytest_shipgate.text import counted, listed, quoted
 
 _FIRST_LOOK, _LAST_LOOK = 2**12, 2**21  # how many scores are checked first, and at most
 _CLEAR_GAP = 0.05  # of the range of the scores
@@ -86,7 +86,6 @@ def _row_number_as_score(data: Dataset, sample_table: SampleTable) -> Doubt | No
     return Doubt(
         f"The score {quoted(column)} looks like a row number, which says only how the file is sorted. "
         "Name the model's score with `columns: {score: NAME}`.",
-        [Fix("columns.score")],
         flatters=ALL_RATES if named_like("sample", column) or is_unnamed(column) else (),  # a rank is a sound score
     )
 
@@ -102,7 +101,6 @@ def _folds_as_groups(data: Dataset, tables: list[SampleTable]) -> Doubt | None:
     return Doubt(
         f"The groups in {quoted(column)} look like the model's own folds, and were dealt into other folds. "
         f"Keep them with `columns: {{fold: {quoted(column)}}}` in place of `group`.",
-        [Fix("columns.fold", [column], {"columns.group": None})],
     )
 
 
@@ -127,7 +125,6 @@ def _counted_rows_as_samples(data: Dataset, sample_table: SampleTable, unused: l
     return Doubt(
         f"{quoted(column)} seems to say how many rows each row stands for, and is not used, so common rows count "
         f"as little as rare ones. Name it with `columns: {{count: {quoted(column)}}}`, and count each fold apart.",
-        [Fix("columns.count", [column])],
         flatters=ALL_RATES,
     )
 
@@ -147,15 +144,10 @@ def _top_confidence_as_binary(data: Dataset, tables: list[SampleTable], unused: 
     if not others or (least := _least_top_score(every, len(labels))) is None:
         return None
     predicted = [column for column in others if named_like("prediction", column)]
-    fix = Fix("columns.class", predicted or others, {"positive": None})
-    if not predicted and len(tables) == 1 and label.lower() == "label":  # which may as well be the prediction
-        true = [column for column in others if named_as_truth(column)]
-        fix = Fix("columns.label", true, {"columns.class": label if true else "", "positive": None})
     return Doubt(
         f"The score {quoted(score)} is never under {least:.2g}, and {listed(predicted or others, 3)} also "
         "holds classes, so it is probably the confidence of the predicted class, whichever that is. Name the column of "
         "predictions with `columns: {class: NAME}`, and the truth as the `label`.",
-        [fix],
     )
 
 
@@ -179,7 +171,6 @@ def _one_class_score_as_top_confidence(data: Dataset, sample_table: SampleTable)
         f"The class in {quoted(sample_table.roles['class'])} is only {quoted(data.scores.shown)} cut in two, so that "
         "is one class's score on every row, and not the confidence of each row's class. "
         "Remove `class` from `columns`.",
-        [Fix("columns.class", [None])],
     )
 
 
@@ -190,18 +181,15 @@ def _no_label_is_scored(data: Dataset, sample_table: SampleTable, unused: list[s
         return None
     problem = f"No label ({listed(labels, 3)}) is spelt as a scored class ({listed(names, 3)})."
     if fix := suggest_ranked_columns(sample_table.table, [*unused, *data.scores.columns], labels):
-        return Doubt(f"{problem} {describe_ranked_columns(fix)}", [fix])
+        return Doubt(f"{problem} {describe_ranked_columns(fix)}")
     paths = [f"{data.scores.shown}.{name}" for name in names if named_like("score", name)]
     if paths and data.scores.layout == "long" and "class" not in sample_table.roles:
         remedy = f"If the score is one of these fields, name its path with `columns: {{score: PATH}}`: {listed(paths)}."
-        return Doubt(f"{problem} {remedy}", [Fix("columns.score", paths)])
+        return Doubt(f"{problem} {remedy}")
     if not labels or not are_indexes(labels, len(names)):
         return Doubt(f"{problem} Spell them alike, or name other `columns`.")
-    ordered = tuple(sorted(names, key=natural_key))
-    # Only names such as LABEL_0 say which number each stands for.
-    numbered = all(re.findall("[0-9]+", name)[-1:] == [str(index)] for index, name in enumerate(ordered))
     remedy = "If the labels are the classes' numbers, list the classes in that order under `class_names`."
-    return Doubt(f"{problem} {remedy}", [Fix("class_names", [ordered] if numbered else ())])
+    return Doubt(f"{problem} {remedy}")
 
 
 def _marker_as_class(data: Dataset) -> Doubt | None:
@@ -215,7 +203,6 @@ def _marker_as_class(data: Dataset) -> Doubt | None:
     return Doubt(
         f"The label {markers[0]} has no scores, and its rows count as negatives of every class, even if it is ignored. "
         f"If it means not known, leave them out with `unlabelled: [{markers[0]}]`.",
-        [Fix("unlabelled", markers)],
         faint=faint,
         flatters=() if faint else [FPR],
     )
@@ -239,14 +226,12 @@ def _other_spellings(data: Dataset) -> Doubt | None:
         if name is None or not (others := [label for label in labels if label not in scored]):
             continue
         rows = sum(len(data.truth.positives(label)) for label in others)
-        fixes, remedy = [], "Spell them alike in the `label` column, or leave them out with `unlabelled`."
+        remedy = "Spell them alike in the `label` column, or leave them out with `unlabelled`."
         if data.scores.layout == "binary":
-            fixes = [Fix("positive", [(name, *others)])]
             remedy = f"Spell them alike, or list them all: `positive: [{listed([name, *others])}]`."
         return Doubt(
             f"Only letter case or spaces part {listed(others, 5)} ({counted(rows, 'row')}) from the class "
             f"{quoted(name)}. Such rows count as its negatives, so its misses among them vanish. {remedy}",
-            fixes,
             flatters=ALL_RATES,
         )
     return None
@@ -270,7 +255,6 @@ def _joined_labels(data: Dataset, sample_table: SampleTable) -> Doubt | None:
     return Doubt(
         f"A label such as {quoted(joined[0])} is taken whole, so its rows "
         f"are negatives of the classes in it. If it lists several, set `label_separator: {quoted(separator)}`.",
-        [Fix("label_separator", [separator])],
         flatters=ALL_RATES if hides_positives else (),
     )
 
@@ -313,13 +297,11 @@ def _prediction_as_truth(data: Dataset, tables: list[SampleTable]) -> Doubt | No
     if likely:
         seen += f", and {listed(likely, 3)} could be the truth"
     flatters = named or bool(likely) or (perfect is not None and perfect.crowded)
-    fixes = [Fix("columns.label", likely or rivals), Fix("truth")]
     # A prediction leaves scores close to the cut on both sides, and is written after the scores that it came from.
     clear = perfect is not None and perfect.margin >= _CLEAR_GAP and not rivals and _placed_as_truth(data, sample_table)
     return Doubt(
         f"{seen}, so it may be the model's own prediction, which passes any target. Unless the model is perfect, name "
         "the true class with `columns: {label: NAME}` or a `truth` file.",
-        fixes if rivals else fixes[::-1],
         settled_by=() if flatters else ["columns.label", "truth"],
         faint=clear and not flatters,
         flatters=ALL_RATES if flatters else (),
@@ -533,7 +515,6 @@ def _unjoined_rows(data: Dataset, sample_table: SampleTable, unused: list[str]) 
     return Doubt(
         f"{sign}, so several rows seem to be one sample. Counted apart, they make recall and the false-positive rate "
         f"too low. {remedy} If each row is a sample, say so with `columns: {{id: none}}`.",
-        [Fix("columns.id", [key if len(key) > 1 else key[0] for key in keys])] if keys else (),
         settled_by=["columns.id"],
         flatters=[FPR],
         refuses=True,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,11 +21,12 @@ from pytest_shipgate.read.roles import (
     find_column,
     missing_column_error,
 )
-from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Bools, Ints
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
 
 WITHOUT_SCORES = "samples without a score"
+
+_MOST_SHOWN = 20  # values of a column; more may be people or things
 
 
 def align_samples(tables: list[SampleTable], settings: SampleSettings, left_out: Counter[str]) -> list[SampleTable]:
@@ -131,8 +132,7 @@ def _missing_id_error(sample_table: SampleTable, other: SampleTable, missing: Bo
     sample = int(missing.argmax())
     return sample_table.by_sample.error(
         sample,
-        f"id {quoted(sample_table.ids()[sample])} is missing from {other.table.name} "
-        f"({counted(missing.sum(), 'such id')} in all). {remedy}",
+        f"this row's id is missing from {other.table.name} ({counted(missing.sum(), 'such id')} in all). {remedy}",
     )
 
 
@@ -216,8 +216,12 @@ def id_as_yaml(columns: list[str]) -> str:
 class TextIds:
     """The samples' ids as text, so that layers of any format can be joined by them."""
 
-    def __init__(self, series: pl.Series) -> None:
-        self.series = series
+    def __init__(self, series: pl.Series, place: Callable[[int], str]) -> None:
+        self.series, self._place = series, place
+
+    def place(self, sample: int) -> str:
+        """Return a sample's file and line, which stand for its id in messages."""
+        return self._place(sample)
 
     def texts(self, samples: Ints) -> list[str]:
         """Return the ids of some samples."""
@@ -286,7 +290,7 @@ def apply_where(tables: list[SampleTable], settings: SampleSettings, left_out: C
             raise missing_column_error(name, "where", (sample_table.table for sample_table in tables))
         for index, column in enumerate(columns):
             if column:
-                masks[index] = _narrow_mask(masks[index], tables[index].table, column, value)
+                masks[index] = _narrow_mask(masks[index], tables[index], column, value)
     if len(tables) == 2:
         scores, truth = tables
         masks = [_drop_orphans(scores, masks[0], truth, masks[1]), _drop_orphans(truth, masks[1], scores, masks[0])]
@@ -303,17 +307,18 @@ def apply_where(tables: list[SampleTable], settings: SampleSettings, left_out: C
     return kept
 
 
-def _narrow_mask(mask: Bools | None, table: Table, column: str, value: str) -> Bools:
+def _narrow_mask(mask: Bools | None, sample_table: SampleTable, column: str, value: str) -> Bools:
     """Narrow a mask to the rows whose column has this value, and refuse to keep none."""
+    table = sample_table.table
     coded = table.coded(column, lambda _: None)
     fits = coded.where(matching_values(value, coded.values).__contains__)
     if mask is not None:
         fits = fits & mask
     if not fits.any():
-        raise DataError(
-            f"{table.name}: `where` keeps no row once {quoted(column)} must be {quoted(value)}."
-            f"{did_you_mean(value, coded.values[:1000])} That column holds {listed(coded.values)}."
-        )
+        hint = f"{did_you_mean(value, coded.values[:1000])} That column holds {listed(coded.values)}."
+        if column in (*sample_table.id_columns, sample_table.roles.get("group")) or len(coded.values) > _MOST_SHOWN:
+            hint = f" That column holds {counted(len(coded.values), 'value')}, which may be ids and are not shown."
+        raise DataError(f"{table.name}: `where` keeps no row once {quoted(column)} must be {quoted(value)}.{hint}")
     return fits
 
 
@@ -342,7 +347,7 @@ def _repeated_id_error(sample_table: SampleTable, owner: Ints, first: Ints) -> D
     earlier = sample_table.table.place(int(first[owner[row]]))
     return sample_table.table.error(
         row,
-        f"id {quoted(sample_table.row_ids()[row])} is repeated from {earlier}. "
+        f"this row's id is repeated from {earlier}. "
         "Remove the repeat, or say why there is one. For several models or repeats, pick one with `where`. If each row "
         "scores one class, use `columns: {class: NAME}`. If it takes several columns to name a sample, list them all "
         "under `id`. If the rows only belong together, use `columns: {group: NAME, id: none}`, and if these are folds, "

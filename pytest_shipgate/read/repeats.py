@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.dataset import ALL_RATES, Dataset, Doubt
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.columns import ENOUGH_ROWS, has_fractions, named_like, plain_columns
 from pytest_shipgate.read.files import is_unnamed
 from pytest_shipgate.read.join import number_keys, surely_unique
@@ -98,7 +98,6 @@ def _repeated_runs(data: Dataset, sample_table: SampleTable, unused: list[str], 
                 f"Each {quoted(column)} has the same rows of every label, so the samples seem to be scored "
                 f"{len(rows)} times, and count as often as evidence. Pick one with `where`, or name the "
                 "samples' column as the `group`.",
-                [] if column == fold else [Fix("where", [f"{column}={value}" for value in runs.values])],
                 flatters=ALL_RATES if certain or "seed" not in column.lower() else (),
             )
     return None
@@ -149,7 +148,6 @@ def _repeated_samples(data: Dataset, table: Table, unused: list[str], labels: In
             f"{table.place(int(first[sample[later[0]]]))} and {table.place(int(later[0]))}. So samples seem to be "
             f"scored several times, and count as often as evidence. {remedy} with "
             f"`columns: {{group: {'NAME' if unnamed else quoted(column)}}}`, or keep one row for each sample.",
-            [] if unnamed else [Fix("columns.group", [column])],
             flatters=ALL_RATES,
         )
     return None
@@ -175,7 +173,6 @@ def _stacked_blocks(data: Dataset, labels: Ints) -> Doubt | None:
         f"The labels start again every {period:,} rows, with like scores, so the samples seem to be scored "
         f"{len(labels) // period:,} times, and count as often as evidence. Keep one model or repeat, with `where`, or "
         "name each row's sample with `columns: {group: NAME}` (in Python, `groups`).",
-        [Fix("columns.group")],
         flatters=ALL_RATES,
     )
 

@@ -119,7 +119,7 @@ class SampleTable:
             row = int(differs.arg_true()[0])
             raise self.table.error(
                 row,
-                f"id {quoted(self.row_ids()[row])} has another {what} than at "
+                f"this row's id has another {what} than at "
                 f"{self.table.place(int(reference[row]))}. The rows of one id are one sample, so they must agree.",
             )
 

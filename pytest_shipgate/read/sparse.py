@@ -120,13 +120,8 @@ def _without_repeats(
             conflict |= codes[one] != codes[other]
         if conflict.any():
             first, second = sorted(int(pair[conflict.argmax()]) for pair in (one, other))
-            whose = (
-                f"id {quoted(sample_table.ids()[int(pairs.sample[first])])}"
-                if sample_table.id_columns
-                else "this sample"
-            )
             raise DataError(
-                f"{pairs.place(second)}: {whose} has conflicting scores for class "
+                f"{pairs.place(second)}: this sample has conflicting scores for class "
                 f"{quoted(pairs.classes.values[pairs.classes.codes[first]])}, here and at {pairs.place(first)}. Keep "
                 "one, or pick one model with `where`. For several detections in an image, use "
                 "`columns: {group: NAME, id: none}`."

@@ -366,9 +366,9 @@ def _without_first_row(message: str, table: Table) -> str:
     """Name columns by their number in a message, where their headings may be the cells of a row, and so its id."""
     part = table.parts[0]
     for number, (column, dtype) in enumerate(part.schema.items(), 1):
-        if len(column) > 2 and quoted(column) in message and not dtype.is_nested():
-            if column not in table.sample(column):  # one that comes again is a class
-                message = message.replace(quoted(column), f"column {number}")
+        shown = len(column) > 2 and quoted(column) in message and not dtype.is_nested()
+        if shown and column not in table.sample(column):  # one that comes again is a class
+            message = message.replace(quoted(column), f"column {number}")
     return message
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from pytest_shipgate.api import Evaluation, model_output
 from pytest_shipgate.config.settings import Layer
-from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
+from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError, without_traceback
 from pytest_shipgate.gate import judge_files, judge_layer, judging_order, routes_of
 from pytest_shipgate.measure.cascade import Routes
 from pytest_shipgate.measure.one_class import ReportNeeds
@@ -40,6 +40,7 @@ class Shipgate:
         self._fed: set[str] = set()  # in this run of the test
         self._item.stash[WAIVED] = []
 
+    @without_traceback
     def check(
         self,
         layer: str,

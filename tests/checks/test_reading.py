@@ -163,6 +163,7 @@ def test_arrays_are_checked_as_files_are():
     assert calibrate(words(HONEST, "a b", "A b")["label"], HONEST["score"], positive="a b", precision=0.1).failed[
         0
     ] == ("reading")
+    assert calibrate(PERFECT["label"].alias("predicted"), PERFECT["score"], precision=0.6).failed == ["reading"]
     result = evaluate(ARGMAX, WIDE.drop("label").to_numpy(), classes=["kick", "snare", "hat"], precision=0.6)
     assert not result.passed
     assert result["hat"].failed == ["reading"]

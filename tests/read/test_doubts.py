@@ -256,7 +256,7 @@ def doubts_of_long(frame, keys=KEYS, **files):
 )
 def test_the_column_that_names_the_samples_is_found(frame, keys):
     (doubt,) = doubts_of_long(frame, keys)
-    assert [(fix.key, fix.candidates) for fix in doubt.fixes] == [("columns.id", ["clip"])]
+    assert "`columns: {id: 'clip'}`" in doubt.message
 
 
 def test_two_columns_may_name_a_sample():

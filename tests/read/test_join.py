@@ -43,7 +43,7 @@ def test_a_sample_without_a_detection_is_an_unscored_positive():
 
 def test_the_refusal_advises_the_key_and_never_removing_rows():
     said = refusal(DETECTIONS, LONG, CLIPS)
-    assert "t.csv:2: id 'a' is missing from s.csv" in said
+    assert "t.csv:2: this row's id is missing from s.csv" in said
     assert "`blank_scores: unscored`" in said
     assert "remove" not in said.lower()
 
@@ -66,7 +66,7 @@ def test_files_that_share_no_id_are_refused_whatever_is_allowed():
 
 def test_scores_without_a_truth_row_are_left_out_only_on_request():
     extra, keys = RUN + "3,a,0.5\n", "columns: {id: [query, doc]}"
-    assert "s.csv:6: id '3|a' is missing from t.csv" in refusal(extra, keys, JUDGED)
+    assert "s.csv:6: this row's id is missing from t.csv" in refusal(extra, keys, JUDGED)
     assert read(extra, f"{keys}, blank_labels: skip", JUDGED).left_out == {"rows that the truth file lacks": 1}
 
 

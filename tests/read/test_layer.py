@@ -399,7 +399,9 @@ def test_a_shuffled_file_gives_the_plain_counts(tmp_path, layout):
 @pytest.mark.parametrize("goal", ["precision: 0.8", "recall: 0.8", "fpr: 0.01"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_shuffling_changes_no_word_of_a_class_s_report(tmp_path, layout, goal):
-    assert judged(tmp_path, layout, goal, seed=1) == judged(tmp_path, layout, goal)
+    shuffled, in_order = (repr(judged(tmp_path, layout, goal, **order)) for order in ({"seed": 1}, {}))
+    place = r"(:|row )\d+ \(score"  # a row's line moves with it
+    assert re.sub(place, "", shuffled) == re.sub(place, "", in_order)
 
 
 PAGE = "docs/score-files.md"

@@ -169,7 +169,7 @@ REFUSED = {
     "two labels": ({"s.csv": BINARY.replace("id", "truth")}, "", "more than one column could be the label"),
     "label as score": ({"s.csv": BINARY}, "columns: {label: label, score: label}", "cannot be both"),
     "two patterns": ({"s.csv": "label,is_a,is_b,p_a,p_b\na,1,0,.5,.5\nb,0,1,.5,.5\n"}, "", "'p_{class}', 'is_{class}'"),
-    "repeated id": ({"s.csv": BINARY.replace("c,", "a,")}, "", "s.csv:4: id 'a' is repeated from s.csv:2"),
+    "repeated id": ({"s.csv": BINARY.replace("c,", "a,")}, "", "s.csv:4: this row's id is repeated from s.csv:2"),
     "repeated column": ({"s.csv": BINARY.replace("fold", "score")}, "", "s.csv:1: the header has 'score' twice"),
     "repeated header": ({"s.csv": BINARY + BINARY}, "", "s.csv:5: the header is repeated"),
     "short row": (
@@ -197,7 +197,7 @@ REFUSED = {
     "repeated key": (
         {"s.jsonl": '{"label": 1, "score": {"a": 1, "a": 0}}'},
         "",
-        "s.jsonl:1: an object has the key 'a' twice",
+        "s.jsonl:1: an object has the same key twice",
     ),
     "JSON NaN": (
         {"s.jsonl": '{"label": 1, "score": 1, "fold": 1}\n\n{"label": 0, "score": NaN, "fold": 2}'},
@@ -229,17 +229,17 @@ REFUSED = {
     "id not in truth": (
         {"s.csv": BINARY, "t.csv": "id,label\na,1\nb,0\n"},
         "truth: t.csv",
-        "s.csv:4: id 'c' is missing from t.csv",
+        "s.csv:4: this row's id is missing from t.csv",
     ),
     "id not in scores": (
         {"s.csv": BINARY, "t.csv": "id,label\na,1\nb,0\nc,1\nd,1\n"},
         "truth: t.csv",
-        "t.csv:5: id 'd' is missing from s.csv",
+        "t.csv:5: this row's id is missing from s.csv",
     ),
     "id that one model lacks": (
         {"s.csv": "id,m,score\na,1,.5\na,2,.5\nb,2,.5\n", "t.csv": "id,label\na,1\nb,0\n"},
         "truth: t.csv\nwhere: {m: 1}",
-        "t.csv:3: id 'b' is missing",
+        "t.csv:3: this row's id is missing",
     ),
     "unnamed ids out of order": (
         {"s.csv": "file,score\na,.9\nb,.1\n", "t.csv": "file,label\nb,0\na,1\n"},
@@ -254,22 +254,22 @@ REFUSED = {
     "conflicting scores": (
         {"s.csv": LONG + "a,x,x,0.5,1\n"},
         "columns: {class: guess}",
-        "s.csv:4: id 'a' has conflicting scores for class 'x', here and at s.csv:2",
+        "s.csv:4: this sample has conflicting scores for class 'x', here and at s.csv:2",
     ),
     "conflicting labels": (
         {"s.csv": LONG + "a,y,y,0.5,1\n"},
         "columns: {class: guess}",
-        "s.csv:4: id 'a' has another 'label'",
+        "s.csv:4: this row's id has another 'label'",
     ),
     "conflicting folds": (
         {"s.csv": LONG + "a,x,y,0.5,2\n"},
         "columns: {class: guess}",
-        "s.csv:4: id 'a' has another 'fold'",
+        "s.csv:4: this row's id has another 'fold'",
     ),
     "straddling group": (
         {"s.csv": BINARY.replace("b,", "a,").replace("id", "who")},
         "columns: {group: who}",
-        "s.csv:3: group 'a' straddles folds",
+        "s.csv:3: this row's group straddles folds",
     ),
     "unlike files": (
         {"s*.csv": None, "s1.csv": BINARY, "s2.csv": BINARY.replace("fold", "cv")},
