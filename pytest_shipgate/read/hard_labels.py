@@ -39,12 +39,13 @@ def hard_label_scores(
     else:
         columns = {shown: shown}
         predicted, sample = _predictions_from_cells(table, shown, labels, settings)
-    meant = _as_labels(predicted.values, values, settings.class_names)
+    listed_too = settings.positives if len(settings.positives) > 1 else ()  # each fires, even if no row has it
+    meant = _as_labels(predicted.values, [*values, *listed_too], settings.class_names)
     notes = _abstention_notes(predicted, meant, values, shown)
     names, layout = sorted(set(values) - {""}, key=natural_key), "hard-label"
     if settings.positives or (labels.sample is None and are_flags(values)):
         renamed, name = one_against_rest(labels, tables[-1].roles["label"], settings.positives, settings.class_names)
-        new_name = dict(zip(values, renamed, strict=True))
+        new_name = dict.fromkeys(listed_too, name) | dict(zip(values, renamed, strict=True))
         meant, names, layout = [new_name.get(label, "") for label in meant], [name], "binary"
         labels = labels.renamed(renamed)
     index = {name: code for code, name in enumerate(names)}
