@@ -184,7 +184,7 @@ def false_positive_lines(found: FalsePositives | None) -> list[str]:
         line += f", by true class: {', '.join(classes)}{' and others' if len(found.by_class) > 5 else ''}"
     suspect = found.hits >= _SUSPECT_LABELS_FROM * (found.hits + found.total)
     lines = [f"{line}.", "The most confident, which are often label errors:" if suspect else "The most confident:"]
-    for name, score, label in found.top:
+    for place, (_, score, label) in zip(found.places, found.top, strict=True):
         labelled = f", labelled {quoted(label)}" if label else ""
-        lines.append(f"  {name} (score {figure(score)}{labelled})")
+        lines.append(f"  {place} (score {figure(score)}{labelled})")
     return lines

@@ -105,7 +105,7 @@ def test_a_weak_model_is_told_what_it_confuses():
     ]
     assert kick.diagnosis.cause == "model"
     assert re.search(r"by true class: 'hat' \(\d+\), 'snare' \(1\)\.", kick.message)
-    assert "The most confident:\n    clip1 (score 2, labelled 'snare')" in kick.message
+    assert "The most confident:\n    index 1 (score 2, labelled 'snare')" in kick.message
 
 
 def test_missing_classes_say_which_way_they_are_missing(tmp_path):
