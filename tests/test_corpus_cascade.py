@@ -43,9 +43,15 @@ def test_after_adoption_equal_models_are_green_and_worse_ones_red(project, use, 
         track(project)
         return project.run(*flags)
 
-    assert run("first", "--shipgate-adopt").ret == 0
+    def shipped(model, *flags):
+        assert run(model, "--shipgate-report=policy:live.json", *flags).ret == 0, model
+        policy = load_policy("live.json", partial=True)
+        return {(layer, name) for layer in LAYERS for name in policy.thresholds(layer)}
+
+    first = shipped("first", "--shipgate-adopt")
+    assert len(first) >= 10
     for model in ("retrain-1", "retrain-2", "int8"):
-        assert run(model).ret == 0, model
+        assert shipped(model) >= first, model
     for model in ("half-data", "truncated"):
         worse = run(model)
         assert worse.ret == 1, model

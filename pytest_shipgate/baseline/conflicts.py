@@ -22,6 +22,7 @@ MERGE_REMEDY = (
 _LOST_SIDE = (
     "Bring the conflict back with `git checkout --merge` on the file, or restore it from git, and run this again."
 )
+_MARKER = re.compile(rb"^(?:<{7}|>{7}|={7})[^\n]*", re.MULTILINE)
 _CONFLICT = re.compile(
     rb"^<{7}[^\n]*\n(?P<ours>.*?)(?:^\|{7}.*?)?^={7}\r?\n(?P<theirs>.*?)^>{7}[^\n]*\n?", re.MULTILINE | re.DOTALL
 )
@@ -29,7 +30,7 @@ _CONFLICT = re.compile(
 
 def has_conflict(data: bytes) -> bool:
     """Whether a file has git's conflict markers."""
-    return re.search(rb"^(<{7}|>{7}|={7})", data, re.MULTILINE) is not None
+    return _MARKER.search(data) is not None
 
 
 def read_sides(data: bytes, path: Path, name: str) -> tuple[Baseline, Baseline]:
@@ -41,12 +42,17 @@ def read_sides(data: bytes, path: Path, name: str) -> tuple[Baseline, Baseline]:
     with suppress(ConfigError):  # not in a repository
         base, ours, theirs = Repository(real(path).parent).unmerged(real(path))
     if ours is None or theirs is None:
-        base, ours, theirs = None, _CONFLICT.sub(rb"\g<ours>", data), _CONFLICT.sub(rb"\g<theirs>", data)
+        base, ours, theirs = None, _side(data, rb"\g<ours>"), _side(data, rb"\g<theirs>")
     ancestor: Baseline = {}
     with suppress(ConfigError):  # both sides may have added the file
         ancestor = parse_baseline(base or b"", name)
     first, second = (parse_baseline(side, f"one side of {name}", _LOST_SIDE) for side in (ours, theirs))
     return _merged(first, second, ancestor), _merged(second, first, ancestor)
+
+
+def _side(data: bytes, group: bytes) -> bytes:
+    """Put one side in place of each conflict, and drop any marker that an edit by hand has left."""
+    return _MARKER.sub(b"", _CONFLICT.sub(group, data))
 
 
 def _merged(own: Baseline, other: Baseline, ancestor: Baseline) -> Baseline:

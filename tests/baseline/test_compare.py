@@ -109,7 +109,7 @@ def test_a_class_that_is_behind_is_waived_counted_and_not_shipped(adopted):
     run = adopted.run("--shipgate-report=policy:live.json")
     run.assert_outcomes(passed=2, xfailed=1)
     assert (behind(run), run.classes["snare"]["status"]) == (["snare"], "waived")
-    assert "1 class is behind, and may not get worse. The policy leaves out the 1 failing." in run.text
+    assert "1 class is behind, and may not get worse. The policy leaves it out." in run.text
     assert json.loads(adopted.read("live.json"))["left_out"] == {"drums": {"snare": "waived"}}
 
 
@@ -160,17 +160,16 @@ def test_a_rare_class_that_is_in_no_top_list_has_dropped(project):
     assert project.run().ret == 0
 
 
-def test_an_update_takes_it_off_the_list_once_it_passes_with_room(adopted):
+def test_an_update_takes_it_off_the_list_once_it_passes(adopted):
     adopted.scores((5, 2.3, 5))
     assert behind(adopted.run("--shipgate-update")) == ["snare"]
     adopted.scores()
-    assert behind(adopted.run()) == ["snare"]
     assert "no longer behind" in adopted.run("--shipgate-update").text
     assert behind(adopted.run()) == []
 
 
-def test_an_update_never_puts_a_class_on_the_list(adopted):
-    adopted.scores((1, 1.2, 5))
+def test_an_update_never_excuses_a_class_that_was_never_in_the_policy(adopted):
+    adopted.scores((1, 1.2, 5), names=("tom", "snare", "hat"))
     assert adopted.run("--shipgate-update").ret == 1
     assert behind(adopted.run()) == ["snare"]
 
@@ -186,7 +185,7 @@ def test_adopting_hides_no_drop_from_a_ref_and_is_listed(adopted):
     ]
 
 
-def test_a_fragile_pass_is_a_note_with_a_target_that_has_headroom_and_is_adopted(project):
+def test_a_fragile_pass_is_a_note_with_a_target_that_has_headroom_and_is_not_behind(project):
     project.scores((5, 2.7, 5))
     recall = project.run().classes["snare"]["recall"]
     project.configure(f"min_recall: {recall - 0.005:.3f}")
@@ -197,7 +196,7 @@ def test_a_fragile_pass_is_a_note_with_a_target_that_has_headroom_and_is_adopted
     project.configure(f"min_recall: {recall - 0.005:.3f}\nclasses: {{snare: {{precision: {level}}}}}")
     assert project.run().classes["snare"]["fragile"] is False
     project.configure(f"min_recall: {recall - 0.005:.3f}", top=TOP)
-    assert behind(project.run("--shipgate-adopt")) == ["snare"]
+    assert behind(project.run("--shipgate-adopt")) == []
 
 
 @pytest.mark.parametrize("goal", ["recall: 0.9, max_fpr: 0.01", "recall: 0.9, fpr: 0.01, threshold: 0.4"])

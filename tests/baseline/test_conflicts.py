@@ -80,7 +80,7 @@ def test_a_drop_that_one_side_accepted_is_not_met_again(project):
 
 
 def test_a_conflict_whose_sides_cannot_be_read_is_not_overwritten(tracked):
-    damaged = "<<<<<<< HEAD\n" + tracked.read("base.json")
+    damaged = f"<<<<<<< HEAD\n{tracked.read('base.json')}=======\n{{\n>>>>>>> other\n"
     tracked.write("base.json", damaged)
     run = tracked.run("--shipgate-update")
     assert (run.ret, tracked.read("base.json")) == (4, damaged)

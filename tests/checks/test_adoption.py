@@ -1,6 +1,7 @@
 """Which classes are in the policy from one run to the next: kept, behind, or failing for having left it."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -175,6 +176,32 @@ def test_a_policy_without_a_detector_or_a_layer_is_partial(project, recall, off)
     del older["off"]
     project.write("live.json", json.dumps(older))
     assert "fraud" not in served()
+
+
+def test_a_failure_suggests_one_target_and_that_one_is_steady(project):
+    project.scores((5, 2.2, 5))
+    project.configure("min_recall: 0.7")
+    entry = project.run().classes["snare"]
+    (level,) = set(re.findall(r"(?:target of|today is|`precision` to) (0\.\d+)", entry["message"]))
+    assert float(level) < entry["suggestion"]["precision"]
+    project.configure(f"min_recall: 0.7\nclasses: {{snare: {{precision: {level}}}}}")
+    run = project.run()
+    assert (run.ret, run.classes["snare"]["fragile"]) == (0, False)
+
+
+@pytest.mark.parametrize("check", ["regression", "stale"])
+def test_a_waiver_must_name_a_drop_or_stale_scores_and_then_leaves_the_class_in_the_policy(project, check):
+    layer = "scores: rows.csv, precision: 0.9, model: model.bin"
+    project.write("model.bin", "one")
+    start(project, "--shipgate-update", "waive: {reason: old}", layer=layer)
+    if check == "stale":
+        project.write("model.bin", "two")
+    else:
+        score(SHOWN, found=40)
+    run = project.run()
+    assert (standing(run), run.classes["fraud"]["failed"]) == (RED, [check])
+    configure(project, f"waive: {{reason: new, checks: [{check}]}}", layer)
+    assert (standing(project.run(POLICY)), "fraud" in served()) == ((0, "waived", False, False), True)
 
 
 def released_baseline(project):

@@ -18,7 +18,7 @@ from tests.config.test_parse import BASE, parse
         ("", "ignore: [b*]", ["drums: now ignores b*"]),
         ("slices: [site]", "", ["drums: no longer sliced by site"]),
         ("", "where: {easy: 1}", ["drums: reads other data, since `where` changed"]),
-        ("", "classes: {a: {waive: {reason: x}}}", ["drums / a: waiver added for every check (x)"]),
+        ("", "classes: {a: {waive: {reason: x}}}", ["drums / a: waiver added for its goals and limits (x)"]),
         ("classes: {a: {waive: {reason: x}}}", "classes: {a: {waive: {reason: x, checks: [reach]}}}", []),
         (
             "classes: {a: {waive: {reason: x, until: 2030-01-01}}}",
@@ -39,7 +39,7 @@ def test_what_a_change_loosens_is_listed(old, new, listed):
         ("recall: 0.9, max_fpr: 0.1", "recall: 0.9", "m: `max_fpr` went from 0.1 to none"),
         ("precision: 0.9, prevalence: 0.01", "precision: 0.9", "m: `prevalence` went from 0.01 to none"),
         ("fpr: 0.1, model: m.onnx", "fpr: 0.1", "m: `model` no longer has m.onnx"),
-        ("fpr: 0.1", "fpr: 0.1, waive: {reason: x}", "m: waiver added for every check (x)"),
+        ("fpr: 0.1", "fpr: 0.1, waive: {reason: x}", "m: waiver added for its goals and limits (x)"),
         (
             "fpr: 0.1, slices: {site: {min_recall: 0.8}}",
             "fpr: 0.1, slices: [site]",

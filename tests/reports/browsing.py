@@ -2,7 +2,7 @@
 
 from pytest_shipgate.checks.waivers import BEHIND
 from pytest_shipgate.config.settings import Target, Waiver
-from pytest_shipgate.measurements import Advice, Cell, Measurement
+from pytest_shipgate.measurements import Advice, Cell, Measurement, Suggestion
 from pytest_shipgate.results import ClassResult, Finding, GateResult, LayerResult
 from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.search import Calibration
@@ -34,9 +34,8 @@ def made_up(name, tp=9, fp=1, fn=1, fold_thresholds=(0.5,), recall_swing=None, h
         more.pop("threshold", 0.5), fold_thresholds, Counts(tp, fp, fn, 0), recall_swing=recall_swing
     )
     measured = {field: more.pop(field) for field in Measurement._fields if field in more}
-    return ClassResult(
-        name, Target(0.9), 1, Measurement(calibration, advice=Advice(headroom=headroom), **measured), **more
-    )
+    advice = Advice(roomy=headroom and Suggestion.of(Target(headroom).goal, calibration.held_out))
+    return ClassResult(name, Target(0.9), 1, Measurement(calibration, advice=advice, **measured), **more)
 
 
 def failing(name, check="reach", headline="is too weak", **more):

@@ -38,7 +38,7 @@ def test_a_goal_other_than_precision_is_named_and_adds_its_column_for_every_clas
 def test_a_table_of_failures_has_no_column_of_dashes():
     gate = gate_of([failing("kick", threshold=None), failing("hat", threshold=None, headroom=0.8)])
     table = failure_table(list(gate.classes()))
-    assert table.headings == ("class", "positives", "with headroom")
+    assert table.headings == ("class", "positives", "passes at")
     assert table.rows == [("drums / kick", "10", "-"), ("drums / hat", "10", "0.8")]
 
 
