@@ -42,6 +42,8 @@ def has_copies(scores: ClassScores) -> bool:
     positives = len(scores.positives)
     if positives < _ENOUGH_SCORES:
         return False
+    if scores.top(positives).edges.searchsorted(positives) > 0.99 * positives:
+        return False  # hardly any scores tie, which is usual and quick to see
     top = _top_ties(scores, positives)
     if max(_repeated_share(top.positives), _repeated_share(top.positives + top.negatives)) < _LEAST_REPEATED:
         return False
