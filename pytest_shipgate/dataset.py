@@ -9,7 +9,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pytest_shipgate.errors import Fix
 from pytest_shipgate.stats.arrays import Bools, Floats, Hashes, Ints, grouped, split
 from pytest_shipgate.stats.goals import RATES, Rate
 from pytest_shipgate.stats.periods import Times
@@ -159,7 +158,6 @@ class UnusedColumns(NamedTuple):
     columns: Sequence[str]
     read: Callable[[str], Floats]  # as scores are: higher is better
     remedy: str
-    fixes: Sequence[Fix] = ()
 
 
 class Blanks(NamedTuple):

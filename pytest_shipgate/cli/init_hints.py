@@ -66,8 +66,11 @@ def refuse_open_reading(data: Dataset, source: Source, keys: Keys) -> None:
             raise DataError(message)
     if "positive" in keys and (message := _positive_question(data, keys["positive"])):
         raise DataError(message)
+    # A "score" of 0 and 1 that never errs is likelier a copy of the truth than a perfect model.
+    may_be_a_copy = data.hard_labels and "columns.prediction" not in keys
     for doubt in data.doubts:
-        if doubt.faint or keys.keys() & doubt.settled_by:
+        is_faint = doubt.faint and not (may_be_a_copy and "columns.label" in doubt.settled_by)
+        if is_faint or keys.keys() & doubt.settled_by:
             continue
         remedy = "write the config by hand" + (", and waive the check `reading`" if doubt.flatters else "")
         if doubt.settled_by:

@@ -165,8 +165,7 @@ def refuse_flattering(layer: Layer, data: Dataset) -> None:
     if (unused := data.scores.unused_score_columns) and (rivals := _rivals(data, unused)):
         raise DataError(
             f"Under `decide: argmax` every class competes for the top, and {listed(rivals, 5)} would win some rows, "
-            f"but may or may not be classes. {unused.remedy}",
-            *unused.fixes,
+            f"but may or may not be classes. {unused.remedy}"
         )
 
 

@@ -345,8 +345,8 @@ def _read_list_cells(cells: pl.Series, table: Table, unlabelled: tuple[str, ...]
     if not isinstance(cells.dtype, pl.List | pl.Array) or cells.dtype.inner.is_nested():
         path = f"{cells.name}.{PLACEHOLDER}"
         raise DataError(
-            f"{table.name}: {quoted(cells.name)} holds objects. Name the path to the class inside them, such as "
-            f"{quoted(f'{cells.name}.name')}. If they have a flag for each class, name {quoted(path)}."
+            f"{table.name}: {quoted(cells.name)} holds objects. Name the path to the class inside them, with "
+            f"`columns: {{label: PATH}}`. If they have a flag for each class, use `columns: {{label: {quoted(path)}}}`."
         )
     items, lengths = flatten(cells)
     coded, empty, size = table.encode_classes(items), cells.is_null().to_numpy(), int(lengths.max(initial=0))

@@ -17,7 +17,7 @@ from pytest_shipgate.read.join import number_keys, surely_unique
 from pytest_shipgate.read.roles import SampleTable
 from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Floats, Ints
-from pytest_shipgate.text import quoted
+from pytest_shipgate.text import listed, quoted
 
 _LEAST_BYTES = 2000  # smaller files may be alike by chance
 _MOST_READ = 6  # columns that are read whole, for each sign
@@ -94,9 +94,11 @@ def _repeated_runs(data: Dataset, sample_table: SampleTable, unused: list[str], 
             continue
         certain = column == fold or _are_the_same_samples(data, rows, labels)
         if certain or named_like("repeat", column):
+            where = f"`where: {{{quoted(column)}: VALUE}}`, among {listed(runs.values, 5)}"
+            where = "`where`" if column == fold else where  # one fold is not one repeat
             return Doubt(
                 f"Each {quoted(column)} has the same rows of every label, so the samples seem to be scored "
-                f"{len(rows)} times, and count as often as evidence. Pick one with `where`, or name the "
+                f"{len(rows)} times, and count as often as evidence. Pick one with {where}, or name the "
                 "samples' column as the `group`.",
                 flatters=ALL_RATES if certain or "seed" not in column.lower() else (),
             )

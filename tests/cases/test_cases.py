@@ -92,7 +92,7 @@ def statuses(result):
 def test_every_folder_is_tested():
     text = "".join(path.read_text(encoding="utf-8") for path in CASES.parent.rglob("test_*.py"))
     folders = [path.name for path in CASES.iterdir() if path.is_dir() and path.name != "__pycache__"]
-    assert [name for name in folders if f'"{name}"' not in text] == []
+    assert [name for name in folders if not re.search(f'"{name}[" ]', text)] == []
 
 
 @pytest.mark.parametrize("name", PASSING)

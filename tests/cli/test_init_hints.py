@@ -140,7 +140,7 @@ def test_what_the_file_does_not_tell_is_asked(capsys, columns, typed, asked):
 
 
 def test_a_perfect_model_goes_on_once_its_label_is_named(capsys):
-    pl.DataFrame({"label": CUT, "score": SCORE}).write_csv("s.csv")
+    pl.DataFrame({"score": 0.1 * SCORE + 0.9 * CUT, "label": CUT}).write_csv("s.csv")
     assert main(["init", "s.csv"]) == 1
     assert "name that column yourself with --label" in capsys.readouterr().err
     assert main(["init", "s.csv", "--label", "label"]) == 0
@@ -290,4 +290,4 @@ def test_predictions_for_samples_that_a_list_of_positives_lacks_are_not_skipped(
     pl.DataFrame({"id": ROW, "label": WORDS[ROW % 2]}).filter(TRUTH == 1).write_csv("t.csv")
     code, said = follow(["init", "s.csv", "--truth", "t.csv", "--class", "guess"], capsys)
     assert code == 1
-    assert "If they belong to no class" in said
+    assert "\n  --blank-labels negative " in said

@@ -65,7 +65,7 @@ def test_one_hot_truth_of_two_classes_never_makes_every_row_positive(read):
 @pytest.mark.parametrize("prefix", ["", "is_"])
 def test_dummies_of_the_label_are_not_taken_for_scores(read, prefix):
     pd.DataFrame(HOT, columns=NAMES).add_prefix(prefix).assign(label=LABEL, score=SCORE[:, 0]).to_csv("s.csv")
-    assert "as a copy of the truth would. The candidates are 'score'" in read("scores: s.csv")
+    assert "as a copy of the truth would. The others are 'score'" in read("scores: s.csv")
 
 
 def test_other_columns_are_not_taken_for_classes(read):

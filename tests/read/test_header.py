@@ -69,18 +69,19 @@ def test_a_bad_key_is_refused(keys):
 def test_a_file_without_a_header_is_told_so(text):
     error = error_of("scores: s.txt", {"s.txt": text})
     assert str(error).startswith("s.txt:1: this file seems to have no header")
-    assert [fix.key for fix in error.fixes] == ["header"]
+    assert "`header: [NAME, ...]`" in str(error)
 
 
 def test_two_files_without_a_header_are_told_at_once():
     files = {"s.csv": "a,0.5\nb,0.25\nc,0.75\n", "t.csv": "a,0\nb,0\nc,1\n"}
-    (fix,) = error_of("scores: s.csv, truth: t.csv", files).fixes
-    assert [fix.key, *fix.along] == ["header", "truth_header"]
+    message = str(error_of("scores: s.csv, truth: t.csv", files))
+    assert "`header: [" in message
+    assert "`truth_header: [" in message
 
 
 def test_unknown_names_parted_by_spaces_point_to_the_separator():
-    (fix,) = error_of("scores: s.txt", {"s.txt": "gold conf\ncat 0.5\ndog 0.25\n"}).fixes
-    assert (fix.key, fix.candidates) == ("separator", ["space"])
+    error = error_of("scores: s.txt", {"s.txt": "gold conf\ncat 0.5\ndog 0.25\n"})
+    assert "`separator: space`" in str(error)
 
 
 @pytest.mark.parametrize("text", ["gold,conf\n1,0.5\n0,0.25\n", "gold,0,1\n1,0.5,0.5\n0,0.75,0.25\n"])

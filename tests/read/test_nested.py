@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from pytest_shipgate.config.settings import FileSettings
 from pytest_shipgate.read.files import ExpectedColumns
 from pytest_shipgate.read.nested import parse_literal, parse_path
+from pytest_shipgate.read.overview import describe_columns
 from pytest_shipgate.read.tables import open_tables
 from tests.read.reading import load, positives_of, said, scores_of
 
@@ -91,9 +92,10 @@ def test_a_column_wins_over_a_path():
 
 
 @pytest.mark.parametrize("kind", ["ndjson", "parquet"])
-def test_paths_to_numbers_are_offered(kind):
+def test_the_paths_into_a_column_are_described(kind):
     save(kind, r=reviews(0.9, 0.1, 0.8))
-    assert table_of(f"s.{kind}").paths() == ["r[0].verdict.score"]
+    kinds = {column.name: column.kind for column in describe_columns(table_of(f"s.{kind}"), [])}
+    assert kinds["r[0].verdict.score"] == "numbers"
 
 
 @given(st.lists(st.integers(-99, 99) | st.text("ab _-1", min_size=1), min_size=1))

@@ -165,7 +165,7 @@ REFUSED = {
         "no column 'lable', which `columns: label` names. Did you mean 'label'?",
     ),
     "no label": ({"s.csv": BINARY.replace("label", "class")}, "", "`columns: {label: NAME}`"),
-    "no score": ({"s.csv": BINARY.replace("score", "pred")}, "", "The candidates are 'pred'"),
+    "no score": ({"s.csv": BINARY.replace("score", "pred")}, "", "The columns are 'id', 'label', 'pred'"),
     "two labels": ({"s.csv": BINARY.replace("id", "truth")}, "", "more than one column could be the label"),
     "label as score": ({"s.csv": BINARY}, "columns: {label: label, score: label}", "cannot be both"),
     "two patterns": ({"s.csv": "label,is_a,is_b,p_a,p_b\na,1,0,.5,.5\nb,0,1,.5,.5\n"}, "", "'p_{class}', 'is_{class}'"),
