@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, is_dataclass
 from functools import partial
@@ -33,20 +31,6 @@ def read_function(name: str, request: Request) -> LoadedFile:
     objects = {column: values for column, (_, values) in named.items() if values is not None}
     file = LoadedFile(place, frame, frame.height, locate_by_row(place), objects=objects, code=code)
     return file._replace(headerless=headings is None)
-
-
-def hash_table(file: LoadedFile) -> str:
-    """Hash the cells that a function returned, which stand in for the bytes of a score file."""
-    digest = hashlib.sha256()
-    for cells in file.frame.lazy().collect().get_columns():
-        digest.update(cells.name.encode())
-        if isinstance(cells.dtype, pl.Array) and not cells.null_count():
-            cells = cells.reshape((-1,))
-        if cells.dtype.is_float():
-            digest.update(cells.to_numpy().astype("<f8").tobytes())
-        else:
-            digest.update(json.dumps(file.objects.get(cells.name) or cells.to_list(), default=str).encode())
-    return digest.hexdigest()
 
 
 def _convert_table(place: str, table: Any) -> tuple[list[str] | None, list[_Column]]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -20,7 +18,6 @@ from pytest_shipgate.config.settings import FileSettings
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.functions import split_function
-from pytest_shipgate.policy import model_hash
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.binary import read_arrow, read_arrow_stream, read_excel, read_numpy, read_parquet
 from pytest_shipgate.read.cells import as_text, encode, holds_one_each, looks_numeric, refuse_huge_cells
@@ -44,7 +41,7 @@ from pytest_shipgate.read.nested import (
     convert_spark_vectors,
     is_path_into,
 )
-from pytest_shipgate.read.objects import hash_table, read_function
+from pytest_shipgate.read.objects import read_function
 from pytest_shipgate.read.text import read_delimited
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.text import listed, printable, quoted
@@ -264,17 +261,6 @@ def open_tables(
     request = request._replace(bare_column="label", header=files.truth_header, header_key="truth_header")
     truth_table = _open_table(search_files(truth, files.folder), request, expected, are_folds)
     return score_table, _drop_pandas_heading(score_table, truth_table)
-
-
-def hash_scores(scores: Sequence[str], folder: Path) -> str:
-    """Hash a layer's score files, or what its functions return, so that a baseline can tell when they are stale."""
-    names = search_files(scores, folder).files
-    hashes = [
-        hash_table(read_function(name, Request(folder, name))) if split_function(name)[1] else model_hash(folder / name)
-        for name in names
-    ]
-    # Baselines store this, so it must stay what `model_hash` gives for a list of files.
-    return hashes[0] if len(hashes) == 1 else hashlib.sha256(json.dumps(sorted(hashes)).encode()).hexdigest()
 
 
 def _open_table(found: FoundFiles, template: Request, expected: ExpectedColumns, are_folds: bool) -> Table:
