@@ -277,13 +277,13 @@ def test_rows_without_ids_hide_no_loss_by_changing_their_order(project):
 
 def test_the_advice_for_a_class_that_dropped_is_about_the_change(project):
     project.configure("min_recall: 0.5", top=TOP)
-    project.scores((5, 5, 1))
+    project.scores((5, 5, 1.6))
     update(project)
-    project.scores((5, 1, 1))
+    project.scores((5, 1.6, 1.6))
     classes = project.run().classes
     dropped, weak = classes["snare"]["message"], classes["hat"]["message"]
     assert "Its recall at the same false positives went from " in dropped
     assert "pytest-shipgate rows drums snare --before OLD_SCORES_FILE" in dropped
     assert "accept the drop with `pytest --shipgate-update`" in dropped
-    for advice in ("lower `precision`", "target that passes today", "More labels"):
+    for advice in ("lower `precision`", "A target of", "More labels"):
         assert (advice in dropped, advice in weak) == (False, True)
