@@ -152,7 +152,7 @@ def after_drop(finding: Finding, result: ClassResult) -> Finding:
     if result.has_rates:
         rates = (describe_rate(rate, result.held_out) for rate in dict.fromkeys([*result.target.rates, RECALL]))
         details.append(f"It now has {' and '.join(rates)}.")
-    if finding.check == "reach":
+    if finding.check == "reach" and not result.locked:
         details += false_positive_lines(result.measured.false_positives)
     return Finding(finding.check, headline, tuple(details), "Deal with the drop first", finding.waivable)
 
