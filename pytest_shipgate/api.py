@@ -1,46 +1,36 @@
-"""The gate on arrays, without a config: `calibrate`, `evaluate`, and what they and the fixture return.
-
-The public attributes of the results are a promise to users, so add to them with care.
-"""
+"""The gate on arrays, without a config: `calibrate` and `evaluate`."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from pytest_shipgate.config.document import Node
 from pytest_shipgate.config.keys import keys_of, read_keys
-from pytest_shipgate.config.parse import goal_problem, read_target, refuse_contradictions
+from pytest_shipgate.config.parse import (
+    goal_problem,
+    read_class,
+    read_target,
+    refuse_contradictions,
+    without_unused_keys,
+)
 from pytest_shipgate.config.settings import ARRAY_KEYS, Layer, Source, Target
-from pytest_shipgate.dataset import Batch, Dataset
-from pytest_shipgate.errors import ConfigError, ShipgateError, without_traceback
+from pytest_shipgate.errors import ConfigError, DataError, ShipgateError, without_traceback
+from pytest_shipgate.evaluation import ClassEvaluation, Evaluation
 from pytest_shipgate.gate import judge_layer
-from pytest_shipgate.measure.cascade import Routes
-from pytest_shipgate.measure.firing import class_scores, mask_scores, unscored
-from pytest_shipgate.measure.one_class import ReportNeeds, portable_on
-from pytest_shipgate.measure.plot_data import picture
-from pytest_shipgate.measurements import Diagnosis, Suggestion
+from pytest_shipgate.measure.one_class import ReportNeeds
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.read.arrays import Arrays, read_arrays
 from pytest_shipgate.read.cells import names_of
-from pytest_shipgate.reports.sentences import layer_warnings
-from pytest_shipgate.reports.terminal import layer_lines, wrapped
-from pytest_shipgate.results import ClassResult, LayerResult
-from pytest_shipgate.stats.arrays import Floats
-from pytest_shipgate.stats.counts import Counts, count_at
 from pytest_shipgate.stats.goals import RATES
-from pytest_shipgate.stats.scores import ClassScores
-from pytest_shipgate.stats.search import Search
-from pytest_shipgate.text import did_you_mean, quoted
-from pytest_shipgate.threshold import flipped
+from pytest_shipgate.text import did_you_mean, listed, quoted
 
 _KEYS = (*keys_of(Target), *ARRAY_KEYS, "floor", "decide")
 _SCORES = ("threshold", "shipped_threshold", "floor")
+_LISTS = ("unlabelled", "positive", "ignore", "checks")
+_UNSET = (*RATES, "sampled_by", "unlabelled", "positive")
 _NO_PLACE = ":0: "  # how an error starts, for a node that is in no file
 
 
@@ -102,6 +92,8 @@ def evaluate(
     time: Any = None,
     ids: Any = None,
     slices: Mapping[str, Any] | None = None,
+    targets: Mapping[Any, Mapping[str, Any]] | None = None,
+    ignore: Any = (),
     **keys: Any,
 ) -> Evaluation:
     """Calibrate and judge every class.
@@ -113,13 +105,14 @@ def evaluate(
 
     `y_scores` is rows x classes: an array whose columns `classes` names in order, or a data frame whose columns are
     named after the classes. `y_true` holds a class per row, a list of classes per row, or a multi-hot matrix.
+    `targets` gives single classes their own keys, as `classes` does in a config, and `ignore` leaves classes out.
     The other arguments are those of `calibrate`.
     """
     output, hard_labels = model_output(y_scores, predictions)
     arrays = Arrays(
         y_true, output, classes, folds, groups, ids, slices, weights=weights, predictions=hard_labels, time=time
     )
-    return _judge(layer_of(keys, hard_labels), arrays)
+    return _judge(layer_of(keys, hard_labels, targets=targets, ignore=ignore), arrays)
 
 
 def model_output(scores: Any, predictions: Any) -> tuple[Any, bool]:
@@ -130,187 +123,58 @@ def model_output(scores: Any, predictions: Any) -> tuple[Any, bool]:
 
 
 def _judge(layer: Layer, arrays: Arrays) -> Evaluation:
-    data = read_arrays(arrays, layer.source)
-    with Progress() as progress:
-        return Evaluation(judge_layer(layer, data, None, ReportNeeds(advice=False), progress), layer, data)
+    data = read_arrays(arrays, layer.source, layer.classes)
+    try:
+        with Progress() as progress:
+            return Evaluation(judge_layer(layer, data, None, ReportNeeds(advice=False), progress), layer, data)
+    except DataError as error:
+        raise DataError(str(error).removeprefix(_NO_PLACE)) from None
 
 
-def layer_of(keywords: Mapping[str, Any], hard_labels: bool, positive: object = None) -> Layer:
+def layer_of(
+    keywords: Mapping[str, Any],
+    hard_labels: bool,
+    positive: object = None,
+    targets: Mapping[Any, Any] | None = None,
+    ignore: Any = (),
+) -> Layer:
     """Turn keyword arguments into a layer. They go through the config's own readers, so both accept the same."""
     for name in keywords.keys() - _KEYS:
-        hint = did_you_mean(name, [*_KEYS, "folds", "groups", "weights", "time", "ids", "predictions"])
+        hint = did_you_mean(
+            name, [*_KEYS, "folds", "groups", "weights", "time", "ids", "predictions", "targets", "ignore"]
+        )
         raise ShipgateError(f"There is no argument {quoted(name)}.{hint}")
-    unset = (*RATES, "sampled_by", "unlabelled")
-    nodes = {name: _node(name, value) for name, value in keywords.items() if not (value is None and name in unset)}
+    if not isinstance(targets or {}, Mapping) or not all(isinstance(own, Mapping) for own in (targets or {}).values()):
+        raise ShipgateError('`targets` maps each class to its own keys, as in {"fraud": {"precision": 0.99}}.')
+    nodes = _nodes({**keywords, "positive": positive})
+    class_nodes = dict(zip(names_of(map(str, targets or {})), (targets or {}).values(), strict=True))
+    ignored = tuple(names_of(item.text() for item in _node("ignore", () if ignore is None else ignore).items()))
     try:
-        source = Source(positive=None if positive is None else str(positive), **read_keys(Source, nodes))
-        layer = Layer("", read_target(nodes, Target(), hard_labels), source, **read_keys(Layer, nodes))
+        inherited = read_target(nodes, Target(), hard_labels)
+        classes = {name: read_class(_node(name, own), inherited, hard_labels) for name, own in class_nodes.items()}
+        target, source = without_unused_keys(inherited, hard_labels), Source(**read_keys(Source, nodes))
+        layer = Layer("", target, source, classes=classes, ignore=ignored, **read_keys(Layer, nodes))
         refuse_contradictions(layer, nodes, hard_labels)
     except ConfigError as error:
         raise ShipgateError(str(error).removeprefix(_NO_PLACE)) from None
-    if problem := goal_problem(layer.target, hard_labels):
+    if both := [name for name in ignored if name in classes]:
+        raise ShipgateError(f"{listed(both)} is in both `ignore` and `targets`. Keep one.")
+    if not classes and (problem := goal_problem(layer.target, hard_labels)):
         raise ShipgateError(f"The call {problem}.")
     return layer
 
 
+def _nodes(keywords: Mapping[str, Any]) -> dict[str, Node]:
+    """Turn keywords into the nodes of a config. None turns a limit off, and leaves some other keys unset."""
+    return {name: _node(name, value) for name, value in keywords.items() if value is not None or name not in _UNSET}
+
+
 def _node(name: str, value: object) -> Node:
-    if name == "unlabelled" and isinstance(value, Iterable) and not isinstance(value, str):
-        return Node([Node(str(item), name, "", 0) for item in value], name, "", 0)
+    """Turn a Python value into a node of a config, where everything is text."""
+    if isinstance(value, Mapping):
+        return Node(_nodes(value), name, "", 0)
     if name in _SCORES and isinstance(value, np.floating | np.ndarray):
         value = value.tolist()  # a float32 prints as a shorter decimal, which may lie over it
+    if name in _LISTS and isinstance(value, Iterable) and not isinstance(value, str):
+        return Node([Node(str(item), name, "", 0) for item in value], name, "", 0)
     return Node(str(value), name, "", 0)
-
-
-class PrecisionRecallCurve(NamedTuple):
-    """As scikit-learn's `precision_recall_curve` returns it: thresholds ascend, and a last point (1, 0) has none."""
-
-    precision: Floats
-    recall: Floats
-    thresholds: Floats
-
-
-class _Shown:
-    """Prints as the terminal table, and renders in a notebook."""
-
-    _outcome: LayerResult
-
-    def __bool__(self) -> bool:
-        """So that `assert result` cannot pass by accident."""
-        return self.passed
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, type(self)) and self._outcome == other._outcome
-
-    @property
-    def passed(self) -> bool:
-        return all(result.status != "fail" for result in self._outcome.classes) and not self._outcome.fails_as_a_whole
-
-    def __repr__(self) -> str:
-        warnings = [line for text in layer_warnings(self._outcome) for line in wrapped(f"Warning: {text}")]
-        failures = [self._outcome.message(result) for result in self._outcome.classes if result.status == "fail"]
-        return "\n\n".join(["\n".join([*layer_lines(self._outcome), *warnings]), *failures[:10]])
-
-    def _repr_html_(self) -> str:
-        from pytest_shipgate.reports.notebook import render_notebook
-
-        return render_notebook(self._outcome)
-
-
-class ClassEvaluation(_Shown):
-    """The verdict on one class, with its figures."""
-
-    def __init__(self, result: ClassResult, evaluation: Evaluation) -> None:
-        self._result, self._evaluation = result, evaluation
-        self._outcome = replace(evaluation._outcome, classes=[result], findings=[])
-        self.name: str = result.name
-        self.status: str = result.status
-        self.failed: list[str] = list(result.failed)
-        self.positives: int = result.positives
-        self.threshold: float | None = _plain(result.threshold)
-        self.fold_thresholds: list[float | None] = [_plain(each) for each in result.calibration.fold_thresholds]
-        self.effective_rows: float | None = result.measured.effective_rows
-        self.held_out: Counts = result.held_out
-        self.swing: float | None = result.calibration.swing
-        self.recall_swing: float | None = result.calibration.recall_swing
-        self.diagnosis: Diagnosis | None = result.advice.diagnosis
-        self.suggestion: Suggestion | None = result.advice.suggestion
-        self.message: str = "\n".join(filter(None, [self._outcome.message(result), *layer_warnings(self._outcome)]))
-
-    @property
-    def portable_threshold(self) -> float | None:
-        """The threshold to serve: half-way to the next lower score, so that rounding loses no tied rows."""
-        if self.threshold is None or self._result.locked:
-            return self.threshold
-        lower_is_better = self._outcome.lower_is_better
-        threshold = flipped(self.threshold, lower_is_better)
-        portable = portable_on(self._scores(), threshold)
-        return None if portable is None else flipped(portable, lower_is_better)
-
-    def curve(self) -> PrecisionRecallCurve:
-        """Return precision and recall on all rows, at every score. Recall is NaN without positives.
-
-        >>> from pytest_shipgate import calibrate
-        >>> curve = calibrate([0, 0, 1, 1] * 10, [0.1, 0.4, 0.35, 0.8] * 10, precision=0.5).curve()
-        >>> curve.thresholds.tolist(), curve.recall.tolist()
-        ([0.1, 0.35, 0.4, 0.8], [1.0, 1.0, 0.5, 0.5, 0.0])
-        """
-        scores = self._scores()
-        curve, side = scores.whole_curve(), -1 if self._outcome.lower_is_better else 1
-        tp, fp = curve.tp_weight[::-1], curve.fp_weight[::-1]
-        recall = tp / (scores.positive_weight or math.nan)
-        thresholds = side * curve.thresholds[::-1] + 0.0
-        return PrecisionRecallCurve(np.append(tp / (tp + fp), 1.0), np.append(recall, 0.0), thresholds)
-
-    def plot(self) -> Any:
-        """Return a Plotly figure of the class, as in the HTML report. It needs the `html` extra."""
-        from pytest_shipgate.reports.plots import class_figure
-
-        return class_figure(self._pictured())
-
-    def _pictured(self) -> ClassResult:
-        result = self._result
-        drawn = picture(result.target, result.measured, Search(self._scores()), self._outcome.lower_is_better)
-        return result.with_measured(picture=drawn)
-
-    def _scores(self) -> ClassScores:
-        """Return the class's scores, which must still be those that were judged."""
-        scores, threshold = self._evaluation._scores(self.name), self.threshold
-        if (
-            threshold is not None
-            and count_at(scores, flipped(threshold, self._outcome.lower_is_better)) != self._result.calibration.all_rows
-        ):
-            raise ShipgateError("The scores were changed after this result was made. Evaluate them again.")
-        return scores
-
-
-def _plain(threshold: float | None) -> float | None:
-    return None if threshold is None else float(threshold)
-
-
-class Evaluation(_Shown, Mapping[str, ClassEvaluation]):
-    """Every class, by name. It refers to the scores it was given, rather than copy them."""
-
-    def __init__(self, outcome: LayerResult, layer: Layer, data: Dataset, routes: Routes | None = None) -> None:
-        self._outcome, self._layer, self._routes = outcome, layer, routes
-        self._data: Dataset | None = data
-        self._results = {result.name: result for result in outcome.classes}
-
-    def __getitem__(self, name: object) -> ClassEvaluation:
-        name = str(name) if str(name) in self._results else names_of([str(name)])[0]
-        if name not in self._results:
-            raise KeyError(f"There is no class {quoted(name)}.{did_you_mean(name, self._results)}")
-        return ClassEvaluation(self._results[name], self)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._results)
-
-    def __len__(self) -> int:
-        return len(self._results)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Pickle the figures without the scores."""
-        return vars(self) | {"_data": None, "_batches": [], "_routes": None}
-
-    def curve(self, name: object) -> PrecisionRecallCurve:
-        return self[name].curve()
-
-    def plot(self, name: object = None) -> Any:
-        """Return a Plotly figure of one class, or of every class's curve. It needs the `html` extra."""
-        from pytest_shipgate.reports.plots import overview_figure
-
-        if name is not None:
-            return self[name].plot()
-        return overview_figure([self[name]._pictured() for name in self])
-
-    @cached_property
-    def _batches(self) -> list[Batch]:
-        assert self._data is not None
-        routed = self._routes.into(self._layer, self._data) if self._routes else None
-        return list(mask_scores(self._data, self._layer, routed).scores.batches())
-
-    def _scores(self, name: str) -> ClassScores:
-        if self._data is None:
-            raise ShipgateError("A pickled result has no scores. Call this before pickling, or evaluate again.")
-        batch = next((batch for batch in self._batches if name in batch.names), unscored([name]))
-        floor = -math.inf if self._outcome.floor is None else self._outcome.floor
-        return class_scores(batch, batch.names.index(name), self._layer, self._data, floor)

@@ -14,9 +14,22 @@ PACKAGE = "pytest_shipgate"
 PARTS = [
     *("policy", "errors", "text", "threshold", "files", "functions", "progress", "stats", "config", "dataset", "read"),
     *("snapshots", "measurements", "results"),
-    *("baseline", "checks", "measure", "gate", "reports", "api", "runner", "cli", "plugin", "__init__", "__main__"),
+    *(
+        "baseline",
+        "checks",
+        "measure",
+        "gate",
+        "reports",
+        "evaluation",
+        "api",
+        "runner",
+        "cli",
+        "plugin",
+        "__init__",
+        "__main__",
+    ),
 ]
-OWNERS = {"pytest": {"plugin", "runner"}, "polars": {"read"}, "subprocess": {"baseline", "runner"}}
+OWNERS = {"pytest": {"plugin", "runner"}, "polars": {"read", "evaluation"}, "subprocess": {"baseline", "runner"}}
 NEVER = {"_pytest", "socket", "http", "requests", "scipy", "sklearn", "pandas"}
 
 

@@ -109,9 +109,9 @@ def _read_layer(node: Node, defaults: Target, folder: Path) -> Layer:
     source = _read_source(keys, folder)
     hard_labels = "prediction" in source.columns
     inherited = read_target(keys, defaults, hard_labels)
-    target = _without_unused_keys(inherited, hard_labels)
+    target = without_unused_keys(inherited, hard_labels)
     class_nodes = keys["classes"].mapping() if "classes" in keys else {}
-    classes = {name: _read_class(value, inherited, hard_labels) for name, value in class_nodes.items()}
+    classes = {name: read_class(value, inherited, hard_labels) for name, value in class_nodes.items()}
     limits = _read_slice_limits(keys["slices"]) if "slices" in keys else {}
     waiver = _read_waiver(keys["waive"]) if "waive" in keys else None
     layer = Layer(
@@ -172,12 +172,12 @@ def _read_slice_limits(node: Node) -> dict[str, tuple[Goal, ...]]:
     return {name: limits_of(read_keys(Target, own)) for name, own in nodes.items()}
 
 
-def _read_class(node: Node, inherited: Target, hard_labels: bool) -> ClassConfig:
+def read_class(node: Node, inherited: Target, hard_labels: bool) -> ClassConfig:
     """Read one entry of `classes`."""
     keys = node.mapping((*TARGET_KEYS, "waive", "renamed_from"))
     waiver = _read_waiver(keys["waive"]) if "waive" in keys else None
     renamed_from = _read_former_name(keys["renamed_from"]) if "renamed_from" in keys else None
-    target = _without_unused_keys(read_target(keys, inherited, hard_labels), hard_labels)
+    target = without_unused_keys(read_target(keys, inherited, hard_labels), hard_labels)
     return ClassConfig(target, node.line, waiver, frozenset(keys), renamed_from)
 
 
@@ -218,7 +218,7 @@ def read_target(nodes: Mapping[str, Node], inherited: Target, hard_labels: bool 
     return target
 
 
-def _without_unused_keys(target: Target, hard_labels: bool) -> Target:
+def without_unused_keys(target: Target, hard_labels: bool) -> Target:
     """Reset the inherited keys that mean nothing for this target's goal."""
     return replace(target, **{name: keys_of(Target)[name].default for name in _unused_keys(target, hard_labels)})
 

@@ -42,7 +42,7 @@ class ReportNeeds(NamedTuple):
 
     portable: bool = False
     pictures: bool = False
-    advice: bool = True  # fragile passes, targets with headroom, and coverage
+    advice: bool = True  # fragile passes and coverage
 
 
 class Tracking(NamedTuple):
@@ -125,7 +125,7 @@ class Measurer:
         self._policy, self._routed = policy or {}, routed
         self._slicer = Slicer(data)
         self._snapshots = Snapshots(layer, data, self._halves, tracking.format, tracking.windows) if tracking else None
-        self._advises = needs.advice and len(data.classes) <= _MOST_ADVISED
+        self._has_few_classes = len(data.classes) <= _MOST_ADVISED
         self.restart()
 
     def restart(self) -> None:
@@ -188,11 +188,11 @@ class Measurer:
 
     def _wants_headroom(self, name: str, decided: Measurement) -> bool:
         """Say whether to search for a target with headroom. The search is slow, so adopted classes skip it."""
-        return self._advises and not decided.verified and not self._is_adopted(name)
+        return self._has_few_classes and not decided.verified and not self._is_adopted(name)
 
     def _with_fragility(self, name: str, target: Target, decided: Measurement, search: Search) -> Measurement:
         """Add, for a class that passes, whether an equally good retrain would too."""
-        if not self._advises:
+        if not (self._needs.advice and self._has_few_classes):
             return decided
         if levels.is_plainly_steady(target, decided):
             return decided._replace(failing_halves=0)

@@ -14,7 +14,7 @@ from pytest_shipgate.results import GateResult, LayerResult, serving_of
 _FORMAT_1_SERVING = {"rule": HIGHER, "decide": "each", "after": None}  # all that format 1 can say
 
 
-def render_policy(result: GateResult, config: Path) -> str:
+def render_policy(result: GateResult, config: Path | None) -> str:
     """Write the policy of a run, with the hashes of the config and of every input file."""
     serving = {
         layer.name: serving_of(layer.lower_is_better, layer.hard_labels, layer.decide, layer.after)
@@ -32,8 +32,10 @@ def render_policy(result: GateResult, config: Path) -> str:
         policy["off"] = off
     if models := {layer.name: layer.origin.model for layer in result.layers if layer.origin}:
         policy["models"] = models
-    inputs = {config, *(path for layer in result.layers for path in layer.inputs)}
-    policy["sha256"] = dict(sorted((relative_name(path, config.parent), model_hash(path)) for path in inputs))
+    policy["sha256"] = {}
+    if config is not None:  # arrays in a notebook come from no file
+        inputs = {config, *(path for layer in result.layers for path in layer.inputs)}
+        policy["sha256"] = dict(sorted((relative_name(path, config.parent), model_hash(path)) for path in inputs))
     return dump(policy)
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import pytest
 
-from pytest_shipgate.api import Evaluation, model_output
+from pytest_shipgate.api import model_output
 from pytest_shipgate.config.settings import Layer
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError, without_traceback
+from pytest_shipgate.evaluation import Evaluation
 from pytest_shipgate.gate import judge_files, judge_layer, judging_order, routes_of
 from pytest_shipgate.measure.cascade import Routes
 from pytest_shipgate.measure.one_class import ReportNeeds
