@@ -20,6 +20,9 @@ from pytest_shipgate.stats.halves import AllRows
 from pytest_shipgate.stats.sweep import ALL_ROWS, Evidence, Sweep
 
 AHEAD = 5  # erring groups past a threshold that count toward its heaviest plausible error
+# In a large file every period errs early, so no further ones are found, and the look would go on to the last row.
+# There it ends at so many times the errors at the threshold, but not before so many errors.
+TIMES_AHEAD, LEAST_AHEAD = 20, 1000
 
 
 class GroupSweep(Sweep):
@@ -80,10 +83,15 @@ class GroupSweep(Sweep):
         self._few_groups: Bools = groups[..., -1:] < AHEAD
         until_enough = np.append(tie_end, size)[(groups[..., 1:] < AHEAD).sum(axis=-1, keepdims=True)]
         ahead = [line.searchsorted(line + AHEAD, side="right") - 1 for line in groups.reshape(-1, size + 1)]
-        self._counted: Ints = np.maximum(np.reshape(ahead, groups.shape), until_enough)
+        counted, is_known = np.reshape(ahead, groups.shape), groups + AHEAD < groups[..., -1:]
+        if self.scores.population.time is not None:
+            furthest = np.maximum(TIMES_AHEAD * np.arange(size + 1), LEAST_AHEAD)
+            counted = np.minimum(counted, np.append(0, tie_end)[np.minimum(furthest, size)])
+            is_known |= (furthest < size) & ~self._few_groups
+        self._counted: Ints = np.maximum(counted, until_enough)
         self.known_rows = len(self.rows)  # a threshold that passes more would need errors past the curve
         if not self.complete:
-            sure = int((groups + AHEAD < groups[..., -1:]).sum(axis=-1).min())
+            sure = int(is_known.sum(axis=-1).min())
             self.known_rows = int(self._errors[sure - 1]) if sure else -1
             self.edges = self.edges[: max(1, self.edges.searchsorted(self.known_rows, side="right"))]
             self.thresholds = self.thresholds[: len(self.edges) - 1]

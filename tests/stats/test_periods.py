@@ -168,3 +168,15 @@ def test_likeness_follows_time_and_not_the_order_of_the_file():
     day, truth = rng.integers(0, 30, 600), np.ones(600, bool)
     assert likeness_in_time(untimed(rng.normal(size=30)[day] + rng.normal(size=600) / 2, truth), day) > 0.6
     assert abs(likeness_in_time(untimed(np.arange(600.0), truth), day)) < 0.12
+
+
+@pytest.mark.parametrize("goal", GOALS)
+def test_periods_allow_a_large_file_about_as_many_errors_as_a_smaller_one(goal):
+    for size in (20_000, 100_000):
+        score, truth, time = drifting_rows(0, drift=0, size=size)
+        shallow, deep = timed(score, truth, time), timed(score, truth, time)
+        deep.top(size)
+        found = Search(shallow).calibrate(Rule(goal, 20))
+        errors = 1 - goal.rate.quoted(found.all_rows.rate(goal.rate))
+        assert 0.3 < errors / (1 - goal.t) < 0.7
+        assert found.threshold == Search(deep).calibrate(Rule(goal, 20)).threshold
