@@ -118,7 +118,7 @@ def test_a_slice_in_which_none_of_many_positives_is_found_fails_without_any_key(
         ((0, 9), []),  # too few
         ((1, 300), ["slices"]),  # next to none
         ((60, 240), []),  # low, which is for `min_recall` to judge
-        ((0, 40, 50, 950), []),  # at 5% recall, that happens in one slice of eight
+        ((0, 20, 100, 900), []),  # at 10% recall, that happens in one slice of eight
         ((0, 300, 100, 900), ["slices"]),
     ],
 )

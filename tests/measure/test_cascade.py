@@ -122,11 +122,12 @@ def test_a_later_layer_must_have_the_positives_that_are_not_passed_on(project):
     assert f"lacks or leaves out {len(lost)} positives of router / drum" in run.text
 
 
-def test_a_label_that_is_meant_for_a_later_layer_and_has_no_scores_is_pointed_out(cascade):
+def test_a_label_that_is_meant_for_a_later_layer_and_has_no_scores_fails(cascade):
     warning = "belong to middle / kick, but this layer has no score"
     assert "but this layer has no score" not in cascade.run().text
     pl.read_csv("leaf.csv").drop("p_hard").write_csv("leaf.csv")
-    assert f"The rows of 'hard' {warning}" in cascade.run().text
+    run = cascade.run()
+    assert (run.ret, f"The rows of 'hard' {warning}" in run.text) == (1, True)
     cascade.write("shipgate.yaml", CASCADE.replace("leaf.csv,", "leaf.csv, ignore: [hard],"))
     text = cascade.run().text
     assert (warning in text, "fits no class" in text) == (False, False)
