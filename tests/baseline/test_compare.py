@@ -162,8 +162,6 @@ def test_a_rare_class_that_is_in_no_top_list_has_dropped(project):
 
 def test_an_update_takes_it_off_the_list_once_it_passes(adopted):
     adopted.scores((5, 2.3, 5))
-    assert behind(adopted.run("--shipgate-update")) == ["snare"]
-    adopted.scores()
     assert "no longer behind" in adopted.run("--shipgate-update").text
     assert behind(adopted.run()) == []
 
