@@ -181,14 +181,15 @@ class Measurer:
             return decided
         return with_keeping(search, target, decided)
 
-    def _is_adopted(self, name: str) -> bool:
-        """Say whether a class is behind or may be kept, or may become so in this run."""
-        tracking = self._tracking
-        return tracking is not None and (tracking.adopting or name in tracking.behind or name in tracking.keepable)
+    def _is_adopted(self, name: str, decided: Measurement) -> bool:
+        """Say whether a class is behind, may become so in this run, or passes and would be kept."""
+        if (tracking := self._tracking) is None:
+            return False
+        return tracking.adopting or name in tracking.behind or (decided.meets_target and name in tracking.keepable)
 
     def _wants_headroom(self, name: str, decided: Measurement) -> bool:
         """Say whether to search for a target with headroom. The search is slow, so adopted classes skip it."""
-        return self._has_few_classes and not decided.verified and not self._is_adopted(name)
+        return self._has_few_classes and not decided.verified and not self._is_adopted(name, decided)
 
     def _with_fragility(self, name: str, target: Target, decided: Measurement, search: Search) -> Measurement:
         """Add, for a class that passes, whether an equally good retrain would too."""
