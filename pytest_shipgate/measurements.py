@@ -13,7 +13,7 @@ from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
 from pytest_shipgate.stats.planning import BestPoint, MoreLabels
 from pytest_shipgate.stats.search import Calibration
 
-Cause = Literal["labels", "model", "no_positives", "no_scores", "reversed", "swapped"]
+Cause = Literal["labels", "model", "no_positives", "no_scores", "reversed", "swapped", "drift"]
 CellStatus = Literal["fail", "inconclusive", "pass"]
 
 
@@ -55,6 +55,7 @@ class Diagnosis(NamedTuple):
     auc: float | None = None  # where the score ranks backwards
     fitting_column: str | None = None  # the class whose scores fit this one, where they are swapped
     at_chance: bool = False  # its threshold meets the goal only as random scores would
+    outdated_threshold: float | None = None  # under drift, the one that earlier rows give, in the user's units
 
     @property
     def more_positives(self) -> int | None:
@@ -90,6 +91,25 @@ class Cell(NamedTuple):
     best_case: float | None = None  # of the goal's rate, allowing for noise
     refuted: tuple[tuple[Goal, float], ...] = ()  # each goal or limit that it misses, with that rate's best case
     recall_elsewhere: float | None = None  # only where it fails for finding next to none of its positives
+
+
+class Quarter(NamedTuple):
+    """A quarter of a layer's rows in order of time, with a class's counts there."""
+
+    first: str | float
+    last: str | float
+    counts: Counts
+
+    @property
+    def span(self) -> str:
+        return str(self.first) if self.first == self.last else f"{self.first} to {self.last}"
+
+
+class Periods(NamedTuple):
+    """A class's rows over time, at the threshold to ship. Without one, it is at the threshold of its diagnosis."""
+
+    threshold: float | None  # None where there is neither, and then nothing fires
+    quarters: Sequence[Quarter]
 
 
 class Coverage(NamedTuple):
@@ -149,6 +169,7 @@ class Measurement(NamedTuple):
     lost_upstream: int | None = None  # in a cascade, the positives that never reach this layer
     shipped: Shipped | None = None
     slices: Sequence[Cell] = ()
+    periods: Periods | None = None  # with a time column
     picture: Picture | None = None
     snapshot: Snapshot | None = None
     keepable: bool = False  # it misses its target, and is good enough to stay in an adopted gate's policy

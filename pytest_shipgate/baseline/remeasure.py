@@ -16,7 +16,7 @@ from pytest_shipgate.snapshots import Snapshot
 
 # Today's scores under other settings: a snapshot of each given class, in its stored format and window.
 Remeasure = Callable[[Layer, Mapping[str, Snapshot]], dict[str, Snapshot]]
-_DESIGN_ROLES = ("id", "truth_id", "group", "fold", "weight")
+_DESIGN_ROLES = ("id", "truth_id", "group", "fold", "weight", "time")
 
 
 def measure_as_stored(
@@ -73,6 +73,8 @@ def _stored_settings(
     sampled = _with_stored_sampling(first, layer.source)
     if "weighted" in now.settings and "weighted" not in settings:
         sampled = sampled.unweighted()
+    if "time" in now.settings and "time" not in settings:
+        sampled = sampled.untimed()
     # A test names no columns.
     keyed = sampled if at_ref is None or at_ref.fed or layer.fed else _with_stored_columns(at_ref.source, sampled)
     options = [
@@ -105,7 +107,7 @@ def _with_stored_sampling(snapshot: Snapshot, source: Source) -> Source:
 
 
 def _with_stored_columns(old: Source, source: Source) -> Source:
-    """Return the source with the old one's folds, and its columns for id, group, fold and weight."""
+    """Return the source with the old one's folds, and its columns for id, group, fold, weight and time."""
     columns = {role: name for role, name in source.columns.items() if role not in _DESIGN_ROLES}
     columns |= {role: name for role, name in old.columns.items() if role in _DESIGN_ROLES}
     return replace(source, columns=columns, folds=old.folds)

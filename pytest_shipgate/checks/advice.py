@@ -138,8 +138,12 @@ def design_lines(result: ClassResult, layer: LayerResult) -> list[str]:
     lines = []
     if (rows := independent_rows(result, layer)) is not None:
         reason = "Its rows come in groups" if layer.grouped else "Its rows weigh unequally"
+        if result.measured.periods:
+            reason = "Rows that are close in time may err together"
         lines.append(f"{reason}, so the evidence is worth {counted(rows, 'independent row')}.")
-    if layer.grouped:
+    if layer.grouped and result.measured.periods:
+        lines.append("New labels add most where they come from other times.")
+    elif layer.grouped:
         lines.append("If the rows of a group are in truth independent, set `independent_rows: true`.")
     if result.advice.sampling_unknown:
         lines.append(

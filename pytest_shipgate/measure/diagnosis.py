@@ -12,11 +12,15 @@ from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.measurements import Advice, Diagnosis, FalsePositives, Measurement
 from pytest_shipgate.results import ClassResult
 from pytest_shipgate.stats.arrays import sum_by
+from pytest_shipgate.stats.bounds import EXACT
+from pytest_shipgate.stats.counts import count_at
 from pytest_shipgate.stats.curve import Rows
-from pytest_shipgate.stats.planning import best_point, more_labels
+from pytest_shipgate.stats.goals import Goal
+from pytest_shipgate.stats.planning import best_point, labels_to_show, more_labels
 from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.stats.search import Search
 from pytest_shipgate.text import natural_key
+from pytest_shipgate.threshold import Threshold, flipped
 
 _LISTED = 5
 _WEAK = ("model", "reversed")
@@ -52,6 +56,8 @@ def diagnose(
     diagnosis = Diagnosis("model")
     if not has_thresholds:
         diagnosis = _diagnose_locked(decided) if decided.verified else _diagnose_search(search, target)
+    if not calibration.reached and scores.population.time is not None:
+        diagnosis = _with_drift(diagnosis, target, decided, search, data.lower_is_better)
     diagnosis = diagnosis._replace(at_chance=at_chance)
     threshold = top_threshold(scores)
     errors = None if threshold is None else false_positives(scores, threshold, data)
@@ -74,6 +80,47 @@ def _diagnose_search(search: Search, target: Target) -> Diagnosis:
     best = best_point(search, target.rule)
     more = best and more_labels(search, target.rule, max(0.1, target.min_recall or 0))
     return Diagnosis("model" if more is None else "labels", more, best, tuple(search.scores.positives_by_fold.tolist()))
+
+
+def _with_drift(
+    diagnosis: Diagnosis, target: Target, decided: Measurement, search: Search, lower_is_better: bool
+) -> Diagnosis:
+    """Give the cause `drift` to a class whose earlier rows carry a threshold, and whose latest rows do not."""
+    latest, threshold = search.latest, decided.calibration.threshold
+    if threshold is not None:
+        lost = (found.goal for found in decided.verified if _is_lost(found.goal, threshold, target.confidence, search))
+        if (goal := next(lost, None)) is None:
+            return diagnosis
+        more = labels_to_show(latest, goal, threshold, target.confidence) if len(latest.scores.own) else None
+        return diagnosis._replace(cause="drift", more=more)
+    if not decided.calibration.drifting or _steady_threshold(latest, target) is not None:
+        return diagnosis
+    more = None
+    if latest.scores.positive_count and latest.scores.negative_count:
+        more = more_labels(latest, target.rule, max(0.1, target.min_recall or 0))
+    threshold = _steady_threshold(search, target)
+    if threshold is None and latest.scores.positive_count and more is None:  # so steep that all rows give none either
+        threshold = _steady_threshold(Search(search.scores.in_quarter(0)), target)
+    if threshold is None:
+        return diagnosis
+    score, neighbour = (flipped(each, lower_is_better) for each in (threshold, search.scores.next_below(threshold)))
+    return diagnosis._replace(cause="drift", more=more, outdated_threshold=Threshold(score, neighbour, lower_is_better))
+
+
+def _steady_threshold(search: Search, target: Target) -> float | None:
+    """Return the threshold to ship, were nothing to change with time."""
+    threshold = float(search.steady_thresholds(target.rule, [target.goal.level])[0, 0, -1])
+    return None if math.isnan(threshold) else threshold
+
+
+def _is_lost(goal: Goal, threshold: float, confidence: float, search: Search) -> bool:
+    """Say whether a locked threshold fails a goal because of its latest rows."""
+    verdict = search.verify(goal, threshold, confidence)
+    if verdict.shown or verdict.drifted or not search.is_drifting(goal)[0]:
+        return verdict.drifted
+    earliest = Search(search.scores.in_quarter(0))
+    was_shown = len(earliest.scores.own) > 0 and earliest.verify(goal, threshold, confidence).shown
+    return was_shown and count_at(search.latest.scores, threshold).refutes(goal, confidence, EXACT)
 
 
 def sampling_is_unknown(scores: ClassScores) -> bool:

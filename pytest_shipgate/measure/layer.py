@@ -13,6 +13,7 @@ from pytest_shipgate.measure.copies import has_copies
 from pytest_shipgate.measure.diagnosis import mark_swapped_columns
 from pytest_shipgate.measure.firing import ClassReader, could_flatter
 from pytest_shipgate.measure.one_class import Measurer, ReportNeeds, Tracking
+from pytest_shipgate.measure.periods import QuarterCounter, TimeHint
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.results import ClassResult, LayerResult, serving_of
 from pytest_shipgate.snapshots import Snapshot
@@ -38,11 +39,13 @@ def measure_layer(
     reader = ClassReader(layer, data, progress)
     measurer = Measurer(layer, data, needs, tracking, policy, routed)
     copied, repeats_in_order = {}, bool(data.roles.keys() & {"group", "count"})
+    quarters, time_hint = QuarterCounter(data), TimeHint(data)
 
     def measure(name: str, scores: ClassScores) -> ClassResult:
         result = measurer.measure(name, scores)
         copied[name] = not repeats_in_order and has_copies(scores)
-        return result
+        time_hint.look_at(name, result.target.goal, scores)
+        return result.with_measured(periods=quarters.count(result.measured, scores))
 
     measured = reader.map(names, measure, measurer.restart)
     population, doubts = data.samples.population, [doubt.message for doubt in data.doubts if not layer.fed]
@@ -62,7 +65,7 @@ def measure_layer(
         not_shipped=[c.name for c in classes if c.measured.shipped is None] if layer.shipped_policy is not None else [],
         shipped_not_gated=[name for name in policy if name not in measured],
         misreadings=_misreadings(layer, data, [name for name in names if copied[name]]),
-        doubts=[*doubts, *_mix_doubts(layer, data)],
+        doubts=[*doubts, *_mix_doubts(layer, data), *time_hint.warnings()],
         notes=[
             *(note for note in data.notes if note not in doubts),
             *_notes(layer, data, classes, tracked=tracking is not None),
@@ -125,6 +128,11 @@ def _notes(layer: Layer, data: Dataset, classes: list[ClassResult], tracked: boo
         dropped = [goal.key for goal in layer.target.goals if goal.rate not in dict(settings.target.goals)]
         if dropped and len(layer.target.goals) > 1:
             yield f"The goal of {quoted(name)} replaces all the layer's, so it is not held to {listed(dropped)}."
+    if drifting := [result.name for result in classes if result.calibration.drifting and result.threshold is not None]:
+        yield (
+            f"The errors of {listed(drifting)} grow with time, so the threshold to ship is held to the latest quarter "
+            "of the rows. The held-out figures are at the folds' thresholds, which are not."
+        )
     if _is_balanced(classes) and not any(result.held_out.estimated for result in classes):
         yield "The classes are equally common here. If production differs, set `prevalence`."
     if (

@@ -42,6 +42,7 @@ class Snapshots:
         design: dict[str, Any] = {
             "independent_rows": key == "group" and layer.source.independent_rows and version > 1,
             "weighted": population.weights is not None,
+            "time": population.time is not None,
             "sampled_by": population.sampled_by,
             "lower_is_better": data.lower_is_better,
             "hard_labels": data.hard_labels,

@@ -140,6 +140,7 @@ def _class_fields(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
             }
             for cell in result.measured.slices
         ],
+        "periods": _periods(result),
         "regression": _regression(result),
         "waiver": waiver and {"reason": waiver.reason, "until": waiver.until and waiver.until.isoformat()},
         "notes": result.notes,
@@ -151,6 +152,21 @@ def _shipped(result: ClassResult) -> dict[str, Any] | None:
     if (shipped := result.measured.shipped) is None:
         return None
     return {"threshold": shipped.threshold, **counts_and_rates(shipped.counts), "gain": result.recall_gain}
+
+
+def _periods(result: ClassResult) -> list[dict[str, Any]] | None:
+    """Give each quarter's first and last time and its counts, if the layer has a time column."""
+    if (periods := result.measured.periods) is None:
+        return None
+    return [
+        {
+            "first": quarter.first,
+            "last": quarter.last,
+            "threshold": periods.threshold,
+            **counts_and_rates(quarter.counts),
+        }
+        for quarter in periods.quarters
+    ]
 
 
 def _diagnosis(result: ClassResult) -> dict[str, Any] | None:

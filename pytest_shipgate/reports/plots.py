@@ -123,7 +123,7 @@ def choose_axes(results: Sequence[ClassResult]) -> Axes:
 def plot_fields(result: ClassResult, fold_names: Sequence[str] = (), axes: Axes | None = None) -> Fields:
     """Gather the data of a class's plots. Give `axes` to draw it among other classes."""
     if _has_hard_labels(result):
-        fields = _goal_fields(result)
+        fields = _goal_fields(result) | _period_fields(result)
         return fields | _point_fields(result, axes) if axes else fields
     picture = result.measured.picture
     if picture is None:
@@ -136,7 +136,7 @@ def plot_fields(result: ClassResult, fold_names: Sequence[str] = (), axes: Axes 
         fields |= _chance_fields(picture, axes)
         fields |= _level_fields(result, axes)
         fields |= _point_fields(result, axes)
-    return fields
+    return fields | _period_fields(result)
 
 
 def _has_hard_labels(result: ClassResult) -> bool:
@@ -301,6 +301,26 @@ def _goal_fields(result: ClassResult) -> Fields:
         "goal_bounds": [check.supports for check in result.measured.verified],
         "goal_text": texts,
     }
+
+
+def _period_fields(result: ClassResult) -> Fields:
+    """Give the rate of each goal in each quarter of the rows, beside the goal's level."""
+    periods = result.measured.periods
+    if periods is None or periods.threshold is None:
+        return {}
+    quarters, words = periods.quarters, " and ".join(wanted.rate.words for wanted in result.target.goals)
+    where = "" if _has_hard_labels(result) else f", at {safe(periods.threshold)}"
+    fields: Fields = {
+        "quarter_title": f"{words.capitalize()} by quarter{where}",
+        "quarters": list(range(1, len(quarters) + 1)),
+        "quarter_starts": [escape_label(str(quarter.first)).replace("T", "<br>") for quarter in quarters],
+    }
+    for rate, level in result.target.goals:
+        texts = [f"{escape_label(quarter.span)}<br>{_describe_rate(rate, quarter.counts)}" for quarter in quarters]
+        fields[f"{rate.key}_by_quarter"] = [quarter.counts.rate(rate) for quarter in quarters]
+        fields[f"{rate.key}_quarter_text"] = texts
+        fields[f"{rate.key}_quarter_level"] = [level] * len(quarters)
+    return fields
 
 
 def _marked_thresholds(result: ClassResult) -> list[tuple[str, str, float]]:

@@ -62,7 +62,8 @@ class Cursor {
 // The mouse only looks. A click, a finger or a key chooses a step, which stays, so that it can be copied.
 function setUpProbe(pictures, drawn, fields) {
   const steps = filled(fields.columns, fields);
-  const cursors = drawn.map(({ plot, element }) => new Cursor(element, filled(plot.cursor, fields)));
+  const probed = drawn.filter(({ plot }) => plot.cursor);
+  const cursors = probed.map(({ plot, element }) => new Cursor(element, filled(plot.cursor, fields)));
   const probe = document.getElementById("probe").content.firstElementChild.cloneNode(true);
   const [slider, output] = probe.querySelectorAll("input, output");
   // The slider runs with the scores' axis. It is its own inverse.
