@@ -410,7 +410,8 @@ def _leads(pairs: Excerpt, true: Bools, size: int) -> Floats:
     """Return by how much each sample's own class outscores the next."""
     runner_up = np.full(size, -np.inf)
     np.maximum.at(runner_up, pairs.sample[~true], pairs.score[~true])
-    return pairs.score[true] - runner_up[pairs.sample[true]]
+    leads: Floats = pairs.score[true] - runner_up[pairs.sample[true]]
+    return leads
 
 
 def _distances_to_cuts(pairs: Excerpt, true: Bools, classes: int) -> Floats:
@@ -420,7 +421,8 @@ def _distances_to_cuts(pairs: Excerpt, true: Bools, classes: int) -> Floats:
     np.maximum.at(highest, pairs.code[~true], pairs.score[~true])
     has_cut = (np.isfinite(lowest) & np.isfinite(highest))[pairs.code]
     code = pairs.code[has_cut]
-    return pairs.score[has_cut] - (lowest[code] / 2 + highest[code] / 2)
+    distances: Floats = pairs.score[has_cut] - (lowest[code] / 2 + highest[code] / 2)
+    return distances
 
 
 def _is_crowded(distances: Floats, both_sides: bool) -> bool:

@@ -200,7 +200,7 @@ def _is_irregular(labels: Ints) -> bool:
     """Whether labels are neither sorted nor dealt in turn, so that other samples would hardly have that order."""
     kinds = len(np.unique(labels))
     in_turn = np.array_equal(labels[kinds:], labels[:-kinds]) or 4 * _period(labels) <= len(labels)
-    return not in_turn and np.count_nonzero(labels[1:] != labels[:-1]) >= kinds + ENOUGH_ROWS // 4
+    return not in_turn and int(np.count_nonzero(labels[1:] != labels[:-1])) >= kinds + ENOUGH_ROWS // 4
 
 
 def _scores_agree(data: Dataset, one: Ints, other: Ints, labels: Ints) -> bool:
