@@ -168,7 +168,8 @@ def test_a_kept_class_mends_the_deployed_policy_too(project):
 def test_a_policy_without_a_detector_or_a_layer_is_partial(project, recall, off):
     configure(project, layer=f"scores: rows.csv, recall: {recall}, max_fpr: 0.1")
     score(SHOWN)
-    assert project.run("--shipgate-adopt", POLICY).ret == 0
+    run = project.run("--shipgate-adopt", POLICY)
+    assert (run.ret, "Warning, mail:" in run.text) == (0, True)
     with pytest.raises(ValueError, match=f"leaves off {off}.*partial=True"):
         load_policy("live.json")
     assert load_policy("live.json", partial=True).fired("mail", {"fraud": 1}) == []

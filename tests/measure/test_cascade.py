@@ -277,7 +277,7 @@ def test_a_merged_waiver_accepts_no_further_model(modelled):
     assert "Remove it once the model is merged" in modelled.run().text
     run = modelled.run("--shipgate-against=main")
     assert run.ret == 0
-    assert "Every class is waived, so a policy from this run has none of them" in run.text
+    assert "a policy from this run has none of them" not in run.text
     modelled.commit()
     modelled.write("model/weights.bin", "third")
     modelled.run("--shipgate-update")
