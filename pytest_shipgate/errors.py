@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import wraps
-from typing import NamedTuple, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,21 +22,8 @@ class ConfigError(ShipgateError):
     """A bad config, flag or baseline. It stops the run."""
 
 
-class Fix(NamedTuple):
-    """A layer key that would mend an error, such as `encoding` or `columns.score`."""
-
-    key: str
-    candidates: Sequence[str | tuple[str, ...] | None] = ()  # values to try; one is safe to paste, and None removes it
-    along: Mapping[str, str | None] = {}  # keys that change with it: None removes one, "" is for the user to fill
-
-
 class DataError(ShipgateError):
     """Scores that cannot be read. It fails one layer; the others are still judged."""
-
-    def __init__(self, message: str, *fixes: Fix) -> None:
-        """`fixes` are alternatives, the likeliest first."""
-        super().__init__(message)
-        self.fixes = fixes
 
 
 def without_traceback(function: Callable[P, T]) -> Callable[P, T]:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from pytest_shipgate.config.settings import RANK
-from pytest_shipgate.errors import DataError, Fix
+from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import are_indexes, as_numbers
 from pytest_shipgate.read.columns import (
     has_fractions,
@@ -125,7 +125,7 @@ def no_scores_error(table: Table, labels: Sequence[str]) -> DataError:
     return DataError(message)
 
 
-def suggest_ranked_columns(table: Table, free: list[str], labels: Sequence[str]) -> Fix | None:
+def suggest_ranked_columns(table: Table, free: list[str], labels: Sequence[str]) -> tuple[str, str] | None:
     """Suggest patterns for columns such as top_1, conf_1, top_2 and conf_2."""
     plain = plain_columns(table, free)
     firsts = {re.sub("(?<![0-9])0*1(?![0-9])", RANK, column, count=1): column for column in plain if "1" in column}
@@ -135,11 +135,11 @@ def suggest_ranked_columns(table: Table, free: list[str], labels: Sequence[str])
     for classes in (pattern for pattern in several if holds_classes(table, firsts[pattern], labels)):
         scores = [p for p in several if numbers[p] == numbers[classes] and has_fractions(table, firsts[p])]
         if scores:
-            return Fix("columns.score", scores, {"columns.class": classes})
+            return classes, scores[0]
     return None
 
 
-def describe_ranked_columns(fix: Fix) -> str:
+def describe_ranked_columns(patterns: tuple[str, str]) -> str:
     """Put the suggestion of `suggest_ranked_columns` into words."""
-    keys = f"class: {quoted(fix.along['columns.class'])}, score: {quoted(fix.candidates[0])}"
+    keys = f"class: {quoted(patterns[0])}, score: {quoted(patterns[1])}"
     return f"The numbered columns look like the top classes and their scores: read them with `columns: {{{keys}}}`."
