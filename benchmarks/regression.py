@@ -158,13 +158,14 @@ def points_lost_when_caught(setting: Setting, run: int, train: Callable[[Gate], 
 def _drop_rows(runs: int) -> Iterator[list[str]]:
     plain, ten = Setting(300), one_class_loses(10)
     cases = [
-        ("plain", "at least 88", plain, ten),
         ("positives slip just under the threshold", "-", plain, near_the_threshold),
         ("the same with 1,000 positives", "at least 85", Setting(1000), near_the_threshold),
         ("scores from five votes", "at least 40", replace(plain, output=five_votes), ten),
         ("errors come and go at the top", "at least 55", replace(plain, output=errors_at_the_top), ten),
         ("harm that costs no recall", "at most 10", plain, under_the_threshold),
     ]
+    # This one lies near its aim, so it gets more runs.
+    yield ["plain", str(4 * runs), rate_of(caught(plain, ten, 4 * runs)), "at least 88"]
     for name, aim, setting, harm in cases:
         yield [name, str(runs), rate_of(caught(setting, harm, runs)), aim]
     losses = [points_lost_when_caught(plain, run) for run in range(runs)]
@@ -194,7 +195,7 @@ def _layer_rows(runs: int | None) -> Iterator[list[str]]:
         "a locked threshold": (replace(plain, keys={"recall": 0.6, "threshold": THRESHOLD}), 100),
     }
     for name, (setting, usual) in settings.items():
-        equal, harmed = runs or usual, runs or 100
+        equal, harmed = runs or usual, 0 if setting is plain else runs or 100  # the first table has that drop
         alarms, found = rate_of(false_alarms(setting, equal)), rate_of(caught(setting, one_class_loses(10), harmed))
         yield [name, str(equal), alarms, str(harmed), found]
 
