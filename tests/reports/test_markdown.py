@@ -24,7 +24,7 @@ def test_markdown_leads_with_failures_and_folds_the_rest(project):
     assert top.startswith("<h2>shipgate: FAIL</h2>")
     assert "<strong>drums / snare lost recall since the baseline" in top
     assert "<td>DROPPED</td>" in top
-    assert "<code>precision</code>" in top
+    assert "<code>regression_margin</code>" in top
     assert ("<td>kick</td>" in top, "<td>kick</td>" in folded) == (False, True)
 
 
