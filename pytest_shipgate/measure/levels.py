@@ -95,6 +95,8 @@ def is_plainly_steady(target: Target, decided: Measurement) -> bool:
     counts, swing = calibration.held_out, calibration.recall_swing
     if swing is None or None in calibration.fold_thresholds or (decided.effective_rows or 0) < 2000:
         return False
+    if calibration.drifting:  # then it rests on a quarter of its rows
+        return False
     room = 5 * swing + 0.02
     return (
         counts.tp >= max(2000, 4 * target.min_support)
