@@ -23,7 +23,7 @@ from typing import Any, SupportsFloat
 
 __all__ = ["Policy", "load_policy", "model_hash"]
 
-FORMAT = 2  # the newest that this file reads
+FORMAT = 3  # the newest that this file reads
 HIGHER, LOWER, HARD_LABELS = "score >= threshold", "score <= threshold", "hard labels"
 _YES, _NO = ("1", "+1", "true", "yes", "y", "t"), ("0", "-1", "false", "no", "n", "f")
 _POSITIVE_NAMES, _NEGATIVE_NAMES = ("positive", "1", "true", "yes"), ("0", "false", "no")  # of binary classes
@@ -48,7 +48,7 @@ def load_policy(
     """Read a policy to serve it. `models` gives, by layer, the model files that the service is about to use.
 
     It raises ValueError for a verdict other than `pass`, a damaged, edited or newer file, or an ungated model.
-    Unless `partial` is true, it also does for a policy that leaves off a whole layer, or a class with a recall goal.
+    Unless `partial` is true, it also does for a policy that leaves off a whole layer, or a recall goal.
 
     >>> policy = load_policy("policy.json")
     >>> policy.layers
@@ -63,6 +63,7 @@ def load_policy(
         policy.check_whole()
     for layer in policy.layers:  # a fault should show now, and not at some later request
         policy.thresholds(layer)
+        policy.review_thresholds(layer)
     for layer, files in (models or {}).items():
         policy.check_model(layer, files)
     return policy
@@ -78,10 +79,11 @@ class Policy:
         self.layers = [layer for layer, classes in self._document["layers"].items() if isinstance(classes, dict)]
         self._serving = {layer: self._read_serving(layer) for layer in self.layers}
         self._thresholds: dict[str, dict[str, float]] = {}
+        self._review_thresholds: dict[str, dict[str, float]] = {}
         self._classes: dict[str, _ClassNames] = {}
 
     def fired(self, layer: str, scores: Mapping[Any, SupportsFloat | None]) -> list[str]:
-        """Return the classes that fire on one row, best first. An empty list means that the layer abstains.
+        """Return the classes to act on for one row, best first. Those that only go to review are not among them.
 
         Pass every class's score: under argmax, those that are not shipped compete too, and a tie keeps all in it.
         A score that is missing, None or NaN neither fires nor competes. For hard labels, pass `{label: 1}`,
@@ -94,20 +96,44 @@ class Policy:
         >>> policy.fired("router", {"banking": float("nan"), "travel": 0.4})
         []
         """
-        thresholds, serving = self.thresholds(layer), self.serving(layer)
+        thresholds = self.thresholds(layer)
+        sign, candidates = self._candidates(layer, scores)
+        return [name for name, score in candidates if name in thresholds and score >= sign * thresholds[name]]
+
+    def decide(self, layer: str, scores: Mapping[Any, SupportsFloat | None]) -> list[tuple[str, str]]:
+        """Return each class that reaches one of its thresholds on one row, with "act" or "review", best first.
+
+        An empty list means that the layer abstains. It takes the scores as `fired` does.
+
+        >>> load_policy("policy.json").decide("router", {"banking": 0.93, "travel": 0.02})
+        [('banking', 'act')]
+        """
+        act, review = self.thresholds(layer), self.review_thresholds(layer)
+        sign, candidates = self._candidates(layer, scores)
+        decisions = []
+        for name, score in candidates:
+            if name in act and score >= sign * act[name]:
+                decisions.append((name, "act"))
+            elif name in review and score >= sign * review[name]:
+                decisions.append((name, "review"))
+        return decisions
+
+    def _candidates(self, layer: str, scores: Mapping[Any, Any]) -> tuple[int, list[tuple[str, float]]]:
+        """Return the sign that makes higher better, and the classes that may fire with signed scores, best first."""
+        serving = self.serving(layer)
         sign = -1 if serving["rule"] == LOWER else 1
         signed: dict[str, float] = {}  # each class's best score, such that higher is better
         for name, score in self._scores_by_class(layer, scores):
             value = math.nan if score is None else sign * float(score)
             if not math.isnan(value):
                 signed[name] = max(value, signed.get(name, value))
-        candidates = sorted(signed, key=lambda name: -signed[name])
+        candidates = sorted(signed.items(), key=lambda pair: -pair[1])
         if serving["decide"] == "argmax":
-            candidates = [name for name in candidates if signed[name] == signed[candidates[0]]]
-        return [name for name in candidates if name in thresholds and signed[name] >= sign * thresholds[name]]
+            candidates = [pair for pair in candidates if pair[1] == candidates[0][1]]
+        return sign, candidates
 
     def after(self, layer: str, name: object) -> list[str]:
-        """Return the layers that take a row once this class has fired on it."""
+        """Return the layers that take a row once this class has fired on it. A row in review goes no further."""
         route = {"layer": self._layer_name(layer), "class": _name(name)}
         return [later for later, serving in self._serving.items() if serving["after"] == route]
 
@@ -122,17 +148,31 @@ class Policy:
             entries = self._document["layers"][layer]
             lower = self.serving(layer)["rule"] == LOWER
             self._thresholds[layer] = {
-                name: self._read_threshold(name, entry, lower) for name, entry in entries.items()
+                name: self._read_threshold(f"class {name!r}", entry, lower) for name, entry in entries.items()
             }
         return self._thresholds[layer]
 
+    def review_thresholds(self, layer: str) -> Mapping[str, float]:
+        """Return the threshold from which a row goes to review, for each shipped class that has a review tier."""
+        layer = self._layer_name(layer)
+        if layer not in self._review_thresholds:
+            entries, lower = self._document["layers"][layer], self.serving(layer)["rule"] == LOWER
+            self._review_thresholds[layer] = {
+                name: self._read_threshold(f"the review tier of class {name!r}", entries[name]["review"], lower)
+                for name in self.thresholds(layer)
+                if "review" in entries[name]
+            }
+        return self._review_thresholds[layer]
+
     def check_whole(self) -> None:
-        """Raise ValueError if the policy records that a whole layer is off, or a class with a recall goal."""
+        """Raise ValueError if the policy records that a whole layer is off, or a class or a tier with a recall goal."""
         off = self._document.get("off", {})
         try:
             names = [f"the whole layer {layer!r}" for layer in off.get("layers", [])]
             for layer, classes in off.get("classes", {}).items():
                 names += [f"the class {name!r} of {layer!r} (it has a recall goal)" for name in classes]
+            for layer, classes in off.get("reviews", {}).items():
+                names += [f"the review tier of {name!r} in {layer!r} (it has a recall goal)" for name in classes]
         except (AttributeError, TypeError):
             raise PolicyError(f"{self._name}: it is corrupt (`off` does not list layers and classes).") from None
         if names:
@@ -195,10 +235,10 @@ class Policy:
             raise PolicyError(f"{self._name}: it is corrupt (`serving` does not say how to serve {layer!r}).")
         return serving
 
-    def _read_threshold(self, name: str, entry: Any, lower_is_better: bool) -> float:
+    def _read_threshold(self, whose: str, entry: Any, lower_is_better: bool) -> float:
         """Return the threshold to serve. Refuse an entry in which an edit to `threshold` would go unheeded."""
         if not isinstance(entry, dict) or not _is_number(entry.get("threshold")):
-            raise PolicyError(f"{self._name}: class {name!r} has no number as its `threshold`.")
+            raise PolicyError(f"{self._name}: {whose} has no number as its `threshold`.")
         threshold = float(entry["threshold"])
         if not _is_number(entry.get("portable_threshold")):
             return threshold
@@ -210,8 +250,8 @@ class Policy:
             intact = _is_just_below(sign * portable, sign * threshold)
         if not intact:
             raise PolicyError(
-                f"{self._name}: class {name!r} was edited, since its `threshold` and `portable_threshold` do not "
-                "belong together. Set `threshold` in the config and run the gate again. To serve a number that was "
+                f"{self._name}: {whose} was edited, since its `threshold` and `portable_threshold` do not "
+                "belong together. Change the config and run the gate again. To serve a number that was "
                 "not gated, put it in `threshold`, and set `portable_threshold` to null."
             )
         return portable

@@ -152,7 +152,7 @@ def test_a_misspelt_layer_is_an_error_and_no_abstention():
     [
         ({"verdict": "fail"}, "its verdict is 'fail'"),
         ({"verdict": None}, "not 'pass'"),
-        ({"format": 3}, "Upgrade"),
+        ({"format": 4}, "Upgrade"),
         ({"serving": {}}, "how to serve 'router'"),
         ({"decide": "top_2"}, "how to serve 'router'"),
         ({"classes": {"a": entry(math.nan)}}, "no number"),
@@ -292,3 +292,34 @@ def test_the_gate_writes_a_checksum_that_shows_an_edit_to_either_threshold(proje
         edit_first_class("gated.json", **{key: 1e-12})
         with pytest.raises(ValueError, match="class 'kick' was edited"):
             load_policy("edited.json")
+
+
+def write_tiers(sign=1, review=None, **more):
+    banking = entry(sign * 0.6, sign * 0.59) | {"review": review or entry(sign * 0.3, sign * 0.25)}
+    rule = "score >= threshold" if sign > 0 else "score <= threshold"
+    return write(rule, classes={"banking": banking, "travel": entry(sign * 0.5)}, format=3, **more)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    ("decide", "banking", "travel", "expected"),
+    [
+        ("each", 0.59, 0.7, [("travel", "act"), ("banking", "act")]),
+        ("each", 0.58, 0.5, [("banking", "review"), ("travel", "act")]),
+        ("each", 0.25, 0.4, [("banking", "review")]),
+        ("each", 0.24, 0.4, []),
+        ("each", math.nan, 0.4, []),
+        ("argmax", 0.58, 0.5, [("banking", "review")]),
+        ("argmax", 0.3, 0.4, []),
+    ],
+)
+def test_it_decides_between_act_and_review_and_only_what_is_acted_on_has_fired(sign, decide, banking, travel, expected):
+    policy, scores = load_policy(write_tiers(sign, decide=decide)), {"banking": sign * banking, "travel": sign * travel}
+    assert policy.decide("router", scores) == expected
+    assert policy.fired("router", scores) == [name for name, decision in expected if decision == "act"]
+
+
+@pytest.mark.parametrize("edit", [{"threshold": 0.4}, {"portable_threshold": 0.2}, {"threshold": None}])
+def test_an_edited_review_threshold_is_refused_on_loading(edit):
+    with pytest.raises(ValueError, match="the review tier of class 'banking'"):
+        load_policy(write_tiers(review=entry(0.3, 0.25) | edit))

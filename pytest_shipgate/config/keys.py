@@ -15,6 +15,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from pytest_shipgate.config.document import Node
+from pytest_shipgate.stats.goals import Goal
 from pytest_shipgate.text import did_you_mean, quoted
 
 MAX_FOLDS = 1000
@@ -68,8 +69,15 @@ def recorded(settings: Any, file: Literal["baseline", "policy"]) -> dict[str, An
         value = getattr(settings, name)
         is_stored = row.in_baseline if file == "baseline" else row.in_policy
         if is_stored and value is not None:
-            values[name] = list(value) if isinstance(value, tuple) else value
+            values[name] = as_json(value)
     return values
+
+
+def as_json(value: Any) -> Any:
+    """Turn a key's value into what a JSON file holds. A goal is written as in the config."""
+    if isinstance(value, Goal):
+        return {value.key: value.level}
+    return list(value) if isinstance(value, tuple) else value
 
 
 def scalar(parse: Callable[[str], Any]) -> Reader:
@@ -87,6 +95,8 @@ def read_names(node: Node) -> tuple[str, ...]:
 
 def shown(value: object) -> str:
     """Write a value as the config spells it."""
+    if isinstance(value, Goal):
+        return f"{{{value.key}: {value.level:.10g}}}"
     return "none" if value is None else str(value)
 
 
@@ -218,6 +228,11 @@ def choice(*options: str) -> Callable[[str], str]:
         return text.lower()
 
     return parse
+
+
+def is_none(node: Node) -> bool:
+    """Say whether a key is turned off with `none`."""
+    return isinstance(node.value, str) and node.value.lower() in _NONE
 
 
 def optional(parse: Callable[[str], float], off: float | None = None) -> Callable[[str], float | None]:

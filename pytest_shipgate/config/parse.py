@@ -30,6 +30,7 @@ _TOP_KEYS = ("layers", "defaults", "baseline")
 TARGET_KEYS = tuple(keys_of(Target))
 LAYER_KEYS = (*keys_of(Source), *keys_of(Layer), "classes", "waive", *TARGET_KEYS)
 _FILE_KEYS = ("truth", "columns", "where", "sheet", "header", "truth_header", "separator")
+_NO_REVIEW = "`max_review_rate` limits a review tier, and there is none. Add `review: {recall: 0.95}`, or remove it."
 _POLICY_REMEDY = "Point `shipped_policy` at a file that --shipgate-report=policy:PATH wrote."
 
 
@@ -117,12 +118,11 @@ def _read_layer(node: Node, defaults: Target, folder: Path) -> Layer:
     layer = Layer(
         node.key, target, source, node.file, node.line, classes, limits, waiver=waiver, **read_keys(Layer, keys)
     )
-    several_goals = hard_labels or layer.fed  # a test may feed hard labels, which take several goals
     for name, settings in classes.items():
-        if problem := goal_problem(settings.target, several_goals):
+        if problem := goal_problem(settings.target, hard_labels, layer.fed):
             raise class_nodes[name].error(f"class {quoted(name)} {problem}.")
-    if not classes and (problem := goal_problem(target, several_goals)):
-        goal_nodes = [keys[name] for name in RATES if name in keys]
+    if not classes and (problem := goal_problem(target, hard_labels, layer.fed)):
+        goal_nodes = [keys[name] for name in (*RATES, "review") if name in keys]
         place = goal_nodes[-1] if goal_nodes else node
         raise place.error(f"layer {quoted(node.key)} {problem}.")
     if both := [name for name in layer.ignore if name in classes]:
@@ -132,9 +132,12 @@ def _read_layer(node: Node, defaults: Target, folder: Path) -> Layer:
 
 
 def refuse_contradictions(layer: Layer, keys: dict[str, Node], hard_labels: bool) -> None:
-    """Refuse a `floor` or a `decide` that the layer's other keys make meaningless."""
+    """Refuse keys that the layer's other keys make meaningless."""
     targets = [layer.target, *(settings.target for settings in layer.classes.values())]
-    locked = all(target.threshold is not None for target in targets)
+    reviewed = any(target.review for target in targets)
+    if "max_review_rate" in keys and layer.target.max_review_rate is not None and not reviewed:
+        raise keys["max_review_rate"].error(_NO_REVIEW)
+    locked = all(target.threshold is not None for target in targets) and not reviewed
     if locked and isinstance(layer.floor, float):
         raise keys["floor"].error("`floor` has no meaning beside a locked `threshold`. Remove it.")
     if layer.source.lower_is_better and isinstance(layer.floor, float):
@@ -178,6 +181,8 @@ def read_class(node: Node, inherited: Target, hard_labels: bool) -> ClassConfig:
     waiver = _read_waiver(keys["waive"]) if "waive" in keys else None
     renamed_from = _read_former_name(keys["renamed_from"]) if "renamed_from" in keys else None
     target = without_unused_keys(read_target(keys, inherited, hard_labels), hard_labels)
+    if "max_review_rate" in keys and target.max_review_rate is not None and target.review is None:
+        raise keys["max_review_rate"].error(_NO_REVIEW)
     return ClassConfig(target, node.line, waiver, frozenset(keys), renamed_from)
 
 
@@ -224,7 +229,16 @@ def without_unused_keys(target: Target, hard_labels: bool) -> Target:
 
 
 def _unused_keys(target: Target, hard_labels: bool) -> dict[str, str]:
-    """Map each key that means nothing for this target to the reason why."""
+    """Map each key that means nothing for this target, nor for its review tier, to the reason why."""
+    unused = _unused_by_tier(target, hard_labels)
+    if target.review_target is None:
+        return unused
+    by_review = {"max_swing", *_unused_by_tier(target.review_target, hard_labels)}
+    return {name: reason for name, reason in unused.items() if name in by_review}
+
+
+def _unused_by_tier(target: Target, hard_labels: bool) -> dict[str, str]:
+    """Map each key that means nothing for this target's own goal to the reason why."""
     searching = ("trim", "method", "max_swing", "max_recall_swing")
     if hard_labels:
         return dict.fromkeys((*searching, "threshold", "shipped_threshold"), "for hard labels, which have no scores")
@@ -238,16 +252,21 @@ def _unused_keys(target: Target, hard_labels: bool) -> dict[str, str]:
     return unused
 
 
-def goal_problem(target: Target, hard_labels: bool) -> str | None:
-    """Say why a class cannot be judged by this target, as the end of a sentence. None if it can."""
+def goal_problem(target: Target, hard_labels: bool, unfed: bool = False) -> str | None:
+    """Say why a class cannot be judged by this target, as the end of a sentence. None if it can.
+
+    A layer that is still `unfed` may get either scores or hard labels from its test.
+    """
     if not target.goals:
         return "has no target. Add `precision: 0.95`, or a `recall` or `fpr` goal"
-    if len(target.goals) > 1 and target.threshold is None and not hard_labels:
+    if len(target.goals) > 1 and target.threshold is None and not (hard_labels or unfed):
         first, second = target.goals[:2]
         return (
             f"has two goals, `{first.key}` and `{second.key}`, and a threshold can be chosen for only one. "
             f"Write the other as a limit, such as `{second.rate.limit_key}`, or lock the `threshold`"
         )
+    if hard_labels and target.review:
+        return "has `review`, and hard labels have no scores for a second threshold. Give scores, or set `review: none`"
     return None
 
 

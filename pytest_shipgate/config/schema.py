@@ -66,6 +66,7 @@ _FORMS: dict[str, Schema] = {
     "floor": _any_of(_NUMBER, _words("auto"), _NONE),
     "decide": _words("each", "argmax"),
     "after": _PLACE,
+    "review": _any_of(_mapping(dict.fromkeys(RATES, _SHARE)) | {"minProperties": 1, "maxProperties": 1}, _NONE),
 }
 
 

@@ -41,6 +41,17 @@ _SCORE = scalar(optional(keys.parse_number))
 _METHOD = scalar(choice("wilson", "strict"))
 _PREVALENCE = scalar(optional(keys.parse_prevalence))
 _when_less_strict = when(lambda old, _: old == "strict")
+_when_easier = when(lambda old, new: old is not None and (new is None or new.rate != old.rate or new.t < old.t))
+
+
+def _read_review(node: Node) -> Goal | None:
+    """Read the one goal of a review tier, or `none`."""
+    if keys.is_none(node):
+        return None
+    levels = keys.read_keys(Target, node.mapping(RATES)) if isinstance(node.value, dict) else {}
+    if len(levels) != 1:
+        raise node.error("`review` takes one goal, or `none`. Write `review: {recall: 0.95}`.")
+    return Target(**levels).goal
 
 
 @dataclass(frozen=True)
@@ -139,6 +150,19 @@ class Target:
         in_baseline=True,
         in_policy=True,
     )
+    review: Goal | None = key(  # noqa: RUF009
+        "An easier goal, such as {recall: 0.95}. It gives a second threshold, from which a person reviews the row.",
+        None,
+        _read_review,
+        _when_easier,
+        in_baseline=True,
+    )
+    max_review_rate: float | None = key(
+        "A limit on the share of rows between the two thresholds.", None, _LIMIT, when_higher, in_policy=True
+    )
+    max_fire_rate: float | None = key(
+        "A limit on the share of rows that the class fires on.", None, _LIMIT, when_higher, in_policy=True
+    )
 
     @cached_property
     def goals(self) -> tuple[Goal, ...]:
@@ -168,10 +192,30 @@ class Target:
         """The settings of the threshold search."""
         return Rule(self.goal, self.min_support, self.method, self.confidence, self.trim)
 
+    @cached_property
+    def review_target(self) -> Target | None:
+        """What the review tier must show. It is searched as the class's own goal is, without its limits or its lock.
+
+        >>> from pytest_shipgate.stats.goals import RECALL
+        >>> tier = Target(precision=0.98, threshold=0.9, min_recall=0.5, review=Goal(RECALL, 0.95)).review_target
+        >>> tier.recall, tier.precision, tier.threshold, tier.limits
+        (0.95, None, None, ())
+        """
+        if self.review is None:
+            return None
+        own: dict[str, Any] = {name: getattr(self, name) for name in _SHARED_WITH_REVIEW}
+        own[self.review.key] = self.review.level
+        if not self.review.rate.monotone:
+            own["method"] = self.method
+        return Target(**own)
+
     def at(self, level: float) -> Target:
         """Return this target with its goal at another level."""
         changed: dict[str, Any] = {self.goal.key: level}
         return replace(self, **changed)
+
+
+_SHARED_WITH_REVIEW = ("min_support", "confidence", "trim", "max_recall_swing", "prevalence")
 
 
 def limits_of(settings: Mapping[str, Any]) -> tuple[Goal, ...]:
@@ -189,6 +233,8 @@ CheckName = Literal[
     "recall",
     "precision",
     "fpr",
+    "fire_rate",
+    "review",
     "shipped",
     "slices",
     "regression",

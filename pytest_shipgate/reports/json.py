@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from pytest_shipgate.config.keys import keys_of
+from pytest_shipgate.config.keys import as_json, keys_of
 from pytest_shipgate.config.settings import Target
 from pytest_shipgate.measurements import Suggestion
 from pytest_shipgate.reports.sentences import is_precision_goal, layer_warnings, review_items
@@ -117,7 +117,7 @@ def _class_fields(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
         "kept": result.kept,
         "fragile": result.fragile,
         "message": layer.message(result) if result.findings else None,
-        "target": {name: getattr(result.target, name) for name in keys_of(Target)},
+        "target": {name: as_json(getattr(result.target, name)) for name in keys_of(Target)},
         "positives": result.positives,
         "threshold": result.threshold,
         "fold_thresholds": result.calibration.fold_thresholds,

@@ -148,7 +148,7 @@ def test_slices_are_graded_at_the_shipped_threshold_and_a_new_policy_mends_them(
     [
         (None, "cannot read the policy"),
         ("{", "corrupt"),
-        ('{"format": 3}', "Upgrade"),
+        ('{"format": 4}', "Upgrade"),
         ('{"format": 1, "layers": {"other": {}}}', "no layer 'layer'"),
         ('{"format": 1, "layers": {"layer": {"kick": {"threshold": NaN}}}}', "no number"),
     ],
