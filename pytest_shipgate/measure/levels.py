@@ -53,8 +53,14 @@ def suggest_level(search: Search, target: Target, diagnosis: Diagnosis | None) -
             return None  # among so many levels, random scores may well pass one
         # Only a full calibration knows how the rows lie in groups, which the test against chance needs.
         if search.scores.plain or not rate.monotone or passes(target, search.calibrate(target.rule.at(level))):
-            return Suggestion.of(target.goal.at(level), calibration.held_out)
+            return _suggestion(target, level, calibration)
     return None
+
+
+def _suggestion(target: Target, level: float, calibration: Calibration) -> Suggestion:
+    """Give a level with its price. Under drift, the folds' thresholds would understate that of the one to ship."""
+    counts = calibration.all_rows if calibration.drifting else None
+    return Suggestion.of(target.goal.at(level), counts or calibration.held_out)
 
 
 def _ranks_over_chance(scores: ClassScores) -> bool:
@@ -123,7 +129,7 @@ def find_headroom(
         if _is_useful(target, calibration):
             failing = _count_failing(target, search.on_halves(target.rule.at(levels[index]), halves), fewest)
             if failing < fewest:
-                best, fewest = Suggestion.of(target.goal.at(levels[index]), calibration.held_out), failing
+                best, fewest = _suggestion(target, levels[index], calibration), failing
                 last = min(last, index + _FURTHER)
         if fewest <= _ROOMY or index == last:
             break

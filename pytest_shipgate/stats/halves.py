@@ -192,7 +192,8 @@ class HalfSamples(AllRows):
         return other
 
     def z_scores(self, z: float) -> Floats:
-        return z + _NORMAL_QUANTILES[self._which]
+        scattered: Floats = z + _NORMAL_QUANTILES[self._which]
+        return scattered
 
     def in_parts(self, size: int) -> Iterator[HalfSamples]:
         """Yield them so many at a time, which bounds the memory that a large class takes."""

@@ -95,6 +95,15 @@ def test_a_suggested_target_passes_when_it_is_followed(key, level):
         assert judged(rows, **{key: suggestion.goal.level}).passed
 
 
+def test_under_drift_a_suggestion_names_the_recall_that_would_ship():
+    rows = stream(3.2, step=True)
+    suggestion = judged(rows, precision=0.9).suggestion
+    followed = judged(rows, precision=suggestion.precision)
+    shipped = (rows.filter(label=1)["score"] >= followed.threshold).mean()
+    assert suggestion.recall == pytest.approx(shipped)
+    assert shipped < followed.held_out.recall
+
+
 def test_a_threshold_that_the_latest_rows_raise_is_noted_and_plotted(project):
     rows = stream(1.5, size=3000, step=True)
     run = gate(project, rows, "--shipgate-report=html:report.html", keys="precision: 0.8")
@@ -188,6 +197,13 @@ def test_the_regression_test_stays_paired_when_rows_are_appended(project):
     assert same["noise"] < unpaired["noise"] / 2.5
     worse = stream(size=4200, separation=2.8).drop("id")
     assert gate(project, worse, top=top).found["regression"]["state"] == "dropped"
+
+
+def test_an_adopted_gate_keeps_no_class_whose_latest_rows_have_drifted_away(project):
+    top = "baseline: baseline.json\n"
+    gate(project, stream(), "--shipgate-adopt", top=top)
+    found = gate(project, stream(5, step=True), "--shipgate-update", top=top).found
+    assert (found["kept"], found["threshold"], found["diagnosis"]["cause"]) == (False, None, "drift")
 
 
 def test_the_fixture_takes_times(project):
