@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import cast
@@ -85,6 +86,30 @@ def is_missing(value: str) -> bool:
     return value.lower() in MISSING_OR_NAN
 
 
+def number_of(text: str) -> float | None:
+    """Return the number that a label spells, if any. A name such as 007 or 10,000 spells none.
+
+    >>> number_of("0,8"), number_of("1E+00"), number_of("007")
+    (0.8, 1.0, None)
+    """
+    plain = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
+    if re.match("0[0-9]", plain) or re.match(_THOUSANDS, plain):
+        return None
+    try:
+        return float(plain.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def with_plain_flags(coded: Coded) -> Coded:
+    """Write 0, 1 and -1 plainly. Beside a word such as NaN, or as 0E+00, they are still spelt as in the file."""
+    numbers = map(number_of, coded.values)
+    return coded.renamed(
+        str(int(number)) if number is not None and number in (0, 1, -1) else value
+        for value, number in zip(coded.values, numbers, strict=True)
+    )
+
+
 def matching_values(typed: str, values: Sequence[str]) -> set[str]:
     """Return the values that a text from the config means: itself, or else the same number, truth value or day.
 
@@ -93,8 +118,8 @@ def matching_values(typed: str, values: Sequence[str]) -> set[str]:
     """
 
     def meaning(text: str) -> object:
-        with suppress(ValueError):
-            return text if re.match("0[0-9]", text) else float(text)
+        if (number := number_of(text)) is not None:
+            return number
         return text.lower() if text.lower() in ("true", "false") else re.sub(r"[ T]00:00:00(\.0+)?$", "", text)
 
     if typed in values and typed.lower() not in ("true", "false"):

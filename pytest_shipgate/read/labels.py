@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -23,6 +24,8 @@ from pytest_shipgate.read.cells import (
     is_missing,
     matching_values,
     names_of,
+    number_of,
+    with_plain_flags,
 )
 from pytest_shipgate.read.nested import unquote_string
 from pytest_shipgate.read.roles import SampleSettings, SampleTable, label_columns
@@ -134,6 +137,8 @@ def _is_unlabelled(coded: Coded, settings: SampleSettings) -> Bools:
 
 def _single_labels(coded: Coded, table: Table, settings: SampleSettings, binary: bool) -> Labels:
     """Read a column with one label per row."""
+    if binary and not are_flags(coded.values) and are_flags((plain := with_plain_flags(coded)).values):
+        coded = plain
     stated = _values_meant_by(settings.unlabelled, coded.values)
     blanks = _blank_spellings(set(coded.values) - stated, settings) if binary else {""}
     blank = coded.where((blanks - stated).__contains__)
@@ -163,6 +168,8 @@ def _blank_spellings(values: set[str], settings: SampleSettings) -> set[str]:
     words = set(filter(is_missing, values))
     if are_flags(values):
         return words
+    if all(number_of(value) is not None for value in values - words) and not any(map(is_missing, settings.positives)):
+        return {word for word in words if word.lower() != "none"}  # among grades, NaN is no grade
     if settings.blank_labels != "skip" or any(map(is_missing, settings.positives)) or "" in values:
         return {""}  # a file has one way of writing a blank
     return {word for word in words if word.lower() != "none"}
@@ -187,6 +194,7 @@ def _read_label_flags(
     coded: Coded, place: Callable[[int], str], column: str, settings: SampleSettings, remedy: str = _CORRECT_IT
 ) -> tuple[Bools, Bools, Bools]:
     """Return three masks: the cells that say yes, the blank ones, and those whose label is not known."""
+    coded = with_plain_flags(coded)
     stated = _values_meant_by(settings.unlabelled, coded.values)
     known = coded.renamed("" if value in stated else value for value in coded.values)
     check_flags(known, place, column, remedy)
@@ -283,10 +291,23 @@ def _read_verdicts(table: Table, column: str, settings: SampleSettings) -> tuple
             f"{table.name}: no cell of {quoted(column)} is {listed(settings.positives)}. Set `positive` to the words "
             f"that mean right, among {listed(coded.values)}."
         )
+    letters = {_letters_of(word) for word in right if number_of(word) is None} - {""}
+    others = set(coded.values) - right - _values_meant_by(settings.unlabelled, coded.values)
+    if alike := sorted(value for value in others if _letters_of(value) in letters):
+        raise table.error(
+            coded.first(alike[0]),
+            f"{quoted(alike[0])} in {quoted(column)} is nearly a word under `positive`, and would count as wrong. "
+            "Spell it alike, or list it there too.",
+        )
     blanks = _blank_spellings(set(coded.values), settings) - right
     blank = coded.where(blanks.__contains__) & ~_is_unlabelled(coded, settings)
     unknown = _unknown(coded, blank, settings)
     return coded.where(right.__contains__) & ~unknown, blank, unknown
+
+
+def _letters_of(word: str) -> str:
+    """Spell a word without what typing may vary: letter case and width, spaces, periods and underscores."""
+    return re.sub(r"[\s._]", "", unicodedata.normalize("NFKC", word).casefold())
 
 
 class LabelCells(NamedTuple):

@@ -167,3 +167,20 @@ def test_the_run_counts_the_rows_and_the_reviewer_sees_the_keys(project):
         "rows with a blank label, taken as negative": 1,
     }
     assert {"drums: `blank_labels` is now negative", "drums: `blank_scores` is now skip"} <= set(report["review"])
+
+
+@pytest.mark.parametrize("labels", [["1.0", "NaN", "0.0", "0.0"], ["1E+00", "n/a", "0E+00", "0E-01"]])
+@pytest.mark.parametrize(("column", "keys"), [("label", ""), ("is_positive", "columns: {label: 'is_{class}'}")])
+def test_flags_keep_their_meaning_beside_a_word_for_a_blank(labels, column, keys):
+    rows = frame(**{column: labels, "p_positive" if keys else "score": [0.9, 0.8, 0.2, 0.1]})
+    data = read(rows, f"blank_labels: skip, {keys}")
+    assert (scores_of(data), positives_of(data)) == ({"positive": [0.9, 0.2, 0.1]}, {"positive": [0]})
+
+
+def test_nan_among_grades_is_a_blank_and_no_negative():
+    assert "s.csv:3: the label is blank" in refusal(frame(label=["3", "NaN", "2", "0"], score=A), "positive: [2, 3]")
+
+
+def test_empty_rows_of_a_truth_without_ids_are_named():
+    scores = frame(p_a=[0.9] * 4, p_b=[0.1] * 4)
+    assert "2 empty rows" in refusal(scores, f"{NEGATIVE}, columns: {{label: '{{class}}'}}", "a,b\n1,\n,\n,1\n,\n")

@@ -136,3 +136,19 @@ def test_a_repeated_heading_that_nothing_uses_is_no_error(heading):
 )
 def test_a_repeated_heading_that_is_used_is_refused(heading, keys):
     assert f"s.csv:1: the header has '{heading}' twice" in refusal(repeating(heading), keys)
+
+
+@pytest.mark.parametrize(
+    "grades", [("0,8", "1,0", "0,2"), ("8E-01", "1E+00", "2E-01"), ("\uff10\uff0e\uff18", "1", "0.2")]
+)
+def test_a_listed_grade_is_found_however_the_file_spells_it(grades):
+    rows = pl.DataFrame({"label": grades, "score": [0.9, 0.8, 0.1], "fold": [1, 2, 2]})
+    assert positives_of(read(rows, "positive: [1, 0.8]")) == {"1": [0, 1]}
+
+
+@pytest.mark.parametrize("word", ["Correct", "correct.", "\uff43orrect"])
+def test_a_right_word_in_another_spelling_is_not_counted_as_wrong(word):
+    rows = f"kind,score,seen,fold\nowl,0.9,correct,1\nowl,0.8,{word},2\nowl,0.7,incorrect,1\n"
+    assert f"s.csv:3: '{word}' in 'seen' is nearly" in refusal(
+        rows, "positive: correct, columns: {class: kind, correct: seen}"
+    )
