@@ -123,7 +123,7 @@ def matching_values(typed: str, values: Sequence[str]) -> set[str]:
         return text.lower() if text.lower() in ("true", "false") else re.sub(r"[ T]00:00:00(\.0+)?$", "", text)
 
     if typed in values and typed.lower() not in ("true", "false"):
-        return {typed}
+        return {value for value in values if unicodedata.normalize("NFKC", value) == typed} | {typed}
     wanted = meaning(typed)
     return {value for value in values if meaning(value) == wanted}
 

@@ -59,7 +59,7 @@ def select_samples(
     tables, negative = align_samples(tables, settings, left_out), settings.blank_labels == "negative"
     if not again:
         _refuse_ids_as_classes(tables)
-    labels = read_labels(tables[-1], settings, (negative or not again) and _is_binary(tables, settings))
+    labels = read_labels(tables[-1], settings, _is_binary(tables, settings), settled=again and not negative)
     if negative:
         left_out["rows with a blank label, taken as negative"] = int(labels.blank.sum())
         labels = labels._replace(blank=np.zeros_like(labels.blank))

@@ -146,6 +146,8 @@ def _check_lengths(scores: SampleTable, truth: SampleTable) -> None:
     for name, size, truth_name, truth_size in pairs:
         if size != truth_size:
             remedy = "export both again, or join them by the columns that name a sample: `columns: {id: NAME}`."
+            if empty := truth.table.left_out["empty rows"]:
+                remedy += f" The truth has {counted(empty, 'empty row')} too: fill in any that is a sample."
             if abs(size - truth_size) == 1:
                 remedy += " One file may have a header that was taken for a row, or none."
             raise DataError(

@@ -95,8 +95,11 @@ def _unique_pairs(classes: Coded, sample: Ints) -> tuple[Coded, Ints]:
     return Coded(codes, classes.values), sample
 
 
-def read_labels(sample_table: SampleTable, settings: SampleSettings, binary: bool) -> Labels:
-    """Read the true classes, however they are written. In a `binary` file, words such as NA may be blanks."""
+def read_labels(sample_table: SampleTable, settings: SampleSettings, binary: bool, settled: bool) -> Labels:
+    """Read the true classes, however they are written.
+
+    In a `binary` file, words such as NA may be blanks, unless that was `settled` when such rows were left out.
+    """
     column = sample_table.roles.get("label")
     if column is None:
         return _labels_from_correct(sample_table, settings)
@@ -109,7 +112,7 @@ def read_labels(sample_table: SampleTable, settings: SampleSettings, binary: boo
     if cells.width:
         labels = _multi_hot_labels(cells, table, column, settings)
     elif cells.row is None:
-        labels = _single_labels(cells.items, table, settings, binary)
+        labels = _single_labels(cells.items, table, settings, binary, settled)
     else:
         labels = _listed_labels(cells, table, column, settings)
     if not several or sample_table.owner is None:
@@ -135,12 +138,12 @@ def _is_unlabelled(coded: Coded, settings: SampleSettings) -> Bools:
     return coded.where(_values_meant_by(settings.unlabelled, coded.values).__contains__)
 
 
-def _single_labels(coded: Coded, table: Table, settings: SampleSettings, binary: bool) -> Labels:
+def _single_labels(coded: Coded, table: Table, settings: SampleSettings, binary: bool, settled: bool) -> Labels:
     """Read a column with one label per row."""
     if binary and not are_flags(coded.values) and are_flags((plain := with_plain_flags(coded)).values):
         coded = plain
     stated = _values_meant_by(settings.unlabelled, coded.values)
-    blanks = _blank_spellings(set(coded.values) - stated, settings) if binary else {""}
+    blanks = _blank_spellings(set(coded.values) - stated, settings) if binary and not settled else {""}
     blank = coded.where((blanks - stated).__contains__)
     unknown = coded.where(stated.__contains__)
     if settings.blank_labels != "negative":
