@@ -106,7 +106,7 @@ def _as_script(path: Path, folder: Path, modules: dict[str, ModuleType]) -> Iter
         sys.dont_write_bytecode = True
         sys.modules.update(modules)
         importlib.invalidate_caches()
-        with redirect_stdout(sys.stderr):  # `rows` and `compare --json` write their answer to standard output
+        with _printing_to_stderr():
             yield
     finally:
         for name in sys.modules.keys() - loaded:
@@ -115,6 +115,20 @@ def _as_script(path: Path, folder: Path, modules: dict[str, ModuleType]) -> Iter
                 modules[name] = sys.modules.pop(name)
         os.chdir(cwd)
         sys.path[:], sys.dont_write_bytecode = search_path, no_bytecode
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Keep standard output for a command's answer, also from what C libraries and child processes print."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
 
 
 def _import_file(path: Path) -> ModuleType:

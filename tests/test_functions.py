@@ -229,3 +229,10 @@ def test_a_test_that_rewrites_an_input_causes_no_second_call(project, file, stat
     project.write("test_edit.py", f"import os\ndef test_edit():\n    os.utime({file!r}, (1, 1))")
     assert project.run().ret == status
     assert calls(project) == 1
+
+
+def test_what_a_library_prints_stays_out_of_a_command_s_answer(project, capfd):
+    project.write("rows.py", "import os\nos.write(1, b'noise')" + LOAD)
+    assert main(["rows", "drums"]) == 0
+    printed = capfd.readouterr()
+    assert ("noise" in printed.out, "noise" in printed.err) == (False, True)

@@ -26,6 +26,11 @@ def _sample_notes(data: Dataset, tables: list[SampleTable], source: Source) -> l
     notes = []
     if data.judged_only:
         notes.append("Recall is among the judged detections only: what the model never proposed is not in the file.")
+    if data.scores.layout == "binary" and not data.hard_labels and _scores_are_flags(data):
+        notes.append(
+            "The scores are only 0 and 1, so there is no threshold to find. Verify them as hard labels, which needs "
+            f"fewer rows, with `columns: {{prediction: {quoted(data.scores.shown)}}}` (in Python, `predictions`)."
+        )
     if len(tables) == 2:
         joined = "by id" if all(sample_table.id_columns for sample_table in tables) else "by position"
         notes.append(f"The truth comes from {tables[1].table.name}, joined {joined}.")
@@ -49,6 +54,12 @@ def _sample_notes(data: Dataset, tables: list[SampleTable], source: Source) -> l
             f"name it with `columns: {{weight: {quoted(column)}}}`."
         )
     return notes
+
+
+def _scores_are_flags(data: Dataset) -> bool:
+    """Whether every score is 0 or 1. The first rows mostly settle it."""
+    sizes = (100, len(data.samples.population.fold))
+    return all(np.isin(data.scores.excerpt(size).score, (0, 1)).all() for size in sizes)
 
 
 def _unused_fold_column(sample_table: SampleTable, source: Source) -> str | None:

@@ -94,7 +94,7 @@ REFUSED = [
     ("fasttext-tuples", "scores: tuples.csv", "is sorted"),
     ("fasttext-tuples", "scores: tuples.csv, class_names: [ash, elm, oak]", "FILE.py::FUNCTION"),
     ("fasttext-tuples", "scores: lists.csv, class_names: [ash, elm, oak]", "is sorted"),
-    ("fasttext-tuples", "scores: tuples.csv, columns: {score: pred_probs, class: pred_labels}", "'0.93', '0.0492'"),
+    ("fasttext-tuples", "scores: tuples.csv, columns: {score: pred_probs, class: pred_labels}", "is not a number"),
     ("graded-truth", "scores: s.csv", "a list of them"),
     ("hard-labels-with-index-columns", "scores: s.csv", "the true class is unknown"),
     ("hard-labels-with-index-columns", "scores: s.csv, columns: {label: true_label}", "prediction: NAME"),
@@ -137,3 +137,8 @@ def test_the_right_config_gives_the_right_counts(case, keys, expected):
 @pytest.mark.parametrize(("case", "keys", "cause"), REFUSED, ids=[case for case, *_ in REFUSED])
 def test_a_plainer_config_is_refused_with_the_cause(case, keys, cause):
     assert cause in said(keys)
+
+
+@pytest.mark.parametrize("case", ["zero-one-scores"])
+def test_scores_of_only_0_and_1_are_named_as_hard_labels(case):
+    assert any("`columns: {prediction: 'score'}`" in note for note in load("scores: s.csv").notes)

@@ -146,7 +146,7 @@ def test_a_listed_grade_is_found_however_the_file_spells_it(grades):
     assert positives_of(read(rows, "positive: [1, 0.8]")) == {"1": [0, 1]}
 
 
-@pytest.mark.parametrize("word", ["Correct", "correct.", "\uff43orrect"])
+@pytest.mark.parametrize("word", ["Correct", "correct.", "\uff23orrect"])
 def test_a_right_word_in_another_spelling_is_not_counted_as_wrong(word):
     rows = f"kind,score,seen,fold\nowl,0.9,correct,1\nowl,0.8,{word},2\nowl,0.7,incorrect,1\n"
     assert f"s.csv:3: '{word}' in 'seen' is nearly" in refusal(
