@@ -68,7 +68,7 @@ def read_layer(source: Source, expected: Collection[str] = ()) -> Dataset:
 
 def open_layer(source: Source) -> tuple[Table, Table | None]:
     """Open a layer's score table, and its truth table if it has one."""
-    columns, are_folds = expected_columns(_sample_settings(source)), source.folds == "files"
+    columns, are_folds = expected_columns(sample_settings(source)), source.folds == "files"
     bare_column = "label" if "prediction" in source.columns else "score"
     return open_tables(source.scores, source.truth, source, columns, bare_column, are_folds)
 
@@ -99,10 +99,25 @@ def assemble(
     for table in opened:
         left_out += table.left_out
 
-    settings = _sample_settings(source)
+    settings = sample_settings(source)
     tables = apply_where(find_roles(opened, settings), settings, left_out)
     labelled = select_samples(tables, settings, left_out)
-    used = used_columns(tables[0], settings)
+    return dataset_of(labelled, source, names, left_out, expected, labels_are_names, spare)
+
+
+def dataset_of(
+    labelled: LabelledSamples,
+    source: Source,
+    names: Sequence[str] | None,
+    left_out: Counter[str],
+    expected: Collection[str] = (),
+    labels_are_names: bool = False,
+    spare: Sequence[str] = (),
+    doubting: bool = True,
+) -> Dataset:
+    """Read the scores of labelled samples. Without `doubting`, the labels are not searched for signs of a misread."""
+    settings, scores = sample_settings(source), labelled.tables[0].table
+    used = used_columns(labelled.tables[0], settings)
     free = [column for column in scores.schema if column not in used]
     layout_settings = _layout_settings(source, names, expected)._replace(spare=spare)
 
@@ -142,6 +157,8 @@ def assemble(
         hard_labels="prediction" in source.columns,
         negative_is_stand_in=found.layout == "binary" and source.positive is None and found.names == ["positive"],
     )
+    if not doubting:
+        return data
     if "time" not in source.columns:
         data.unused_times = partial(read_unused_times, tables, unused)
     data.judged_only = "correct" in source.columns and not _lists_misses(data)
@@ -150,7 +167,7 @@ def assemble(
     return data
 
 
-def _sample_settings(source: Source) -> SampleSettings:
+def sample_settings(source: Source) -> SampleSettings:
     """Pick the keys that turn rows into labelled samples."""
     keys = {
         key: getattr(source, key) for key in SampleSettings._fields if key not in ("columns", "id_parts", "truth_id")

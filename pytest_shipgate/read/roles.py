@@ -181,7 +181,7 @@ def missing_column_error(name: str, key: str, tables: Iterable[Table]) -> DataEr
     )
 
 
-def find_roles(tables: list[Table], settings: SampleSettings) -> list[SampleTable]:
+def find_roles(tables: list[Table], settings: SampleSettings, needs_label: bool = True) -> list[SampleTable]:
     """Find the column of each role, as `columns` names it or else by its usual name.
 
     `tables` are the score table, then any truth table. A pattern stays a pattern.
@@ -191,7 +191,7 @@ def find_roles(tables: list[Table], settings: SampleSettings) -> list[SampleTabl
         _assign_usual_column("label", tables[-1], found[-1], ())
         if len(tables) == 2 and list(tables[1].schema) == ["0"]:  # as pandas heads a column without a name
             found[1]["label"] = "0"
-        if "label" not in found[-1]:
+        if needs_label and "label" not in found[-1]:
             raise _no_label_error(tables)
 
     labels = () if "class" in found[0] else _plain_labels(tables[-1], found[-1].get("label"), settings)
