@@ -164,6 +164,15 @@ class Policy:
             }
         return self._review_thresholds[layer]
 
+    def classes(self, layer: str) -> list[str]:
+        """Return the layer's classes: those that ship, and then those that were left out."""
+        layer = self._layer_name(layer)
+        return [*self.thresholds(layer), *self._document.get("left_out", {}).get(layer, {})]
+
+    def class_names(self, layer: str, keys: Iterable[object]) -> list[str]:
+        """Return the class that each of the names of one row's scores is taken for."""
+        return [name for name, _ in self._scores_by_class(layer, dict.fromkeys(keys))]
+
     def check_whole(self) -> None:
         """Raise ValueError if the policy records that a whole layer is off, or a class or a tier with a recall goal."""
         off = self._document.get("off", {})
@@ -198,8 +207,7 @@ class Policy:
             raise TypeError("`scores` maps each class to its score. For a row, pass dict(zip(classes, row)).")
         layer = self._layer_name(layer)
         if layer not in self._classes:
-            names = [*self.thresholds(layer), *self._document.get("left_out", {}).get(layer, {})]
-            self._classes[layer] = _ClassNames(names, self.serving(layer)["rule"] == HARD_LABELS)
+            self._classes[layer] = _ClassNames(self.classes(layer), self.serving(layer)["rule"] == HARD_LABELS)
         classes = self._classes[layer]
         given = {_name(key) for key, _ in scores.items()}
         named = []
