@@ -107,9 +107,14 @@ def uncomment_baseline(config: Path) -> bytes | None:
     return edited if count == 1 else None
 
 
+def usual_config_path() -> Path:
+    """Return the config that pytest's settings name, else the nearest one. There may be no such file."""
+    return _config_in_pytest_settings() or _nearest_config()
+
+
 def find_config(given: Path | None) -> Config:
-    """Load the config for a command: `given`, else the one that pytest's settings name, else the nearest one."""
-    path = given or _config_in_pytest_settings() or _nearest_config()
+    """Load the config for a command: `given`, else the usual one."""
+    path = given or usual_config_path()
     if not path.exists():
         raise ConfigError(f"There is no {path}. Name the config with --config PATH.")
     return load_config(path.absolute(), path.name)
