@@ -153,7 +153,7 @@ def _best_line(result: ClassResult, best: BestPoint) -> str:
 def _error_free_lines(result: ClassResult, layer: LayerResult) -> list[str]:
     """Say that even a perfect model would need more rows. Only independent, equal rows can be counted like this."""
     rule, folds = result.target.rule, len(layer.fold_names)
-    run = error_free_run(rule)
+    run = error_free_run(rule, result.positives)
     if not rule.goal.rate.counts_hits:
         noun, have, needed, least = "negative", result.negatives, run, out_of_fold(run, folds)
     else:

@@ -150,17 +150,20 @@ def error_free_rows(bound: Bound, t: float, confidence: float) -> int:
     return 1 + bisect_left(range(1, 1 << 40), True, key=lambda n: bool(bound.shows(n, n, t, confidence)))
 
 
-def error_free_run(rule: Rule) -> int:
-    """Return the fewest rows without an error that give a threshold to ship, whatever `min_support` asks."""
+def error_free_run(rule: Rule, positives: int = 0) -> int:
+    """Return the fewest rows without an error that give a threshold to ship, whatever `min_support` asks.
+
+    An anchor needs a longer run in a class that has more `positives` than the run.
+    """
     if rule.anchored:
-        return _error_free_anchor(rule.goal.t, rule.confidence)
+        return _error_free_anchor(rule.goal.t, rule.confidence, positives)
     return error_free_rows(rule.bound, rule.goal.t, rule.confidence)
 
 
 @lru_cache(maxsize=256)
-def _error_free_anchor(t: float, confidence: float) -> int:
+def _error_free_anchor(t: float, confidence: float, positives: int) -> int:
     rows = error_free_rows(EXACT, t, confidence)
-    while not EXACT.shows(rows, rows, t, float(anchor_confidence(rows, t, confidence))):
+    while not EXACT.shows(rows, rows, t, float(anchor_confidence(max(rows, positives), t, confidence))):
         rows += 1
     return rows
 
@@ -202,6 +205,22 @@ def rows_needed(p: Floats, bound: Bound, t: float, confidence: float) -> Floats:
 def _support_needed(min_support: int, folds: int) -> float:
     """Return the support with room for uneven folds."""
     return min_support + 2 * math.sqrt(min_support / (folds - 1))
+
+
+def growth_needed(rule: Rule, folds: int, p: Floats, rows: Floats, support: Floats, positives: float) -> float:
+    """Return by how much a class's labels must grow until one of some thresholds shows a precision goal.
+
+    Each threshold has a true precision `p`, is worth so many independent `rows`, and fires on `support` distinct ones.
+    """
+    t = rule.goal.t
+    evidence = folds / (folds - 1) * rows_needed(p, rule.bound, t, rule.confidence) / rows
+    in_folds = np.maximum(evidence, _support_needed(rule.min_support, folds) / support)
+    multiplier = max(1.1, float(in_folds.min()))
+    # More positives make the anchor a little harder, so this goes round until it has about settled.
+    for _ in range(3 if rule.anchored else 0):
+        confidence = float(anchor_confidence(positives * min(multiplier, 1e6), t, rule.confidence))
+        multiplier = max(1.1, float(np.maximum(in_folds, rows_needed(p, EXACT, t, confidence) / rows).min()))
+    return multiplier
 
 
 def more_labels(search: Search, rule: Rule, least_recall: float) -> MoreLabels | None:
@@ -250,15 +269,7 @@ def _more_for_precision(search: Search, rule: Rule, least_recall: float) -> More
     support = (tp + fp) * distinct
 
     def least_multiplier(p: Floats, some: Bools) -> float:
-        """Return by how much the labels must grow until one of some thresholds has the evidence and the support."""
-        evidence = folds / (folds - 1) * rows_needed(p, rule.bound, t, rule.confidence) / rows[some]
-        both = np.maximum(evidence, _support_needed(rule.min_support, folds) / support[some])
-        multiplier = max(1.1, float(both.min()))
-        # More positives make the anchor a little harder, so this goes round until it has about settled.
-        for _ in range(3 if rule.anchored else 0):
-            confidence = float(anchor_confidence(positives * min(multiplier, 1e6), t, rule.confidence))
-            multiplier = max(1.1, float(np.maximum(both, rows_needed(p, EXACT, t, confidence) / rows[some]).min()))
-        return multiplier
+        return growth_needed(rule, folds, p, rows[some], support[some], positives)
 
     p = (right + 0.5) / (rows + 1)
     hopeful = (support >= 5) & (p > t)

@@ -89,3 +89,27 @@ def test_any_small_class_that_fails_is_told_why(design, rate):
         result = case.calibrate()
         assert result.threshold is not None or result.diagnosis.cause
         assert advice(result) is None or advice(result)[0] > 0
+
+
+def test_the_error_free_run_that_is_asked_for_is_longer_than_one_that_fails():
+    truth = np.arange(2000) < 334
+    result = calibrate(truth, np.where(np.arange(2000) < 300, 0.9, 0.1), precision=0.99)
+    assert "300 of 300 right" in result.message
+    assert "An error-free run needs 303 predictions" in result.message
+    assert calibrate(truth, np.where(np.arange(2000) < 303, 0.9, 0.1), precision=0.99).threshold == 0.9
+
+
+@pytest.mark.parametrize("design", ["plain", "groups", "weights"])
+def test_a_class_without_a_threshold_never_supports_its_target_and_passes_at_the_suggested_one(design):
+    rng, suggested = np.random.default_rng(0), 0
+    truth = np.arange(400) % 4 == 0
+    keys = {"plain": {}, "groups": {"groups": np.arange(400) // 2}, "weights": {"weights": 2.0 - truth}}[design]
+    for _ in range(8):
+        score = rng.normal(size=400) + 2.5 * truth
+        result = calibrate(truth, score, precision=0.88, **keys)
+        if result.threshold is None:
+            assert result.diagnosis.best.supports < 0.88
+        if result.suggestion:
+            suggested += 1
+            assert calibrate(truth, score, precision=result.suggestion.precision, **keys).passed
+    assert suggested >= 3
