@@ -22,7 +22,7 @@ DIGITS = """layers:
       0: {precision: 0.99}
 """
 # A target that the iris model can hold, so that there is an operating point to show.
-IRIS = "layers: {iris: {scores: iris.csv, columns: {score: margin}, positive: virginica, precision: 0.6}}"
+IRIS = "layers: {iris: {scores: iris.csv, columns: {score: margin}, positive: virginica, precision: 0.55}}"
 
 
 def report(browser: Browser, config: Path, file: Path, width: int) -> Page:
