@@ -35,10 +35,6 @@ def about(groups: int, size: int) -> Sizes:
     return lambda rng: 1 + rng.poisson(size - 1, groups)
 
 
-def geometric(groups: int, size: int) -> Sizes:
-    return lambda rng: rng.geometric(1 / size, groups)
-
-
 def skewed(groups: int, median: int) -> Sizes:
     """Log-normal, so that the largest tenth of the groups hold nearly half of the rows."""
     return lambda rng: np.ceil(median * rng.lognormal(0, 1.2, groups)).astype(int)
@@ -102,10 +98,6 @@ def sampled(design: Design, chance: Callable[[File, Generator], Floats], **keys:
     return Design(design.shape, draw)
 
 
-def three_bands(file: File, rng: Generator) -> Floats:
-    return np.select([file.score >= 0.9, file.score >= 0.1], [1, 0.1], 0.01)
-
-
 def ten_bands(file: File, rng: Generator) -> Floats:
     """About 100 labels in each tenth of the range of scores."""
     band = np.minimum(file.score * 10, 9).astype(int)
@@ -114,10 +106,6 @@ def ten_bands(file: File, rng: Generator) -> Floats:
 
 def rising_with_score(file: File, rng: Generator) -> Floats:
     return 0.02 + 0.3 * file.score
-
-
-def fifth_of_negatives(file: File, rng: Generator) -> Floats:
-    return np.where(file.truth, 1, 0.2)
 
 
 def thin_source(file: File, rng: Generator) -> Floats:

@@ -115,10 +115,25 @@ def flat() -> Shape:
     return Shape(score, chance / _LEVELS, (1 - chance) / _LEVELS)
 
 
+def ledge(head: float, length: float = 1.0) -> Shape:
+    """A pure head, a burst of errors, and then a stretch whose precision is a hundredth of a point under the target.
+
+    `head` and `length` are about the recall at which the head and the stretch end. Past it, half of the rows are right.
+    """
+    fired = np.linspace(0, 1, _LEVELS)
+    positives = PREVALENCE * TARGET
+    hits = np.minimum(fired, np.maximum(head * positives, (TARGET - 0.0001) * fired))
+    end = length * PREVALENCE
+    hits = np.minimum(hits, (TARGET - 0.0001) * end + 0.5 * np.maximum(fired - end, 0))
+    positive = np.diff(np.minimum(hits, positives))[::-1]
+    return Shape(fired[1:], positive, np.maximum(fired[1] - positive, 0))
+
+
 def perfect() -> Shape:
+    """No errors, and a gap between the labels. Without one, the gate takes the labels for the model's predictions."""
     score = np.linspace(0, 1, _LEVELS)
     positive = score > 1 - PREVALENCE
-    return Shape(score, positive / _LEVELS, ~positive / _LEVELS)
+    return Shape((score + positive) / 2, positive / _LEVELS, ~positive / _LEVELS)
 
 
 def separation_for(recall: float, classes: int) -> float:

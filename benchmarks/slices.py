@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import product
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from benchmarks.tables import rate, runs_asked, show
 from pytest_shipgate import evaluate
 
 SEED = 3
-SLICE_RUNS, SITE_RUNS, DEAF_RUNS = 500, 150, 50
+SLICE_RUNS, SITE_RUNS, DEAF_RUNS = 100, 100, 50
 SLICE_CLASSES, SLICE_RECALL, SLICE_SPOILED = 5, 0.8, 0.25
 FLOOR = 0.85
 
@@ -64,13 +63,13 @@ def _slice_row(positives: int, slices: int, runs: int) -> list[str]:
 
 
 def main(runs: int | None = None) -> None:
-    rows = (_slice_row(*size, runs or SLICE_RUNS) for size in product((300, 1000, 5000), (4, 20)))
+    rows = (_slice_row(*size, runs or SLICE_RUNS) for size in ((300, 4), (1000, 4)))
     show("Precision, % of runs", ["positives", "slices", "random slices fail", "planted slice caught"], rows)
     header = ["sites", "positives a site", "false alarms", "deaf site caught", "site at 70% caught"]
     show(
         "A floor on recall, % of runs",
         header,
-        (_site_row(*size, runs or SITE_RUNS, runs or DEAF_RUNS) for size in ((100, 10), (30, 10), (30, 100), (5, 100))),
+        (_site_row(*size, runs or SITE_RUNS, runs or DEAF_RUNS) for size in ((30, 10),)),
     )
 
 

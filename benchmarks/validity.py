@@ -1,29 +1,36 @@
-"""How often each method's threshold truly misses its target. Run `python -m benchmarks.validity`; it needs MAPIE."""
+"""How often a threshold to ship truly misses its target, and the recall that it gives.
+
+Run `python -m benchmarks.validity`; it needs MAPIE. The rows are independent, and the shapes are in `shapes.py`.
+"""
 
 from __future__ import annotations
 
-import math
 import warnings
-from collections.abc import Callable, Iterator
-from statistics import fmean, stdev
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.shapes import TARGET, Bools, Floats, Shape, binormal, flat, knn_votes, label_noise
-from benchmarks.tables import markdown, rate, rate_of, runs_asked
-from pytest_shipgate import calibrate
+from benchmarks.shapes import TARGET, Bools, Floats, Shape, binormal, flat, knn_votes, label_noise, ledge
+from benchmarks.tables import percent, rate_of, runs_asked, show
+from pytest_shipgate.checks.calibration import passes
+from pytest_shipgate.config.settings import Target
+from pytest_shipgate.stats.bounds import wilson_lower, z_score
+from pytest_shipgate.stats.scores import ClassScores, Population
+from pytest_shipgate.stats.search import Calibration, Search
 
 SEED = 1
-SHAPES = {"binormal": binormal, "kNN votes": knn_votes, "label noise": label_noise, "flat": flat}
-SIZES = (30, 100, 300, 1000, 5000)
-RUNS, MAPIE_RUNS, MISUSE_RUNS = 1000, 200, 400
-METHODS: dict[str, dict[str, Any]] = {
-    "observed": {"confidence": 0.5},
-    "`wilson`": {"method": "wilson"},
-    "`strict`": {"method": "strict"},
-}
-GATES = ("`wilson`", "`strict`")
+ORDINARY = {"binormal": binormal, "kNN votes": knn_votes, "label noise": label_noise}
+# These ledges were among the worst in a search over the lengths of the head and the stretch. The check `swing` fails
+# about half of the runs that fall short on a long ledge, and none on a short one.
+HARD = {"flat": flat, "long ledge": partial(ledge, 0.07), "short ledge": partial(ledge, 0.07, 0.3)}
+SHAPES = ORDINARY | HARD
+SIZES = (100, 300, 1000, 3000)  # positives
+RUNS, STRICT_RUNS, RECALL_RUNS, MISUSE_RUNS = 1000, 200, 100, 100
+TARGETS = {method: Target(precision=TARGET, method=method) for method in ("wilson", "strict")}
 
 
 class Outcome(NamedTuple):
@@ -31,11 +38,17 @@ class Outcome(NamedTuple):
     recall: float  # true, and 0 without a threshold
     passed: bool
 
+    @property
+    def green_and_short(self) -> bool:
+        return self.passed and self.short
 
-def outcome(shape: Shape, threshold: float | None, passed: bool = True) -> Outcome:
-    if threshold is None:
-        return Outcome(False, 0.0, False)
-    return Outcome(shape.precision(threshold) < TARGET, shape.recall(threshold), passed)
+
+def outcome(shape: Shape, threshold: float | None, passed: bool) -> Outcome:
+    return Outcome(shape.misses("precision", TARGET, threshold), true_recall(shape, threshold), passed)
+
+
+def true_recall(shape: Shape, threshold: float | None) -> float:
+    return 0.0 if threshold is None else shape.recall(threshold)
 
 
 def samples(shape: Shape, positives: int, runs: int) -> Iterator[tuple[Bools, Floats]]:
@@ -44,39 +57,47 @@ def samples(shape: Shape, positives: int, runs: int) -> Iterator[tuple[Bools, Fl
     return (shape.draw(rng, positives) for _ in range(runs))
 
 
-def simulate(shape: Shape, positives: int, runs: int, **settings: Any) -> list[Outcome]:
-    results = (calibrate(*sample, precision=TARGET, **settings) for sample in samples(shape, positives, runs))
-    return [outcome(shape, result.threshold, result.passed) for result in results]
+def calibration(truth: Bools, score: Floats, method: str = "wilson") -> Calibration:
+    """The gate's search on five random folds. It is several times as fast as `calibrate`, which also gives advice."""
+    fold = np.random.default_rng(SEED).integers(5, size=len(truth))
+    return Search(ClassScores(score, np.flatnonzero(truth), Population(fold, 5))).calibrate(TARGETS[method].rule)
 
 
-def default_grid(shape: Shape) -> Floats:
-    return np.linspace(0, 0.99, 100)
+def judged(shape: Shape, found: Calibration, method: str = "wilson") -> Outcome:
+    return outcome(shape, found.threshold, passes(TARGETS[method], found))
+
+
+def without_anchor(found: Calibration, truth: Bools, score: Floats) -> Calibration:
+    """Ship the lowest threshold that passes Wilson's test, to show what the anchor costs. The folds are the same."""
+    thresholds = np.unique(score[score > 0])
+    fired, right = (len(some) - np.sort(some).searchsorted(thresholds) for some in (score, score[truth]))
+    supported = fired >= TARGETS["wilson"].min_support
+    passing = thresholds[supported & (wilson_lower(right, fired, z_score(0.95)) >= TARGET)]
+    return replace(found, threshold=float(passing[0]), reached=True) if len(passing) else found
+
+
+def simulate(shape: Shape, positives: int, runs: int, method: str = "wilson") -> list[Outcome]:
+    return [judged(shape, calibration(*sample, method), method) for sample in samples(shape, positives, runs)]
 
 
 def informed_grid(shape: Shape) -> Floats:
-    """Down from where true recall is a half.
+    """Up to 100 thresholds, down from where true recall is a half.
 
     A fixed sequence ends at its first failure, so it must start where many rows fire and precision is still high.
+    This stands for a user who has other data to choose the start from.
     """
     recalls = np.linspace(0.5, 0.995, 100)
     below = shape.positive.cumsum() / shape.positive.sum()
     return np.unique(shape.score[below.searchsorted(1 - recalls)])[::-1]
 
 
-MAPIE: dict[str, tuple[str, Callable[[Shape], Floats]]] = {
-    "MAPIE Bonferroni": ("bonferroni", default_grid),
-    "MAPIE sequence": ("fixed_sequence", lambda shape: default_grid(shape)[::-1]),
-    "MAPIE informed sequence": ("fixed_sequence", informed_grid),
-}
-
-
-def mapie_threshold(truth: Bools, score: Floats, risk: str, level: float, fwer: str, grid: Floats) -> float | None:
+def mapie_threshold(truth: Bools, score: Floats, fwer: str, grid: Floats) -> float | None:
     from mapie.risk_control import BinaryClassificationController
 
     controller = BinaryClassificationController(
         lambda scores: np.column_stack([1 - scores, scores]),
-        risk,
-        level,
+        "precision",
+        TARGET,
         confidence_level=0.95,
         list_predict_params=grid,
         fwer_method=fwer,
@@ -86,75 +107,80 @@ def mapie_threshold(truth: Bools, score: Floats, risk: str, level: float, fwer: 
         return controller.calibrate(score, truth).best_predict_param
 
 
-def simulate_mapie(shape: Shape, positives: int, runs: int, fwer: str, grid: Floats) -> list[Outcome]:
-    drawn = samples(shape, positives, runs)
-    return [outcome(shape, mapie_threshold(*sample, "precision", TARGET, fwer, grid)) for sample in drawn]
+def _recalls(anchored: list[Outcome], plain: list[Outcome]) -> list[str]:
+    """Mean recall with and without the anchor: at every threshold, and as shipped, where a red run counts as 0."""
+    at_threshold = [fmean(each.recall for each in found) for found in (anchored, plain)]
+    shipped = [fmean(each.recall * each.passed for each in found) for found in (anchored, plain)]
+    return [f"{100 * ours:.2f} / {100 * theirs:.2f}" for ours, theirs in (at_threshold, shipped)]
 
 
-def misuse(settings: dict[str, Any], runs: int) -> dict[str, int]:
-    """Runs that fall short when each condition of the promise is broken."""
+def _shortfall_rows(shapes: dict[str, Shape], runs: int | None) -> Iterator[list[str]]:
+    ordinary_anchored, ordinary_plain = [], []
+    for name, shape in shapes.items():
+        for size in SIZES:
+            anchored, plain = [], []
+            for sample in samples(shape, size, runs or RUNS):
+                found = calibration(*sample)
+                anchored.append(judged(shape, found))
+                plain.append(judged(shape, without_anchor(found, *sample)))
+            if name in ORDINARY:
+                ordinary_anchored += anchored
+                ordinary_plain += plain
+            yield [
+                name,
+                f"{size:,}",
+                rate_of(each.green_and_short for each in anchored),
+                rate_of(each.short for each in anchored),
+                rate_of(each.short for each in simulate(shape, size, runs or STRICT_RUNS, "strict")),
+                rate_of(each.green_and_short for each in plain),
+                *_recalls(anchored, plain),
+            ]
+    yield ["ordinary", "all", "-", "-", "-", "-", *_recalls(ordinary_anchored, ordinary_plain)]
+
+
+def _recall_row(shapes: list[Shape], positives: int, runs: int) -> list[str]:
+    figures = []
+    for shape in shapes:
+        informed = informed_grid(shape)
+        for sample in samples(shape, positives, runs):
+            result = judged(shape, calibration(*sample))
+            thresholds = [
+                calibration(*sample, "strict").threshold,
+                mapie_threshold(*sample, "fixed_sequence", np.linspace(0.99, 0, 100)),
+                mapie_threshold(*sample, "fixed_sequence", informed),
+            ]
+            figures.append([result.passed, result.recall, *(true_recall(shape, threshold) for threshold in thresholds)])
+    return [f"{positives:,}", *map(percent, np.mean(figures, axis=0))]
+
+
+def _misuse_row(runs: int) -> list[str]:
+    """The runs that fall short when production has twice the negatives, and when the best of 10 models is taken."""
     shape, rng = binormal(), np.random.default_rng(SEED)
-    short = {"each row repeated 10 times": 0, "twice the negatives in production": 0, "best of 10 equal models": 0}
+    shifted, chosen = [], []
     for _ in range(runs):
-        truth, score = shape.draw(rng, 30)
-        groups = np.arange(len(truth)).repeat(10)
-        repeated = calibrate(truth[groups], score[groups], precision=TARGET, **settings)
-        models = [calibrate(*shape.draw(rng, 300), precision=TARGET, **settings) for _ in range(10)]
-        best = max(models, key=lambda result: result.held_out.tp)
-        for case, result, negatives in zip(short, (repeated, models[0], best), (1, 2, 1), strict=True):
-            short[case] += result.threshold is not None and shape.precision(result.threshold, negatives) < TARGET
-    return short
-
-
-Setting = dict[str, list[Outcome]]  # by method
-
-
-def _short(outcomes: list[Outcome]) -> str:
-    return rate(sum(found.short for found in outcomes), len(outcomes))
-
-
-def _recall(*settings: list[Outcome]) -> str:
-    """Settings are averaged run by run, since shapes that share a seed are not independent."""
-    recalls = [fmean(found.recall for found in run) for run in zip(*settings, strict=True)]
-    return f"{100 * fmean(recalls):.1f} ± {100 * stdev(recalls) / math.sqrt(len(recalls)):.1f}"
-
-
-def _verdicts(shape: Shape, setting: Setting) -> list[str]:
-    false_pass = [rate_of(o.passed and o.short for o in setting[method]) for method in GATES]
-    false_fail = [rate_of(not o.passed for o in setting[method]) for method in GATES]
-    return false_pass + (false_fail if shape.best_recall else ["-"] * len(GATES))
+        models = []
+        for truth, score in (shape.draw(rng, 300) for _ in range(10)):
+            if (threshold := calibration(truth, score).threshold) is not None:
+                models.append((np.mean(score[truth] >= threshold), threshold))
+        shifted.append(shape.precision(models[0][1], negatives=2) < TARGET)
+        chosen.append(shape.precision(max(models, key=lambda model: model[0])[1]) < TARGET)
+    return [rate_of(shifted), rate_of(chosen)]
 
 
 def main(runs: int | None = None) -> None:
     shapes = {name: make() for name, make in SHAPES.items()}
-    found: dict[tuple[str, int], Setting] = {}
-    for name, shape in shapes.items():
-        for size in SIZES:
-            setting = {method: simulate(shape, size, runs or RUNS, **settings) for method, settings in METHODS.items()}
-            for key, (fwer, grid) in MAPIE.items():
-                setting[key] = simulate_mapie(shape, size, runs or MAPIE_RUNS, fwer, grid(shape))
-            found[name, size] = setting
-    reachable = {(name, size): setting for (name, size), setting in found.items() if shapes[name].best_recall}
-    methods, lead = [*METHODS, *MAPIE], ["shape", "positives"]
-
-    print("Best true recall at the target, %\n")
-    print(markdown(list(shapes), [[f"{100 * shape.best_recall:.1f}" for shape in shapes.values()]]))
-    print("\nShortfall, % of runs\n")
-    rows = [[name, f"{size:,}", *map(_short, setting.values())] for (name, size), setting in found.items()]
-    print(markdown(lead + methods, rows))
-    print("\nTrue recall, %\n")
-    rows = [[name, f"{size:,}", *map(_recall, setting.values())] for (name, size), setting in reachable.items()]
-    rows.append(["mean", "all", *(_recall(*(setting[method] for setting in reachable.values())) for method in methods)])
-    print(markdown(lead + methods, rows))
-    print("\nWrong verdicts, % of runs\n")
-    rows = [[name, f"{size:,}", *_verdicts(shapes[name], setting)] for (name, size), setting in found.items()]
-    print(markdown(lead + [f"false {kind}, {method}" for kind in ("pass", "fail") for method in GATES], rows))
-    print("\nShortfall with a condition broken, % of runs\n")
-    broken = {method: misuse(METHODS[method], runs or MISUSE_RUNS) for method in GATES}
-    rows = [
-        [case, *(rate(short[case], runs or MISUSE_RUNS) for short in broken.values())] for case in broken["`wilson`"]
-    ]
-    print(markdown(["case", *broken], rows))
+    header = ["shape", "positives", "green and short", "short", "short, `strict`", "green and short, no anchor"]
+    show(
+        "Runs, and true recall, %",
+        [*header, "recall / no anchor", "shipped / no anchor"],
+        _shortfall_rows(shapes, runs),
+    )
+    ordinary = [shapes[name] for name in ORDINARY]
+    title = f"Ordinary shapes, %. The best true recall is {percent(fmean(shape.best_recall for shape in ordinary))}"
+    header = ["positives", "runs that pass", "recall", "`strict`", "MAPIE", "MAPIE, informed"]
+    show(title, header, (_recall_row(ordinary, size, runs or RECALL_RUNS) for size in SIZES[:3]))
+    header = ["twice the negatives in production", "best of 10 equal models"]
+    show("Runs that fall short with a condition broken, %", header, [_misuse_row(runs or MISUSE_RUNS)])
 
 
 if __name__ == "__main__":
