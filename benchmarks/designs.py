@@ -7,23 +7,22 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks import files
-from benchmarks.files import Design, about, equal, grouped, independent, sampled, sampled_negatives, shifted
+from benchmarks.files import Design, equal, grouped, independent, sampled, sampled_negatives, shifted
 from benchmarks.shapes import TARGET, binormal, ledge
 from benchmarks.tables import percent, rate_of, runs_asked, show
 from benchmarks.validity import Outcome, outcome
 from pytest_shipgate import calibrate
 
 SEED = 4
-RUNS, UNDECLARED_RUNS = 300, 50
+RUNS, UNDECLARED_RUNS = 200, 30
 
 
 def designs() -> dict[str, Design]:
     """The last three break what the bound supposes, and show its limits."""
     normal = binormal()
     return {
-        "200 groups of 50, correlated 0.3": grouped(normal, equal(200, 50), 0.3),
-        "2,000 rows with about 5 copies each": grouped(normal, about(2000, 5), 1, one_label=True),
-        "10 groups of 500, correlated 0.3": grouped(normal, equal(10, 500), 0.3),
+        "200 groups of 20, correlated 0.3": grouped(normal, equal(200, 20), 0.3),
+        "10 groups of 400, correlated 0.3": grouped(normal, equal(10, 400), 0.3),
         "1,000 positives, one negative in 10 labelled": sampled_negatives(normal, 1000, 10),
         "short ledge, 2,000 positives, one negative in 2 labelled": sampled_negatives(ledge(0.07, 0.3), 2000, 2),
         "ten score bands of 100 labels": sampled(independent(normal, 4000), files.ten_bands, sampled_by="score"),

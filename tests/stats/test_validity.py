@@ -42,6 +42,28 @@ def test_where_precision_is_flat_just_under_the_target_both_methods_hold_their_p
     assert max(strict, wilson) <= at_most(0.05, runs)
 
 
+@pytest.mark.parametrize("length", [0.3, 1])
+def test_a_ledge_meets_the_target_only_at_its_head(length):
+    shape = shapes.ledge(0.07, length)
+    assert shape.best_recall == pytest.approx(0.07, abs=0.001)
+    for recall in (0.08, length - 0.01):
+        assert shapes.TARGET - 0.0002 < shape.precision(shape.threshold_for("recall", recall)) < shapes.TARGET
+
+
+def test_the_anchor_keeps_a_short_ledge_from_passing_by_luck():
+    shape, runs, anchored, plain = shapes.ledge(0.07, 0.3), 300, 0, 0
+    for sample in validity.samples(shape, 1000, runs):
+        found = validity.calibration(*sample)
+        anchored += validity.judged(shape, found).green_and_short
+        plain += validity.judged(shape, validity.without_anchor(found, *sample)).green_and_short
+    assert anchored <= at_most(0.065, runs) < plain
+
+
+def test_the_simulation_ships_the_threshold_that_the_gate_does():
+    for sample in validity.samples(shapes.label_noise(), 300, 5):
+        assert validity.calibration(*sample).threshold == calibrate(*sample, precision=shapes.TARGET).threshold
+
+
 def test_strict_does_not_keep_its_promise_by_giving_up_recall():
     shape = shapes.binormal()
     outcomes = validity.simulate(shape, 1000, 40, method="strict")
@@ -115,7 +137,7 @@ def test_a_large_file_of_a_design_has_the_precision_that_its_shape_claims(design
 )
 def test_a_file_unlike_production_falls_short_often_unless_its_design_is_declared(design):
     runs = 30
-    declared, plain = (sum(o.short for o in designs.simulate(design, runs, "wilson", told)) for told in (True, False))
+    declared, plain = (sum(o.short for o in designs.simulate(design, runs, told)) for told in (True, False))
     assert declared <= at_most(0.06, runs) < plain
 
 
