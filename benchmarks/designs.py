@@ -8,13 +8,12 @@ import numpy as np
 
 from benchmarks import files
 from benchmarks.files import Design, equal, grouped, independent, sampled, sampled_negatives, shifted
-from benchmarks.shapes import TARGET, binormal, ledge
+from benchmarks.shapes import binormal, ledge
 from benchmarks.tables import percent, rate_of, runs_asked, show
-from benchmarks.validity import Outcome, outcome
-from pytest_shipgate import calibrate
+from benchmarks.validity import Outcome, calibration, judged
 
 SEED = 4
-RUNS, UNDECLARED_RUNS = 200, 30
+RUNS, UNDECLARED_RUNS = 200, 50
 
 
 def designs() -> dict[str, Design]:
@@ -38,8 +37,7 @@ def simulate(design: Design, runs: int, declared: bool = True) -> list[Outcome]:
     outcomes = []
     for run in range(runs):
         truth, score, keys = design.draw(np.random.default_rng([SEED, run]))
-        result = calibrate(truth, score, precision=TARGET, **(keys if declared else {}))
-        outcomes.append(outcome(design.shape, result.threshold, result.passed))
+        outcomes.append(judged(design.shape, calibration(truth, score, **(keys if declared else {}))))
     return outcomes
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.shapes import TARGET, Bools, Floats, Shape, binormal, flat, knn_votes, label_noise, ledge
+from benchmarks.shapes import TARGET, Bools, Floats, Ints, Shape, binormal, flat, knn_votes, label_noise, ledge
 from benchmarks.tables import percent, rate_of, runs_asked, show
 from pytest_shipgate.checks.calibration import passes
 from pytest_shipgate.config.settings import Target
@@ -29,7 +29,7 @@ ORDINARY = {"binormal": binormal, "kNN votes": knn_votes, "label noise": label_n
 HARD = {"flat": flat, "long ledge": partial(ledge, 0.07), "short ledge": partial(ledge, 0.07, 0.3)}
 SHAPES = ORDINARY | HARD
 SIZES = (100, 300, 1000, 3000)  # positives
-RUNS, STRICT_RUNS, RECALL_RUNS, MISUSE_RUNS = 1000, 200, 100, 100
+RUNS, STRICT_RUNS, RECALL_RUNS, MISUSE_RUNS = 1000, 200, 40, 100
 TARGETS = {method: Target(precision=TARGET, method=method) for method in ("wilson", "strict")}
 
 
@@ -43,10 +43,6 @@ class Outcome(NamedTuple):
         return self.passed and self.short
 
 
-def outcome(shape: Shape, threshold: float | None, passed: bool) -> Outcome:
-    return Outcome(shape.misses("precision", TARGET, threshold), true_recall(shape, threshold), passed)
-
-
 def true_recall(shape: Shape, threshold: float | None) -> float:
     return 0.0 if threshold is None else shape.recall(threshold)
 
@@ -57,14 +53,25 @@ def samples(shape: Shape, positives: int, runs: int) -> Iterator[tuple[Bools, Fl
     return (shape.draw(rng, positives) for _ in range(runs))
 
 
-def calibration(truth: Bools, score: Floats, method: str = "wilson") -> Calibration:
+def calibration(
+    truth: Bools,
+    score: Floats,
+    method: str = "wilson",
+    groups: Ints | None = None,
+    weights: Floats | None = None,
+    sampled_by: str = "label",
+    prevalence: float | None = None,
+) -> Calibration:
     """The gate's search on five random folds. It is several times as fast as `calibrate`, which also gives advice."""
     fold = np.random.default_rng(SEED).integers(5, size=len(truth))
-    return Search(ClassScores(score, np.flatnonzero(truth), Population(fold, 5))).calibrate(TARGETS[method].rule)
+    population = Population(fold if groups is None else fold[groups], 5, None, groups, weights, sampled_by)
+    scores = ClassScores(score, np.flatnonzero(truth), population, prevalence=prevalence)
+    return Search(scores).calibrate(TARGETS[method].rule)
 
 
 def judged(shape: Shape, found: Calibration, method: str = "wilson") -> Outcome:
-    return outcome(shape, found.threshold, passes(TARGETS[method], found))
+    short = shape.misses("precision", TARGET, found.threshold)
+    return Outcome(short, true_recall(shape, found.threshold), passes(TARGETS[method], found))
 
 
 def without_anchor(found: Calibration, truth: Bools, score: Floats) -> Calibration:

@@ -59,9 +59,11 @@ def test_the_anchor_keeps_a_short_ledge_from_passing_by_luck():
     assert anchored <= at_most(0.065, runs) < plain
 
 
-def test_the_simulation_ships_the_threshold_that_the_gate_does():
-    for sample in validity.samples(shapes.label_noise(), 300, 5):
-        assert validity.calibration(*sample).threshold == calibrate(*sample, precision=shapes.TARGET).threshold
+@pytest.mark.parametrize("name", designs.designs())
+def test_the_simulation_ships_the_threshold_that_the_gate_does(name):
+    truth, score, keys = designs.designs()[name].draw(np.random.default_rng(0))
+    expected = calibrate(truth, score, precision=shapes.TARGET, **keys).threshold
+    assert validity.calibration(truth, score, **keys).threshold == expected
 
 
 def test_strict_does_not_keep_its_promise_by_giving_up_recall():
