@@ -27,7 +27,7 @@ GOOD = {
     "weaker binormal": partial(binormal, 2.5),
 }
 SIZES = (10, 40, 100)  # positives at first
-RUNS, SUGGESTION_RUNS = 100, 10
+RUNS, SUGGESTION_RUNS = 60, 10
 
 
 def follow_suggestions(shape: Shape, positives: int, method: str, runs: int) -> Iterator[bool]:
