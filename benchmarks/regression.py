@@ -185,7 +185,7 @@ def _layer_rows(runs: int | None) -> Iterator[list[str]]:
         "plain": (plain, 400),
         "100 positives": (Setting(100), 100),
         "1,000 positives": (Setting(1000), 50),
-        "scores from five votes": (replace(plain, output=five_votes), 100),
+        "scores from five votes": (replace(plain, output=five_votes), 300),
         "errors come and go at the top": (replace(plain, output=errors_at_the_top), 100),
         "cases of 4 rows, correlated 0.5": (replace(plain, groups=1500, one_label=True), 100),
         "20 groups, correlated 0.1": (replace(plain, groups=20, shared=0.1), 50),
