@@ -21,7 +21,7 @@ from pytest_shipgate.measure.cascade import Routes
 from pytest_shipgate.measure.firing import class_scores, mask_scores, unscored
 from pytest_shipgate.measure.one_class import portable_on
 from pytest_shipgate.measure.plot_data import picture
-from pytest_shipgate.measurements import Diagnosis, Suggestion
+from pytest_shipgate.measurements import Diagnosis, ReviewFigures, Suggestion
 from pytest_shipgate.read.cells import names_of
 from pytest_shipgate.reports.policy_file import render_policy
 from pytest_shipgate.reports.sentences import layer_warnings
@@ -89,16 +89,21 @@ class ClassEvaluation(_Shown):
         self.recall_swing: float | None = result.calibration.recall_swing
         self.diagnosis: Diagnosis | None = result.advice.diagnosis
         self.suggestion: Suggestion | None = result.advice.suggestion
+        self.fire_rate: float | None = result.calibration.fire_rate
+        review = result.review
+        self.review: ReviewFigures | None = review and review._replace(threshold=_plain(review.threshold))
         self.message: str = "\n".join(filter(None, [self._outcome.message(result), *layer_warnings(self._outcome)]))
 
     @property
     def portable_threshold(self) -> float | None:
         """The threshold to serve: half-way to the next lower score, so that rounding loses no tied rows."""
-        if self.threshold is None or self._result.locked:
-            return self.threshold
+        return self._portable(self.threshold)
+
+    def _portable(self, threshold: float | None) -> float | None:
+        if threshold is None or (self._result.locked and threshold == self.threshold):
+            return threshold
         lower_is_better = self._outcome.lower_is_better
-        threshold = flipped(self.threshold, lower_is_better)
-        portable = portable_on(self._scores(), threshold)
+        portable = portable_on(self._scores(), flipped(threshold, lower_is_better))
         return None if portable is None else flipped(portable, lower_is_better)
 
     def curve(self) -> PrecisionRecallCurve:
@@ -138,7 +143,9 @@ class ClassEvaluation(_Shown):
         return result.with_measured(picture=drawn)
 
     def _with_portable_thresholds(self) -> ClassResult:
-        return self._result.with_measured(portable_threshold=self.portable_threshold)
+        if review := self._result.measured.review:
+            review = review.with_measured(portable_threshold=self._portable(_plain(review.threshold)))
+        return self._result.with_measured(portable_threshold=self.portable_threshold, review=review)
 
     def _scores(self) -> ClassScores:
         """Return the class's scores, which must still be those that were judged."""
@@ -157,7 +164,7 @@ def _plain(threshold: float | None) -> float | None:
 
 def _frame(results: Iterable[ClassEvaluation]) -> pl.DataFrame:
     """Put each class's verdict and figures into a row."""
-    columns = {
+    columns: dict[str, Any] = {
         "name": pl.String,
         "status": pl.String,
         "failed": pl.List(pl.String),
@@ -165,13 +172,19 @@ def _frame(results: Iterable[ClassEvaluation]) -> pl.DataFrame:
         "target": pl.Float64,
         "positives": pl.Int64,
         "threshold": pl.Float64,
-        **dict.fromkeys(RATES, pl.Float64),
-        **dict.fromkeys(OUTCOMES, pl.Int64),
+        **dict.fromkeys(map(str, RATES), pl.Float64),
+        **dict.fromkeys(map(str, OUTCOMES), pl.Int64),
         "recall_swing": pl.Float64,
         "cause": pl.String,
         "suggested_target": pl.Float64,
     }
-    rows = []
+    results, rows = list(results), []
+    budgeted = any(one._result.target.max_fire_rate is not None for one in results)
+    reviewed = any(one.review for one in results)
+    if budgeted:
+        columns["fire_rate"] = pl.Float64
+    if reviewed:
+        columns |= {f"review_{name}": pl.Float64 for name in ReviewFigures._fields}
     for one in results:
         result, counts = one._result, one.held_out
         goal, advised = result.target.goal, result.advice.roomy or one.suggestion
@@ -179,8 +192,12 @@ def _frame(results: Iterable[ClassEvaluation]) -> pl.DataFrame:
         row += [counts.rate(rate) if result.has_rates else None for rate in RATES.values()]
         row += [getattr(counts, outcome) for outcome in OUTCOMES]
         row += [one.recall_swing, one.diagnosis and one.diagnosis.cause, advised and advised.goal.level]
+        if budgeted:
+            row.append(one.fire_rate)
+        if reviewed:
+            row += one.review or ReviewFigures()
         rows.append(row)
-    return pl.DataFrame(rows, schema=columns, orient="row")  # type: ignore[arg-type]
+    return pl.DataFrame(rows, schema=columns, orient="row")
 
 
 class Evaluation(_Shown, Mapping[str, ClassEvaluation]):
@@ -190,6 +207,7 @@ class Evaluation(_Shown, Mapping[str, ClassEvaluation]):
         self._outcome, self._layer, self._routes = outcome, layer, routes
         self._data: Dataset | None = data
         self._results = {result.name: result for result in outcome.classes}
+        self.review_rate: float | None = outcome.review_rate  # the share of rows that any class sends to review
 
     def __getitem__(self, name: object) -> ClassEvaluation:
         name = str(name) if str(name) in self._results else names_of([str(name)])[0]

@@ -108,7 +108,7 @@ def judge_layer(
         rows = data if read is None or old.source == layer.source else read(old.source)
         rows = mask_scores(rows, old, cascade.into_as_at_ref(old, rows))
         version = next(iter(stored.values())).format
-        windows = {name: [before.window] for name, before in stored.items()}
+        windows = {name: before.windows for name, before in stored.items()}
         as_stored = Tracking(keepable=adoption.keepable_before, format=version, windows=windows)
         snapshots = measure_snapshots(old, rows, as_stored, progress)
         cascade.record_as_at_ref(layer.name, rows, {name: found.threshold for name, found in snapshots.items()})
@@ -123,7 +123,13 @@ def judge_layer(
     if reference is not None:
         adoption = adoption_of(layer, reference)
         windows = reference.windows(layer.name)
-        tracking = Tracking(reference.adopting, adoption.behind, adoption.keepable, windows=windows)
+        tracking = Tracking(
+            reference.adopting,
+            adoption.behind,
+            adoption.keepable,
+            windows=windows,
+            keepable_reviews=adoption.keepable_reviews,
+        )
     outcome = measure_layer(layer, served, routed, needs, tracking, progress)
     outcome = replace(outcome, origin=origin_of(layer, data, tracked=reference is not None))
     outcome, deployed = grade_as_deployed(outcome, layer, data, cascade, progress)

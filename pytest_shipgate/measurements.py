@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from pytest_shipgate.config.settings import Target
 from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.stats.arrays import Floats, Ints
 from pytest_shipgate.stats.counts import Counts
@@ -79,6 +80,7 @@ class Shipped(NamedTuple):
     counts: Counts
     lacking: int = 0  # in a cascade, rows that production passes on and the layer's file does not have
     slices: Sequence[Cell] = ()
+    fire_rate: float | None = None  # only with a budget
 
 
 class Cell(NamedTuple):
@@ -155,6 +157,46 @@ class Advice(NamedTuple):
         return self.roomy or self.suggestion
 
 
+class Review(NamedTuple):
+    """A class's review tier, measured as a class is. Its counts are of the rows that are acted on or reviewed."""
+
+    target: Target
+    measured: Measurement
+    too_hard: bool = False  # its threshold is stricter than the first, which does not show its goal
+
+    @property
+    def threshold(self) -> float | None:
+        """The threshold to ship. Where the queue is empty, it is the first one."""
+        return self.measured.calibration.threshold
+
+    @property
+    def rate(self) -> float | None:
+        """The share of rows between the two thresholds."""
+        return self.measured.calibration.fire_rate
+
+    def figures(self) -> ReviewFigures:
+        """Return what reports show of it. Its held-out rates say nothing where no fold has a threshold."""
+        calibration = self.measured.calibration
+        if self.threshold is None:
+            return ReviewFigures()
+        if calibration.fold_thresholds and not calibration.found_thresholds:
+            return ReviewFigures(self.threshold, self.rate)
+        return ReviewFigures(self.threshold, self.rate, calibration.held_out.precision, calibration.held_out.recall)
+
+    def with_measured(self, **changed: Any) -> Review:
+        """Return the tier with some fields of its measurement replaced."""
+        return self._replace(measured=self.measured._replace(**changed))
+
+
+class ReviewFigures(NamedTuple):
+    """A review tier's threshold, the share of rows in its queue, and the held-out rates with review."""
+
+    threshold: float | None = None
+    rate: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+
+
 class Measurement(NamedTuple):
     """All that is measured of one class. Its thresholds are in the user's units."""
 
@@ -170,6 +212,7 @@ class Measurement(NamedTuple):
     shipped: Shipped | None = None
     slices: Sequence[Cell] = ()
     periods: Periods | None = None  # with a time column
+    review: Review | None = None  # for a class with that key and a first threshold
     picture: Picture | None = None
     snapshot: Snapshot | None = None
     keepable: bool = False  # it misses its target, and is good enough to stay in an adopted gate's policy

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from pytest_shipgate import policy
 from pytest_shipgate.config.settings import CHECK_NAMES, NAMED_ONLY, CheckName, Place, Target, Waiver
-from pytest_shipgate.measurements import Advice, Coverage, Measurement
+from pytest_shipgate.measurements import Advice, Coverage, Measurement, ReviewFigures
 from pytest_shipgate.snapshots import Change, LayerChange, Origin
 from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.search import Calibration
@@ -65,6 +65,8 @@ class ClassResult(NamedTuple):
     change: Change | None = None
     behind: bool = False  # it misses its goal and is not in the policy, which an adopted gate allows
     kept: bool = False  # it misses its goal and stays in the policy, since it shipped before
+    review_behind: bool = False  # these two say the same of its review tier
+    review_kept: bool = False
     left_policy: bool = False  # the baseline shipped it, and this run does not
     stale: bool = False
     vanished: bool = False  # only the baseline has it, so nothing was measured
@@ -149,13 +151,29 @@ class ClassResult(NamedTuple):
 
     @property
     def holds_goals(self) -> bool:
-        """Whether its goals and limits let it ship. A failure in production is mended by the new policy."""
+        """Whether its goals and limits let it ship, with its review tier or without.
+
+        A failure in production is mended by the new policy.
+        """
         for finding in self.findings:
-            if finding.check in NAMED_ONLY or finding.check == "shipped" or finding.in_production:
+            if finding.check in NAMED_ONLY or finding.check in ("shipped", "review") or finding.in_production:
                 continue
             if not self.kept or finding.check == "slices":
                 return False
         return True
+
+    @property
+    def holds_review(self) -> bool:
+        """Whether it has a review tier that is good to ship with it."""
+        review = self.measured.review
+        return review is not None and self.holds_goals and (review.measured.meets_target or self.review_kept)
+
+    @property
+    def review(self) -> ReviewFigures | None:
+        """The figures of its review tier, if its target has one."""
+        if self.target.review is None or self.vanished:
+            return None
+        return self.measured.review.figures() if self.measured.review else ReviewFigures()
 
     @property
     def has_rates(self) -> bool:
@@ -231,6 +249,7 @@ class LayerResult:
     cut_off: bool = False  # whether the policy leaves out a class on the way to it
     rerouting: Rerouting | None = None
     coverage: Coverage | None = None
+    review_rate: float | None = None  # the share of rows that any class sends to review
     origin: Origin | None = None
     not_shipped: list[str] = field(default_factory=list)
     shipped_not_gated: list[str] = field(default_factory=list)

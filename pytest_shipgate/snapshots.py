@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
+from pytest_shipgate.config.keys import shown
 from pytest_shipgate.config.settings import Place, Target
 from pytest_shipgate.stats.counts import Counts
-from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Rate
+from pytest_shipgate.stats.goals import FPR, PRECISION, RATES, RECALL, Goal, Rate
 from pytest_shipgate.stats.paired import DEGREES
 from pytest_shipgate.stats.ranking import NO_WINDOW, Replicated, Window
 
 FORMAT = 3  # of the baselines that this release writes
+REVIEW = "review"  # starts the key of each statistic that is measured at the review threshold
 
 Tracked = Mapping[str, Replicated]  # by the key of each statistic
 ChangeState = Literal["same", "improved", "dropped", "new", "removed", "settings"]
@@ -59,6 +61,9 @@ class Snapshot(NamedTuple):
     degrees: int = DEGREES  # of freedom in their noise
     mark: Mark | None = None  # None where it is its own mark
     in_other_windows: Mapping[Window, Tracked] = {}  # today's figures in the stored windows; never stored itself
+    review_window: Window = NO_WINDOW  # these three say of a review tier what `window`, `shipped` and `behind` do
+    review_shipped: bool = False
+    review_behind: bool = False
 
     @property
     def positives(self) -> int:
@@ -68,11 +73,26 @@ class Snapshot(NamedTuple):
     def negatives(self) -> int:
         return self.held_out.fp + self.held_out.tn
 
-    def in_window(self, window: Window) -> Snapshot:
-        """Return it with its figures in a stored window, if it was measured there, and otherwise in its own."""
-        if window not in self.in_other_windows:
-            return self._replace(in_other_windows={})
-        return self._replace(window=window, tracked=self.in_other_windows[window], in_other_windows={})
+    @property
+    def windows(self) -> tuple[Window, Window]:
+        """The window of each tier."""
+        return self.window, self.review_window
+
+    @property
+    def review_goal(self) -> Goal | None:
+        """The goal of its review tier."""
+        return next((Goal(RATES[key], level) for key, level in self.settings.get("review", {}).items()), None)
+
+    def in_window(self, window: Window, review_window: Window = NO_WINDOW) -> Snapshot:
+        """Return it with each tier's figures in a stored window, if it was measured there, and otherwise in its own."""
+        others, tracked = self.in_other_windows, dict(self.tracked)
+        if window not in others or self.window == NO_WINDOW:
+            window = self.window
+        if review_window not in others or self.review_window == NO_WINDOW:
+            review_window = self.review_window
+        for key in tracked:
+            tracked[key] = others.get(review_window if key.startswith(REVIEW) else window, self.tracked)[key]
+        return self._replace(window=window, review_window=review_window, tracked=tracked, in_other_windows={})
 
     def as_mark(self) -> Mark:
         """Return its own figures as a mark."""
@@ -84,13 +104,13 @@ class Snapshot(NamedTuple):
 
     def keeping_mark_of(self, before: Snapshot) -> Snapshot:
         """Return today's snapshot as an update stores it when the class keeps its window and its mark."""
-        now, mark = self.in_window(before.window), before.at_mark().as_mark()
+        now, mark = self.in_window(*before.windows), before.at_mark().as_mark()
         differs = mark._replace(threshold=now.threshold) != now.as_mark()
         return now._replace(mark=mark if differs else None)
 
     def records(self, today: Snapshot) -> bool:
         """Whether this stored snapshot is of today's scores, whatever its window and its mark."""
-        return self.settings == today.settings and self.as_mark() == today.in_window(self.window).as_mark()
+        return self.settings == today.settings and self.as_mark() == today.in_window(*self.windows).as_mark()
 
     @property
     def hard_labels(self) -> bool:
@@ -125,6 +145,8 @@ class Snapshot(NamedTuple):
 
 
 def _shown(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(shown(Goal(RATES[key], level)) for key, level in value.items())
     return " / ".join(value) if isinstance(value, list) else str(value).lower()
 
 

@@ -178,7 +178,7 @@ def _with_marks(
         if snapshot and result.name in keeping:
             snapshot = snapshot.keeping_mark_of(marked[result.name].before)
         elif snapshot:
-            snapshot = snapshot.in_window(snapshot.window)
+            snapshot = snapshot.in_window(*snapshot.windows)
         updated.append(result.with_measured(snapshot=snapshot))
     return updated
 

@@ -77,7 +77,12 @@ def _merged(own: Baseline, other: Baseline, ancestor: Baseline) -> Baseline:
 def _merged_entry(ours: Snapshot | None, theirs: Snapshot, base: Snapshot | None, version: int) -> Snapshot:
     """Merge a class that the other side has changed. A layer has one format, so another's gives only its marks."""
     if ours and not _is_unchanged(ours, base):
-        return ours._replace(behind=ours.behind or theirs.behind, shipped=theirs.shipped or ours.shipped)
+        return ours._replace(
+            behind=ours.behind or theirs.behind,
+            shipped=theirs.shipped or ours.shipped,
+            review_behind=ours.review_behind or theirs.review_behind,
+            review_shipped=ours.review_shipped or theirs.review_shipped,
+        )
     if theirs.format == version:
         return theirs
     return theirs._replace(held_out=Counts(0, 0, 0, 0), format=version)  # without positives, it is not compared

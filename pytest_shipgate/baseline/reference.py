@@ -83,7 +83,7 @@ class Reference:
         windows: dict[str, list[Window]] = {}
         for baseline in (self.stored, self.working or {}):
             for name, snapshot in baseline.get(layer, {}).items():
-                windows.setdefault(name, []).append(snapshot.window)
+                windows.setdefault(name, []).extend(snapshot.windows)
         return windows
 
     def recorded(self, layer: str, name: str) -> Snapshot | None:

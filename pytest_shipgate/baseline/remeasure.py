@@ -45,7 +45,7 @@ def measure_as_stored(
         first = next(iter(group))
         options = _stored_settings(layer, layers_at_ref.get(first), group, today)
         snapshots |= _measure_first_possible(options, group, remeasure)
-    return {name: snapshots[name].in_window(before.window) for name, before in stored.items()}
+    return {name: snapshots[name].in_window(*before.windows) for name, before in stored.items()}
 
 
 def _measure_first_possible(
@@ -92,6 +92,7 @@ def _stored_target(before: Snapshot, now: Snapshot) -> Target:
     if "threshold" in settings and before.lower_is_better != now.lower_is_better:
         never = -math.inf if now.lower_is_better else math.inf
         settings["threshold"] = never if now.threshold is None else float(now.threshold)
+    settings["review"] = before.review_goal
     return Target(**settings)
 
 

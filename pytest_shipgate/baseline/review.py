@@ -123,6 +123,8 @@ def _review_class(result: ClassResult, ref: str) -> Iterator[str]:
         yield "class removed"
     if result.behind and not (before and before.behind):
         yield "newly behind, so it need not meet its target"
+    elif result.review_behind and not (before and before.review_behind):
+        yield "its review tier is newly behind, so that need not meet its target"
     if before is None or today is None:
         return
     if (settings := today.settings_changed_since(before)) and change.p_value is not None:
@@ -171,7 +173,7 @@ def _review_recorded(facts: LayerResult, result: ClassResult, reference: Referen
     recorded, today = reference.recorded(facts.name, result.name), result.measured.snapshot
     if recorded is None or today is None or (result.change and recorded == result.change.before):
         return
-    today = today.in_window(recorded.window)
+    today = today.in_window(*recorded.windows)
     if today.settings_changed_since(recorded) or not (recorded.positives and today.positives):
         return
     if recorded.format < FORMAT:

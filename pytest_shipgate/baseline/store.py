@@ -21,7 +21,8 @@ from pytest_shipgate.text import natural_key, quoted
 from pytest_shipgate.threshold import Threshold, is_rounding_of, shortened
 
 REWRITE = "Restore it from git, or write it again with `pytest --shipgate-update`."
-_NOT_FIGURES = ("behind", "shipped", "settings", "checksum")  # an edit to any of the first three takes effect
+_REVIEW_MARKS = ("review_behind", "review_shipped")
+_NOT_FIGURES = ("behind", "shipped", *_REVIEW_MARKS, "settings", "checksum")  # an edit to any but the last takes effect
 
 Baseline = dict[str, dict[str, Snapshot]]  # by layer, then by class
 
@@ -69,10 +70,13 @@ def _dump_class(snapshot: Snapshot) -> dict[str, Any]:
     entry: dict[str, Any] = {"behind": True} if snapshot.behind else {}
     if snapshot.shipped is not None:
         entry["shipped"] = snapshot.shipped
+    entry |= {name: True for name in _REVIEW_MARKS if getattr(snapshot, name)}
     entry |= _dump_figures(snapshot.as_mark())
     entry["settings"] = snapshot.settings
     if snapshot.window != NO_WINDOW:
         entry["window"] = snapshot.window._asdict()
+    if snapshot.review_window != NO_WINDOW:
+        entry["review_window"] = snapshot.review_window._asdict()
     if snapshot.degrees != DEGREES:
         entry["degrees"] = snapshot.degrees
     entry["replicates"] = _dump_replicates(snapshot.as_mark())
@@ -183,7 +187,8 @@ def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
     allowed = _tracked_keys(entry["settings"], version)
     figures = _parse_figures(entry, entry["replicates"], version, allowed)
     mark = _parse_figures(entry["mark"], entry["mark_replicates"], version, allowed) if "mark" in entry else None
-    window = Window(**entry["window"]) if "window" in entry else NO_WINDOW
+    window, review_window = _parse_window(entry.get("window")), _parse_window(entry.get("review_window"))
+    review_marks = {name: entry.get(name, False) for name in _REVIEW_MARKS}
     settings, behind, degrees = entry["settings"], entry.get("behind", False), entry.get("degrees", DEGREES)
     valid = (
         any(_is_number(settings.get(name)) for name in RATES)
@@ -192,8 +197,10 @@ def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
         and type(degrees) is int
         and 1 <= degrees <= DEGREES
         and (mark is None or (list(mark.tracked) == list(figures.tracked) and mark.held_out.tp + mark.held_out.fn))
-        and ("window" in entry) == ("near" in figures.tracked)
-        and ("window" not in entry or (0 <= window.rate <= 1 and 0 < window.error < 2))
+        and (window != NO_WINDOW) == ("near" in figures.tracked)
+        and (review_window != NO_WINDOW) == ("review" in settings)
+        and ("review" not in settings or _is_goal(settings["review"]))
+        and all(isinstance(mark, bool) for mark in review_marks.values())
     )
     if not valid:
         raise ValueError
@@ -210,7 +217,25 @@ def _parse_class(entry: Any, version: int, origin: Origin | None) -> Snapshot:
         window=window,
         degrees=degrees,
         mark=mark,
+        review_window=review_window,
+        **review_marks,
     )
+
+
+def _parse_window(entry: Any) -> Window:
+    """Parse the window of one tier, which may have none."""
+    if entry is None:
+        return NO_WINDOW
+    window = Window(**entry)
+    if not (0 <= window.rate <= 1 and 0 < window.error < 2):
+        raise ValueError
+    return window
+
+
+def _is_goal(entry: Any) -> bool:
+    """Whether a JSON value is one goal, as in `{"recall": 0.95}`."""
+    ((key, level),) = entry.items()
+    return key in RATES and _is_number(level) and 0 < level < 1
 
 
 def _figures_agree(entry: Any, figures: Mark) -> bool:

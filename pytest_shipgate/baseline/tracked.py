@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.snapshots import Cost, Snapshot, Tracked
+from pytest_shipgate.snapshots import REVIEW, Cost, Snapshot, Tracked
 from pytest_shipgate.stats import ranking
 from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
 from pytest_shipgate.stats.halves import Halves
@@ -109,6 +109,13 @@ NEAR = Statistic(
     witnesses=(BELOW, RANKING),
     cost=_cost_beside_recall,
 )
+# The same in the window of the review threshold. Its own recall says little, since a recall goal pins that.
+NEAR_REVIEW = Statistic(
+    REVIEW,
+    "recall with review at the same false positives",
+    NEAR.measure,
+    witnesses=(BELOW._replace(key=f"{REVIEW}_below"),),
+)
 LOCKED_RECALL = Statistic("recall", "recall", lambda subject, _: subject.recall_and_precision[0])
 LOCKED_FPR = Statistic(
     "fpr",
@@ -122,9 +129,9 @@ LOCKED_FPR = Statistic(
 
 def tested_statistics(settings: dict[str, object]) -> tuple[Statistic, ...]:
     """List the statistics in which a class with these stored settings can drop. Reports show the first by default."""
-    if "hard_labels" in settings or settings.get("threshold") is not None:
-        return LOCKED_RECALL, LOCKED_FPR
-    return (NEAR,)
+    locked = "hard_labels" in settings or settings.get("threshold") is not None
+    first = (LOCKED_RECALL, LOCKED_FPR) if locked else (NEAR,)
+    return (*first, NEAR_REVIEW) if "review" in settings else first
 
 
 def with_witnesses(statistics: Iterable[Statistic]) -> list[Statistic]:

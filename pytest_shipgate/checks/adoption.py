@@ -2,7 +2,8 @@
 
 To enter the policy, a class must show its goal. One that leaves it again fails `regression`. So that chance does not
 decide this, an adopted gate keeps a class that shipped for as long as its goal is likely. A class that misses its
-goal, and is not in the policy, is behind.
+goal, and is not in the policy, is behind. All this holds for a review tier too, which may be off while its class
+ships.
 """
 
 from __future__ import annotations
@@ -12,9 +13,9 @@ from typing import NamedTuple
 
 from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.checks.calibration import misses_limit, passes
-from pytest_shipgate.checks.regression import explain_leaving
+from pytest_shipgate.checks.regression import explain_leaving, explain_lost_review
 from pytest_shipgate.config.settings import Layer, Target
-from pytest_shipgate.results import ClassResult, Finding, LayerResult
+from pytest_shipgate.results import ClassResult, Explanation, Finding, LayerResult
 from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.stats.bounds import EXACT
 from pytest_shipgate.stats.goals import RATES, Goal
@@ -26,6 +27,7 @@ class Adoption(NamedTuple):
     behind: frozenset[str] = frozenset()
     keepable: frozenset[str] = frozenset()  # they shipped, in an adopted gate, under goals at least as hard
     keepable_before: frozenset[str] = frozenset()  # the same under the settings that they are compared under
+    keepable_reviews: frozenset[str] = frozenset()  # as `keepable`, for their review tiers
 
 
 def adoption_of(layer: Layer, reference: Reference) -> Adoption:
@@ -41,7 +43,14 @@ def adoption_of(layer: Layer, reference: Reference) -> Adoption:
             keepable.add(name)
     stored = reference.stored.get(layer.name, {})
     before = (name for name, entry in stored.items() if _shipped(entry, _former_target(name, layer, reference)))
-    return Adoption(behind, frozenset(keepable), frozenset(before))
+    reviews = (name for name, entry in entries.items() if _may_keep_review(layer.settings(name).target, entry))
+    return Adoption(behind, frozenset(keepable), frozenset(before), frozenset(reviews))
+
+
+def _may_keep_review(target: Target, entry: Snapshot) -> bool:
+    """Whether a stored class shipped a review tier under today's goal or a harder one."""
+    then, now = entry.review_goal, target.review
+    return bool(entry.review_shipped and then and now and now.rate == then.rate and now.t <= then.t)
 
 
 def _entries(layer: Layer, reference: Reference) -> dict[str, Snapshot]:
@@ -119,8 +128,25 @@ def mark_kept_and_behind(facts: LayerResult, layer: Layer, reference: Reference)
             # An update accepts that a class has left the policy. Only adoption excuses one that was never in it.
             accepted = reference.adopting or (reference.updating and reference.adopted and shipped)
             result = result._replace(behind=marked or (accepted and not result.mixed_up))
-        classes.append(result)
+        classes.append(_mark_review(result, entry, reference) if result.target.review else result)
     return replace(facts, classes=classes, adopted=reference.adopted)
+
+
+def _mark_review(result: ClassResult, entry: Snapshot | None, reference: Reference) -> ClassResult:
+    """Mark a review tier that misses its target as kept or as behind, by the rules for a class."""
+    review = result.measured.review
+    marked, shipped = bool(entry and entry.review_behind), bool(entry and entry.review_shipped)
+    if review and review.measured.meets_target:
+        if marked and not reference.updating:
+            note = (
+                "Its review tier is no longer behind. Run `pytest --shipgate-update`, so that it stays in the policy."
+            )
+            return result._replace(notes=[*result.notes, note])
+        return result
+    if review and review.measured.keepable:
+        return result._replace(review_kept=True)
+    accepted = reference.adopting or (reference.updating and reference.adopted and shipped)
+    return result._replace(review_behind=marked or accepted)
 
 
 def check_policy(facts: LayerResult, layer: Layer, reference: Reference) -> LayerResult:
@@ -132,11 +158,15 @@ def check_policy(facts: LayerResult, layer: Layer, reference: Reference) -> Laye
             result = result._replace(kept=False, behind=reference.updating)
         if snapshot := result.measured.snapshot:
             snapshot = snapshot._replace(behind=result.behind, shipped=shipped, adopted=facts.adopted)
+            snapshot = snapshot._replace(review_behind=result.review_behind, review_shipped=result.holds_review)
             result = result.with_measured(snapshot=snapshot)
-        if not shipped and _has_left(stored.get(result.name), result, layer, reference):
+        entry = stored.get(result.name)
+        if not shipped and _has_left(entry, result, layer, reference):
             result = result._replace(left_policy=True)
             if not reference.accepts_drops:
-                result = result._replace(findings=_with_leaving(result, facts))
+                result = _with_loss(result, facts, explain_leaving(facts), "It has also left the policy.")
+        elif shipped and _has_lost_review(entry, result) and not reference.accepts_drops:
+            result = _with_loss(result, facts, explain_lost_review(facts), "It has also lost its review tier.")
         classes.append(result)
     return replace(facts, classes=classes)
 
@@ -151,13 +181,18 @@ def _has_left(entry: Snapshot | None, result: ClassResult, layer: Layer, referen
     return _had_shipped(entry, result, _former_target(result.name, layer, reference))
 
 
-def _with_leaving(result: ClassResult, facts: LayerResult) -> list[Finding]:
-    """Add to a class's findings that it has left the policy. A class fails `regression` only once."""
+def _has_lost_review(entry: Snapshot | None, result: ClassResult) -> bool:
+    """Whether the baseline shipped a review tier that fails today, or whose key is gone."""
+    return entry is not None and entry.review_shipped and not (result.holds_review or result.vanished)
+
+
+def _with_loss(result: ClassResult, facts: LayerResult, loss: Explanation, in_short: str) -> ClassResult:
+    """Add to a class's findings that it, or its review tier, has left the policy. It fails `regression` only once."""
     findings = list(result.findings)
     for index, finding in enumerate(findings):
         if finding.check == "regression":
-            findings[index] = finding._replace(details=(*finding.details, "It has also left the policy."))
-            return findings
-    leaving = Finding("regression", *explain_leaving(facts))
+            findings[index] = finding._replace(details=(*finding.details, in_short))
+            return result._replace(findings=findings)
+    leaving = Finding("regression", *loss)
     # Without adoption, the missed goal is the failure, and leaving only follows from it.
-    return [leaving, *findings] if facts.adopted else [*findings, leaving]
+    return result._replace(findings=[leaving, *findings] if facts.adopted else [*findings, leaving])

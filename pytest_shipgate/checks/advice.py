@@ -93,10 +93,30 @@ def suggestion_lines(result: ClassResult) -> list[str]:
     price = f"{percent(found.recall)} recall"
     if found.goal.rate.counts_misses:
         price = f"a {FPR.words} of {format_rate(FPR, found.fpr)}"
+    if found.goal.t > result.target.goal.t:
+        return [fitting_line(result)]
     if result.advice.roomy:
         return [f"A target of {found.goal.level:g} passes, with {price}, and a retrain should keep it too."]
     best = "lowest" if lower_is_better else "highest"
     return [f"The {best} target that passes today is {found.goal.level:g}, with {price}."]
+
+
+def describe_fire_rate(result: ClassResult) -> str:
+    """Write the share of rows that a class or a review tier takes, such as "an estimated 3.2% of the rows"."""
+    share = f"{format_rate(FPR, result.calibration.fire_rate)} of the rows"
+    if result.measured.keepable:
+        share += " at the threshold that is kept"
+    return f"an estimated {share}" if result.held_out.estimated else share
+
+
+def fitting_line(result: ClassResult) -> str:
+    """Name the best goal that passes within the budget, and what it gives."""
+    if (found := result.advice.suggestion) is None:
+        return "No level of this goal passes within the budget."
+    price = (
+        f"{percent(found.precision)} precision" if found.goal.rate.counts_misses else f"{percent(found.recall)} recall"
+    )
+    return f"The best goal that fits the budget is {describe_goal(found.goal)}, with {price}."
 
 
 def level_remedy(result: ClassResult) -> str:
@@ -104,7 +124,7 @@ def level_remedy(result: ClassResult) -> str:
     if result.advice.advised is None:
         return ""
     rate, level = result.advice.advised.goal
-    return f", {loosening_verb(rate)} `{rate.key}` to {level:g}"
+    return f", {'raise' if level > result.target.goal.level else 'lower'} `{rate.key}` to {level:g}"
 
 
 def describe_more_labels(more: MoreLabels) -> str:

@@ -1,20 +1,22 @@
-"""The checks that a calibration decides by itself: `reach`, `folds`, `held_out`, `swing` and the three limits.
+"""The checks that a calibration decides by itself: `reach`, `folds`, `held_out`, `swing`, the limits and `fire_rate`.
 
 They need nothing but a target and a calibration, so they are also tried at other levels and on half samples.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from statistics import median
 from typing import NamedTuple
 
 from pytest_shipgate.checks.advice import (
+    describe_fire_rate,
     describe_goal,
     describe_rate,
     describe_rows,
     describe_with_noise,
     design_lines,
+    fitting_line,
     loosening_verb,
     suggestion_lines,
 )
@@ -22,6 +24,7 @@ from pytest_shipgate.checks.drift import explain_drift
 from pytest_shipgate.checks.reach import explain_reach, explain_unreachable
 from pytest_shipgate.config.settings import CheckName, Target
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
+from pytest_shipgate.stats.bounds import STRICT
 from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import FPR, PRECISION, RECALL, Goal, Rate
 from pytest_shipgate.stats.search import Calibration
@@ -45,6 +48,18 @@ def passes(target: Target, calibration: Calibration) -> bool:
     return not any(check.fails(target, calibration) for check in CALIBRATION_CHECKS)
 
 
+def failed_checks(result: ClassResult) -> Iterator[CalibrationCheck]:
+    """Yield the checks that a class which misses its target fails."""
+    calibration = result.calibration
+    for check in CALIBRATION_CHECKS:
+        # A class that is kept within its budget has moved to a threshold at which its goal is only likely.
+        squeezed = check.name == "fire_rate" and result.measured.keepable and passes(result.target, calibration)
+        if squeezed or check.fails(result.target, calibration):
+            yield check
+        if not (calibration.reached or result.locked):  # the others of these need a threshold that was found
+            break
+
+
 def _fails_reach(target: Target, calibration: Calibration) -> bool:
     """Whether no threshold shows the goal on all rows, or only one that is no better than chance."""
     return not calibration.reached or is_at_chance(target, calibration.all_rows)
@@ -66,7 +81,7 @@ def is_at_chance(target: Target, counts: Counts | None) -> bool:
 
 def _fails_folds(target: Target, calibration: Calibration) -> bool:
     """Whether there is no threshold with some fold left out. The guarantee of `strict` needs no folds."""
-    return target.method != "strict" and None in calibration.fold_thresholds
+    return None in calibration.fold_thresholds and target.rule.bound != STRICT
 
 
 def _fails_held_out(_: Target, calibration: Calibration) -> bool:
@@ -85,24 +100,24 @@ def _explain_held_out(result: ClassResult, _: LayerResult) -> Explanation:
     return Explanation(f"misses {describe_goal(wanted)} on held-out rows", details, remedy)
 
 
-def _exceeds(value: float | None, limit: float | None) -> bool:
+def exceeds(value: float | None, limit: float | None) -> bool:
     """Whether a value is over its limit beyond rounding error: 0.8 - 0.7 does not exceed 0.1."""
     return value is not None and limit is not None and value > limit * (1 + 1e-12)
 
 
 def _fails_swing(target: Target, calibration: Calibration) -> bool:
     """Whether the fold thresholds lie too far apart, in score or in recall."""
-    too_far = target.max_swing is not None and _exceeds(calibration.swing, target.max_swing)
-    return too_far or _exceeds(calibration.recall_swing, target.max_recall_swing)
+    too_far = target.max_swing is not None and exceeds(calibration.swing, target.max_swing)
+    return too_far or exceeds(calibration.recall_swing, target.max_recall_swing)
 
 
 def _explain_swing(result: ClassResult, layer: LayerResult) -> Explanation:
     """List the fold thresholds, and name the fold that is furthest from the others."""
     target, details, keys = result.target, [], []
-    if _exceeds(result.calibration.swing, target.max_swing):
+    if exceeds(result.calibration.swing, target.max_swing):
         details.append(f"They lie {figure(result.calibration.swing)} apart, and `max_swing` is {target.max_swing:g}.")
         keys.append("`max_swing`")
-    if _exceeds(result.calibration.recall_swing, target.max_recall_swing):
+    if exceeds(result.calibration.recall_swing, target.max_recall_swing):
         details.append(
             f"{percent(result.calibration.recall_swing)} of the positives lie between the lowest and the highest, "
             f"and `max_recall_swing` is {target.max_recall_swing:g}."
@@ -158,6 +173,22 @@ def _limit_check(rate: Rate, trouble: str) -> CalibrationCheck:
     return CalibrationCheck(rate.key, fails, explain)
 
 
+def is_over_budget(target: Target, calibration: Calibration) -> bool:
+    """Whether the threshold to ship takes a larger share of the rows than `max_fire_rate`."""
+    return exceeds(calibration.fire_rate, target.max_fire_rate)
+
+
+def _explain_fire_rate(result: ClassResult, _: LayerResult) -> Explanation:
+    """Give the share of rows that a class fires on, beside its budget."""
+    target = result.target
+    assert target.max_fire_rate is not None
+    details = [f"It fires on {describe_fire_rate(result)}."]
+    if not result.locked:
+        details = [f"At {describe_goal(target.goal)}, it fires on {describe_fire_rate(result)}.", fitting_line(result)]
+    headline = f"fires on too many rows: `max_fire_rate` is {goal(target.max_fire_rate)}"
+    return Explanation(headline, tuple(details), "Raise `max_fire_rate`")
+
+
 # In the order that their findings are listed.
 CALIBRATION_CHECKS = (
     CalibrationCheck("reach", _fails_reach, _explain_reach),
@@ -167,4 +198,5 @@ CALIBRATION_CHECKS = (
     _limit_check(RECALL, "finds too little"),
     _limit_check(PRECISION, "is wrong too often"),
     _limit_check(FPR, "fires on too many negatives"),
+    CalibrationCheck("fire_rate", is_over_budget, _explain_fire_rate),
 )

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from pytest_shipgate.checks import advice
-from pytest_shipgate.checks.calibration import CALIBRATION_CHECKS
+from pytest_shipgate.checks.calibration import failed_checks
 from pytest_shipgate.checks.reading import check_reading
 from pytest_shipgate.checks.regression import after_drop, check_layer_regression, check_regression, check_stale
+from pytest_shipgate.checks.review import check_review
 from pytest_shipgate.checks.shipped import check_shipped
 from pytest_shipgate.checks.slices import check_shipped_slices, check_slices, grade_slices
 from pytest_shipgate.config.settings import Layer
@@ -46,13 +47,11 @@ def _check_class(result: ClassResult, layer: LayerResult) -> list[Finding]:
     if explanation := check_stale(result, layer):
         findings.append(Finding("stale", *explanation))
     if not result.measured.meets_target:
-        calibration = result.calibration
-        for check in CALIBRATION_CHECKS:
-            if check.fails(result.target, calibration):
-                finding = Finding(check.name, *check.explain(result, layer), advice.level_remedy(result))
-                findings.append(after_drop(finding, result) if result.lost_ground else finding)
-            if not (calibration.reached or result.locked):  # the others of these need a threshold that was found
-                break
+        for check in failed_checks(result):
+            finding = Finding(check.name, *check.explain(result, layer), advice.level_remedy(result))
+            hides_drop = result.lost_ground and check.name != "fire_rate"
+            findings.append(after_drop(finding, result) if hides_drop else finding)
+    findings += check_review(result, layer)
     if explanation := check_shipped(result, layer):
         findings.append(Finding("shipped", *explanation))
     if explanation := check_slices(result, layer):

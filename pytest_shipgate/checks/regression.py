@@ -141,6 +141,14 @@ def explain_leaving(layer: LayerResult) -> Explanation:
     return _explain_drop("has left the policy since", details, layer, "class")
 
 
+def explain_lost_review(layer: LayerResult) -> Explanation:
+    """Explain a review tier that the baseline shipped, and that today's policy lacks."""
+    details = ["It was in the policy then. With a policy from this run, no row of the class would go to review."]
+    return _explain_drop("has lost its review tier since", details, layer, "class")._replace(
+        remedy="Restore the tier" if layer.against else f"Restore the tier, accept its loss with `{_UPDATE}`"
+    )
+
+
 def after_drop(finding: Finding, result: ClassResult) -> Finding:
     """Reword a missed target of a class that dropped. A lower target or more labels would only hide the drop."""
     diagnosis = result.advice.diagnosis

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
-from pytest_shipgate.checks.advice import describe_chance, describe_goal, describe_rate, describe_with_noise
-from pytest_shipgate.checks.calibration import is_at_chance, misses_limit
+from pytest_shipgate.checks.advice import (
+    describe_chance,
+    describe_goal,
+    describe_rate,
+    describe_with_noise,
+    format_rate,
+)
+from pytest_shipgate.checks.calibration import exceeds, is_at_chance, misses_limit
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
+from pytest_shipgate.stats.goals import FPR
 from pytest_shipgate.text import counted, goal
 from pytest_shipgate.threshold import fires_at, safe
 
@@ -54,4 +61,7 @@ def _shortfalls(result: ClassResult) -> list[str]:
             details.append(
                 f"It has {describe_rate(limit.rate, counts)}, and `{limit.rate.limit_key}` is {goal(limit.level)}."
             )
+    fire_rate, budget = result.measured.shipped.fire_rate, target.max_fire_rate
+    if budget is not None and exceeds(fire_rate, budget):
+        details.append(f"It fires on {format_rate(FPR, fire_rate)} of the rows, and `max_fire_rate` is {goal(budget)}.")
     return details

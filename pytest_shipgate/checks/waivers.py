@@ -12,8 +12,13 @@ from pytest_shipgate.config.changes import ONE_OFF, waiver_accepts
 from pytest_shipgate.config.settings import Layer, Waiver
 from pytest_shipgate.results import ClassResult, Finding, LayerResult
 
-BEHIND = Waiver("it is behind its target, and may not get worse", checks=tuple(c.name for c in CALIBRATION_CHECKS))
-KEPT = BEHIND._replace(reason="it is kept in the policy, since it shipped before and its goal is still likely")
+_OWN_CHECKS = tuple(check.name for check in CALIBRATION_CHECKS)
+BEHIND = Waiver("it is behind its target, and may not get worse", checks=(*_OWN_CHECKS, "review"))
+KEPT = Waiver("it is kept in the policy, since it shipped before and its goal is still likely", checks=_OWN_CHECKS)
+_REVIEW_BEHIND = Waiver("its review tier is behind its target, and may not get worse", checks=("review",))
+_REVIEW_KEPT = Waiver(
+    "its review tier is kept, since it shipped before and its goal is still likely", checks=("review",)
+)
 
 
 class _Excuse(NamedTuple):
@@ -57,9 +62,13 @@ def _waive_class(
     excuses, notes = list(of_layer), list(result.notes)
     if result.behind:
         excuses.append(_Excuse(BEHIND))
+    if result.review_behind:
+        excuses.append(_Excuse(_REVIEW_BEHIND))
     if own:
         at_ref = reference.layer_at_ref(layer.name) if reference else None
         excuses.insert(0, _Excuse(own, at_ref.settings(result.name).waiver if at_ref else None))
+    if result.review_kept:
+        excuses.insert(0, _Excuse(_REVIEW_KEPT))
     if result.kept:
         excuses.insert(0, _Excuse(KEPT))
     unexcused = _unexcused(result.findings, excuses)

@@ -113,7 +113,7 @@ def config_schema() -> Schema:
     one_class = _mapping({**target, "waive": _WAIVER, "renamed_from": former_name})
     classes = {"description": "The keys of single classes, by name."} | _by_name(_any_of(one_class, _NOTHING))
     layer = _mapping({**_keys(Source), **_keys(Layer), "classes": classes, "waive": _WAIVER, **target}, ("scores",))
-    top = {
+    top: dict[str, Schema] = {
         "layers": {"description": "The classifiers to gate, by name.", "minProperties": 1} | _by_name(layer),
         "defaults": {"description": "Target keys for every layer."} | _mapping(target),
         "baseline": {"description": "The file that turns regression tracking on.", "type": ["string", "null"]},

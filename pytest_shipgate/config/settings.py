@@ -150,7 +150,7 @@ class Target:
         in_baseline=True,
         in_policy=True,
     )
-    review: Goal | None = key(  # noqa: RUF009
+    review: Goal | None = key(
         "An easier goal, such as {recall: 0.95}. It gives a second threshold, from which a person reviews the row.",
         None,
         _read_review,
@@ -196,6 +196,8 @@ class Target:
     def review_target(self) -> Target | None:
         """What the review tier must show. It is searched as the class's own goal is, without its limits or its lock.
 
+        The tier takes only the rows that the first threshold leaves, so its `max_fire_rate` is the budget of the queue.
+
         >>> from pytest_shipgate.stats.goals import RECALL
         >>> tier = Target(precision=0.98, threshold=0.9, min_recall=0.5, review=Goal(RECALL, 0.95)).review_target
         >>> tier.recall, tier.precision, tier.threshold, tier.limits
@@ -204,7 +206,7 @@ class Target:
         if self.review is None:
             return None
         own: dict[str, Any] = {name: getattr(self, name) for name in _SHARED_WITH_REVIEW}
-        own[self.review.key] = self.review.level
+        own |= {self.review.key: self.review.level, "max_fire_rate": self.max_review_rate}
         if not self.review.rate.monotone:
             own["method"] = self.method
         return Target(**own)

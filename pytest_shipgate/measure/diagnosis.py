@@ -12,7 +12,7 @@ from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.measurements import Advice, Diagnosis, FalsePositives, Measurement
 from pytest_shipgate.results import ClassResult
 from pytest_shipgate.stats.arrays import sum_by
-from pytest_shipgate.stats.bounds import EXACT
+from pytest_shipgate.stats.bounds import EXACT, STRICT
 from pytest_shipgate.stats.counts import count_at
 from pytest_shipgate.stats.curve import Rows
 from pytest_shipgate.stats.goals import Goal
@@ -43,7 +43,7 @@ def diagnose(
 ) -> tuple[Diagnosis | None, FalsePositives | None]:
     """Find the cause, and the false positives, of a class that lacks a useful threshold, or any in a fold."""
     scores, calibration = search.scores, decided.calibration
-    has_thresholds = calibration.reached and (target.method == "strict" or None not in calibration.fold_thresholds)
+    has_thresholds = calibration.reached and (target.rule.bound == STRICT or None not in calibration.fold_thresholds)
     at_chance = calibration.reached and is_at_chance(target, calibration.all_rows)
     if has_thresholds and not at_chance:
         return None, None

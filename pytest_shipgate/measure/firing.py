@@ -176,7 +176,8 @@ def could_flatter(doubt: Doubt, layer: Layer, data: Dataset) -> bool:
 
 def _held_rates(layer: Layer, data: Dataset) -> set[Rate]:
     """Return the rates that some goal or limit of the layer is about."""
-    targets = (layer.settings(name).target for name in data.classes if not layer.ignores(name))
+    targets = [layer.settings(name).target for name in data.classes if not layer.ignores(name)]
+    targets += [target.review_target for target in targets if target.review_target]
     levels = [*((*target.goals, *target.limits) for target in targets), *layer.slice_limits.values()]
     return {level.rate for some in levels for level in some}
 

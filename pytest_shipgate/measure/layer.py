@@ -45,6 +45,8 @@ def measure_layer(
         result = measurer.measure(name, scores)
         copied[name] = not repeats_in_order and has_copies(scores)
         time_hint.look_at(name, result.target.goal, scores)
+        if review := result.measured.review:
+            result = result.with_measured(review=review.with_measured(periods=quarters.count(review.measured, scores)))
         return result.with_measured(periods=quarters.count(result.measured, scores))
 
     measured = reader.map(names, measure, measurer.restart)
@@ -84,6 +86,7 @@ def measure_layer(
         after=layer.after,
         routed=None if routed is None else int(routed.sum()),
         coverage=measurer.coverage.shares() if measurer.coverage else None,
+        review_rate=measurer.queue.share(),
     )
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from pytest_shipgate.checks.calibration import passes
+from pytest_shipgate.checks.calibration import is_over_budget, passes
 from pytest_shipgate.config.settings import Target
+from pytest_shipgate.measure.decision import with_fire_rate
 from pytest_shipgate.measure.diagnosis import top_threshold
 from pytest_shipgate.measurements import Diagnosis, Measurement, Suggestion
 from pytest_shipgate.results import FRAGILE_OVER
@@ -25,6 +26,7 @@ _ERROR_LEVELS = [
     if (level := float(f"{step}e{power}")) <= 0.5
 ]
 _HUNDREDTHS = [hundredths / 100 for hundredths in range(101)]
+_NEAR_ONE = [0.992, 0.995, 0.998, 0.999]
 _ROOMY = 2  # failing half samples; with so few, no easier level is tried
 _FURTHER = 2  # levels that are tried past the first one that is not fragile
 _MOST_POSITIVES = 10_000  # over this, the search for headroom would take seconds, and noise is small anyway
@@ -40,19 +42,38 @@ def easier_levels(goal: Goal, scores: ClassScores) -> list[float]:
     return _HUNDREDTHS[lowest + 1 : math.ceil(round(goal.level * 100, 6))][::-1]
 
 
-def suggest_level(search: Search, target: Target, diagnosis: Diagnosis | None) -> Suggestion | None:
-    """Find the hardest easier level at which a failing class passes today."""
-    levels, rate = easier_levels(target.goal, search.scores) if _may_pass(target, diagnosis) else [], target.goal.rate
+def other_levels(target: Target, decided: Measurement, scores: ClassScores) -> list[float]:
+    """List the levels that may help a failing class, the nearest first. Over its budget, those that fire less."""
+    goal = target.goal
+    if not (scores.positive_count and scores.negative_count):
+        return []
+    if goal.rate.counts_misses or not is_over_budget(target, decided.calibration):
+        return easier_levels(goal, scores)
+    if goal.rate.lower_is_better:
+        return [level for level in reversed(_ERROR_LEVELS) if level < goal.level]
+    return [level for level in (*_HUNDREDTHS[:-1], *_NEAR_ONE) if level > goal.level]
+
+
+def suggest_level(
+    search: Search,
+    target: Target,
+    diagnosis: Diagnosis | None,
+    levels: list[float],
+    suits: Callable[[float], bool] = lambda level: True,
+) -> Suggestion | None:
+    """Find the first of some levels at which a failing class passes today, and which `suits` its other tier."""
+    levels, rate = levels if _may_pass(target, diagnosis) else [], target.goal.rate
     if diagnosis and diagnosis.best:
         most = rate.quoted(diagnosis.best.supports) + 1e-8
         levels = [level for level in levels if rate.quoted(level) <= most]
     for level, calibration in zip(levels, search.at_levels(target.rule, levels), strict=True):
-        if not _is_useful(target, calibration):
+        if not _is_useful(target, calibration, search.scores):
             continue
         if rate.monotone and not _ranks_over_chance(search.scores):
             return None  # among so many levels, random scores may well pass one
         # Only a full calibration knows how the rows lie in groups, which the test against chance needs.
-        if search.scores.plain or not rate.monotone or passes(target, search.calibrate(target.rule.at(level))):
+        holds = search.scores.plain or not rate.monotone or passes(target, search.calibrate(target.rule.at(level)))
+        if holds and suits(level):
             return _suggestion(target, level, calibration)
     return None
 
@@ -79,9 +100,14 @@ def _may_pass(target: Target, diagnosis: Diagnosis | None) -> bool:
     return diagnosis.cause != "reversed" and best is not None and best.counts.support >= target.min_support
 
 
-def _is_useful(target: Target, calibration: Calibration) -> bool:
+def _passes(target: Target, calibration: Calibration, scores: ClassScores) -> bool:
+    """Say whether a calibration that was only tried passes, with its budget too."""
+    return passes(target, with_fire_rate(calibration, target, scores))
+
+
+def _is_useful(target: Target, calibration: Calibration, scores: ClassScores) -> bool:
     """Say whether a calibration passes, finds some positive, and leaves some negative alone."""
-    return bool(calibration.held_out.tp and calibration.held_out.tn) and passes(target, calibration)
+    return bool(calibration.held_out.tp and calibration.held_out.tn) and _passes(target, calibration, scores)
 
 
 def count_failing_halves(search: Search, target: Target, decided: Measurement, halves: HalfSamples) -> int:
@@ -92,7 +118,7 @@ def count_failing_halves(search: Search, target: Target, decided: Measurement, h
         calibrations = search.locked_on_halves(rules, threshold, halves)
     else:
         calibrations = search.on_halves(target.rule, halves)
-    return sum(not passes(target, calibration) for calibration in calibrations)
+    return sum(not _passes(target, calibration, search.scores) for calibration in calibrations)
 
 
 def is_plainly_steady(target: Target, decided: Measurement) -> bool:
@@ -108,6 +134,7 @@ def is_plainly_steady(target: Target, decided: Measurement) -> bool:
         counts.tp >= max(2000, 4 * target.min_support)
         and room < min(counts.recall or 0, target.max_recall_swing or 1)
         and (target.max_swing is None or 5 * (calibration.swing or 0) < target.max_swing)
+        and (target.max_fire_rate is None or 2 * (calibration.fire_rate or 0) < target.max_fire_rate)
         and all(limit.rate.counts_misses and (counts.recall or 0) - room > limit.level for limit in target.limits)
     )
 
@@ -126,8 +153,9 @@ def find_headroom(
         levels = levels[levels.index(suggestion.goal.level) :]
     best, fewest, last = None, FRAGILE_OVER + 1, len(levels)
     for index, calibration in enumerate(search.at_levels(target.rule, levels)):
-        if _is_useful(target, calibration):
-            failing = _count_failing(target, search.on_halves(target.rule.at(levels[index]), halves), fewest)
+        if _is_useful(target, calibration, search.scores):
+            on_halves = search.on_halves(target.rule.at(levels[index]), halves)
+            failing = _count_failing(target, on_halves, search.scores, fewest)
             if failing < fewest:
                 best, fewest = _suggestion(target, levels[index], calibration), failing
                 last = min(last, index + _FURTHER)
@@ -136,11 +164,11 @@ def find_headroom(
     return best
 
 
-def _count_failing(target: Target, calibrations: Iterable[Calibration], most: int) -> int:
+def _count_failing(target: Target, calibrations: Iterable[Calibration], scores: ClassScores, most: int) -> int:
     """Count the calibrations that fail, and stop at `most`."""
     failing = 0
     for calibration in calibrations:
-        failing += not passes(target, calibration)
+        failing += not _passes(target, calibration, scores)
         if failing == most:
             break
     return failing

@@ -8,9 +8,9 @@ import numpy as np
 
 from pytest_shipgate.config.settings import Layer
 from pytest_shipgate.dataset import Dataset
+from pytest_shipgate.measure.decision import decide
 from pytest_shipgate.measure.diagnosis import top_threshold
 from pytest_shipgate.measure.firing import ClassReader
-from pytest_shipgate.measure.one_class import decide
 from pytest_shipgate.progress import Progress
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
 from pytest_shipgate.stats.scores import ClassScores

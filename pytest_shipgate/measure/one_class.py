@@ -10,30 +10,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.checks.calibration import is_at_chance, passes
+from pytest_shipgate.checks.calibration import is_over_budget
 from pytest_shipgate.config.settings import Layer, Target
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.measure import levels
-from pytest_shipgate.measure.diagnosis import diagnose, false_positives, lacks_negatives, sampling_is_unknown
+from pytest_shipgate.measure.decision import decide, with_keeping
+from pytest_shipgate.measure.diagnosis import diagnose, false_positives, sampling_is_unknown
 from pytest_shipgate.measure.firing import fired_samples
 from pytest_shipgate.measure.plot_data import picture
+from pytest_shipgate.measure.review import QueueCounter, decide_review, measure_review
 from pytest_shipgate.measure.slices import Slicer
 from pytest_shipgate.measure.snapshot import Snapshots
-from pytest_shipgate.measurements import Advice, Cell, Coverage, Measurement, Shipped, Verified
+from pytest_shipgate.measurements import Advice, Cell, Coverage, Diagnosis, Measurement, Review, Shipped, Suggestion
 from pytest_shipgate.results import FRAGILE_OVER, ClassResult
 from pytest_shipgate.snapshots import FORMAT, Snapshot
 from pytest_shipgate.stats.arrays import Bools, Ints
-from pytest_shipgate.stats.bounds import EXACT
-from pytest_shipgate.stats.counts import Counts, count_at
 from pytest_shipgate.stats.halves import HalfSamples, Halves
 from pytest_shipgate.stats.hashing import replicate_bits
-from pytest_shipgate.stats.planning import labels_to_show
 from pytest_shipgate.stats.ranking import Window
 from pytest_shipgate.stats.scores import ClassScores
-from pytest_shipgate.stats.search import KEEP, Calibration, Search
+from pytest_shipgate.stats.search import Search
 from pytest_shipgate.threshold import Threshold, flipped, portable_threshold
 
-_HARD_LABEL = 1.0  # the score of a predicted class
 _MOST_ADVISED = 200  # classes in a layer; half samples of more would be most of a run's time
 
 
@@ -53,59 +51,7 @@ class Tracking(NamedTuple):
     keepable: frozenset[str] = frozenset()  # the classes that an adopted gate would keep
     format: int = FORMAT
     windows: Mapping[str, Sequence[Window]] = {}  # the stored ones of each class
-
-
-def decide(search: Search, target: Target, data: Dataset, plain: bool = False) -> Measurement:
-    """Find a class's thresholds, or verify its locked one. They are in the units of the search."""
-    scores = search.scores
-    if not scores.positive_count or lacks_negatives(scores, target, data):
-        # No threshold can be told from another.
-        nothing = Counts(0, 0, scores.positive_count, scores.negative_count)
-        return Measurement(Calibration(None, [None] * scores.population.folds, nothing))
-    if data.hard_labels:
-        return _verify(search, target, _HARD_LABEL)
-    if target.threshold is not None:
-        return _verify(search, target, flipped(target.threshold, data.lower_is_better))
-    calibration, rows = search.calibrate(target.rule._replace(plain=plain)), None
-    if calibration.threshold is not None and calibration.all_rows is not None:
-        rows = float(sum(calibration.all_rows.rows(target.goal.rate)))
-        if not scores.plain:
-            evidence = search.evidence_at(target.goal.rate, np.array([calibration.threshold]))
-            rows = float(evidence.effective(target.goal.t)[1][0])
-    return Measurement(calibration, passes(target, calibration), effective_rows=rows)
-
-
-def _verify(search: Search, target: Target, threshold: float) -> Measurement:
-    """Test each goal at a locked threshold. Nothing was chosen on these rows, so all of them are held out."""
-    counts, goals, rows = count_at(search.scores, threshold), [], []
-    for goal in target.goals:
-        verdict = search.verify(goal, threshold, target.confidence)
-        refuted = not verdict.shown and counts.refutes(goal, target.confidence, EXACT)
-        more = None if verdict.shown or refuted else labels_to_show(search, goal, threshold, target.confidence)
-        goals.append(Verified(goal, verdict.shown, refuted, verdict.supports, more))
-        rows.append(verdict.effective_rows)
-    reached = all(goal.shown for goal in goals) and counts.support >= target.min_support
-    calibration = Calibration(threshold, [], counts, counts, reached=reached)
-    return Measurement(calibration, passes(target, calibration), tuple(goals), min(rows))
-
-
-def with_keeping(search: Search, target: Target, decided: Measurement) -> Measurement:
-    """Find whether a class that shipped, and now misses its target, is good enough to stay, and at which threshold.
-
-    Its goal must still be likely, and no limit may be refuted. One that may not stay is returned as it was.
-    """
-    calibration, scores = decided.calibration, search.scores
-    threshold, counts = calibration.threshold, calibration.all_rows
-    if threshold is None and scores.positive_count and scores.negative_count:
-        threshold = search.kept_threshold(target.rule)
-        counts = None if threshold is None else count_at(scores, threshold)
-    if threshold is None or counts is None or counts.support < target.min_support or is_at_chance(target, counts):
-        return decided
-    if not all(found.shown or search.verify(found.goal, threshold, 1 - KEEP).shown for found in decided.verified):
-        return decided
-    if any(counts.refutes(limit, target.confidence, EXACT) for limit in target.limits):
-        return decided
-    return decided._replace(calibration=replace(calibration, threshold=threshold, all_rows=counts), keepable=True)
+    keepable_reviews: frozenset[str] = frozenset()  # the classes whose review tier an adopted gate would keep
 
 
 class Measurer:
@@ -131,6 +77,7 @@ class Measurer:
     def restart(self) -> None:
         """Forget the classes so far, since they will be measured again."""
         self.coverage = CoverageCounter(self._data) if self._needs.advice else None
+        self.queue = QueueCounter(self._data)
 
     @cached_property
     def _halves(self) -> Halves:
@@ -151,14 +98,16 @@ class Measurer:
         if self._needs.pictures and threshold is not None and measured.false_positives is None:
             measured = measured._replace(false_positives=false_positives(scores, threshold, self._data))
         slices, portable = self._slices(target, measured, scores), self._portable(measured, scores)
+        review = self._review(name, target, measured, search)
         measured = _in_user_units(measured, scores, self._data.lower_is_better)._replace(
+            review=review,
             portable_threshold=portable,
             lost_upstream=None if self._routed is None else int((~self._routed[scores.positives]).sum()),
             shipped=self._shipped(name, scores),
             slices=slices,
         )
         if self._snapshots:
-            measured = measured._replace(snapshot=self._snapshots.take(name, target, measured.calibration, scores))
+            measured = measured._replace(snapshot=self._snapshots.take(name, target, measured, scores))
         if self._needs.pictures:
             measured = measured._replace(picture=picture(target, measured, search, self._data.lower_is_better))
         return ClassResult(name, target, settings.line, measured)
@@ -173,7 +122,20 @@ class Measurer:
         else:
             measured = self._with_keeping(name, target, decide(search, target, self._data), search)
         measured = _in_user_units(measured, scores, self._data.lower_is_better)
-        return self._snapshots.take(name, target, measured.calibration, scores)
+        return self._snapshots.take(name, target, measured, scores)
+
+    def _review(self, name: str, target: Target, first: Measurement, search: Search) -> Review | None:
+        """Measure a class's review tier, in the user's units, and add its queue to the layer's."""
+        scores, acts_from = search.scores, first.calibration.threshold
+        if target.review is None or acts_from is None:
+            return None
+        keepable = self._tracking is not None and name in self._tracking.keepable_reviews
+        review = measure_review(search, target, first, self._data, keepable)
+        if review.threshold is not None:
+            self.queue.add(scores, review.threshold, acts_from)
+        portable = self._portable(first if review.threshold == acts_from else review.measured, scores)
+        measured = _in_user_units(review.measured, scores, self._data.lower_is_better)
+        return review._replace(measured=measured._replace(portable_threshold=portable))
 
     def _with_keeping(self, name: str, target: Target, decided: Measurement, search: Search) -> Measurement:
         """Add, for a class that misses its target and that the gate would keep, whether it may stay."""
@@ -209,11 +171,27 @@ class Measurer:
         diagnosis, errors = diagnose(name, target, decided, search, self._data)
         if rows is None and diagnosis and diagnosis.best and not scores.plain:
             rows = search.verify(rule.goal, diagnosis.best.threshold, rule.confidence, rule.bound).effective_rows
-        suggestion = None if decided.verified else levels.suggest_level(search, target, diagnosis)
-        if suggestion and self._wants_headroom(name, decided):
+        suggestion = None if decided.verified else self._suggestion(target, decided, diagnosis, search)
+        if suggestion and self._wants_headroom(name, decided) and not is_over_budget(target, decided.calibration):
             headroom = levels.find_headroom(search, target, suggestion, HalfSamples(scores, self._halves))
         advice = Advice(diagnosis, suggestion, headroom, sampling_is_unknown(scores))
         return decided._replace(effective_rows=rows, advice=advice, false_positives=errors)
+
+    def _suggestion(
+        self, target: Target, decided: Measurement, diagnosis: Diagnosis | None, search: Search
+    ) -> Suggestion | None:
+        """Find the nearest level at which a failing class passes. To fit its budget, it must not overfill a queue."""
+        tier, candidates = target.review_target, levels.other_levels(target, decided, search.scores)
+
+        def tier_passes(first: Measurement) -> bool:
+            return tier is not None and decide_review(search, tier, first, self._data).measured.meets_target
+
+        def suits_tier(level: float) -> bool:
+            return tier_passes(decide(search, target.at(level), self._data))
+
+        if is_over_budget(target, decided.calibration) and tier_passes(decided):
+            return levels.suggest_level(search, target, diagnosis, candidates, suits_tier)
+        return levels.suggest_level(search, target, diagnosis, candidates)
 
     def _portable(self, decided: Measurement, scores: ClassScores) -> float | None:
         """Return the threshold for a policy, in the user's units. A locked one ships as it was typed."""

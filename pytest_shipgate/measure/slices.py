@@ -38,4 +38,6 @@ class Slicer:
         """Count all rows, and each slice, at the threshold in production. It is in the user's units."""
         searched = flipped(threshold, self._lower_is_better)
         cells = self.cells(target, scores, [searched] * scores.population.folds)
-        return Shipped(Threshold(threshold, None, self._lower_is_better), count_at(scores, searched), slices=cells)
+        fire_rate = None if target.max_fire_rate is None else scores.share_between(searched)
+        shown = Threshold(threshold, None, self._lower_is_better)
+        return Shipped(shown, count_at(scores, searched), slices=cells, fire_rate=fire_rate)

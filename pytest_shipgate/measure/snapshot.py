@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 
 from pytest_shipgate.baseline import older_formats
-from pytest_shipgate.baseline.tracked import NEAR, Subject, measure_all, tested_statistics
+from pytest_shipgate.baseline.tracked import NEAR, NEAR_REVIEW, Subject, measure_all, tested_statistics
 from pytest_shipgate.config.keys import recorded
 from pytest_shipgate.config.settings import Layer, Target
 from pytest_shipgate.dataset import Dataset
+from pytest_shipgate.measurements import Measurement
 from pytest_shipgate.snapshots import FORMAT, Snapshot
 from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import Goal
 from pytest_shipgate.stats.halves import Halves
 from pytest_shipgate.stats.paired import DEGREES
-from pytest_shipgate.stats.ranking import NO_WINDOW, Window, window_at
+from pytest_shipgate.stats.ranking import NO_WINDOW, Replicated, Window, window_at
 from pytest_shipgate.stats.scores import ClassScores
-from pytest_shipgate.stats.search import Calibration
 from pytest_shipgate.threshold import flipped
 
 
@@ -56,8 +56,9 @@ class Snapshots:
             **{name: value for name, value in design.items() if value},
         }
 
-    def take(self, name: str, target: Target, calibration: Calibration, scores: ClassScores) -> Snapshot:
-        """Take one class's snapshot, in its own window and in its stored ones. `calibration` is in the user's units."""
+    def take(self, name: str, target: Target, measured: Measurement, scores: ClassScores) -> Snapshot:
+        """Take one class's snapshot, in its own window and in its stored ones. `measured` is in the user's units."""
+        calibration = measured.calibration
         settings = recorded(target, "baseline") | self._shared
         held_out, rows = _as_stored(calibration.held_out), self._fingerprint(name, scores)
         snapshot = Snapshot(held_out, calibration.threshold, settings, rows, {}, self._version)
@@ -66,6 +67,10 @@ class Snapshots:
             locked = target.threshold is not None or self._data.hard_labels
             tracked = older_formats.measure(self._version, subject, target.rule, calibration.held_out, locked)
             return snapshot._replace(tracked=tracked)
+        if target.review:
+            found = measured.review.threshold if measured.review else None
+            threshold = None if found is None else flipped(found, self._data.lower_is_better)
+            snapshot = snapshot._replace(review_window=window_at(scores, threshold, target.review))
         snapshot = with_statistics(snapshot, scores, self._halves, target.goal, self._windows.get(name, ()))
         return snapshot._replace(degrees=min(snapshot.degrees, self._most_degrees))
 
@@ -82,13 +87,20 @@ def with_statistics(
 ) -> Snapshot:
     """Measure a snapshot's statistics: in a window at its own threshold, and in the windows that baselines have."""
     subject, statistics = _subject(snapshot, scores, halves, goal), tested_statistics(snapshot.settings)
-    own, others = NO_WINDOW, []
+    own, windows = NO_WINDOW, []
     if NEAR in statistics:
         own = window_at(scores, None if snapshot.threshold is None else subject.threshold, goal)
-        others = [window for window in dict.fromkeys(stored_windows) if window not in (own, NO_WINDOW)]
-        subject = replace(subject, windows=[own, *others])
+    if NEAR in statistics or NEAR_REVIEW in statistics:
+        wanted = dict.fromkeys([own, snapshot.review_window, *stored_windows])
+        windows = [window for window in wanted if window != NO_WINDOW]
+        subject = replace(subject, windows=windows)
+    tracked: dict[str, Replicated] = {}
+    for statistic in statistics:
+        tracked |= measure_all([statistic], subject, snapshot.review_window if statistic is NEAR_REVIEW else own)
+    # The stored window of one tier may be today's window of the other.
+    others = windows if NEAR_REVIEW in statistics else windows[1:]
     return snapshot._replace(
-        tracked=measure_all(statistics, subject, own),
+        tracked=tracked,
         window=own,
         degrees=_degrees(scores.own.group_count if scores.own.counts is None else scores.own.rows),
         in_other_windows={window: measure_all(statistics, subject, window) for window in others},

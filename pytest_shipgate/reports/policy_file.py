@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pytest_shipgate.config.keys import recorded
+from pytest_shipgate.config.settings import Target
 from pytest_shipgate.files import relative_name
+from pytest_shipgate.measurements import Measurement
 from pytest_shipgate.policy import HIGHER, model_hash, threshold_checksum
 from pytest_shipgate.reports.json import counts_and_rates, dump
-from pytest_shipgate.results import GateResult, LayerResult, serving_of
+from pytest_shipgate.results import ClassResult, GateResult, LayerResult, serving_of
 
 _FORMAT_1_SERVING = {"rule": HIGHER, "decide": "each", "after": None}  # all that format 1 can say
 
@@ -21,7 +24,9 @@ def render_policy(result: GateResult, config: Path | None) -> str:
         for layer in result.layers
     }
     policy: dict[str, Any]
-    if all(rules == _FORMAT_1_SERVING for rules in serving.values()):
+    if any(one.ships and one.holds_review for _, one in result.classes()):
+        policy = {"format": 3, "rule": "see serving", "serving": serving}
+    elif all(rules == _FORMAT_1_SERVING for rules in serving.values()):
         policy = {"format": 1, "rule": HIGHER}
     else:
         policy = {"format": 2, "rule": "see serving", "serving": serving}
@@ -45,28 +50,47 @@ def _shipped_classes(layer: LayerResult) -> dict[str, Any]:
     for result in layer.classes:
         if not result.ships:
             continue
-        threshold, portable = result.threshold, result.measured.portable_threshold
-        entry: dict[str, Any] = {"threshold": threshold, "portable_threshold": portable}
-        if threshold is not None and portable is not None:
-            entry["checksum"] = threshold_checksum(threshold, portable)
-        if result.kept:
-            entry["kept"] = True
-        entry["target"] = recorded(result.target, "policy")
-        entry["held_out"] = counts_and_rates(result.held_out)
-        classes[result.name] = entry
+        entry = classes[result.name] = _entry(result.target, result.measured, result.kept)
+        if result.holds_review and (review := result.measured.review):
+            tier = replace(review.target, max_fire_rate=None, max_review_rate=result.target.max_review_rate)
+            entry["review"] = _entry(tier, review.measured, result.review_kept) | {"rate": review.rate}
     return classes
 
 
+def _entry(target: Target, measured: Measurement, kept: bool) -> dict[str, Any]:
+    """Describe one threshold: that of a class, or of its review tier."""
+    threshold, portable = measured.calibration.threshold, measured.portable_threshold
+    entry: dict[str, Any] = {"threshold": threshold, "portable_threshold": portable}
+    if threshold is not None and portable is not None:
+        entry["checksum"] = threshold_checksum(threshold, portable)
+    if kept:
+        entry["kept"] = True
+    entry["target"] = recorded(target, "policy")
+    entry["held_out"] = counts_and_rates(measured.calibration.held_out)
+    return entry
+
+
 def _off(layers: list[LayerResult]) -> dict[str, Any]:
-    """List what a service must not lack unawares: layers that never fire, and left-out classes with a recall goal."""
-    whole, classes = [], {}
+    """List what a service must not lack unawares: layers that never fire, and each recall goal that is left out."""
+    whole, classes, reviews = [], {}, {}
     for layer in layers:
         left_out = [result for result in layer.classes if not result.ships]
         if layer.cut_off or len(left_out) == len(layer.classes):
             whole.append(layer.name)
-        elif detectors := [result.name for result in left_out if result.target.recall is not None]:
+            continue
+        if tiers := [result.name for result in layer.classes if _leaves_off_review_recall(result)]:
+            reviews[layer.name] = tiers
+        if detectors := [result.name for result in left_out if result.target.recall is not None]:
             classes[layer.name] = detectors
+    if reviews:
+        return {"layers": whole, "classes": classes, "reviews": reviews}
     return {"layers": whole, "classes": classes} if whole or classes else {}
+
+
+def _leaves_off_review_recall(result: ClassResult) -> bool:
+    """Whether a class has a review tier with a recall goal, which the policy lacks."""
+    goal = result.target.review
+    return goal is not None and goal.rate.counts_misses and not (result.ships and result.holds_review)
 
 
 def _left_out(layer: LayerResult) -> dict[str, str]:

@@ -136,7 +136,9 @@ class ClassScores:
         """
         self.population, self.floor, self.known, self.prevalence = population, floor, known, prevalence
         self.own = population  # the samples that exist for this class
+        self._with_hidden = None  # every score and whose it is, where some have no known truth
         if known is not None:
+            self._with_hidden = score, sample
             self.own = population.among(known)
             positives = positives[self._among(known, positives)]
             kept = known if sample is None else np.flatnonzero(self._among(known, sample))
@@ -270,6 +272,35 @@ class ClassScores:
         if self._curve is not None and threshold > self._cut:
             return self._curve.fired(threshold)
         return self.rows_over(math.nextafter(threshold, -math.inf))
+
+    def shares_between(self, low: float, high: float = math.inf) -> tuple[Ints, Floats]:
+        """Return the samples that score from `low` up to under `high`, with each one's share of production rows.
+
+        Samples without a known truth count too, unless a prevalence has to weigh each by its truth.
+        """
+        population = self.population
+        if self._with_hidden is None or self.prevalence is not None:
+            rows = self.fired(low)
+            rows = rows[rows.score < high]
+            sample, total = rows.sample, self.positive_weight + self.negative_weight
+            weight = np.ones(len(rows)) if rows.weight is None else rows.weight
+        else:
+            score, whose = np.asarray(self._with_hidden[0], np.float64), self._with_hidden[1]
+            entry = np.flatnonzero((score >= low) & (score < high))
+            sample = entry if whose is None else whose[entry]
+            weight = population.sample_weights[sample]
+            total = population.rows if population.weights is None else float(population.sample_weights.sum())
+        counts = population.counts_of(sample)
+        return sample, (weight if counts is None else weight * counts) / total
+
+    def share_between(self, low: float, high: float = math.inf) -> float:
+        """Return the share of production rows that score from `low` up to under `high`.
+
+        >>> population = Population(fold=np.zeros(4, int), folds=1)
+        >>> ClassScores(np.array([0.9, 0.6, 0.5, 0.1]), np.array([0]), population).share_between(0.5, 0.9)
+        0.5
+        """
+        return min(1.0, float(self.shares_between(low, high)[1].sum()))
 
     def everything(self) -> Rows:
         """Return every row, with the unscored ones at -inf."""

@@ -52,6 +52,7 @@ class Calibration:
     refuted: bool = False  # whether the held-out rows refute the goal
     reached: bool = False  # whether the threshold shows the goal; a locked one may not
     drifting: bool = False  # whether errors grow with time, so that the latest quarter must show the goal too
+    fire_rate: float | None = None  # the share of all rows that it takes; only with a budget, and for a review tier
 
     @property
     def found_thresholds(self) -> list[float]:
