@@ -61,6 +61,9 @@ def write_starter(options: LayerOptions, path: Path) -> str:
                 options, data = hard
                 layer = layer_of(options)
             refuse_open_reading(data, layer.source, typed.keys)
+            if timed := _with_time(name, options, data):
+                options, data = timed
+                layer = layer_of(options)
             outcome = judge_layer(layer, data, None, ReportNeeds(), progress)
     except DataError as error:
         print(*hint_lines(str(error), typed, layer.source, path), "", sep="\n", file=sys.stderr)
@@ -104,6 +107,17 @@ def _as_hard_labels(name: str, options: LayerOptions, data: Dataset) -> tuple[La
     return None
 
 
+def _with_time(name: str, options: LayerOptions, data: Dataset) -> tuple[LayerOptions, Dataset] | None:
+    """Take a column that plainly has the times as `time`, provided that it has enough of them for the folds."""
+    if (found := data.unused_times()) is None or len(np.unique(found[1])) < data.samples.population.folds:
+        return None
+    changed = options.with_keys({"columns.time": found[0]})
+    try:
+        return changed, read_layer(_trial(name, changed).source)
+    except DataError:  # most rows, or groups, start at one time
+        return None
+
+
 def _rows_that_score_one(data: Dataset) -> dict[str, bytes] | None:
     """Return each class's samples with a score of 1, or None if some score is neither 0 nor 1."""
     rows = {}
@@ -126,6 +140,11 @@ def _reading_lines(data: Dataset, layer: Layer, outcome: LayerResult) -> list[st
     if data.scores.layout == "binary" and named_like("correct", f"{data.roles.get('label')} {data.classes[0]}"):
         sentences.append(
             "All rows share one threshold. If they are predictions of several classes, use --correct and --class."
+        )
+    if "time" in data.roles:
+        sentences.append(
+            f"{quoted(data.roles['time'])} is the `time` of each row, so thresholds must hold on the latest rows too. "
+            "That costs some recall. If it does not say when a row happened, remove that key."
         )
     counts = [f"{quoted(result.name)} {result.positives:,}" for result in outcome.classes]
     more = f", and {len(counts) - _MOST_LISTED:,} more classes" if len(counts) > _MOST_LISTED else ""

@@ -358,7 +358,7 @@ def read_unused_times(tables: list[SampleTable], unused: Collection[str]) -> tup
 
 def _refuse_few_periods(times: _Times, folds: int, grouped: bool) -> None:
     """Refuse times that cannot be cut into so many folds."""
-    if (found := np.count_nonzero(np.bincount(times.period))) >= folds:
+    if (found := int(np.count_nonzero(np.bincount(times.period)))) >= folds:
         return
     if found == periods.PERIODS:
         raise DataError(f"{times.place}: time is cut into {found} periods, too few for {folds} folds. Lower `folds`.")
