@@ -20,7 +20,6 @@ from pytest_shipgate.checks.advice import (
     loosening_verb,
     suggestion_lines,
 )
-from pytest_shipgate.checks.drift import explain_drift
 from pytest_shipgate.checks.reach import explain_reach, explain_unreachable
 from pytest_shipgate.config.settings import CheckName, Target
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
@@ -63,13 +62,6 @@ def failed_checks(result: ClassResult) -> Iterator[CalibrationCheck]:
 def _fails_reach(target: Target, calibration: Calibration) -> bool:
     """Whether no threshold shows the goal on all rows, or only one that is no better than chance."""
     return not calibration.reached or is_at_chance(target, calibration.all_rows)
-
-
-def _explain_reach(result: ClassResult, layer: LayerResult) -> Explanation:
-    """Explain why the latest rows carry no threshold, or else why all rows do not."""
-    if (diagnosis := result.advice.diagnosis) and diagnosis.cause == "drift":
-        return explain_drift(result, diagnosis, layer)
-    return explain_reach(result, layer)
 
 
 def is_at_chance(target: Target, counts: Counts | None) -> bool:
@@ -191,7 +183,7 @@ def _explain_fire_rate(result: ClassResult, _: LayerResult) -> Explanation:
 
 # In the order that their findings are listed.
 CALIBRATION_CHECKS = (
-    CalibrationCheck("reach", _fails_reach, _explain_reach),
+    CalibrationCheck("reach", _fails_reach, explain_reach),
     CalibrationCheck("folds", _fails_folds, explain_unreachable),
     CalibrationCheck("held_out", _fails_held_out, _explain_held_out),
     CalibrationCheck("swing", _fails_swing, _explain_swing),

@@ -11,6 +11,7 @@ from pytest_shipgate.checks.advice import (
     format_bound,
     loosening_verb,
 )
+from pytest_shipgate.checks.drift import explain_drift
 from pytest_shipgate.measurements import Diagnosis, Verified
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.stats.bounds import EXACT
@@ -28,6 +29,8 @@ def explain_reach(result: ClassResult, layer: LayerResult) -> Explanation:
         return Explanation("has no negatives", (detail,), "Add rows that do not belong to the class")
     if diagnosis.cause in ("reversed", "swapped"):
         return _explain_mixed_up(diagnosis, layer)
+    if diagnosis.cause == "drift":
+        return explain_drift(result, diagnosis, layer)
     if diagnosis.at_chance:
         return _explain_chance(result, layer)
     if diagnosis.cause not in ("no_positives", "no_scores"):
