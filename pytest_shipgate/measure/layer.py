@@ -67,7 +67,7 @@ def measure_layer(
         not_shipped=[c.name for c in classes if c.measured.shipped is None] if layer.shipped_policy is not None else [],
         shipped_not_gated=[name for name in policy if name not in measured],
         misreadings=_misreadings(layer, data, [name for name in names if copied[name]]),
-        doubts=[*doubts, *_mix_doubts(layer, data), *time_hint.warnings()],
+        doubts=[*doubts, *time_hint.warnings()],
         notes=[
             *(note for note in data.notes if note not in doubts),
             *_notes(layer, data, classes, tracked=tracking is not None),
@@ -113,6 +113,7 @@ def gated_classes(layer: Layer, data: Dataset) -> list[str]:
 def _misreadings(layer: Layer, data: Dataset, copied: list[str]) -> list[str]:
     """List the signs that the rows are read in a way that could flatter the model. `copied` are classes."""
     signs = [doubt.message for doubt in data.doubts if could_flatter(doubt, layer, data)]
+    signs += _other_mix(layer, data)
     if copied:
         signs.append(
             f"Many rows of {listed(copied, 3)} have the very same score and label, far beyond what coarse scores give. "
@@ -148,8 +149,8 @@ def _notes(layer: Layer, data: Dataset, classes: list[ClassResult], tracked: boo
         yield "The `stale` check needs a `baseline`, in which the model's hash is kept."
 
 
-def _mix_doubts(layer: Layer, data: Dataset) -> list[str]:
-    """Warn where the prevalences imply another mix of the negatives than the file has."""
+def _other_mix(layer: Layer, data: Dataset) -> list[str]:
+    """Say if the prevalences imply another mix of the negatives than the file has."""
     population, truth = data.samples.population, data.truth
     gated = {name for name in data.scores.names if not layer.ignores(name)}
     named = [name for name in truth.names if name in gated or "prevalence" in layer.settings(name).own_keys]

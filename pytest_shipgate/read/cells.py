@@ -229,7 +229,8 @@ def _parse_numbers(cells: pl.Series, place: Callable[[int], str], words_are_blan
             row = int(bad.arg_true()[0])
             # In a column without any number, the cell may be an id or a text.
             has_numbers = cells.dtype == pl.String and cells.str.contains(r"^\s*[-+\u2212$€£(]?[.,]?[0-9]").any()
-            shown = quoted(cells[row]) if has_numbers and cells.name.lower() != "id" else "the cell"
+            is_safe = (has_numbers or cells.dtype.is_nested()) and cells.name.lower() != "id"
+            shown = quoted(cells[row : row + 1].to_list()[0]) if is_safe else "the cell"
             raise DataError(f"{place(row)}: {shown} in {quoted(cells.name)} {problem}")
 
     if cells.dtype.is_nested():

@@ -123,7 +123,7 @@ def test_a_suggestion_that_misses_nothing_has_a_recall_of_exactly_one(seed):
 
 
 @pytest.mark.parametrize(
-    ("keys", "warned"),
+    ("keys", "fails"),
     [
         ("classes: {kick: {prevalence: 0.05}, snare: {prevalence: 0.9}}", True),
         ("classes: {kick: {prevalence: 0.05}}", False),
@@ -132,6 +132,6 @@ def test_a_suggestion_that_misses_nothing_has_a_recall_of_exactly_one(seed):
         ("prevalence: 0.05\ncolumns: {score: p_kick}\npositive: kick", False),
     ],
 )
-def test_prevalences_that_state_another_mix_of_classes_point_to_weights(tmp_path, keys, warned):
+def test_prevalences_that_state_another_mix_of_classes_point_to_weights(tmp_path, keys, fails):
     drums().write_csv(tmp_path / "drums.csv")
-    assert ("keep this file's mix" in " ".join(gate(tmp_path, f"scores: drums.csv\n{keys}")["notes"])) == warned
+    assert ("reading" in gate(tmp_path, f"scores: drums.csv\n{keys}")["classes"][0]["failed"]) == fails
