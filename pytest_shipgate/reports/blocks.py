@@ -131,6 +131,7 @@ class Layer(NamedTuple):
 
     result: LayerResult
     summary: str  # what was read, or why nothing was judged
+    brief: str  # its classes counted by verdict, which is all that a quiet layer says beside its prominent notes
     goals: str
     classes: Listing[ClassResult]
     other_listings: list[Listing[Any]]
@@ -140,6 +141,11 @@ class Layer(NamedTuple):
     def name(self) -> str:
         """The layer's name, which is empty for a call from Python."""
         return self.result.name
+
+    @property
+    def quiet(self) -> bool:
+        """Whether all of it was judged and nothing fails, so that nobody needs its tables."""
+        return GateResult([self.result]).verdict == "pass"
 
     @property
     def listings(self) -> list[Listing[Any]]:
@@ -235,6 +241,7 @@ def layer_block(layer: LayerResult, grouped: bool = False) -> Layer:
     return Layer(
         result=layer,
         summary=sentences.layer_summary(layer) if layer.judged else sentences.why_not_judged(layer),
+        brief=sentences.layer_brief(layer),
         goals=sentences.layer_goals(layer),
         classes=_class_listing(classes, layer),
         other_listings=[

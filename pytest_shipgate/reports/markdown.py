@@ -121,7 +121,7 @@ def _layer_in_view(layer: Layer) -> Iterator[str]:
     if not layer.result.judged:
         yield _prose(layer.summary)
         return
-    yield _prose(layer.goals)
+    yield _prose(f"{layer.brief}. {layer.goals}")
     if layer.result.fails_as_a_whole:
         yield _message(layer.result.message())
     for listing in layer.listings:

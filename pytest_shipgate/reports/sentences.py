@@ -27,7 +27,7 @@ _MOST_GOALS = 3
 
 
 class Note(NamedTuple):
-    """A remark of a sentence or two. A prominent one stays in view where a report folds the others away."""
+    """A remark of a sentence or two. A prominent one is news, and stays in view in a quiet report."""
 
     text: str
     prominent: bool = False
@@ -199,6 +199,18 @@ def layer_summary(layer: LayerResult) -> str:
     return f"{', '.join(parts)}; {layer.reading}"
 
 
+def layer_brief(layer: LayerResult) -> str:
+    """Count a layer's classes by verdict, in one line, such as "9 passed (2 fragile), 1 waived, on 1,797 rows"."""
+    counts = Counter(result.status for result in layer.classes)
+    fragile = 0 if layer.adopted else sum(result.status == "pass" and bool(result.fragile) for result in layer.classes)
+    parts = []
+    for status, word in _STATUS_WORDS.items():
+        if counts[status]:
+            remark = f" ({fragile:,} fragile)" if fragile and status == "pass" else ""
+            parts.append(f"{counts[status]:,} {word}{remark}")
+    return ", ".join([*parts, f"on {counted(layer.rows, 'row')}"])
+
+
 def why_not_judged(layer: LayerResult) -> str:
     """Say why a layer has no results."""
     if layer.broken:
@@ -304,14 +316,15 @@ def notes_on_layer(layer: LayerResult) -> list[Note]:
     [Note(text="Ignored: 'other'.", prominent=False)]
     """
     notes = [
-        Note(_layer_change_note(layer)),
-        Note(_coverage_note(layer), prominent=True),
-        Note(_recall_loss_note(layer)),
-        Note(_fragile_note(layer), prominent=True),
+        Note(_layer_change_note(layer), prominent=True),
+        Note(_coverage_note(layer)),
+        Note(_recall_loss_note(layer), prominent=True),
+        Note(_fragile_note(layer)),
     ]
-    notes += [Note(text) for text in (*layer.notes, *_name_lists(layer))]
+    notes += [Note(text, prominent=True) for text in layer.notes]
+    notes += _name_lists(layer)
     notes += [Note(text, prominent=True) for text in _waiver_notes(layer)]
-    notes += [Note(f"{result.name}: {text}") for result in layer.classes for text in result.notes]
+    notes += [Note(f"{result.name}: {text}", prominent=True) for result in layer.classes for text in result.notes]
     return [note for note in notes if note.text]
 
 
@@ -372,20 +385,23 @@ def _fragile_note(layer: LayerResult) -> str:
     return f"Fragile passes, which a retrain may lose{advice}: {_and_more(shown, len(fragile))}."
 
 
-def _name_lists(layer: LayerResult) -> list[str]:
+def _name_lists(layer: LayerResult) -> list[Note]:
     """List the rows, columns and classes that were left out, and the classes that are new."""
     notes = []
     if layer.left_out:
         reasons = "; ".join(f"{reason} ({count:,})" for reason, count in layer.left_out.items())
-        notes.append(f"Left out: {reasons}.")
-    lists = {
-        "Numeric columns not used": layer.unused_columns,
-        "Ignored": layer.ignored,
-        "Not shipped": layer.not_shipped,
-        "New since the baseline": [one.name for one in layer.classes if one.change and one.change.state == "new"],
-        "Not judged in this run": layer.not_judged,
-    }
-    return notes + [f"{label}: {listed(names)}." for label, names in lists.items() if names]
+        notes.append(Note(f"Left out: {reasons}.", prominent=True))
+    new = [one.name for one in layer.classes if one.change and one.change.state == "new"]
+    for label, names, prominent in (
+        ("Numeric columns not used", layer.unused_columns, False),
+        ("Ignored", layer.ignored, False),
+        ("Not shipped", layer.not_shipped, True),
+        ("New since the baseline", new, True),
+        ("Not judged in this run", layer.not_judged, False),
+    ):
+        if names:
+            notes.append(Note(f"{label}: {listed(names)}.", prominent))
+    return notes
 
 
 def _waiver_notes(layer: LayerResult) -> list[str]:

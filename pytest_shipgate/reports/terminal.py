@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import sys
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -27,6 +29,12 @@ _REASON_LINES = 42  # which those reasons share
 _LINES_BESIDE_ROWS = 4  # of one reason: its title, its headings, the other names and the advice
 
 
+def escape_unprintable_output() -> None:
+    """Make the terminal spell out a character that its encoding lacks, where it would otherwise raise an error."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in ("strict", "surrogateescape"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def wrapped(text: str, indent: str = "") -> list[str]:
     """Break text into printable lines. All but the first are indented further.
 
@@ -50,13 +58,13 @@ def table_lines(table: Table) -> list[str]:
     # The headings go in as a row, since tabulate pads real ones by two more columns.
     rows = [[printable(cell) for cell in row] for row in (table.headings, *table.rows)]
     widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
-    limits: list[int | None] = [None] * len(widths)
     excess = sum(widths) + 2 * len(widths) - WIDTH
     if excess > 0:
         widest = widths.index(max(widths[: table.words]))
-        limits[widest] = max(_NARROWEST, widths[widest] - excess)
+        for row in rows:  # tabulate's own wrapping would read a name such as False as a value
+            row[widest] = textwrap.fill(row[widest], max(_NARROWEST, widths[widest] - excess))
     align = ["left" if index < table.words else "right" for index in range(len(widths))]
-    text = tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=align, maxcolwidths=limits)
+    text = tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=align)
     return wrapped(table.caption, "  ") + [printable(f"  {line}".rstrip()) for line in text.split("\n")]
 
 
@@ -78,8 +86,11 @@ def gate_lines(result: GateResult, verbose: bool) -> Iterator[str]:
     else:
         classes = sum(len(layer.classes.items) for layer in layers)
         for layer in layers:
-            yield from _layer_in_full(layer, classes, verbose)
-            yield ""
+            if layer.quiet and not verbose:
+                yield from _quiet_layer(layer)
+            else:
+                yield from _layer_in_full(layer, classes, verbose)
+                yield ""
         if not verbose:
             yield from _reason_sentences(failures.reasons)
     for block in blocks:
@@ -94,6 +105,14 @@ def gate_lines(result: GateResult, verbose: bool) -> Iterator[str]:
 def layer_lines(layer: LayerResult, verbose: bool = False) -> Iterator[str]:
     """Lay out one layer outside a run, as `init` and `evaluate` show it."""
     return _layer_in_full(layer_block(layer), len(layer.classes), verbose)
+
+
+def _quiet_layer(layer: Layer) -> Iterator[str]:
+    """Lay out a layer in which nothing fails: one line, and what is new or waived."""
+    yield from wrapped(f"{layer.name}: {layer.brief}")
+    for note in layer.notes:
+        if note.prominent:
+            yield from wrapped(note.text, "  ")
 
 
 def _layer_in_full(layer: Layer, classes_in_run: int, verbose: bool) -> Iterator[str]:

@@ -13,7 +13,7 @@ import pytest
 
 from pytest_shipgate.files import relative_name
 from pytest_shipgate.reports.sentences import verdict_counts
-from pytest_shipgate.reports.terminal import ALL_SHOWN, gate_lines
+from pytest_shipgate.reports.terminal import ALL_SHOWN, escape_unprintable_output, gate_lines
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.runner.nodes import Collection
 
@@ -72,6 +72,7 @@ class ShortFailures:
     # and inside its own, so each list of reports is in place only for its part.
     @pytest.hookimpl(specname="pytest_terminal_summary", wrapper=True, tryfirst=True)
     def pytest_shorten_failures(self, terminalreporter: Any) -> Generator[None, None, None]:
+        escape_unprintable_output()  # pytest's own fallback would escape a message's line breaks too
         stats = terminalreporter.stats
         self._all_reports = {key: stats[key] for key in ("failed", "") if key in stats}
         if "failed" in stats:

@@ -76,7 +76,7 @@ def test_a_new_table_of_a_layer_needs_no_change_to_a_layout(monkeypatch, layout)
         return layer_block(layer, grouped)._replace(other_listings=[periods])
 
     monkeypatch.setattr(blocks, "layer_block", with_periods)
-    assert re.findall("May|June", layout(gate_of([made_up("kick")]))) == ["May", "June"]
+    assert re.findall("May|June", layout(gate_of([failing("kick")]))) == ["May", "June"]
 
 
 def test_a_class_needs_attention_if_it_fails_is_waived_or_has_moved():

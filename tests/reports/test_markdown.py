@@ -56,14 +56,14 @@ def test_it_leads_with_what_changed_since_the_ref(project):
     assert changes.startswith(f"- Dropped: 'drums / snare' ({-100 * drop:.1f} points).")
 
 
-def test_the_goal_the_coverage_and_the_estimates_are_in_view(project):
+def test_the_counts_the_goal_and_the_estimates_are_in_view(project):
     project.scores((5, 5, 1))
     project.configure("prevalence: 0.2\nclasses: {hat: {recall: 0.9, max_fpr: 0.1}}")
     project.run("--shipgate-report=md:gate.md")
     top = project.read("gate.md").split("<details>")[0]
     assert "Goals: 90% precision at a prevalence of 20%, with 95% confidence (2 classes); 90% recall" in top
     assert "and a false-positive rate of 10% at most (1 class)" in top
-    assert "No class fires on" in top
+    assert "1 failed, 2 passed" in top.partition("### drums")[2]
     assert "The rates are estimates for production" in top
 
 
