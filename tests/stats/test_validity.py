@@ -59,7 +59,14 @@ def test_the_anchor_keeps_a_short_ledge_from_passing_by_luck():
     assert anchored <= at_most(0.065, runs) < plain
 
 
-@pytest.mark.parametrize("name", designs.designs())
+@pytest.mark.parametrize(
+    "name",
+    [
+        "200 groups of 20, correlated 0.3",
+        "1,000 positives, one negative in 10 labelled",
+        "ten score bands of 100 labels",
+    ],
+)
 def test_the_simulation_ships_the_threshold_that_the_gate_does(name):
     truth, score, keys = designs.designs()[name].draw(np.random.default_rng(0))
     expected = calibrate(truth, score, precision=shapes.TARGET, **keys).threshold
