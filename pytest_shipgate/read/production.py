@@ -260,7 +260,7 @@ def _weights_of(tables: list[SampleTable]) -> Floats | None:
     if (found := find_role_column("weight", tables)) is None:
         return None
     table, column = found
-    numbers, blank = as_numbers(table.cells(column), table.place, True)
+    numbers, blank = as_numbers(table.cells(column), table.place)
     weights = numbers.astype(np.float64)
     weights[blank] = np.nan
     return weights
