@@ -7,6 +7,7 @@ import io
 import json
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +16,9 @@ from pytest_shipgate.cli.options import COLUMNS, DEFAULT_CONFIG, READING, TARGET
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.functions import calling_once
 from pytest_shipgate.text import printable
+
+_BAD_INPUT = 4  # of an audit, whose status 1 means that a goal is refuted
+_NOT_FOR_AUDITS = ("columns.fold", "folds", "decide", "lower_is_better")  # it has no folds, and follows the policy
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,32 +52,59 @@ def _parser() -> argparse.ArgumentParser:
     compare.add_argument("others", metavar="FILE", nargs="+")
     compare.add_argument("--json", action="store_true", help="print JSON")
 
+    audit = commands.add_parser("audit", help="grade a deployed policy on rows from production")
+    audit.add_argument("policy", metavar="POLICY", type=Path, help="the policy file that is deployed")
+    audit.add_argument("files", metavar="FILE", nargs="+", help="score files, a glob, a folder or FILE.py::FUNCTION")
+    audit.add_argument("--layer", metavar="NAME", help="the layer that made the scores, if the policy has several")
+    audit.add_argument("--json", action="store_true", help="print JSON")
+    reading = {**READING, "prevalence": TARGETS["prevalence"]}
+    for title, options in (("columns, where neither their names nor the config tell", COLUMNS), ("reading", reading)):
+        add_options(audit, title, {key: option for key, option in options.items() if key not in _NOT_FOR_AUDITS})
+
     commands.add_parser("schema", help="print the JSON Schema of shipgate.yaml, for an editor")
 
-    for command in (history, rows, compare):
+    for command in (history, rows, compare, audit):
         command.add_argument("--config", metavar="PATH", type=Path, help="default: the one that pytest would use")
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. `argv` defaults to the process's arguments."""
-    arguments = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] != ["audit"]:
+        return _run(_parser().parse_args(words), failure=1)
+    try:
+        return _run(_parser().parse_args(words), failure=_BAD_INPUT)
+    except SystemExit as stop:  # argparse has printed the usage
+        return _BAD_INPUT if stop.code else 0
+    except Exception:  # Python's own status for a crash would read as a refuted goal
+        traceback.print_exc()
+        return _BAD_INPUT
+
+
+def _run(arguments: argparse.Namespace, failure: int) -> int:
+    """Run a command. `failure` is its exit status for input that it cannot use."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    commands = {"init": _init, "rows": _rows, "compare": _compare, "history": _history, "schema": _schema}
+    status = 0
     try:
-        commands = {"init": _init, "rows": _rows, "compare": _compare, "history": _history, "schema": _schema}
         with calling_once():
-            commands[arguments.command](arguments)
+            if arguments.command == "audit":
+                status, text = _audit(arguments)
+                print(text)
+            else:
+                commands[arguments.command](arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ShipgateError, OSError) as error:
         print(f"pytest-shipgate: {printable(str(error))}", file=sys.stderr)
-        return 1
+        return failure
     except MemoryError:
         print(f"pytest-shipgate: {OUT_OF_MEMORY}", file=sys.stderr)
-        return 1
-    return 0
+        return failure
+    return status
 
 
 # Each command imports its code only when it runs, so that --help is quick.
@@ -106,6 +137,16 @@ def _history(arguments: argparse.Namespace) -> None:
 
     history = read_history(find_config(arguments.config), arguments.layer, arguments.name)
     print(history_json(history) if arguments.json else "\n".join(history_lines(history)))
+
+
+def _audit(arguments: argparse.Namespace) -> tuple[int, str]:
+    """Return the exit status, and the text to print."""
+    from pytest_shipgate.cli.audit import run_audit
+    from pytest_shipgate.reports.audit import audit_json, audit_lines
+
+    audit = run_audit(arguments.policy, arguments.layer, read_options(arguments), arguments.config)
+    text = audit_json(audit).rstrip() if arguments.json else "\n".join(audit_lines(audit))
+    return int(audit.verdict == "refuted"), text
 
 
 def _schema(_: argparse.Namespace) -> None:
