@@ -59,7 +59,7 @@ def select_samples(
     tables, negative = align_samples(tables, settings, left_out), settings.blank_labels == "negative"
     if not again:
         _refuse_ids_as_classes(tables)
-    labels = read_labels(tables[-1], settings, _is_binary(tables, settings), settled=again and not negative)
+    labels = read_labels(tables[-1], settings, is_binary(tables, settings), settled=again and not negative)
     if negative:
         left_out["rows with a blank label, taken as negative"] = int(labels.blank.sum())
         labels = labels._replace(blank=np.zeros_like(labels.blank))
@@ -72,7 +72,7 @@ def select_samples(
         if dropped.any():
             return select_samples(_drop_samples(dropped, reason, tables, left_out), settings, left_out, again=True)
     # Only now, since rows that nobody labelled often have no weight either.
-    counts, weights = _read_counts(tables), _read_weights(tables)
+    counts, weights = read_counts(tables), _read_weights(tables)
     for reason, amounts in (("a count of 0", counts), ("a weight of 0", weights)):
         if amounts is not None and not amounts.all():
             return select_samples(_drop_samples(amounts == 0, reason, tables, left_out), settings, left_out, again=True)
@@ -120,7 +120,7 @@ def _blank_label_error(labels: Labels) -> DataError:
     )
 
 
-def _is_binary(tables: list[SampleTable], settings: SampleSettings) -> bool:
+def is_binary(tables: list[SampleTable], settings: SampleSettings) -> bool:
     """Whether the layer has one score, or one yes-or-no prediction, per row."""
     sample_table = tables[0]
     if "prediction" in sample_table.roles:
@@ -150,7 +150,7 @@ def _drop_samples(dropped: Bools, reason: str, tables: list[SampleTable], left_o
     return kept
 
 
-def _read_counts(tables: list[SampleTable]) -> Ints | None:
+def read_counts(tables: list[SampleTable]) -> Ints | None:
     """Read the `count` column, if there is one: how many identical rows each row stands for."""
     if (found := find_role_column("count", tables)) is None:
         return None
@@ -381,6 +381,8 @@ def _read_folds(
 
     Otherwise they are runs of periods, or without times are hashed from the samples' `keys`.
     """
+    if settings.folds == 1:  # an audit chooses no threshold, and so holds nothing out
+        return Coded(np.zeros(tables[-1].size, np.uint8), ["0"]), True
     given, name = _given_folds(tables, settings), tables[0].table.name
     if times is not None:
         _refuse_few_periods(times, 2 if given else settings.fold_count, groups is not None)
