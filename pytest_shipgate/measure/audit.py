@@ -247,7 +247,8 @@ class _Auditor:
     def _withheld(self, name: str, scores: ClassScores, fired: Ints, fired_score: Floats) -> dict[Rate, str]:
         """Find the rates that the labelled rows would give wrongly, each with the reason."""
         data, labelling, position = self._production.labelled, self._labelling, self._production.position
-        assert data is not None and labelling is not None
+        assert data is not None
+        assert labelling is not None
         known = np.arange(len(position)) if scores.known is None else scores.known
         fires, is_weighted = self._mask(fired), scores.population.weights is not None
         if self._sampled_by == "label" or self._prevalence is not None:  # then scores had no part in the choice

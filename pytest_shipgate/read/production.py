@@ -17,9 +17,9 @@ from pytest_shipgate.config.settings import PLACEHOLDER, Source
 from pytest_shipgate.dataset import Batch, Coded, Dataset
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.policy import Policy
-from pytest_shipgate.read.cells import are_flags, as_numbers, flag_of
+from pytest_shipgate.read.cells import are_flags, as_numbers, flag_of, is_missing
 from pytest_shipgate.read.columns import listed_columns, match_pattern, named_as_truth, unclear_column_error
-from pytest_shipgate.read.design import LabelledSamples, is_binary, read_counts, select_samples
+from pytest_shipgate.read.design import LabelledSamples, is_binary, read_counts, refuse_ids_as_classes, select_samples
 from pytest_shipgate.read.files import translate_errors
 from pytest_shipgate.read.join import align_samples, apply_where
 from pytest_shipgate.read.labels import Labels, apply_class_names, flags_as_classes, read_labels
@@ -49,7 +49,7 @@ def read_production(source: Source, policy: Policy, layer: str, inherited: Seque
     """Read the rows on which a layer of a policy is audited.
 
     `inherited` are the roles, and `where`, that come from the config. The files need not have their columns.
-    A blank label is not known, unless `blank_labels` says otherwise. A blank score never fires.
+    `blank_labels` must be set. A blank score never fires.
     """
     source = replace(source, columns={**source.columns, "fold": "none"}, folds=1)
     scores, truth = open_layer(source)
@@ -156,8 +156,13 @@ class _Reader:
             self._notes.append(f"No column holds labels, among {listed_columns(table)}. --label or --truth gives them.")
             blank = np.ones(table.height, bool)
             return Labels(Coded(np.zeros(table.height, np.intp), [""]), None, blank, blank, table.place)
-        binary = is_binary(tables, settings)
-        labels = read_labels(tables[-1], settings._replace(blank_labels=settings.blank_labels or "skip"), binary)
+        refuse_ids_as_classes(tables)
+        labels = read_labels(tables[-1], settings, is_binary(tables, settings), settled=False)
+        if settings.blank_labels == "skip" and labels.sample is None:
+            # A word such as NA is a blank here, since the policy would know a class of that name.
+            classes = {"none", *(name.lower() for name in (*self._classes, *settings.positives))}
+            blank = labels.coded.where(lambda value: is_missing(value) and value.lower() not in classes)
+            return labels._replace(unknown=labels.unknown | blank)
         if settings.blank_labels == "error" and labels.blank.any() and not labels.unknown.all():
             raise DataError(
                 f"{labels.place(int(labels.blank.argmax()))}: the label is blank. If nobody labelled such rows, pass "
