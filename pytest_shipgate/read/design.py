@@ -58,7 +58,7 @@ def select_samples(
     """
     tables, negative = align_samples(tables, settings, left_out), settings.blank_labels == "negative"
     if not again:
-        _refuse_ids_as_classes(tables)
+        refuse_ids_as_classes(tables)
     labels = read_labels(tables[-1], settings, is_binary(tables, settings), settled=again and not negative)
     if negative:
         left_out["rows with a blank label, taken as negative"] = int(labels.blank.sum())
@@ -91,7 +91,7 @@ def skip_samples(
     return select_samples([table.keep(~unscored) for table in labelled.tables], settings, left_out, again=True)
 
 
-def _refuse_ids_as_classes(tables: list[SampleTable]) -> None:
+def refuse_ids_as_classes(tables: list[SampleTable]) -> None:
     """Refuse a column of ids in the place of classes, whose names every report would print."""
     for sample_table in tables:
         table = sample_table.table
