@@ -16,7 +16,7 @@ def check_review(result: ClassResult, layer: LayerResult) -> list[Finding]:
     review = result.measured.review
     if review is None or review.measured.meets_target:
         return []
-    tier = ClassResult(result.name, review.target, result.line, review.measured, result.change)
+    tier = review_tier(result)
     advised = tier.advice.advised
     other_goal = f", set `review` to {shown(advised.goal)}" if advised else ", change `review`"
     if review.too_hard:
@@ -29,6 +29,13 @@ def check_review(result: ClassResult, layer: LayerResult) -> list[Finding]:
             finding = after_drop(finding, tier)
         findings.append(finding._replace(check="review", headline=f"fails its review tier, which {finding.headline}"))
     return findings
+
+
+def review_tier(result: ClassResult) -> ClassResult:
+    """Return the review tier of a class that has one, as if it were a class of its own."""
+    review = result.measured.review
+    assert review is not None
+    return ClassResult(result.name, review.target, result.line, review.measured, result.change)
 
 
 def _explain_too_hard(tier: ClassResult, first: ClassResult) -> Explanation:

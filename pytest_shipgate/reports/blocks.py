@@ -246,6 +246,7 @@ def layer_block(layer: LayerResult, grouped: bool = False) -> Layer:
         classes=_class_listing(classes, layer),
         other_listings=[
             _change_listing(classes),
+            Listing(classes, tables.review_table),
             Listing(classes, tables.shipped_table),
             _slice_listing(layer, grouped),
         ],
@@ -302,6 +303,8 @@ def detail_tables(result: ClassResult, layer: LayerResult) -> list[tuple[Table, 
     if result.vanished:
         return [(change, OPEN_DETAIL_ROWS)]
     figures = [tables.goal_table(result), tables.counts_table(result, layer), tables.fold_table(result), change]
+    if result.review:
+        figures.insert(2, tables.review_table([result]).without_first_column())
     details = [(table, OPEN_DETAIL_ROWS) for table in figures]
     details.append((tables.slice_table(tables.slices_of([result])).without_first_column(), _open_slices(result)))
     details += [(table, OPEN_DETAIL_ROWS) for table in tables.false_positive_tables(result, layer)]

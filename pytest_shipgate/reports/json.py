@@ -55,6 +55,7 @@ def layer_fields(layer: LayerResult) -> dict[str, Any]:
         "not_judged": layer.not_judged,
         "notes": [*layer_warnings(layer), *layer.notes],
         "coverage": layer.coverage and {"none": layer.coverage.none, "several": layer.coverage.several},
+        "review_rate": layer.review_rate,
         "regression": _layer_regression(layer),
         "classes": [_class_fields(layer, result) for result in layer.classes],
     }
@@ -125,6 +126,8 @@ def _class_fields(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
         "held_out": _outcomes(result.held_out),
         **_rates(result.held_out),
         "effective_rows": result.measured.effective_rows,
+        "review": result.review and result.review._asdict(),
+        "fire_rate": result.calibration.fire_rate,
         "swing": result.calibration.swing,
         "recall_swing": result.calibration.recall_swing,
         "diagnosis": _diagnosis(result),

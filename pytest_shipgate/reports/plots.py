@@ -264,6 +264,9 @@ def _point_fields(result: ClassResult, axes: Axes) -> Fields:
         )
     elif result.advice.diagnosis and (best := result.advice.diagnosis.best):
         marks["best"] = (f"closest to the target, on all rows<br>{_rule(best.threshold)}", best.counts)
+    if (review := result.measured.review) and review.rate and review.threshold is not None:
+        counts = review.measured.calibration.all_rows or review.measured.calibration.held_out
+        marks["review"] = (f"with review, on all rows<br>{_rule(review.threshold)}", counts)
     if shipped := result.measured.shipped:
         marks["shipped"] = (f"shipped, on all rows<br>{_rule(shipped.threshold)}", shipped.counts)
     fields: Fields = {}
@@ -330,14 +333,19 @@ def _marked_thresholds(result: ClassResult) -> list[tuple[str, str, float]]:
         marked.append(("point", "locked" if result.locked else "threshold", result.threshold))
     if result.measured.shipped:
         marked.append(("shipped", "shipped", result.measured.shipped.threshold))
+    if (review := result.review) and review.threshold is not None and review.threshold != result.threshold:
+        marked.append(("review", "review", review.threshold))
     return marked
 
 
 def _threshold_fields(result: ClassResult) -> Fields:
-    """Give the lines of the class's threshold and of the one in production."""
+    """Give the lines of the class's thresholds and of the one in production, and the band that goes to review."""
     fields: Fields = {}
     for name, word, threshold in _marked_thresholds(result):
         fields |= {f"{name}_line": [float(threshold)] * 2, f"{name}_name": f"{word} {safe(threshold)}"}
+    if (review := result.review) and review.rate:
+        fields["band"] = [*fields["review_line"], *fields["point_line"]]
+        fields["band_name"] = f"queue {format_rate(FPR, review.rate)}"
     return fields
 
 
@@ -371,7 +379,8 @@ def _histogram_fields(result: ClassResult, picture: Picture) -> Fields:
     steps = (1, 2, 5) if top < 200 else (1,)
     digits = len(str(int(top)))
     remark = _score_remark(picture)
-    return {
+    band = {"row_band": [_UNDER_ONE_ROW, top, top, _UNDER_ONE_ROW]} if result.review else {}
+    return band | {
         "score_title": f"score{remark}",
         "threshold_title": f"threshold{remark}",
         "score_range": [max(min(in_view) - width, -float_info.max), min(max(in_view) + width, float_info.max)],

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from pytest_shipgate.checks.advice import cascade_miss_lines, describe_goal, independent_rows
+from pytest_shipgate.checks.advice import cascade_miss_lines, describe_goal, format_rate, independent_rows
 from pytest_shipgate.checks.waivers import BEHIND, KEPT
 from pytest_shipgate.config.settings import Target, Waiver
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status
-from pytest_shipgate.stats.goals import RECALL, Goal
+from pytest_shipgate.stats.goals import FPR, RECALL, Goal
 from pytest_shipgate.text import counted, goal, listed, percent, points, printable, quoted
 
 _STATUS_WORDS: dict[Status, str] = {"fail": "failed", "pass": "passed", "waived": "waived"}
@@ -179,6 +179,8 @@ def _adoption_hint(gate: GateResult) -> str:
 def _can_be_adopted(result: ClassResult, gate: GateResult) -> bool:
     """Whether a class misses its goal on its first run. One that has passed before should be mended instead."""
     first_run = result.change is None or result.change.state == "new" or gate.updating
+    if "review" in result.failed and not (result.review_behind or result.review_kept):
+        return first_run and result.status == "fail"
     other_fault = result.measured.meets_target or result.vanished or result.behind or result.kept or result.mixed_up
     return first_run and result.status == "fail" and not other_fault
 
@@ -232,10 +234,16 @@ def describe_target(target: Target) -> str:
     if target.prevalence is not None:
         text += f" at a prevalence of {goal(target.prevalence)}"
     text += f", with {goal(target.confidence)} confidence"
-    if target.method == "strict":
+    if target.method == "strict" and target.precision is not None and target.threshold is None:
         text += " by the strict method"
     for limit in target.limits:
         text += f", and {describe_goal(limit)} at {'most' if limit.rate.lower_is_better else 'least'}"
+    if target.max_fire_rate is not None:
+        text += f", firing on {goal(target.max_fire_rate)} of the rows at most"
+    if target.review:
+        text += f", and {describe_goal(target.review)} with review"
+        if target.max_review_rate is not None:
+            text += f" of {goal(target.max_review_rate)} of the rows at most"
     return text
 
 
@@ -291,7 +299,17 @@ def _policy_warnings(layer: LayerResult) -> list[str]:
             f"A policy from this run leaves out {listed(names)}, with a recall goal, so `load_policy` will refuse it "
             "without `partial=True`."
         )
+    if names := [one.name for one in layer.classes if _is_review_off(one)]:
+        warnings.append(
+            f"A policy from this run leaves out the review tier of {listed(names)}, so those rows go to nobody. "
+            "Where that tier has a recall goal, `load_policy` will refuse it without `partial=True`."
+        )
     return warnings
+
+
+def _is_review_off(result: ClassResult) -> bool:
+    """Whether a class is excused, and ships in a green policy without its review tier."""
+    return bool(result.review) and result.status == "waived" and result.ships and not result.holds_review
 
 
 def _is_detector_off(result: ClassResult) -> bool:
@@ -318,6 +336,7 @@ def notes_on_layer(layer: LayerResult) -> list[Note]:
     notes = [
         Note(_layer_change_note(layer), prominent=True),
         Note(_coverage_note(layer)),
+        Note(_queue_note(layer), prominent=True),
         Note(_recall_loss_note(layer), prominent=True),
         Note(_fragile_note(layer)),
     ]
@@ -348,6 +367,16 @@ def _coverage_note(layer: LayerResult) -> str:
         if left_out := sum(result.threshold is not None and not result.ships for result in layer.classes):
             sentences.append(f"That includes {counted(left_out, 'class')} that the policy leaves out.")
     return " ".join(sentences)
+
+
+def _queue_note(layer: LayerResult) -> str:
+    """Say what share of a layer's rows any class sends to review."""
+    if layer.review_rate is None:
+        return ""
+    note = f"{format_rate(FPR, layer.review_rate)} of the rows go to review."
+    if left_out := sum(bool(one.review and one.review.rate) and not one.holds_review for one in layer.classes):
+        note += f" That includes {counted(left_out, 'tier')} that the policy leaves out."
+    return note
 
 
 def _recall_loss_note(layer: LayerResult) -> str:

@@ -7,12 +7,13 @@ from statistics import median_low
 from typing import NamedTuple
 
 from pytest_shipgate.checks.advice import describe_goal, format_bound, format_rate
+from pytest_shipgate.checks.review import review_tier
 from pytest_shipgate.measurements import Cell
 from pytest_shipgate.reports.sentences import is_precision_goal
 from pytest_shipgate.results import ClassResult, LayerResult
 from pytest_shipgate.snapshots import Change, Snapshot
 from pytest_shipgate.stats.counts import Counts
-from pytest_shipgate.stats.goals import RATES, Rate
+from pytest_shipgate.stats.goals import FPR, RATES, Rate
 from pytest_shipgate.text import DASH, figure, goal, percent, points
 from pytest_shipgate.threshold import fires_at, safe
 
@@ -123,6 +124,28 @@ def _folds_cell(result: ClassResult) -> str:
         if None in result.calibration.fold_thresholds
         else ends
     )
+
+
+def review_table(results: list[ClassResult]) -> Table:
+    """Tabulate both thresholds and the queue, for the classes that have a review tier."""
+    rows = []
+    for result in results:
+        if (review := result.review) is None or (wanted := result.target.review) is None:
+            continue
+        budget = result.target.max_review_rate
+        rows.append(
+            {
+                "class": result.name,
+                "review goal": f"{wanted.key} {goal(wanted.level)}",
+                "act": safe(result.threshold),
+                "review": safe(review.threshold),
+                "queue": format_rate(FPR, review.rate),
+                "budget": DASH if budget is None else goal(budget),
+                "precision": percent(review.precision),
+                "recall": percent(review.recall),
+            }
+        )
+    return table_of("Review: the queue is the rows between the two thresholds; held-out rates with review", rows, 2)
 
 
 def shipped_table(results: list[ClassResult]) -> Table:
@@ -245,6 +268,11 @@ def _failure_cells(result: ClassResult) -> dict[str, str]:
         cells[f"{rate.key} before"], cells["now"] = format_rate(rate, before), format_rate(rate, now)
         cells["points"] = points(change.moved if change.tested else -change.size)
         return cells
+    first_check = result.findings[0].check if result.findings else None
+    if first_check == "review":
+        result = review_tier(result)
+    if first_check in ("review", "fire_rate"):
+        cells["queue" if first_check == "review" else "fires on"] = format_rate(FPR, result.calibration.fire_rate)
     cells |= _rate_cells(result.held_out if result.has_rates else None, rates_in_use([result]))
     more = result.advice.diagnosis.more if result.advice.diagnosis else None
     cells["needs about"] = f"{more.more:,} more" if more else DASH
