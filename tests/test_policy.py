@@ -323,3 +323,10 @@ def test_it_decides_between_act_and_review_and_only_what_is_acted_on_has_fired(s
 def test_an_edited_review_threshold_is_refused_on_loading(edit):
     with pytest.raises(ValueError, match="the review tier of class 'banking'"):
         load_policy(write_tiers(review=entry(0.3, 0.25) | edit))
+
+
+def test_a_stored_policy_of_format_3_opens_whole():
+    policy = load_policy(ROOT / "tests/format_3/policy_with_review.json")
+    assert policy.review_thresholds("top") == {"owl": 0.100999, "wren": 0.126999}
+    decisions = [policy.decide("distance", {"owl": far}) for far in (0.6, 0.8155, 0.816)]
+    assert decisions == [[("owl", "act")], [("owl", "review")], []]
