@@ -98,15 +98,20 @@ def assert_decided_as_loaded(audit, rows, decisions, *options, policy="policy.js
         assert name not in names or (entry["recall"], entry["fpr"]) == (1, 0)
 
 
-FROZEN = [(1, "by position"), (1, "by group")] + [(2, n) for n in ("top", "next", "weighed", "distance", "locked", "hard")]
+FROZEN = [(1, "by position"), (1, "by group")] + [
+    (2, n) for n in ("top", "next", "weighed", "distance", "locked", "hard")
+]
 
 
 @pytest.mark.parametrize(("version", "layer"), FROZEN)
 def test_released_policies_are_decided_as_their_loader_decides(audit, version, layer):
     path, rows, options, scores = frozen(version, layer)
     policy = load_policy(path)
+    every = [policy.fired(layer, scores(row)) for row in rows.to_dicts()]
+    assert_decided_as_loaded(audit, rows, every, *options, policy=path)
+    if layer == "next":  # a service asks it only about the rows that are passed on
+        rows = rows.filter(pl.Series(["owl" in policy.fired("top", scores(row)) for row in rows.to_dicts()]))
     decisions = [policy.fired(layer, scores(row)) for row in rows.to_dicts()]
-    assert_decided_as_loaded(audit, rows, decisions, *options, policy=path)
 
     found = audit(rows, *options, policy=path)
     assert (found.status, found.report["layer"], list(found.classes)) == (0, layer, list(policy.thresholds(layer)))
@@ -114,6 +119,8 @@ def test_released_policies_are_decided_as_their_loader_decides(audit, version, l
         fires = np.array([name in fired for fired in decisions])
         true = (rows["label"] == (1 if version == 1 else name)).to_numpy()
         expected = true[fires].mean(), fires[true].mean(), fires[~true].mean(), fires.mean()
+        if layer == "next":  # it fires on them all
+            expected = expected[0], None, None, 1
         assert [entry[key] for key in ("precision", "recall", "fpr", "fire_rate")] == pytest.approx(expected)
         assert entry["goals"]
 
@@ -135,7 +142,9 @@ def test_ties_blanks_rivals_and_spellings_are_decided_as_the_loader_does(audit, 
     rows = [{name: rng.choice([None, 0, 0.25, 0.5, 0.75]) for name in ("Cat", "3.0", "dog", "new")} for _ in range(150)]
     if layout == "wide":
         frame = pl.DataFrame([{f"p_{name}": score for name, score in row.items()} for row in rows])
-        return assert_decided_as_loaded(audit, frame, [policy.fired("live", row) for row in rows], "--layer", "live")
+        decisions = [policy.fired("live", row) for row in rows]
+        assert_decided_as_loaded(audit, frame, decisions, "--layer", "live", "--score", "p_{class}")
+        return
     pairs, decisions = [], []
     for number, row in enumerate(rows):
         row = {("CAT" if name == "Cat" and number % 2 else name): score for name, score in row.items()}
@@ -207,7 +216,13 @@ def test_labels_on_fired_rows_give_precision_and_leave_recall_and_fpr_undecided(
     spam_policy(precision=0.9, recall=0.9, fpr=0.05, prevalence=0.01)
     found = audit(thinned(spam(196, 4, 300, 1500)))
     entry = found.classes["positive"]
-    assert (found.status, entry["fired"], entry["precision"], entry["recall"], entry["fpr"]) == (0, 200, 0.98, None, None)
+    assert (found.status, entry["fired"], entry["precision"], entry["recall"], entry["fpr"]) == (
+        0,
+        200,
+        0.98,
+        None,
+        None,
+    )
     assert [goal["verdict"] for goal in entry["goals"]] == ["holds", "undecided", "undecided"]
     assert "no recall" in found.notes
 
