@@ -327,6 +327,8 @@ class _Auditor:
         if graded.verdict == "holds" and any(rate in doubt.flatters for doubt in self._production.labelled.doubts):
             self._note(name, _MISREAD)
             return undecided
+        if graded.drifted:
+            self._note(name, "its errors grow with time, and the latest quarter of the rows does not show the goal.")
         # The rows that were not passed on would lower both rates.
         if self._deployed.after and rate.monotone:
             settled = "holds" if rate.lower_is_better else "refuted"

@@ -13,6 +13,7 @@ from pytest_shipgate.measurements import Measurement
 from pytest_shipgate.policy import HIGHER, model_hash, threshold_checksum
 from pytest_shipgate.reports.json import counts_and_rates, dump
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult, serving_of
+from pytest_shipgate.stats.search import Calibration
 
 _FORMAT_1_SERVING = {"rule": HIGHER, "decide": "each", "after": None}  # all that format 1 can say
 
@@ -35,6 +36,7 @@ def render_policy(result: GateResult, config: Path | None) -> str:
     policy["left_out"] = {layer.name: _left_out(layer) for layer in result.layers}
     if off := _off(result.layers):
         policy["off"] = off
+    policy["abstain_rate"] = {layer.name: layer.coverage.none for layer in result.layers if layer.coverage}
     if models := {layer.name: layer.origin.model for layer in result.layers if layer.origin}:
         policy["models"] = models
     policy["sha256"] = {}
@@ -51,10 +53,20 @@ def _shipped_classes(layer: LayerResult) -> dict[str, Any]:
         if not result.ships:
             continue
         entry = classes[result.name] = _entry(result.target, result.measured, result.kept)
+        entry["fire_rate"] = _fire_rate(result.measured.calibration)
+        entry["limits"] = {limit.rate.limit_key: limit.level for limit in result.target.limits}
         if result.holds_review and (review := result.measured.review):
             tier = replace(review.target, max_fire_rate=None, max_review_rate=result.target.max_review_rate)
             entry["review"] = _entry(tier, review.measured, result.review_kept) | {"rate": review.rate}
     return classes
+
+
+def _fire_rate(calibration: Calibration) -> float | None:
+    """Return the share of the gate's rows that fire, which an audit sets beside production's."""
+    counts = calibration.all_rows
+    if calibration.fire_rate is not None or counts is None:
+        return calibration.fire_rate
+    return (counts.weight("tp") + counts.weight("fp")) / sum(counts.label_weights)
 
 
 def _entry(target: Target, measured: Measurement, kept: bool) -> dict[str, Any]:

@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.stats.bounds import EXACT
+from pytest_shipgate.stats.bounds import EXACT, highest_shown
 from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.goals import Goal
 from pytest_shipgate.stats.planning import rows_needed
 from pytest_shipgate.stats.search import Search
+from pytest_shipgate.stats.search import Verdict as Verification
 
 Verdict = Literal["holds", "refuted", "undecided"]
 FALSE_ALARMS = 0.05  # the most that a sound layer is refuted, over all its goals
@@ -28,6 +29,7 @@ class Graded(NamedTuple):
     upper: float | None = None
     more_labels: int | None = None  # of the rows that the rate is a share of; None if no such number would settle it
     too_close: bool = False  # to its goal, for any number of labels that is worth counting
+    drifted: bool = False  # all rows show it, but errors grow with time, and the latest quarter does not
 
 
 def refuting_confidence(confidence: float, goals: int) -> float:
@@ -47,14 +49,28 @@ def grade(search: Search, counts: Counts, goal: Goal, threshold: float, showing:
     rate, value = goal.rate, counts.rate(goal.rate)
     if value is None:
         return Graded(goal, more_labels=_more_labels(goal, 0, 0, 0, showing, refuting))
-    shown = search.verify(goal, threshold, showing)
+    shown = _verify(search, counts, goal, threshold, showing)
     lower, upper = sorted((shown.supports, counts.best_case(rate, refuting, EXACT)))
     if shown.shown:
         return Graded(goal, "holds", value, lower, upper)
     if counts.refutes(goal, refuting, EXACT):
         return Graded(goal, "refuted", value, lower, upper)
+    if shown.drifted:
+        return Graded(goal, "undecided", value, lower, upper, drifted=True)
     more = _more_labels(goal, rate.quoted(value), sum(counts.rows(rate)), shown.effective_rows, showing, refuting)
     return Graded(goal, "undecided", value, lower, upper, more, too_close=more is None)
+
+
+def _verify(search: Search, counts: Counts, goal: Goal, threshold: float, confidence: float) -> Verification:
+    """Test a goal as the gate does. Independent rows need only their counts, which is several times as quick."""
+    if not search.scores.plain or search.scores.population.time is not None:
+        return search.verify(goal, threshold, confidence)
+    right, wrong = counts.rows(goal.rate)
+
+    def shows(t: float) -> bool:
+        return bool(EXACT.shows(right, right + wrong, float(t), confidence))
+
+    return Verification(shows(goal.t), goal.rate.quoted(float(highest_shown(shows))), right + wrong, False)
 
 
 def _more_labels(goal: Goal, right: float, rows: int, effective: float, showing: float, refuting: float) -> int | None:

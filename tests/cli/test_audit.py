@@ -10,7 +10,10 @@ import pytest
 from scipy import stats
 
 from pytest_shipgate.cli import main
+from pytest_shipgate.gate import run_gate
+from pytest_shipgate.measure.one_class import ReportNeeds
 from pytest_shipgate.policy import load_policy
+from pytest_shipgate.runner.options import find_config
 from tests.conftest import ROOT, drums
 
 DRUMS = ("kick", "snare", "hat")
@@ -393,3 +396,49 @@ def test_a_review_tier_is_graded_with_its_queue(audit):
     assert (entry["review"]["fired"], found.report["review_rate"]) == (queue, queue / 1000)
     assert entry["review"]["recall"] == 236 / 336
     assert audit(labelled_where(rows, pl.col("score") > 0.05)).classes["positive"]["review"]["verdict"] == "undecided"
+
+
+@pytest.mark.parametrize(
+    "design", ["", "columns: {group: take, weight: w, fold: none}", "columns: {time: take, weight: w, fold: none}"]
+)
+def test_the_gates_own_rows_get_the_gates_own_figures(project, capsys, design):
+    rows = drums().with_columns(take=pl.int_range(pl.len()) // 6, w=1 + pl.int_range(pl.len()) % 4)
+    rows.write_csv("drums.csv")
+    project.configure(f"threshold: 0.8\nrecall: 0.7\nmin_precision: 0.95\n{design}")
+    gated = project.run("--shipgate-report=policy:policy.json")
+    assert gated.ret == 0, gated.text
+    (layer,) = run_gate(find_config(project.path / "shipgate.yaml"), None, ReportNeeds()).layers
+    capsys.readouterr()
+    assert main(["audit", "policy.json", "drums.csv", "--json"]) == 0
+    for entry in json.loads(capsys.readouterr().out)["classes"]:
+        fires = (rows[f"p_{entry['name']}"] >= 0.8).to_numpy()
+        rate = np.average(fires, weights=rows["w"] if design else None)
+        assert (entry["verdict"], entry["fired"]) == ("holds", fires.sum())
+        assert [entry["fire_rate"], entry["fire_rate_at_gating"]] == pytest.approx([rate, rate])
+        verified = next(result for result in layer.classes if result.name == entry["name"]).measured.verified
+        assert [goal["lower"] for goal in entry["goals"]] == pytest.approx([goal.supports for goal in verified])
+    drums((2, 2, 2)).write_csv("live.csv")
+    assert main(["audit", "policy.json", "live.csv"]) == 1
+    assert "shipgate audit: REFUTED (3 refuted)" in capsys.readouterr().out
+
+
+def test_a_gated_review_tier_is_audited(project, capsys):
+    project.scores((3.5, 3.5, 3.5), 3000)
+    project.write("shipgate.yaml", "layers: {drums: {scores: drums.csv, precision: 0.97, review: {recall: 0.97}}}")
+    assert project.run("--shipgate-report=policy:policy.json").ret == 0
+    capsys.readouterr()
+    assert main(["audit", "policy.json", "drums.csv", "--json"]) == 0
+    report, policy = json.loads(capsys.readouterr().out), load_policy("policy.json")
+    rows = pl.read_csv("drums.csv").to_dicts()
+    decisions = [policy.decide("drums", {name: row[f"p_{name}"] for name in DRUMS}) for row in rows]
+    assert report["review_rate"] == np.mean([any(tier == "review" for _, tier in row) for row in decisions]) > 0
+    for entry in report["classes"]:
+        assert entry["review"]["fired"] == sum((entry["name"], "review") in row for row in decisions)
+        assert entry["review"]["fire_rate"] == pytest.approx(entry["review"]["fire_rate_at_gating"])
+        assert entry["review"]["verdict"] == "holds"
+
+
+def test_a_limit_that_is_refuted_is_told_and_raises_no_alarm(audit):
+    write_policy({"positive": (0.5, {"precision": 0.9})}, limits={"min_recall": 0.5})
+    found = audit(spam(100, 0, 300, 500))
+    assert (found.status, "past its limit, `min_recall: 0.5`" in found.notes) == (0, True)
