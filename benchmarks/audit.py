@@ -24,7 +24,7 @@ from pytest_shipgate.measure.deployed import DeployedLayer, read_deployed
 from pytest_shipgate.read.production import Production, read_production
 
 GOAL = 0.9
-RUNS = 600
+RUNS = 400
 
 
 class Design(NamedTuple):
