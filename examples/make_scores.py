@@ -50,6 +50,18 @@ def cascade() -> tuple[pl.DataFrame, pl.DataFrame]:
     return pl.DataFrame(router), pl.DataFrame(loops)
 
 
+def smeared_weeks() -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Two made-up weeks of production for the router: each digit is smeared by a pixel, as by a worn scanner."""
+    features, labels = load_digits(return_X_y=True)
+    looped, images = np.isin(labels, LOOPED), features.reshape(-1, 8, 8)
+    smeared = ((images + np.roll(images, 1, axis=1)) / 2).reshape(-1, 64)
+    model, score = KNeighborsClassifier(15, weights="distance", algorithm="kd_tree"), np.empty(len(labels))
+    for seen, held_out in StratifiedKFold(5, shuffle=True, random_state=0).split(features, looped):
+        score[held_out] = model.fit(features[seen], looped[seen]).predict_proba(smeared[held_out])[:, 1].round(6)
+    rows = pl.DataFrame({"label": np.where(looped, "loop", "open"), "p_loop": score})
+    return rows.gather_every(2), rows.gather_every(2, offset=1)
+
+
 def iris() -> pl.DataFrame:
     """Signed margins for virginica against versicolor, with the four measurements drowned in noise features."""
     data = load_iris()
@@ -65,5 +77,6 @@ if __name__ == "__main__":
     folder.mkdir(exist_ok=True)
     digits().write_csv(folder / "digits.csv")
     iris().write_csv(folder / "iris.csv")
-    for name, frame in zip(("shapes.csv", "loops.csv"), cascade(), strict=True):
+    names = ("shapes.csv", "loops.csv", "week1.csv", "week2.csv")
+    for name, frame in zip(names, (*cascade(), *smeared_weeks()), strict=True):
         frame.write_csv(folder / name)
