@@ -19,9 +19,9 @@ from pytest_shipgate.errors import ShipgateError
 from pytest_shipgate.files import write_atomically
 from pytest_shipgate.measure.cascade import Routes
 from pytest_shipgate.measure.firing import class_scores, mask_scores, unscored
-from pytest_shipgate.measure.one_class import portable_on
+from pytest_shipgate.measure.one_class import CoverageCounter, portable_on
 from pytest_shipgate.measure.plot_data import picture
-from pytest_shipgate.measurements import Diagnosis, ReviewFigures, Suggestion
+from pytest_shipgate.measurements import Coverage, Diagnosis, ReviewFigures, Suggestion
 from pytest_shipgate.read.cells import names_of
 from pytest_shipgate.reports.policy_file import render_policy
 from pytest_shipgate.reports.sentences import layer_warnings
@@ -254,8 +254,19 @@ class Evaluation(_Shown, Mapping[str, ClassEvaluation]):
         if not str(layer):
             raise ShipgateError("`layer` is empty. Give the name by which the service will ask for these classes.")
         classes = [self[name]._with_portable_thresholds() for name in self]
-        outcome = replace(self._outcome, name=composed(str(layer)), classes=classes)
+        outcome = replace(self._outcome, name=composed(str(layer)), classes=classes, coverage=self._coverage())
         write_atomically(Path(path), render_policy(GateResult([outcome]), config=None))
+
+    def _coverage(self) -> Coverage | None:
+        """Count the rows on which no class fires, which a policy records, if the judging did not."""
+        if self._outcome.coverage or self._data is None:
+            return self._outcome.coverage
+        served = self._data.scores._replace(batches=lambda: iter(self._batches))
+        counter = CoverageCounter(replace(self._data, scores=served))
+        for name in self:
+            if (threshold := self[name].threshold) is not None:
+                counter.add(name, self._scores(name), flipped(threshold, self._outcome.lower_is_better))
+        return counter.shares()
 
     @cached_property
     def _batches(self) -> list[Batch]:
