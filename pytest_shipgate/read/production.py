@@ -172,7 +172,7 @@ class _Reader:
 
     def _respelt(self, labels: Labels) -> Labels:
         """Spell the labels as the policy spells its classes. A binary file's yes and no stay as they are."""
-        if self._names:
+        if self._names and labels.coded.values:
             labels = apply_class_names(labels, self._names, self._source.positives)._replace(width=None)
         values = labels.coded.values
         if self._source.positives or (len(self._classes) == 1 and are_flags(values)):

@@ -442,3 +442,73 @@ def test_a_limit_that_is_refuted_is_told_and_raises_no_alarm(audit):
     write_policy({"positive": (0.5, {"precision": 0.9})}, limits={"min_recall": 0.5})
     found = audit(spam(100, 0, 300, 500))
     assert (found.status, "past its limit, `min_recall: 0.5`" in found.notes) == (0, True)
+
+
+def as_lists(rows):
+    return rows.select("label", score=pl.concat_list(pl.col("^p_.*$")))
+
+
+def as_pairs(rows):
+    pairs = (pl.struct(label=pl.lit(name), score=pl.col(f"p_{name}")) for name in DRUMS)
+    return rows.select("label", score=pl.concat_list(pairs))
+
+
+NUMBERED = pl.col("label").replace_strict(DRUMS, [0, 1, 2], default=None)
+LAYOUTS = {
+    "a matrix": (as_lists, ["--class-names", "kick,snare,hat"]),
+    "numbered labels": (lambda rows: as_lists(rows).with_columns(NUMBERED), ["--class-names", "kick,snare,hat"]),
+    "pairs": (as_pairs, []),
+    "bare names": (lambda rows: rows.rename(lambda name: name.removeprefix("p_")), []),
+    "labels in capitals": (lambda rows: rows.with_columns(pl.col("label").str.to_uppercase()), []),
+    "NA for a blank": (lambda rows: rows.with_columns(pl.col("label").fill_null("NA")), []),
+    "a marker": (lambda rows: rows.with_columns(pl.col("label").fill_null("?")), ["--unlabelled", "?"]),
+    "lists of labels": (
+        lambda rows: rows.with_columns(label=pl.when(pl.col("label").is_not_null()).then(pl.concat_list("label"))),
+        [],
+    ),
+    "float32": (lambda rows: rows.with_columns(pl.col("^p_.*$").cast(pl.Float32)), []),
+}
+
+
+@pytest.mark.parametrize("every", [1, 4, 100, 10**6], ids=["all", "some", "one", "none"])
+@pytest.mark.parametrize(("rewritten", "options"), LAYOUTS.values(), ids=LAYOUTS)
+def test_every_layout_gives_the_same_audit_with_any_share_of_labels(audit, rewritten, options, every):
+    write_policy(dict.fromkeys(DRUMS, (0.4, {"precision": 0.9})))
+    rows = labelled_where(drums((3, 3, 3), 120), pl.int_range(1, pl.len() + 1) % every == 0)
+    rewritten(rows).write_parquet("live.parquet")
+    plain, found = audit(rows), audit("live.parquet", *options)
+    assert plain.report["labelled"] == 120 // every
+    assert found.classes == plain.classes, found.text
+
+
+@pytest.mark.parametrize("words", [(1, 0), ("Yes", "No"), ("Y", "N"), (True, False)])
+@pytest.mark.parametrize("right", [0, 30, 50])
+def test_binary_hard_labels_need_no_label_of_either_kind(audit, words, right):
+    write_policy({"positive": (1, {"precision": 0.9})}, {"rule": "hard labels"})
+    yes, no = words
+    rows = pl.DataFrame({"guess": [yes] * 50 + [no] * 70, "label": [yes] * right + [no] * (50 - right) + [None] * 70})
+    found = audit(rows, "--prediction", "guess")
+    assert found.status == (right < 50), found.text
+    assert (found.classes["positive"]["fired"], found.classes["positive"]["precision"]) == (50, right / 50)
+
+
+def test_errors_that_grow_with_time_keep_a_goal_from_holding(audit):
+    spam_policy(precision=0.9)
+    hour = np.arange(4000)
+    rows = pl.DataFrame({"at": hour, "label": 1 - ((hour >= 3000) & (hour % 7 == 0)), "score": 0.6 + hour % 97 / 300})
+    assert audit(rows).classes["positive"]["verdict"] == "holds"
+    found = audit(rows, "--time", "at")
+    assert (found.classes["positive"]["verdict"], "grow with time" in found.notes) == ("undecided", True)
+
+
+def test_labels_that_copy_the_scores_show_no_goal(audit):
+    spam_policy(precision=0.9)
+    score = np.random.default_rng(0).random(2000)
+    found = audit(pl.DataFrame({"label": (score >= 0.5) * 1, "score": score}))
+    assert (found.classes["positive"]["verdict"], "may be misread" in found.notes) == ("undecided", True)
+
+
+def test_ids_are_refused_as_labels(audit):
+    write_policy({"spam": (0.5, {"precision": 0.9})})
+    found = audit(spam(5, 5), "--label", "id")
+    assert (found.status, "secret" in found.text) == (4, False)
