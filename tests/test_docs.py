@@ -20,6 +20,7 @@ from tests.pages import blocks, sections
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
 GUIDES = ("quick-start", "precision-and-recall", "goals", "production-data", "failures", "regression", "production")
 RUNNABLE = ["README.md", *(f"docs/{name}.md" for name in (*GUIDES, "configuration", "score-files", "python-api"))]
+RUNNABLE += ["docs/audit.md"]
 
 
 @pytest.fixture
@@ -68,7 +69,7 @@ def follow(reader, capsys, page, steps):
             for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
                 command, *shown = step.splitlines()
                 status, output = run_command(reader, command, capsys)
-                assert status == ("shipgate: FAIL" in step), output
+                assert status == ("shipgate: FAIL" in step or "audit: REFUTED" in step), output
                 for line in shown:
                     assert re.search(".*".join(map(re.escape, line.split("..."))), output), output
 
@@ -112,9 +113,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_example_scores_come_from_their_script(tmp_path):
     subprocess.run([sys.executable, ROOT / "examples/make_scores.py", tmp_path], check=True)
-    for name in ("digits.csv", "iris.csv", "shapes.csv", "loops.csv"):
+    for name in ("digits.csv", "iris.csv", "shapes.csv", "loops.csv", "week1.csv", "week2.csv"):
         made, kept = (pl.read_csv(folder / name) for folder in (tmp_path, ROOT / "examples/scores"))
-        assert made.select("label", "fold").equals(kept.select("label", "fold"))
+        assert made.select("^(label|fold)$").equals(kept.select("^(label|fold)$"))
         # Neighbours at equal distances, and the solver's last digits, may differ between versions.
         differences = abs(made.select(pl.col(pl.Float64)).to_numpy() - kept.select(pl.col(pl.Float64)).to_numpy())
         assert (differences < 1e-3).mean() > 0.99
