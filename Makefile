@@ -34,6 +34,7 @@ validity: .venv/test.ready
 	$(BIN)/python -m benchmarks.regression
 	$(BIN)/python -m benchmarks.headroom
 	$(BIN)/python -m benchmarks.serving
+	$(BIN)/python -m benchmarks.audit
 	$(BIN)/python -m benchmarks.drift
 
 # Needs Java 17 or later.
