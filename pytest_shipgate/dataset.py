@@ -177,7 +177,6 @@ class Scores(NamedTuple):
     shown: str  # the column or pattern
     excerpt: Callable[[int], Excerpt]  # of so many samples, without reading the rest
     unused_score_columns: UnusedColumns | None = None
-    glimpse: Callable[[int], Excerpt] | None = None  # an excerpt of a few classes, where one of all is dear
     blanks: Callable[[], Blanks] | None = None  # None for hard labels, where a blank is an abstention
 
     def renamed(self, today: Mapping[str, str]) -> Scores:

@@ -32,7 +32,6 @@ from pytest_shipgate.functions import calling_once
 from pytest_shipgate.gate import judge_layer
 from pytest_shipgate.measure.one_class import ReportNeeds
 from pytest_shipgate.progress import Progress
-from pytest_shipgate.read.columns import named_like
 from pytest_shipgate.read.layer import read_layer
 from pytest_shipgate.reports.sentences import layer_warnings, verdict_counts
 from pytest_shipgate.reports.terminal import layer_lines, wrapped
@@ -137,10 +136,6 @@ def _reading_lines(data: Dataset, layer: Layer, outcome: LayerResult) -> list[st
     if data.scores.layout == "binary" and not data.negative_is_stand_in:
         others = [label for label in data.truth.names if label != data.classes[0]]
         sentences.append(f"Rows with any other label ({listed(others, 6) or 'there is none'}) are its negatives.")
-    if data.scores.layout == "binary" and named_like("correct", f"{data.roles.get('label')} {data.classes[0]}"):
-        sentences.append(
-            "All rows share one threshold. If they are predictions of several classes, use --correct and --class."
-        )
     if "time" in data.roles:
         sentences.append(
             f"{quoted(data.roles['time'])} is the `time` of each row, so thresholds must hold on the latest rows too. "
@@ -153,7 +148,6 @@ def _reading_lines(data: Dataset, layer: Layer, outcome: LayerResult) -> list[st
 
 
 def _truth_sentence(data: Dataset, layer: Layer) -> str:
-    """Say where the truth came from."""
     if "correct" in data.roles:
         return f"{quoted(data.roles['correct'])} says whether each row's predicted class is right."
     label, files = data.roles.get("label"), listed(layer.source.truth, 3)
@@ -355,6 +349,5 @@ def with_layer(text: str, layer: list[str], file: str) -> str:
 
 
 def _target_lines(targets: Mapping[str, Value]) -> list[str]:
-    """Write targets as lines of a config, each with a comment that explains it."""
     comments = {key: f"  # {comment}" for key, comment in _COMMENTS.items()}
     return [f"{key}: {as_yaml(value)}{comments.get(key, '')}" for key, value in targets.items()]

@@ -28,6 +28,7 @@ from pytest_shipgate.cli.options import (
 from pytest_shipgate.config.settings import Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
+from pytest_shipgate.read.columns import ENOUGH_ROWS
 from pytest_shipgate.read.files import is_unnamed
 from pytest_shipgate.read.layer import open_layer
 from pytest_shipgate.read.overview import FLAGS, LISTS, OBJECTS, SAMPLED_ROWS, SCORES, Column, describe_columns
@@ -35,7 +36,6 @@ from pytest_shipgate.read.tables import Table
 from pytest_shipgate.reports.terminal import wrapped
 from pytest_shipgate.text import counted, listed, natural_key, printable, quoted
 
-_ENOUGH_ROWS = 20  # for a pattern in the cells not to be chance
 _WAYS_TO_THE_TRUTH = {
     "--label COLUMN": "the true class of each row, or a list of them",
     "--label '{class}'": "a 0/1 column for each class; or a pattern, such as '{class}_true'",
@@ -108,13 +108,12 @@ def _index_question(data: Dataset, source: Source) -> str | None:
     if data.scores.layout not in ("long", "binary") or data.hard_labels:
         return None
     first = data.scores.excerpt(SAMPLED_ROWS).score
-    if len(first) < _ENOUGH_ROWS or (first != first.round()).any() or len(set(first.tolist())) < 3:
+    if len(first) < ENOUGH_ROWS or (first != first.round()).any() or len(set(first.tolist())) < 3:
         return None
-    tables = _describe(source)
-    score, label = _find(tables[0][1], data.scores.shown), _find(tables[-1][1], data.roles.get("label", ""))
+    columns, score, label = _score_and_label(data, source)
     if not score or not label:
         return None
-    for column in tables[0][1]:
+    for column in columns:
         holds_classes = column.name == data.roles.get("class") or set(column.cells) <= set(label.cells)
         if column is not score and holds_classes and _is_one_to_one(score, column):
             return (
@@ -129,15 +128,14 @@ def _winner_question(data: Dataset, source: Source) -> str | None:
     parent = data.scores.shown.rpartition(".")[0]
     if data.scores.layout != "binary" or data.hard_labels or not parent:
         return None
-    tables = _describe(source)
-    score, label = _find(tables[0][1], data.scores.shown), _find(tables[-1][1], data.roles.get("label", ""))
+    columns, score, label = _score_and_label(data, source)
     if not score or not label or len(labels := set(label.cells)) < 2:
         return None
     scores = data.scores.excerpt(len(data.samples.population.fold)).score
     least = 1 / len(labels) if scores.max() > 0 else -math.log(len(labels))  # that the likeliest class can have
-    if len(scores) < _ENOUGH_ROWS or scores[scores > -math.inf].min(initial=math.inf) < least - 0.001:
+    if len(scores) < ENOUGH_ROWS or scores[scores > -math.inf].min(initial=math.inf) < least - 0.001:
         return None
-    for column in tables[0][1]:
+    for column in columns:
         named = set(column.cells)
         if column.name.rpartition(".")[0] == parent and column.name != label.name and len(named & labels) > 1:
             return (
@@ -164,9 +162,12 @@ def _positive_question(data: Dataset, positive: Value) -> str | None:
     return None
 
 
-def _find(columns: list[Column], name: str) -> Column | None:
-    """Return the column of this name, if it was described."""
-    return next((column for column in columns if column.name == name), None)
+def _score_and_label(data: Dataset, source: Source) -> tuple[list[Column], Column | None, Column | None]:
+    """Describe the score table's columns. Return them with the score's and the label's, if those are among them."""
+    tables = _describe(source)
+    score = next((column for column in tables[0][1] if column.name == data.scores.shown), None)
+    label = next((column for column in tables[-1][1] if column.name == data.roles.get("label")), None)
+    return tables[0][1], score, label
 
 
 def _is_one_to_one(one: Column, other: Column) -> bool:

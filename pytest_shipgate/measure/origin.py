@@ -8,7 +8,7 @@ from pytest_shipgate.config.settings import Layer
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.policy import PolicyError, model_hash, model_hashes
-from pytest_shipgate.read.files import find_files
+from pytest_shipgate.read.folders import find_files
 from pytest_shipgate.snapshots import Origin
 from pytest_shipgate.stats.arrays import Floats, Hashes, Ints
 from pytest_shipgate.stats.hashing import splitmix64
@@ -22,7 +22,7 @@ def origin_of(layer: Layer, data: Dataset, tracked: bool) -> Origin | None:
     try:
         model, *aliases = model_hashes([folder / name for name in layer.model])
         if tracked and not layer.fed and not layer.source.calls_a_function:
-            files = model_hash([folder / name for name in find_files(layer.source.scores, folder)])
+            files = model_hash([folder / name for name in find_files(layer.source.scores, folder).files])
     except (OSError, PolicyError) as error:
         raise DataError(
             f"{layer.file}:{layer.line}: cannot read the `model` ({error}). "

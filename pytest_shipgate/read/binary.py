@@ -93,15 +93,11 @@ def _load_lazily(frame: pl.LazyFrame, request: Request) -> LoadedFile:
     names = frame.collect_schema().names()
     cleaned = clean_column_names(names, request.name)
     height = frame.select(pl.len()).collect().item()
-    if extended := [index for index, dtype in enumerate(frame.collect_schema().dtypes()) if _is_extension(dtype)]:
+    # Some types only wrap another, as Arrow's tensors and UUIDs do. Older Polars unwraps them unasked.
+    if extended := [at for at, dtype in enumerate(frame.collect_schema().dtypes()) if hasattr(dtype, "ext_storage")]:
         frame = frame.with_columns(pl.nth(index).ext.storage() for index in extended)
     frame = frame if cleaned == names else frame.rename(dict(zip(names, cleaned, strict=True)))
     return LoadedFile(request.name, frame, height, locate_by_row(request.name))
-
-
-def _is_extension(dtype: pl.DataType) -> bool:
-    """Whether a type only wraps another, as Arrow's tensors and UUIDs do. Older Polars unwraps it unasked."""
-    return hasattr(dtype, "ext_storage")
 
 
 def _without_arrow_types(request: Request) -> bytes:
@@ -149,7 +145,7 @@ def _read_npz(request: Request) -> LoadedFile:
         arrays = {
             name: _load_array(partial(archive.get, name), f"{request.name}, array {quoted(name)}") for name in archive
         }
-    if len(arrays) == 1 and not request.known_columns & {name.lower() for name in arrays}:
+    if len(arrays) == 1 and not request.knows(arrays):
         return _load_arrays({request.bare_column: arrays.popitem()[1]}, request)._replace(headerless=True)
     # Arrays of another length, such as class names, are not columns. One that the config names has to be.
     named = [array for name, array in arrays.items() if name.lower() in request.known_columns and array.ndim]
@@ -160,11 +156,8 @@ def _read_npz(request: Request) -> LoadedFile:
         if name.lower() in request.known_columns or (array.ndim in (1, 2) and len(array) == height)
     }
     aside = {f"arrays of another shape ({listed(arrays.keys() - columns.keys())})": len(arrays) - len(columns)}
-    stated: tuple[str, ...] = ()
-    for name, array in arrays.items():
-        if name not in columns and array.ndim == 1 and "class" in name.lower():
-            stated = tuple(map(str, array))
-            break
+    listings = [a for name, a in arrays.items() if name not in columns and a.ndim == 1 and "class" in name.lower()]
+    stated = tuple(map(str, listings[0])) if listings else ()
     return _load_arrays(columns, request)._replace(left_out=aside, stated_classes=stated)
 
 
@@ -184,7 +177,6 @@ def _load_array(load: Callable[[], object], place: str) -> NDArray[Any]:
 
 
 def _load_arrays(arrays: dict[str, NDArray[Any]], request: Request) -> LoadedFile:
-    """Make a `LoadedFile` with a column for each array."""
     named = zip(clean_column_names(list(arrays), request.name), arrays.values(), strict=True)
     frame = make_frame([series_from_array(name, array, request.name) for name, array in named], request.name)
     return LoadedFile(request.name, frame, frame.height, lambda row: f"{request.name}, index {row}")
@@ -243,12 +235,10 @@ def read_excel(request: Request) -> LoadedFile:
 
 
 def _load_sheet(book: ExcelReader, sheet: str, dtype: Literal["string", "float"]) -> pl.DataFrame:
-    """Read every cell of a sheet as one type."""
     return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
 
 
 def _first_records(text: pl.DataFrame) -> list[list[str]]:
-    """Return the first rows of a sheet as stripped text."""
     return [[(cell or "").strip() for cell in row] for row in text.head(SAMPLE_RECORDS).iter_rows()]
 
 
@@ -264,11 +254,7 @@ def _choose_sheet(book: ExcelReader, request: Request) -> tuple[str, pl.DataFram
         names = [wanted]
     sheets = {name: _load_sheet(book, name, "string") for name in names}
     filled = [name for name in names if sheets[name].height] or names[:1]
-    headed = [
-        name
-        for name in filled
-        if any(cell.lower() in request.known_columns for record in _first_records(sheets[name]) for cell in record)
-    ]
+    headed = [name for name in filled if any(map(request.knows, _first_records(sheets[name])))]
     if len(fitting := headed or filled) > 1:
         raise DataError(f"{request.name}: several sheets may hold the scores. Set `sheet` to one of {listed(fitting)}.")
     return fitting[0], sheets[fitting[0]]

@@ -34,7 +34,6 @@ _KINDS = ({"y", "n", "yes", "no"}, {"t", "f", "true", "false"})
 
 
 def _as_strings(cells: pl.Series) -> pl.Series:
-    """Cast cells of any plain type to text."""
     if cells.dtype == pl.Time:  # a cast would drop the parts of a second
         return cells.dt.to_string("%H:%M:%S%.f")
     try:
@@ -169,7 +168,6 @@ def compact_codes(codes: Ints, size: int) -> Ints:
 
 
 def _strip_number(cells: pl.Series) -> pl.Series:
-    """Strip cells, and replace the typographic minus sign."""
     return cells.cast(pl.String).str.strip_chars().str.replace("\u2212", "-", literal=True)
 
 

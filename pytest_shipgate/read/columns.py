@@ -25,7 +25,7 @@ _TYPICAL_WORDS = {
     "score": r"p|score[sd]?|prob\w*|conf\w*|logits?|sim\w*|dist|distance|margin|likelihood|llr|pred\w*",
     "prediction": r"pred\w*|y?hat|ypred|guess\w*|top|argmax|output|inferred|scored|verdict|detected",
     "truth": r"true|truth|gold|gt|actual|observed|obs|expected|reference|outcome|target",
-    "correct": r"correct|right|tp|hit|matched|ok",
+    "verdict": r"(in)?correct|wrong|tp|fp|verified|confirmed|validated",
     "repeat": r"repeats?|repetition|rep|seed",
     "run": r"config|models?|repeats?|repetition|rep|seed|run|trial|epoch|checkpoint|ckpt|iteration|version|"
     r"algorithm|classifier|learner|estimator",
@@ -118,9 +118,14 @@ def _split_words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name[:200])]
 
 
+def is_plain(table: Table, column: str) -> bool:
+    """Whether a table has this column, with a heading and with cells that are not nested."""
+    return column in table.schema and not table.schema[column].is_nested() and not is_unnamed(column)
+
+
 def plain_columns(table: Table, columns: Iterable[str]) -> list[str]:
     """Keep the columns that have a heading and are not nested."""
-    return [column for column in columns if not table.schema[column].is_nested() and not is_unnamed(column)]
+    return [column for column in columns if is_plain(table, column)]
 
 
 def listed_columns(table: Table) -> str:
@@ -204,5 +209,4 @@ def unclear_column_error(
     """Return the error for a role that several columns could play, or that one of them may play unnamed."""
     names = [name for name in candidates if not is_unnamed(name)]
     choice = f" The candidates are {listed(names, 30)}." if names else ""
-    message = f"{place}: {problem}{choice} Name it with `columns: {{{role}: NAME}}`{other_way}."
-    return DataError(message)
+    return DataError(f"{place}: {problem}{choice} Name it with `columns: {{{role}: NAME}}`{other_way}.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -30,7 +29,6 @@ from pytest_shipgate.text import counted, listed, quoted
 
 BATCH_BYTES = 2**26  # of scores in memory at once, so that a columnar file may be larger than memory
 _EXCERPT_COLUMNS = 32  # read at once, since even a few rows bring a whole page of each into memory
-_GLIMPSE_FROM = 256  # columns; in so wide a file, a few of them are tried first to clear the labels of doubt
 
 
 def column_scores(table: Table, classes: dict[str, str], settings: LayoutSettings, layout: str, shown: str) -> Scores:
@@ -54,12 +52,12 @@ def column_scores(table: Table, classes: dict[str, str], settings: LayoutSetting
         for start in range(0, len(columns), step):
             yield read_batch(start)
 
-    def excerpt(size: int, wanted: list[str] = columns) -> Excerpt:
+    def excerpt(size: int) -> Excerpt:
         head = table.head(size)
         at_once = max(step, _EXCERPT_COLUMNS)
         scores = []
-        for start in range(0, len(wanted), at_once):
-            for cells in head.fetch(wanted[start : start + at_once]):
+        for start in range(0, len(columns), at_once):
+            for cells in head.fetch(columns[start : start + at_once]):
                 scores.append(read_scores(cells, head.place, settings)[0])
         return _matrix_excerpt(np.stack(scores, axis=1))
 
@@ -67,17 +65,14 @@ def column_scores(table: Table, classes: dict[str, str], settings: LayoutSetting
         by_column = (np.flatnonzero(blank_cells(table.cells(column), table.place)) for column in columns)
         return _dense_blanks(dict(zip(names, by_column, strict=True)), table.height)
 
-    glimpse = partial(excerpt, wanted=columns[: len(columns) // 16]) if len(columns) >= _GLIMPSE_FROM else None
-    return Scores(layout, names, batches, columns, shown, excerpt, glimpse=glimpse, blanks=blanks)
+    return Scores(layout, names, batches, columns, shown, excerpt, blanks=blanks)
 
 
 def _dense_blanks(by_class: dict[str, Ints], size: int) -> Blanks:
-    """Collect the blank scores of a layout that scores every class."""
     return Blanks(np.bincount(np.concatenate(list(by_class.values())), minlength=size) == len(by_class), by_class)
 
 
 def _matrix_excerpt(matrix: Floats) -> Excerpt:
-    """Flatten a matrix of scores into an excerpt."""
     size, width = matrix.shape
     return Excerpt(np.repeat(np.arange(size), width), np.tile(np.arange(width), size), matrix.ravel())
 
@@ -350,7 +345,6 @@ def _unused_score_columns(
 
 
 def _refuse_repeated_classes(names: Sequence[str], columns: Sequence[str], place: str) -> None:
-    """Refuse two columns that hold the same class."""
     first: dict[str, str] = {}
     for name, column in zip(names, columns, strict=True):
         if first.setdefault(name, column) != column:

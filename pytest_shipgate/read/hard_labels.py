@@ -70,7 +70,6 @@ def _scores_of_one(layout: str, names: list[str], sample: Ints, codes: Ints, col
 
 
 def _predictions_from_cells(table: Table, column: str, labels: Labels, settings: LayoutSettings) -> tuple[Coded, Ints]:
-    """Read the predicted classes of one column, and return them with their samples."""
     items, row, _, width = read_label_cells(table, column, settings.label_separator)
     if row is None or width is None:
         return items, np.arange(table.height) if row is None else row

@@ -99,7 +99,7 @@ def find_header(records: Sequence[list[str]], request: Request, place: Callable[
         )
 
     names = _strip_comment_mark(filled[index])
-    if not _has_known_column(names[:1], request):
+    if not request.knows(names[:1]):
         names = filled[index]  # the # is part of a name
     doubt = _header_doubt(names, body, request, place(index))
     if doubt and len(set(names)) < len(names):
@@ -160,8 +160,7 @@ def _header_doubt(names: list[str], body: list[list[str]], request: Request, pla
             f"Name its {counted(len(names), 'column')} in order, with `{key}: [NAME, ...]`."
         )
     if spaced:
-        message = f"{place}: this file was read as one column. If spaces part its columns, set `separator: space`."
-        return DataError(message)
+        return DataError(f"{place}: it was read as one column. If spaces part its columns, set `separator: space`.")
     return None
 
 
@@ -188,11 +187,6 @@ def _strip_comment_mark(record: list[str]) -> list[str]:
     return [record[0].removeprefix("#").strip(), *record[1:]]
 
 
-def _has_known_column(record: list[str], request: Request) -> bool:
-    """Whether a record holds the name of a column that the config expects."""
-    return any(cell.lower() in request.known_columns for cell in record)
-
-
 def _filled_width(record: list[str]) -> int:
     """Count the columns that a record fills. A blank before a lone heading counts, since it heads an index."""
     filled = sum(1 for cell in record if cell)
@@ -208,7 +202,7 @@ def _find_named_record(filled: dict[int, list[str]], width: int, request: Reques
         record = filled[index]
         if rank and (width == 1 or any(is_number(cell) and not cell.isdigit() for cell in record)):
             break  # the data has begun, and a class may well be called `target`
-        if _has_known_column(_strip_comment_mark(record), request):
+        if request.knows(_strip_comment_mark(record)):
             named.append(index)
     # A comment is the header only where nothing else is.
     return next((index for index in named if not filled[index][0].startswith("#")), named[0] if named else None)
@@ -282,11 +276,7 @@ class FirstLines:
         Cells of running text may hold a separator more regularly than the rows do, but the header does not.
         """
         least = max(2, self.width(separator) - 1)
-        return any(self.knows(record) for record in self.records(separator) if len(record) >= least)
-
-    def knows(self, record: list[str]) -> bool:
-        """Whether a record names a column that the config expects."""
-        return not self.request.known_columns.isdisjoint(cell.lower() for cell in record)
+        return any(self.request.knows(record) for record in self.records(separator) if len(record) >= least)
 
 
 def choose_separator(first_lines: FirstLines) -> str:
@@ -310,21 +300,21 @@ def choose_separator(first_lines: FirstLines) -> str:
 
 
 def _detect_separator(first_lines: FirstLines) -> str:
-    """Return the separator that splits the first lines best."""
     if first_lines.lines and (hint := re.fullmatch(r"sep=(.)", first_lines.lines[0].rstrip("\r\n"))):
         return hint[1]
     present = (separator for separator in _SEPARATORS if any(separator in line for line in first_lines.lines))
     best = max(
         present, key=lambda separator: (first_lines.has_heading(separator), first_lines.fit(separator)), default=","
     )
-    first = next(filter(any, first_lines.records(best)), [])
-    if len(first) == 1 and first_lines.knows(first) and not any(map(first_lines.knows, first_lines.records(best)[1:])):
+    knows, records = first_lines.request.knows, first_lines.records(best)
+    first = next(filter(any, records), [])
+    if len(first) == 1 and knows(first) and not any(map(knows, records[1:])):
         return ONE_COLUMN
     if first_lines.fit(best) or not first_lines.fit(" "):
         return best
     # Spaces part the columns of numeric text, but not the words of a lone column of names.
     spaced = [record for record in first_lines.records(" ") if record and not record[0].startswith("#")]
-    named = any(len(record) > 1 and first_lines.knows(record) for record in spaced[:1])
+    named = any(len(record) > 1 and knows(record) for record in spaced[:1])
     return " " if named or all(is_number(cell) for record in spaced[-2:] for cell in record) else best
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +17,6 @@ from pytest_shipgate.read.roles import (
     SampleSettings,
     SampleTable,
     combine_ids,
-    differs_from_previous,
     find_column,
     missing_column_error,
 )
@@ -56,7 +55,10 @@ def align_samples(tables: list[SampleTable], settings: SampleSettings, left_out:
         if settings.blank_labels == "negative":
             return align_samples([tables[0], _with_blank_labels(tables[1], scores, ~labelled)], settings, left_out)
         if settings.blank_labels != "skip":
-            raise _unlabelled_ids_error(scores, truth, ~labelled, settings)
+            # With a separator, skipping would also drop every empty label, and those are the negatives.
+            way = "remove their scores" if settings.label_separator else "set `blank_labels: skip` to leave them out"
+            remedy = f"Label them, or {way}. If the truth lists only what is present, set `blank_labels: negative`."
+            raise _missing_id_error(scores, truth, ~labelled, remedy)
         kept = scores.keep(labelled)
         left_out["rows that the truth file lacks"] += scores.table.height - kept.table.height
         return align_samples([kept, tables[1]], settings, left_out)
@@ -84,25 +86,11 @@ def _check_unscored(scores: SampleTable, truth: SampleTable, unscored: Bools, se
         raise _missing_id_error(truth, scores, unscored, remedy)
 
 
-def _unlabelled_ids_error(
-    scores: SampleTable, truth: SampleTable, missing: Bools, settings: SampleSettings
-) -> DataError:
-    """Return the error for ids that only the scores have. It never offers a skip that drops the negatives."""
-    negative = "If the truth lists only what is present, set `blank_labels: negative`."
-    if settings.label_separator:  # skipping would also take every empty label for one that is not known
-        return _missing_id_error(scores, truth, missing, f"Label them, or remove their scores. {negative}")
-    remedy = f"Label them, or set `blank_labels: skip` to leave them out. {negative}"
-    return _missing_id_error(scores, truth, missing, remedy)
-
-
 def _reorder_samples(truth: SampleTable, position: Ints) -> SampleTable:
-    """Move each sample of the truth to its new position."""
     order = np.empty_like(position)
     order[position] = np.arange(truth.size)
     if truth.owner is not None and truth.first is not None:
         return replace(truth, owner=position[truth.owner], first=truth.first[order])
-    if (np.diff(order) > 0).all():
-        return truth
     return replace(truth, table=truth.table.take(order))
 
 
@@ -110,13 +98,10 @@ def _group_by_id(sample_table: SampleTable, several_rows: bool) -> SampleTable:
     """Assign each row to the sample of its id. Unless a sample may have `several_rows`, a repeated id is refused."""
     if not sample_table.id_columns:
         return sample_table
-    if several_rows:  # they mostly lie together, and then only the first of each run needs a closer look
-        run, starts = _number_runs(sample_table.table.fetch(sample_table.id_columns))
-        sample_table = replace(sample_table, owner=run, first=starts) if len(starts) < len(run) else sample_table
     for column in sample_table.id_columns:
-        if (blank := sample_table.by_sample.texts(column) == "").any():
+        if (blank := sample_table.table.texts(column) == "").any():
             problem = f"the id in {quoted(column)} is blank. Give every row its id."
-            raise sample_table.by_sample.error(blank.arg_true()[0], problem)
+            raise sample_table.table.error(blank.arg_true()[0], problem)
     if surely_unique(ids := sample_table.ids()):
         return sample_table
     owner, first = number_keys(ids)
@@ -124,7 +109,7 @@ def _group_by_id(sample_table: SampleTable, several_rows: bool) -> SampleTable:
         return sample_table
     if not several_rows:
         raise _repeated_id_error(sample_table, owner, first)
-    return replace(sample_table, owner=owner[run], first=starts[first])
+    return replace(sample_table, owner=owner, first=first)
 
 
 def _missing_id_error(sample_table: SampleTable, other: SampleTable, missing: Bools, remedy: str) -> DataError:
@@ -250,12 +235,6 @@ def surely_unique(ids: pl.Series) -> bool:
     return bool(np.diff(np.sort(ids.hash().to_numpy())).all())
 
 
-def _number_runs(columns: Sequence[pl.Series]) -> tuple[Ints, Ints]:
-    """Number the runs of equal rows. Return each row's run, and each run's first row."""
-    first = np.flatnonzero(np.append(True, np.logical_or.reduce([differs_from_previous(cells) for cells in columns])))
-    return np.repeat(np.arange(len(first), dtype=np.int64), np.diff(first, append=len(columns[0]))), first
-
-
 def number_keys(keys: pl.Series) -> tuple[Ints, Ints]:
     """Number the distinct keys in order of appearance. Return each row's number, and each key's first row.
 
@@ -301,7 +280,6 @@ def apply_where(tables: list[SampleTable], settings: SampleSettings, left_out: C
     reasons = ("rows outside `where`", "truth rows outside `where`")
     for sample_table, mask, reason in zip(tables, masks, reasons, strict=False):
         if mask is None:
-            left_out[reason] = 0
             kept.append(sample_table)
         else:
             left_out[reason] = int((~mask).sum())

@@ -27,11 +27,11 @@ from pytest_shipgate.read.files import (
     Request,
     clean_column_names,
     count_characters,
-    is_part,
     make_frame,
     refuse_long_lines,
     utf8_content,
 )
+from pytest_shipgate.read.folders import is_part
 from pytest_shipgate.read.header import SAMPLE_RECORDS
 from pytest_shipgate.text import listed
 
@@ -50,8 +50,7 @@ def read_json(request: Request) -> LoadedFile:
     if content.startswith(b"{") and b"\n{" in content:  # JSON Lines; a whole document may be one long line
         refuse_long_lines(content, request)
     file = read_regular_lines(content, request) or read_any_json(content, request)
-    known = request.known_columns & {column.lower() for column in file.schema}
-    if not known and not file.headerless and len(file.schema) > max(file.height, _MOST_PLAIN_KEYS):
+    if not request.knows(file.schema) and not file.headerless and len(file.schema) > max(file.height, _MOST_PLAIN_KEYS):
         problem = "its keys seem to be ids, and were taken for columns. Write a record for each sample, with its `id`."
         file = file._replace(doubt=DataError(f"{request.name}: {problem}"))
     return file._replace(omits_blanks=is_part(request.path))
@@ -77,7 +76,7 @@ def read_any_json(content: bytes, request: Request) -> LoadedFile:
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return _load_records(_records_of_split(document, place), request, place)
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
-    if not request.known_columns & {key.lower() for key in document}:
+    if not request.knows(document):
         wrapped = [key for key, value in lists.items() if len(lists) == 1 or isinstance(value[0], dict)]
         if len(wrapped) == 1:
             return _load_records(lists[wrapped[0]], request, place)
@@ -150,7 +149,7 @@ def _load_object(document: dict[str, Any], request: Request, place: Callable[[in
     if columns:
         return _load_columns(columns, request, place)
     inner = dict.fromkeys(key for value in document.values() for key in value)
-    if len(document) > len(inner) and not request.known_columns & {key.lower() for key in document}:
+    if len(document) > len(inner) and not request.knows(document):
         key = UNNAMED.format(1) if any(name.lower() == "id" for name in inner) else "id"
         return _load_records([{key: name} | record for name, record in document.items()], request, place)
     columns = {key: [column.get(row) for row in inner] for key, column in document.items()}
@@ -170,7 +169,6 @@ def _load_records(records: list[Any], request: Request, place: Callable[[int], s
 
 
 def _load_columns(columns: dict[str, list[Any]], request: Request, place: Callable[[int], str]) -> LoadedFile:
-    """Load columns of Python values."""
     names = clean_column_names(list(columns), request.name)
     frame = make_frame(
         [series_from_values(*column) for column in zip(names, columns.values(), strict=True)], request.name
@@ -215,7 +213,6 @@ def _all_numbers(item: dict[str, Any]) -> bool:
 
 
 def _text_or_none(value: Any) -> str | None:
-    """Convert a value to text, and keep a blank as None."""
     return None if value is None else str(value)
 
 
@@ -264,7 +261,6 @@ def _infer_schema(content: bytes) -> dict[str, pl.DataType]:
 
 
 def _all_keys(records: list[dict[str, Any]]) -> list[str]:
-    """Return the keys of some objects, in order of appearance."""
     keys = list(dict.fromkeys(key for record in records for key in record))
     if len(keys) > _MAX_KEYS or not all(key.isprintable() and not key.startswith(("^", "*")) for key in keys):
         raise _IrregularError
@@ -332,7 +328,6 @@ def _polars_reads_true_as_one() -> bool:
 
 
 def _record_lines(content: bytes, height: int) -> pl.Series:
-    """Return the text of each record's line."""
     lines = pl.read_csv(content, has_header=False, separator="\x1f", quote_char=None, schema={"line": pl.String})
     filled = lines.to_series().filter(lines.to_series().str.contains("{", literal=True))
     _require_regular(len(filled) == height)
@@ -356,9 +351,8 @@ def _value_marks(values: pl.Series) -> Counter[str]:
             _require_regular(not field.null_count())
             marks += _key_marks(field.name, len(field)) + _value_marks(field)
     elif values.dtype == pl.String:
-        _require_regular(
-            not values.str.contains("\0", literal=True).any()
-        )  # what Polars makes of half a surrogate pair
+        # A NUL is what Polars makes of half a surrogate pair.
+        _require_regular(not values.str.contains("\0", literal=True).any())
         marks.update({mark: int(values.str.count_matches(mark, literal=True).sum()) for mark in _MARKS})
         marks['"'] += 2 * len(values)
     return marks

@@ -128,18 +128,16 @@ def read_labels(sample_table: SampleTable, settings: SampleSettings, binary: boo
 
 def _any_row(sample_table: SampleTable, rows: Bools) -> Bools:
     """Mark the samples that have any of the marked rows."""
-    return (
-        rows if sample_table.owner is None else np.bincount(sample_table.owner[rows], minlength=sample_table.size) > 0
-    )
+    if sample_table.owner is None:
+        return rows
+    return np.bincount(sample_table.owner[rows], minlength=sample_table.size) > 0
 
 
 def _is_unlabelled(coded: Coded, settings: SampleSettings) -> Bools:
-    """Mark the cells whose value is listed under `unlabelled`."""
     return coded.where(_values_meant_by(settings.unlabelled, coded.values).__contains__)
 
 
 def _single_labels(coded: Coded, table: Table, settings: SampleSettings, binary: bool, settled: bool) -> Labels:
-    """Read a column with one label per row."""
     if binary and not are_flags(coded.values) and are_flags((plain := with_plain_flags(coded)).values):
         coded = plain
     stated = _values_meant_by(settings.unlabelled, coded.values)
@@ -179,7 +177,6 @@ def _blank_spellings(values: set[str], settings: SampleSettings) -> set[str]:
 
 
 def _listed_labels(cells: LabelCells, table: Table, column: str, settings: SampleSettings) -> Labels:
-    """Read a column with a list of labels per row."""
     assert cells.row is not None
     # Joining no classes gives an empty cell, so that is what one means unless `blank_labels` is set.
     joined = settings.label_separator and not table.schema[column].is_nested()
@@ -224,7 +221,6 @@ def _multi_hot_labels(cells: LabelCells, table: Table, column: str, settings: Sa
 
 
 def _labels_from_columns(sample_table: SampleTable, settings: SampleSettings) -> Labels:
-    """Read one column of flags per class."""
     columns = flag_columns(
         sample_table.table, sample_table.roles["label"], label_columns(sample_table, settings), "label"
     )
@@ -261,7 +257,6 @@ def flag_columns(table: Table, pattern: str, fitting: dict[str, str], role: str)
 
 
 def _holds_a_flag(table: Table, column: str) -> bool:
-    """Whether a column's first cells look like flags."""
     first = table.texts(column).head(100).to_list()
     return any(are_flags([value], letters=False) for value in first) or (are_flags(first) and len(set(first)) > 1)
 
@@ -348,7 +343,6 @@ def parse_label_lists(values: list[str]) -> list[list[str] | None] | None:
 
 
 def _item_name(item: str) -> str:
-    """Return the class that one item of a printed list names."""
     if "\\" in item:
         with suppress(ValueError):
             return unquote_string(item)
@@ -382,7 +376,6 @@ def _read_list_cells(cells: pl.Series, table: Table, unlabelled: tuple[str, ...]
 
 
 def _values_meant_by(typed: Sequence[str], values: list[str]) -> set[str]:
-    """Return the values that any of some texts from the config means."""
     return {value for text in typed for value in matching_values(text, values)}
 
 

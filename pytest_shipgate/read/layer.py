@@ -25,8 +25,9 @@ from pytest_shipgate.read.design import (
     show_column,
     skip_samples,
 )
-from pytest_shipgate.read.doubts import are_positives, find_doubts
-from pytest_shipgate.read.files import read_class_names, translate_errors
+from pytest_shipgate.read.doubts import find_doubts
+from pytest_shipgate.read.files import translate_errors
+from pytest_shipgate.read.folders import read_class_names
 from pytest_shipgate.read.hard_labels import hard_label_scores
 from pytest_shipgate.read.join import apply_where
 from pytest_shipgate.read.labels import Labels, apply_class_names, flags_as_classes, one_against_rest
@@ -40,6 +41,7 @@ from pytest_shipgate.read.roles import (
     used_columns,
 )
 from pytest_shipgate.read.scores import LayoutSettings, blank_cells, no_scores_error, read_scores
+from pytest_shipgate.read.self_labels import are_positives
 from pytest_shipgate.read.sparse import holds_pairs, sparse_scores
 from pytest_shipgate.read.tables import Table, explain_header_doubts, open_tables
 from pytest_shipgate.text import listed, natural_key, quoted
@@ -179,7 +181,6 @@ def sample_settings(source: Source) -> SampleSettings:
 
 
 def _layout_settings(source: Source, names: Sequence[str] | None, expected: Collection[str]) -> LayoutSettings:
-    """Pick the keys that say how to read the scores."""
     return LayoutSettings(
         class_names=names,
         expected=expected,

@@ -261,7 +261,6 @@ def _parse_value(token: str, tokens: Iterator[str]) -> Any:
 
 
 def _parse_pair(token: str, tokens: Iterator[str]) -> tuple[str, Any]:
-    """Parse one `key: value` of an object."""
     key = _parse_value(token, tokens)
     if next(tokens) != ":":
         raise ValueError(f"the key {quoted(key)} has no value")
@@ -343,7 +342,6 @@ def _printed_type(file: LoadedFile, column: str, sign: re.Pattern[str]) -> pl.Da
 
 
 def _read_printed_lists(file: LoadedFile, column: str) -> pl.Series:
-    """Parse a whole column of printed lists."""
     cells = file.select([column]).to_series()
     refuse_huge_cells(cells, file.locate)
     if cells.str.contains(_PLAIN_NUMBERS).all():  # the usual case, which needs no loop

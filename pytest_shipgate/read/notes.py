@@ -10,7 +10,7 @@ import numpy as np
 from pytest_shipgate.config.settings import Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.read.cells import is_missing, matching_values
-from pytest_shipgate.read.columns import named_like, plain_columns
+from pytest_shipgate.read.columns import is_plain, named_like, plain_columns
 from pytest_shipgate.read.labels import Labels
 from pytest_shipgate.read.roles import SampleTable, find_column
 from pytest_shipgate.text import counted, did_you_mean, listed, quoted
@@ -74,7 +74,6 @@ def _unused_fold_column(sample_table: SampleTable, source: Source) -> str | None
 
 
 def _unused_weight_column(data: Dataset, tables: list[SampleTable]) -> str | None:
-    """Return an unused column of numbers that is named like a weight, if there is one."""
     in_truth = [(sample_table.table, column) for sample_table in tables[1:] for column in sample_table.table.schema]
     unused = [*((tables[0].table, column) for column in data.unused_columns), *in_truth]
     fitting = (c for table, c in unused if named_like("weight", c) and table.is_numeric(c))
@@ -120,7 +119,7 @@ def _label_notes(data: Dataset, tables: list[SampleTable], labels: Labels, sourc
 def _positive_notes(truth: SampleTable, positives: tuple[str, ...], name: str) -> Iterator[str]:
     """Say how `positive` splits the values of its column, so that a misspelt or forgotten one is seen."""
     column = truth.roles.get("correct") or truth.roles["label"]
-    if column not in plain_columns(truth.table, truth.table.schema):
+    if not is_plain(truth.table, column):
         return
     values = [value for value in truth.table.coded(column).values if value]
     meant = {value for positive in positives for value in matching_values(positive, values)}

@@ -95,7 +95,6 @@ def _convert_column(name: str, values: Any, place: str) -> _Column:
 
 
 def _is_arrow(values: Any) -> bool:
-    """Whether PyArrow made this table or column."""
     return type(values).__module__.startswith("pyarrow")
 
 

@@ -98,17 +98,11 @@ class SampleTable:
 
     def per_sample(self, column: str) -> Table:
         """Return a table with one row per sample, after checking that each sample's rows agree on `column`."""
-        if self.owner is not None and not self._runs_agree(cells := self.table.cells(column), self.owner):
-            self.check_agree(cells if cells.dtype.is_nested() else self.table.texts(column), quoted(column))
+        if self.owner is not None:
+            dtype = self.table.schema[column]
+            cells = self.table.cells(column) if dtype.is_nested() or dtype.is_numeric() else self.table.texts(column)
+            self.check_agree(cells, quoted(column))
         return self.by_sample
-
-    def _runs_agree(self, cells: pl.Series, owner: Ints) -> bool:
-        """Whether each sample's rows lie together and have the very same cell.
-
-        This is the usual case, and quick to check.
-        """
-        starts = owner[1:] != owner[:-1]
-        return bool(np.count_nonzero(starts) + 1 == self.size and not (differs_from_previous(cells) & ~starts).any())
 
     def check_agree(self, cells: pl.Series, what: str) -> None:
         """Refuse a sample whose rows have different cells. `what` names the cells in the message."""
@@ -189,8 +183,6 @@ def find_roles(tables: list[Table], settings: SampleSettings, needs_label: bool 
     found = _named_roles(tables, settings)
     if "label" not in settings.columns and "correct" not in settings.columns:
         _assign_usual_column("label", tables[-1], found[-1], ())
-        if len(tables) == 2 and list(tables[1].schema) == ["0"]:  # as pandas heads a column without a name
-            found[1]["label"] = "0"
         if needs_label and "label" not in found[-1]:
             raise _no_label_error(tables)
 
@@ -239,15 +231,11 @@ def _named_roles(tables: list[Table], settings: SampleSettings) -> list[Roles]:
                 if "id" not in roles:  # the other file may call it plain `id`
                     _assign_usual_column("id", table, roles, ())
                 if "id" not in roles and not table.headerless:
-                    raise _missing_id_error(name, table, is_truth=table is not tables[0])
+                    raise DataError(
+                        f"{missing_column_error(name, 'columns: id', [table])} If the files call the id differently, "
+                        "`id` names it in the scores, and `truth_id` in the truth."
+                    )
     return found
-
-
-def _missing_id_error(name: str, table: Table, is_truth: bool) -> DataError:
-    """Return the error for an id that only one of the two files has."""
-    error = missing_column_error(name, "columns: id", [table])
-    remedy = "If the files call the id differently, `id` names it in the scores, and `truth_id` in the truth."
-    return DataError(f"{error} {remedy}")
 
 
 def _truth_id_columns(scores: SampleTable, truth: Table, settings: SampleSettings) -> tuple[str, ...]:
@@ -359,11 +347,11 @@ def label_candidates(table: Table, taken: Collection[str]) -> list[str]:
     """Return the columns that could hold the truth. None is named like the model's own output."""
     free = [c for c in table.schema if c not in taken and not is_unnamed(c) and not named_like("prediction", c)]
     free = [column for column in free if column.lower() != "score"]
-    fitting = [column for column in free if _could_be_label(table, column)]
+    fitting = [column for column in free if could_be_label(table, column)]
     return [column for column in fitting if named_as_truth(column)] or fitting
 
 
-def _could_be_label(table: Table, column: str) -> bool:
+def could_be_label(table: Table, column: str) -> bool:
     """Whether a column holds lists of names, or a few distinct names that are not folds."""
     dtype = table.schema[column]
     if dtype.is_nested():
@@ -387,8 +375,3 @@ def combine_ids(table: Table, columns: Sequence[str]) -> pl.Series:
         return table.texts(columns[0])
     escaped = [table.texts(column).str.replace_many(["\\", "|"], ["\\\\", "\\|"]) for column in columns]
     return pl.select(pl.concat_str(escaped, separator="|")).to_series()
-
-
-def differs_from_previous(cells: pl.Series) -> Bools:
-    """Say for each cell but the first whether it differs from the one before."""
-    return cells[1:].ne_missing(cells[:-1]).to_numpy()

@@ -1,24 +1,16 @@
-"""What all layouts share: the check that every score passes, and the advice when no score column is found."""
+"""What all layouts share: the check that every score passes, and the error when no score column is found."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import RANK
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import are_indexes, as_numbers
-from pytest_shipgate.read.columns import (
-    has_fractions,
-    holds_classes,
-    listed_columns,
-    plain_columns,
-    ranked_columns,
-)
+from pytest_shipgate.read.columns import listed_columns
 from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Bools, Floats
 from pytest_shipgate.text import counted, listed, quoted
@@ -58,9 +50,9 @@ def read_scores(
     try:
         scores, blank = as_numbers(cells, place, settings.blanks_allowed)
     except DataError as unread:
-        if settings.blanks_allowed or cells.dtype != pl.String or not _only_words_are_odd(cells):
+        if settings.blanks_allowed or cells.dtype != pl.String:
             raise
-        raise DataError(f"{unread} If the model gave no score there, {_BLANK_REMEDY}") from None
+        raise DataError(f"{unread} If a word stands for no score, {_BLANK_REMEDY}") from None
     if settings.lower_is_better:
         scores = -scores
         scores[blank] = -np.inf
@@ -89,14 +81,6 @@ def read_scores(
     return scores, settings.lower_is_better or _has_negative_score(scores), blanks
 
 
-def _only_words_are_odd(cells: pl.Series) -> bool:
-    """Whether a column of text has numbers, and would be read if its words were blanks."""
-    try:
-        return len(as_numbers(cells, str, words_are_blank=True)[1]) < len(cells)
-    except DataError:
-        return False
-
-
 def blank_cells(cells: pl.Series, place: Callable[[int], str]) -> Bools:
     """Mark the scores that are blank, NaN or a word. A -inf is no blank: it says that the class must not fire."""
     scores, rows = as_numbers(cells, place, words_are_blank=True)
@@ -123,23 +107,3 @@ def no_scores_error(table: Table, labels: Sequence[str]) -> DataError:
     if are_indexes(labels, len(table.schema)):
         message += " If the labels are numbers for classes that have a column each, list those under `class_names`."
     return DataError(message)
-
-
-def suggest_ranked_columns(table: Table, free: list[str], labels: Sequence[str]) -> tuple[str, str] | None:
-    """Suggest patterns for columns such as top_1, conf_1, top_2 and conf_2."""
-    plain = plain_columns(table, free)
-    firsts = {re.sub("(?<![0-9])0*1(?![0-9])", RANK, column, count=1): column for column in plain if "1" in column}
-    firsts = {pattern: column for pattern, column in firsts.items() if RANK in pattern}
-    numbers = {pattern: ranked_columns(pattern, plain).keys() for pattern in list(firsts)[:20]}
-    several = [pattern for pattern in numbers if len(numbers[pattern]) > 1]
-    for classes in (pattern for pattern in several if holds_classes(table, firsts[pattern], labels)):
-        scores = [p for p in several if numbers[p] == numbers[classes] and has_fractions(table, firsts[p])]
-        if scores:
-            return classes, scores[0]
-    return None
-
-
-def describe_ranked_columns(patterns: tuple[str, str]) -> str:
-    """Put the suggestion of `suggest_ranked_columns` into words."""
-    keys = f"class: {quoted(patterns[0])}, score: {quoted(patterns[1])}"
-    return f"The numbered columns look like the top classes and their scores: read them with `columns: {{{keys}}}`."

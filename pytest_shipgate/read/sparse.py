@@ -42,13 +42,11 @@ def sparse_scores(
         )
     classes = _spell_as_labels(pairs, labels, settings.class_names)
 
-    order, edges = grouped(classes.codes, len(classes.values))
-    sample = pairs.sample[order]
-    may_repeat = sample_table.owner is not None or not sample_table.is_long
-    if may_repeat and not _samples_ascend(sample, edges):
+    if sample_table.is_long and sample_table.owner is None:  # a row is a sample, so no pair can repeat
+        order, edges = grouped(classes.codes, len(classes.values))
+    else:
         order, edges = _without_repeats(pairs._replace(classes=classes), score, sample_table, left_out)
-        sample = pairs.sample[order]
-    sorted_score = score[order]
+    sample, sorted_score = pairs.sample[order], score[order]
 
     named = [code for code, name in enumerate(classes.values) if name]
     named.sort(key=lambda code: natural_key(classes.values[code]))
@@ -90,12 +88,6 @@ def _spell_as_labels(pairs: _Pairs, labels: Sequence[str], names: Sequence[str] 
         spelt = match_by_case(classes.values, labels)
         classes = classes.renamed(spelt.get(value, value) for value in classes.values)
     return classes
-
-
-def _samples_ascend(sample: Ints, edges: Ints) -> bool:
-    """Whether the samples ascend within each class, which proves that no class has a sample twice."""
-    falls = np.flatnonzero(sample[1:] <= sample[:-1]) + 1
-    return np.array_equal(edges[edges.searchsorted(falls)], falls)
 
 
 def _without_repeats(
@@ -147,7 +139,6 @@ def holds_pairs(dtype: pl.DataType) -> bool:
 
 
 def _read_pairs(sample_table: SampleTable, blanks_allowed: bool, left_out: Counter[str]) -> _Pairs:
-    """Read the pairs of a class and its score, however they are listed."""
     table, column = sample_table.table, sample_table.roles["score"]
     if RANK in column:
         return _numbered_pairs(table, sample_table.roles["class"], column)

@@ -25,15 +25,13 @@ from pytest_shipgate.read.files import (
     USE_A_FUNCTION,
     EmptyFileError,
     ExpectedColumns,
-    FoundFiles,
     LoadedFile,
     Request,
     heading_of,
-    is_part,
     is_unnamed,
-    search_files,
     translate_errors,
 )
+from pytest_shipgate.read.folders import FoundFiles, find_files, is_part
 from pytest_shipgate.read.json import read_json
 from pytest_shipgate.read.nested import (
     add_path_columns,
@@ -155,7 +153,7 @@ class Table:
         ]
         with translate_errors(self.name):
             frame = frames[0] if len(frames) == 1 else _stack_frames(frames)
-        found = (frame if self.rows is None else _take_rows(frame, self.rows)).get_columns()
+        found = (frame if self.rows is None else frame[self.rows]).get_columns()
         for cells in found:
             refuse_huge_cells(cells, self.place)
         return found
@@ -208,12 +206,6 @@ class Table:
         return self.cells(column)
 
 
-def _take_rows(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
-    """Select rows, without a copy if they are consecutive."""
-    is_a_run = len(rows) and (np.diff(rows) == 1).all()
-    return frame.slice(int(rows[0]), len(rows)) if is_a_run else frame[rows]
-
-
 def _stack_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """Put the frames of several files under each other, although their column types may differ."""
     if any(frame.schema != frames[0].schema for frame in frames):
@@ -255,11 +247,11 @@ def open_tables(
         header=files.header,
         separator=files.separator,
     )
-    score_table = _open_table(search_files(scores, files.folder), request, expected, are_folds)
+    score_table = _open_table(find_files(scores, files.folder), request, expected, are_folds)
     if not truth:
         return score_table, None
     request = request._replace(bare_column="label", header=files.truth_header, header_key="truth_header")
-    truth_table = _open_table(search_files(truth, files.folder), request, expected, are_folds)
+    truth_table = _open_table(find_files(truth, files.folder), request, expected, are_folds)
     return score_table, _drop_pandas_heading(score_table, truth_table)
 
 
@@ -300,7 +292,7 @@ def _unpack_nested_cells(file: LoadedFile, expected: ExpectedColumns) -> LoadedF
 
 def _rename_pandas_heading(file: LoadedFile, request: Request) -> LoadedFile:
     """Call a truth file's only column `label` if it is headed 0, as pandas heads an unnamed Series."""
-    if not request.is_truth or "0" in request.known_columns or file.headerless:
+    if not request.is_truth or "0" in request.text_columns or file.headerless:
         return file
     if [column for column in file.schema if not is_unnamed(column)] != ["0"]:
         return file
@@ -398,14 +390,9 @@ def _add_folder_columns(files: Mapping[str, LoadedFile]) -> list[LoadedFile]:
         varies = len({values.get(key) for values in folders}) > 1
         for index, (part, values) in enumerate(zip(parts, folders, strict=True)):
             if (varies or isinstance(part.frame, pl.LazyFrame)) and key.lower() not in map(str.lower, part.schema):
-                cells = partial(_constant_column, values.get(key), part.height)
+                cells = partial(pl.Series([values.get(key)], dtype=pl.String).new_from_index, 0, part.height)
                 parts[index] = part.with_derived(key, pl.String(), cells)
     return parts
-
-
-def _constant_column(value: str | None, height: int) -> pl.Series:
-    """Return a column of text with one value throughout."""
-    return pl.repeat(value, height, dtype=pl.String, eager=True)
 
 
 def _folder_values(name: str) -> dict[str, str | None]:

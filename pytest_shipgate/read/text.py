@@ -42,7 +42,6 @@ from pytest_shipgate.stats.arrays import Ints
 
 _SAMPLE_CHARACTERS = 2**22
 _CELLS_AT_ONCE = 500_000
-_LOOK_AHEAD = 1000  # rows, to tell one bad row from a file of uneven ones
 _TELLING_CHARACTERS = 2000  # characters of a line that are enough to tell
 _STARRED = re.compile(r"[\s,]\*[01]")
 _VOWPAL_WABBIT = re.compile(r"\w+:-?[0-9.]+(e-?[0-9]+)?[ ,]\w+:-?[0-9.]")
@@ -148,7 +147,6 @@ def _try_read_csv(content: bytes, separator: str, skip: int, floats: list[bool])
 
 
 def _text_columns(frame: pl.DataFrame) -> list[pl.Series]:
-    """Return the columns that hold text."""
     return [column for column in frame.get_columns() if column.dtype == pl.String]
 
 
@@ -190,17 +188,12 @@ def _read_line_by_line(
     def is_blank(record: list[str]) -> bool:
         return not "".join(record).strip() or (header.headerless and record[0].startswith("#"))
 
-    def is_odd(record: list[str]) -> bool:
-        return not is_blank(record) and (len(record) < least or bool("".join(record[width:]).strip()))
-
     def rows() -> Iterator[list[str | None]]:
         line = skip + 1
         try:
             for end, record in records:
-                if is_odd(record):
-                    ahead = [other for _, other in islice(records, _LOOK_AHEAD) if not is_blank(other)]
-                    uneven = sum(map(is_odd, ahead)) > 1 and len({len(other) for other in (record, *ahead)}) > 1
-                    raise _row_width_error(f"{name}:{line}", len(record), width, uneven)
+                if not is_blank(record) and (len(record) < least or "".join(record[width:]).strip()):
+                    raise _row_width_error(f"{name}:{line}", len(record), width)
                 starts.append(line)
                 line = skip + end + 1
                 if is_blank(record) and record != [""]:
@@ -226,18 +219,15 @@ def _without_padding(line: str) -> str:
     return re.sub(r'(?<=[^"]") +(?=[,;\t|]|\r?$)', "", line) if '" ' in line else line
 
 
-def _row_width_error(place: str, found: int, width: int, uneven: bool) -> DataError:
-    """Return the error for a row with the wrong number of fields."""
-    if uneven:
-        remedy = (
-            "Later rows differ too, and rows of several lengths are not supported. If cells hold the separator, "
-            f"put quotes around them. Does each row end in its own list of tags? {USE_A_FUNCTION}"
-        )
-    elif found < width:
+def _row_width_error(place: str, found: int, width: int) -> DataError:
+    if found < width:
         remedy = "The file may be truncated, or this line is not data. Export it again, or remove the line."
     else:
         remedy = "Put quotes around cells that hold the separator, and use a decimal point."
-    return DataError(f"{place}: this row has {found} fields where {width} are expected. {remedy}")
+    return DataError(
+        f"{place}: this row has {found} fields where {width} are expected. {remedy} "
+        f"Rows of several lengths are not supported. {USE_A_FUNCTION}"
+    )
 
 
 def _refuse_other_formats(lines: list[str], request: Request) -> None:

@@ -142,7 +142,6 @@ class _Reader(NamedTuple):
 
 
 def _format_of(text: str, dates: Iterable[str]) -> str | None:
-    """Find the format of one time."""
     cell = pl.Series([text])
     for date in dates:
         clocks = product(" T", _CLOCKS, _ZONES)

@@ -71,6 +71,7 @@ RIGHT = {
 # Options that were once suggested, and gave a wrong gate.
 WRONG = [
     "class-missing-from-matrix p.npy --truth y.npy",
+    "correct-in-words s.csv --label Verified --score Confidence --positive correct",
     "fasttext-tuples tuples.csv --class-names ash,elm,oak",
     "fasttext-tuples lists.csv --score pred_probs --class pred_labels",
     "graded-truth s.csv --positive 1",

@@ -79,8 +79,8 @@ def test_every_column_of_a_file_that_is_read_in_parts_counts(monkeypatch, rival)
     assert doubts(label | {f"p_{index}": matrix[:, index] for index in range(70)}) == ""
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_a_glimpse_of_a_very_wide_file_changes_no_doubt(monkeypatch, seed):
+@pytest.mark.parametrize("seed", range(6))
+def test_an_error_in_any_column_of_a_wide_file_clears_the_labels(seed):
     """The labels follow by rank or by thresholds, but for ties or an error in the first columns or the later ones."""
     rng = np.random.default_rng(seed)
     matrix = rng.random((200, 48)).round(3)
@@ -91,8 +91,6 @@ def test_a_glimpse_of_a_very_wide_file_changes_no_doubt(monkeypatch, seed):
     labels = [",".join(map(str, np.flatnonzero(flags))) for flags in truth]
     columns = {"label": labels} | {f"p_{index}": matrix[:, index] for index in range(48)}
     whole = doubts(columns, 'label_separator: ","')
-    monkeypatch.setattr(dense, "_GLIMPSE_FROM", 1)
-    assert doubts(columns, 'label_separator: ","') == whole
     assert ("own prediction" in whole) == (seed % 3 == 0)
 
 
@@ -111,6 +109,7 @@ def test_a_glimpse_of_a_very_wide_file_changes_no_doubt(monkeypatch, seed):
         {"label": CHANCE, "score": SCORE.round(1), "len": RNG.integers(200, 4000, 300)},
         {"label": CHANCE, "score": SCORE, "seed": np.arange(300) % 3},
         {"label": TAGS, "p_owl": SCORE, "p_frog": SCORE, "p_owl|frog": SCORE},
+        {"label": CHANCE, "score": SCORE, "site": TAGS},
         {"label": CHANCE, "score": SCORE, "word_count": np.arange(300) % 9},
         {"label": CHANCE, "score": SCORE, "freq": 440 * SCORE},
         {"label": np.tile(CHANCE, 40), "score": np.linspace(1, 0, 12_000), "other": np.tile(CUT, 40)},
@@ -128,6 +127,7 @@ def test_sound_files_are_not_doubted(columns):
         ({"label": np.arange(300) % 3, "score": MATRIX.max(1), "top": MATRIX.argmax(1)}, "positive: 2", "under 0.33"),
         ({"label": CHANCE, "score": SCORE, "pred": CUT}, "columns: {class: pred}", "only 'score' cut in two"),
         ({"label": CHANCE, "inst": np.arange(300) % 30}, "columns: {score: inst}", "like a row number"),
+        ({"verified": CHANCE, "score": SCORE, "bird": TAGS}, "columns: {label: verified}", "share one threshold"),
         (COUNTED.to_dict(), "", "`columns: {count: 'count'}`"),
         ({"label": TAGS, "score": SCORE}, "positive: owl", "`label_separator: '|'`"),
         (
