@@ -17,7 +17,7 @@ from pytest_shipgate.dataset import Coded, Samples, Span
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.read.cells import are_flags, as_numbers, as_text, compact_codes, encode, is_missing
-from pytest_shipgate.read.columns import find_label_separator, plain_columns
+from pytest_shipgate.read.columns import is_plain
 from pytest_shipgate.read.join import WITHOUT_SCORES, TextIds, align_samples, number_keys
 from pytest_shipgate.read.labels import Labels, read_labels
 from pytest_shipgate.read.roles import (
@@ -64,7 +64,12 @@ def select_samples(
         left_out["rows with a blank label, taken as negative"] = int(labels.blank.sum())
         labels = labels._replace(blank=np.zeros_like(labels.blank))
     if labels.blank.any() and settings.blank_labels != "skip":
-        raise _blank_label_error(labels)
+        raise DataError(
+            f"{labels.place(int(labels.blank.argmax()))}: the label is blank "
+            f'({counted(labels.blank.sum(), "such row")}). Fill it in. If a blank means "not this class", set '
+            "`blank_labels: negative`. If it means not known, set `blank_labels: skip` to leave such rows out. "
+            "If a cell lists several classes, or none, set `label_separator`."
+        )
     for reason, dropped in (
         ("a blank label", labels.blank & labels.unknown),
         ("an `unlabelled` value", labels.unknown),
@@ -104,40 +109,17 @@ def refuse_ids_as_classes(tables: list[SampleTable]) -> None:
                 )
 
 
-def _blank_label_error(labels: Labels) -> DataError:
-    """Return the error for blank labels that the config does not allow."""
-    problem = (
-        f"{labels.place(int(labels.blank.argmax()))}: the label is blank ({counted(labels.blank.sum(), 'such row')})."
-    )
-    if labels.sample is None and (separator := find_label_separator(labels.coded.values)):
-        remedy = (
-            f"If the labels list several classes, and a blank means none, set `label_separator: {quoted(separator)}`."
-        )
-        return DataError(f"{problem} {remedy} If it means not known, set `blank_labels: skip` too.")
-    return DataError(
-        f'{problem} Fill it in. If a blank means "not this class", set `blank_labels: negative`. If it means '
-        "not known, set `blank_labels: skip` to leave such rows out."
-    )
-
-
 def is_binary(tables: list[SampleTable], settings: SampleSettings) -> bool:
     """Whether the layer has one score, or one yes-or-no prediction, per row."""
     sample_table = tables[0]
     if "prediction" in sample_table.roles:
-        return bool(settings.positives) or _labels_are_flags(tables[-1])
+        truth, label = tables[-1].table, tables[-1].roles.get("label", "")
+        return bool(settings.positives) or (is_plain(truth, label) and are_flags(truth.coded(label).values))
     column = sample_table.roles.get("score", "")
     return (
         column in sample_table.table.schema
         and not sample_table.table.schema[column].is_nested()
         and "class" not in sample_table.roles
-    )
-
-
-def _labels_are_flags(sample_table: SampleTable) -> bool:
-    """Whether the label column holds only yes and no."""
-    column = sample_table.roles["label"]
-    return column in plain_columns(sample_table.table, sample_table.table.schema) and are_flags(
-        sample_table.table.coded(column).values
     )
 
 
@@ -300,14 +282,12 @@ class _Groups(NamedTuple):
 
 
 def _read_groups(tables: list[SampleTable]) -> _Groups | None:
-    """Read the `group` column, if there is one."""
     if (found := find_role_column("group", tables)) is None:
         return None
     table, column = found
-    whole = table.schema[column].is_integer()  # such groups are told apart without spelling them all out
-    cells = table.cells(column) if whole else table.texts(column)
+    cells = table.texts(column)
     codes, first = number_keys(cells)
-    names = as_text(cells.gather(first)) if whole else cells.gather(first)
+    names = cells.gather(first)
     if (blank := names == "").any():
         row = int(first[blank.arg_true()[0]])
         raise table.error(row, f"the group in {quoted(column)} is blank. Give every row its group.")
@@ -326,7 +306,6 @@ class _Times(NamedTuple):
 
 
 def _read_times(tables: list[SampleTable], groups: _Groups | None, counts: Ints | None) -> _Times | None:
-    """Read the `time` column, if there is one."""
     if (found := find_role_column("time", tables)) is None:
         return None
     table, column = found
@@ -408,7 +387,6 @@ def _read_folds(
 
 
 def _fold_limit(place: str) -> Callable[[int], None]:
-    """Return a check that refuses too many folds."""
     remedy = "Check that these are folds; for related rows, use a `group` column."
     return lambda size: limits.refuse_over(size, MAX_FOLDS, place, "folds", remedy)
 
@@ -443,8 +421,6 @@ def _given_folds(tables: list[SampleTable], settings: SampleSettings) -> Coded |
 def _in_natural_order(coded: Coded) -> Coded:
     """Recode a column so that its values are in natural order, with 2 before 10."""
     values = sorted(coded.values, key=natural_key)
-    if values == coded.values:
-        return Coded(compact_codes(coded.codes, len(values)), values)
     rank = {value: index for index, value in enumerate(values)}
     new_codes = compact_codes(np.array([rank[value] for value in coded.values]), len(values))
     return Coded(new_codes.take(coded.codes), values)

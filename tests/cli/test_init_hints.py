@@ -261,6 +261,7 @@ def test_a_public_file_is_read_rightly_or_not_at_all(corpus, capsys, name):
     arguments += [f"--truth={folder / file}" for file in right.truth]
     arguments += [f"--where={column}={value}" for column, value in right.where.items()]
     arguments += ["--lower-is-better"] if right.lower_is_better else []
+    arguments += ["--threshold=0.5"]  # the reading is what is tested, and a search for weak classes is slow
     code, said = follow(arguments, capsys, CORPUS[name])
     assert code == 0, said
     (found,) = load_config(Path("shipgate.yaml").absolute(), "shipgate.yaml").layers.values()
