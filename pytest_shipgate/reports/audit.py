@@ -40,7 +40,7 @@ def audit_lines(audit: Audit) -> Iterator[str]:
         )
     for note in audit.notes:
         yield from wrapped(note, "  ")
-    tally = Counter(each.verdict for each in audit.classes)
+    tally: Counter[str] = Counter(each.verdict for each in audit.classes)
     verdicts = (("refuted", "refuted"), ("undecided", "undecided"), ("holds", "holding"))
     counts = ", ".join(f"{tally[verdict]:,} {word}" for verdict, word in verdicts if tally[verdict])
     yield f"shipgate audit: {audit.verdict.upper()} ({counts})"

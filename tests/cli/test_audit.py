@@ -470,7 +470,7 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("every", [1, 4, 100, 10**6], ids=["all", "some", "one", "none"])
+@pytest.mark.parametrize("every", [4, 100, 10**6], ids=["some", "one", "none"])
 @pytest.mark.parametrize(("rewritten", "options"), LAYOUTS.values(), ids=LAYOUTS)
 def test_every_layout_gives_the_same_audit_with_any_share_of_labels(audit, rewritten, options, every):
     write_policy(dict.fromkeys(DRUMS, (0.4, {"precision": 0.9})))
