@@ -207,6 +207,7 @@ class Measurement(NamedTuple):
     failing_halves: int | None = None  # of 64; counted only for a class that meets its target
     advice: Advice = Advice()
     false_positives: FalsePositives | None = None
+    misses: dict[str, int] | None = None  # where rows have one class: by the class that won them, commonest first
     portable_threshold: float | None = None
     lost_upstream: int | None = None  # in a cascade, the positives that never reach this layer
     shipped: Shipped | None = None

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
+import io
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable
 
@@ -22,6 +24,12 @@ def printable(text: str) -> str:
     one\ntwo
     """
     return _UNSAFE.sub(lambda match: _ESCAPES.get(match[0]) or match[0].encode("unicode_escape").decode(), text)
+
+
+def escape_unprintable_output() -> None:
+    """Make the terminal spell out a character that its encoding lacks, where it would otherwise raise an error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def composed(name: str) -> str:

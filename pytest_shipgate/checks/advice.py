@@ -13,7 +13,12 @@ from pytest_shipgate.stats.planning import MoreLabels
 from pytest_shipgate.text import DASH, counted, figure, goal, percent, quoted
 from pytest_shipgate.threshold import fires_at
 
+EQUALLY_COMMON = "The classes are equally common here. If production differs, set `prevalence`."
+_NEGLIGIBLE = 0.05  # a share of misses that explains nothing
+_MOST_WINNERS = 3  # of a class's misses, in a message
 _SUSPECT_LABELS_FROM = 0.75  # the precision among a class's top rows from which its confident errors are suspect
+# The checks that missed positives can fail.
+MISSES_MATTER = ("reach", "folds", "held_out", "recall", "review", "regression")
 
 
 def format_rate(rate: Rate, share: float | None) -> str:
@@ -110,13 +115,13 @@ def describe_fire_rate(result: ClassResult) -> str:
 
 
 def fitting_line(result: ClassResult) -> str:
-    """Name the best goal that passes within the budget, and what it gives."""
+    """Name the best goal that passes within the limit, and what it gives."""
     if (found := result.advice.suggestion) is None:
-        return "No level of this goal passes within the budget."
+        return "No level of this goal passes within the limit."
     price = (
         f"{percent(found.precision)} precision" if found.goal.rate.counts_misses else f"{percent(found.recall)} recall"
     )
-    return f"The best goal that fits the budget is {describe_goal(found.goal)}, with {price}."
+    return f"The best goal that fits the limit is {describe_goal(found.goal)}, with {price}."
 
 
 def level_remedy(result: ClassResult) -> str:
@@ -151,6 +156,27 @@ def cascade_miss_lines(result: ClassResult, layer: LayerResult) -> list[str]:
     if (lost := result.measured.lost_upstream) is None or not result.held_out.fn:
         return []
     return [f"Misses: {lost:,} lost upstream, at {layer.after}, and {result.held_out.fn - lost:,} lost here."]
+
+
+def main_winners(result: ClassResult) -> list[tuple[str, int]]:
+    """List the few classes that won most of a class's misses. There are none if others won hardly any of them."""
+    misses = result.measured.misses
+    if not misses or sum(misses.values()) < _NEGLIGIBLE * result.held_out.fn:
+        return []
+    most = max(misses.values())
+    return [(name, count) for name, count in misses.items() if count >= _NEGLIGIBLE * most][:_MOST_WINNERS]
+
+
+def miss_lines(result: ClassResult) -> list[str]:
+    """Say which classes won most of a class's misses, as in "'wolf' lost 450 of its 1,000 rows to 'fox'."."""
+    if not (winners := main_winners(result)):
+        return []
+    (winner, most), *others = winners
+    parts = [f"{quoted(result.name)} lost {most:,} of its {counted(result.positives, 'row')} to {quoted(winner)}"]
+    parts += [f"{count:,} to {quoted(name)}" for name, count in others]
+    if others:
+        parts[-1] = f"and {parts[-1]}"
+    return [f"{', '.join(parts)}."]
 
 
 def design_lines(result: ClassResult, layer: LayerResult) -> list[str]:

@@ -26,12 +26,25 @@ def run_checks(layer: LayerResult, settings: Layer) -> LayerResult:
     classes = []
     for result in grade_slices(layer.classes, settings):
         if findings := _check_class(result, layer):
+            findings = _with_misses(findings, result)
             first = findings[0]
             findings[0] = first._replace(details=(*first.details, *advice.where_to_look_lines(result, layer)))
             result = result._replace(findings=findings)
         classes.append(result)
     drop = check_layer_regression(layer)
     return replace(layer, classes=classes, findings=[Finding("regression", *drop)] if drop else [])
+
+
+def _with_misses(findings: list[Finding], result: ClassResult) -> list[Finding]:
+    """Say where a class's misses went, once, in the first finding that they bear on. It follows that one's figure."""
+    for index, finding in enumerate(findings):
+        if finding.check in advice.MISSES_MATTER:
+            details, place = finding.details, 1
+            while place < len(details) and details[place].startswith(" "):  # a list stays with its first line
+                place += 1
+            told = finding._replace(details=(*details[:place], *advice.miss_lines(result), *details[place:]))
+            return [*findings[:index], told, *findings[index + 1 :]]
+    return findings
 
 
 def _check_class(result: ClassResult, layer: LayerResult) -> list[Finding]:

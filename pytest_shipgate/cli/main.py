@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import io
 import json
 import os
 import sys
@@ -15,7 +14,7 @@ from pathlib import Path
 from pytest_shipgate.cli.options import COLUMNS, DEFAULT_CONFIG, READING, TARGETS, add_options, read_options
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.functions import calling_once
-from pytest_shipgate.text import printable
+from pytest_shipgate.text import escape_unprintable_output, printable
 
 _BAD_INPUT = 4  # of an audit, whose status 1 means that a goal is refuted
 _NOT_FOR_AUDITS = ("columns.fold", "folds", "decide", "lower_is_better")  # it has no folds, and follows the policy
@@ -84,8 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace, failure: int) -> int:
     """Run a command. `failure` is its exit status for input that it cannot use."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    escape_unprintable_output()
     commands = {"init": _init, "rows": _rows, "compare": _compare, "history": _history, "schema": _schema}
     status = 0
     try:

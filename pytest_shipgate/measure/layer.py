@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from pytest_shipgate.checks.advice import EQUALLY_COMMON
 from pytest_shipgate.config.parse import goal_problem, read_policy
 from pytest_shipgate.config.settings import Layer, matches
 from pytest_shipgate.dataset import Dataset
@@ -12,6 +13,7 @@ from pytest_shipgate.errors import DataError
 from pytest_shipgate.measure.copies import has_copies
 from pytest_shipgate.measure.diagnosis import mark_swapped_columns
 from pytest_shipgate.measure.firing import ClassReader, could_flatter
+from pytest_shipgate.measure.misses import MissCounter
 from pytest_shipgate.measure.one_class import Measurer, ReportNeeds, Tracking
 from pytest_shipgate.measure.periods import QuarterCounter, TimeHint
 from pytest_shipgate.progress import Progress
@@ -36,13 +38,15 @@ def measure_layer(
         inputs.append(layer.source.folder / layer.shipped_policy)
         serving = serving_of(data.lower_is_better, data.hard_labels, layer.decide, layer.after)
         policy = read_policy(inputs[-1], layer.shipped_policy, layer.name, serving, layer.renamed_from)
-    reader = ClassReader(layer, data, progress)
+    misses = MissCounter(data)
+    reader = ClassReader(layer, misses.watched(), progress)
     measurer = Measurer(layer, data, needs, tracking, policy, routed)
     copied, repeats_in_order = {}, bool(data.roles.keys() & {"group", "count"})
     quarters, time_hint = QuarterCounter(data), TimeHint(data)
 
     def measure(name: str, scores: ClassScores) -> ClassResult:
         result = measurer.measure(name, scores)
+        misses.add(name, scores, result.calibration)
         copied[name] = not repeats_in_order and has_copies(scores)
         time_hint.look_at(name, result.target.goal, scores)
         if review := result.measured.review:
@@ -51,7 +55,7 @@ def measure_layer(
 
     measured = reader.map(names, measure, measurer.restart)
     population, doubts = data.samples.population, [doubt.message for doubt in data.doubts if not layer.fed]
-    classes = mark_swapped_columns(list(measured.values()), population.rows)
+    classes = mark_swapped_columns([misses.with_misses(result) for result in measured.values()], population.rows)
     return LayerResult(
         layer.name,
         layer.file,
@@ -138,7 +142,7 @@ def _notes(layer: Layer, data: Dataset, classes: list[ClassResult], tracked: boo
             "of the rows. The held-out figures are at the folds' thresholds, which are not."
         )
     if _is_balanced(classes) and not any(result.held_out.estimated for result in classes):
-        yield "The classes are equally common here. If production differs, set `prevalence`."
+        yield EQUALLY_COMMON
     if (
         layer.source.sampled_by
         and data.samples.population.weights is None

@@ -12,15 +12,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
+from pytest_shipgate.checks.advice import miss_lines, where_to_look_lines
 from pytest_shipgate.checks.waivers import BEHIND
 from pytest_shipgate.config.settings import CheckName
-from pytest_shipgate.reports import sentences, tables
+from pytest_shipgate.reports import sentences, shortfalls, tables
 from pytest_shipgate.reports.sentences import Note
 from pytest_shipgate.reports.tables import Table
-from pytest_shipgate.results import ClassResult, GateResult, LayerResult, failures_first
-from pytest_shipgate.text import counted
+from pytest_shipgate.results import ClassResult, Finding, GateResult, LayerResult, failures_first
+from pytest_shipgate.text import counted, listed
 
-MOST_UNGROUPED = 10  # failing classes; more than that are told by their reasons
+MOST_UNGROUPED = 4  # failing classes, which each get their whole message; more are told by their reasons
+_MOST_DETAILS = 5  # lines of one reason
+_LEADING_DETAILS = 3
 OPEN_DETAIL_ROWS = 12  # of a table about one class
 _OPEN_SLICES, _MOST_OPEN_SLICES = 5, 25  # of a class with more slices than that
 
@@ -72,19 +75,33 @@ class Reason(NamedTuple):
         return [layer.title(result) for layer, result in self.classes]
 
     @property
-    def advice(self) -> str:
-        """What to do about these classes."""
-        findings = [result.findings[0] for _, result in self.classes]
-        options = [self.remedy]
-        if any(finding.other_level for finding in findings):
-            options.append("ease the target as shown")
-        if findings[0].waivable:
-            options.append(findings[0].waiver_remedy)
-        return ", ".join(options) + "."
+    def details(self) -> list[str]:
+        """What is wrong with the files or the config, where that is the cause. A shared line stands once."""
+        titles_by_line: dict[str, list[str]] = {}
+        for layer, result in self.classes:
+            if shortfalls.needs_details(result):
+                elsewhere = [*miss_lines(result), *where_to_look_lines(result, layer)]
+                for line in result.findings[0].details:
+                    if line not in elsewhere:
+                        titles_by_line.setdefault(line, []).append(layer.title(result))
+        lines = []
+        for line, titles in list(titles_by_line.items())[:_MOST_DETAILS]:
+            lines.append(line if len(titles) == len(self.classes) else f"{listed(titles, 2)}: {line}")
+        return lines
 
     def table(self, most: int) -> Table:
-        """Tabulate the figures of the first `most` classes."""
-        return tables.failure_table(self.classes[:most])
+        """Tabulate the first `most` classes, each with the figure that failed and the limit that it missed."""
+        return shortfalls.failure_table(self.classes[:most])
+
+    def advice(self, most: int) -> str:
+        """Say what to do, under the table of the first `most` classes."""
+        first, options = self.classes[0][1].findings[0], [self.remedy]
+        if shortfalls.PASSES_AT in self.table(most).headings:
+            target = "review target" if self.check == "review" else "target"
+            options.append(f'take the {target} from "{shortfalls.PASSES_AT}"')
+        if first.waivable:
+            options.append(first.waiver_remedy)
+        return ", ".join(options) + "."
 
 
 class Failures(NamedTuple):
@@ -135,6 +152,7 @@ class Layer(NamedTuple):
     goals: str
     classes: Listing[ClassResult]
     other_listings: list[Listing[Any]]
+    confusions: Table
     notes: list[Note]
 
     @property
@@ -250,6 +268,7 @@ def layer_block(layer: LayerResult, grouped: bool = False) -> Layer:
             Listing(classes, tables.shipped_table),
             _slice_listing(layer, grouped),
         ],
+        confusions=tables.confusion_table(layer),
         notes=sentences.notes_on_layer(layer) if layer.judged else [],
     )
 
@@ -295,6 +314,12 @@ def _slice_listing(layer: LayerResult, grouped: bool) -> Listing[Any]:
     if folded["fail"]:
         count += f", {folded['fail']:,} behind"
     return Listing(items, tables.slice_table, count, by_class=False)
+
+
+def leading_details(finding: Finding) -> list[str]:
+    """Return the first lines of a finding, which have its figure and its cause. A list stays with its first line."""
+    starts = [index for index, line in enumerate(finding.details) if not line.startswith(" ")]
+    return list(finding.details[: starts[_LEADING_DETAILS] if len(starts) > _LEADING_DETAILS else None])
 
 
 def detail_tables(result: ClassResult, layer: LayerResult) -> list[tuple[Table, int]]:

@@ -20,7 +20,7 @@ from plotly.offline import get_plotlyjs
 
 from pytest_shipgate.config.parse import LAYER_KEYS
 from pytest_shipgate.reports import tables
-from pytest_shipgate.reports.blocks import Block, Failures, Reason, detail_tables, run_blocks
+from pytest_shipgate.reports.blocks import Block, Failures, Reason, detail_tables, leading_details, run_blocks
 from pytest_shipgate.reports.plots import plot_fields, plot_spec, read_asset
 from pytest_shipgate.reports.sentences import as_typed, notes_on_class
 from pytest_shipgate.results import STATUSES, ClassResult, GateResult, LayerResult, place_in_reports
@@ -32,7 +32,9 @@ _SCRIPTS = ("plots.js", "probe.js", "detail.js", "address.js", "overview.js")
 _STYLES = ("report.css", "overview.css", "detail.css", "print.css")
 _WORD_COLUMNS = ("class", "layer", "verdict", "failed checks")  # the other columns of the overview hold figures
 _VERDICT_TAGS = ("fail", "waived", "behind", "kept", "pass", "fragile", "changed")
-_OUR_CODE = re.compile(f"`((?:{'|'.join(LAYER_KEYS)})(?:: [^`]*)?|pytest --[\\w-]+|baseline|detects|noise|ranking)`")
+_OUR_CODE = re.compile(
+    f"`((?:{'|'.join(LAYER_KEYS)})(?:: [^`]*)?|pytest --[\\w-]+|baseline|init|detects|noise|ranking)`"
+)
 
 
 class Run(NamedTuple):
@@ -104,7 +106,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters |= {"prose": _prose, "lines": _lines, "table_row": _table_row}
-    environment.globals |= {"counted": counted, "link": _link}
+    environment.globals |= {"counted": counted, "link": _link, "leading_details": leading_details}
     return environment
 
 
@@ -123,8 +125,8 @@ def _prose(text: str) -> Markup:
 
 
 def _lines(text: str) -> Markup:
-    """Escape a message, and keep its line breaks."""
-    return Markup("\n".join(escape(as_typed(line)) for line in text.split("\n")))
+    """Escape a message, and make each of its lines a block, which wraps with an indent."""
+    return Markup("".join(f"<span>{escape(as_typed(line))}</span>" for line in text.split("\n")))
 
 
 def _table_row(cells: Sequence[str], tag: str) -> Markup:

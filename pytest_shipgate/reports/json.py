@@ -131,6 +131,7 @@ def _class_fields(layer: LayerResult, result: ClassResult) -> dict[str, Any]:
         "swing": result.calibration.swing,
         "recall_swing": result.calibration.recall_swing,
         "diagnosis": _diagnosis(result),
+        "misses": result.measured.misses,
         "suggestion": _suggestion(result.advice.suggestion),
         "shipped": _shipped(result),
         "slices": [

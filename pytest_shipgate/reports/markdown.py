@@ -24,7 +24,7 @@ from pytest_shipgate.text import counted
 
 _ROWS_PER_TABLE = 500
 _FAILURES_PER_FOLD = 100
-_ROWS_PER_REASON = 10
+_ROWS_PER_REASON = 25
 _BAR_WIDTH, _SHADES = 20, "█▒░"
 _CUT = "\n\n**This summary is cut to fit.** The `md` and `html` reports hold all of it.\n"
 _SPECIAL = re.compile(
@@ -89,7 +89,7 @@ def _reason(reason: Reason) -> str:
     parts = [f"**{_prose(reason.title)}**", *_tables(reason.table(_ROWS_PER_REASON))]
     if len(reason.classes) > _ROWS_PER_REASON:
         parts.append(f"And {len(reason.classes) - _ROWS_PER_REASON:,} more, which are listed under their layers.")
-    return "\n\n".join([*parts, _prose(reason.advice)])
+    return "\n\n".join([*parts, *map(_paragraph, reason.details), _prose(reason.advice(_ROWS_PER_REASON))])
 
 
 def _cascade(cascade: Cascade) -> str:
@@ -148,6 +148,7 @@ def _rest_of_layer(layer: Layer) -> str:
     parts = _tables(layer.classes.table("folded"))
     for listing in layer.other_listings:
         parts += _tables(listing.table("grouped", "folded"))
+    parts += _tables(layer.confusions)
     parts.append(_bullets([layer.summary, *(note.text for note in layer.notes if not note.prominent)]))
     return _folded(f"{layer.name}: {layer.classes.folded_count}", parts)
 
@@ -174,12 +175,12 @@ def _bullets(lines: list[str]) -> str:
 
 def _tables(table: Table) -> list[str]:
     """Lay out a table. A long one is split, so that a report can be cut between its pieces."""
-    rule = ["---" if index < table.words else "---:" for index in range(len(table.headings))]
+    rule = ["---" if table.holds_words(index) else "---:" for index in range(len(table.headings))]
     pieces = []
     for start in range(0, len(table.rows), _ROWS_PER_TABLE):
         rows = [list(table.headings), rule]
         for row in table.rows[start : start + _ROWS_PER_TABLE]:
-            rows.append([escape(cell) if index < table.words else cell for index, cell in enumerate(row)])
+            rows.append([escape(cell) if table.holds_words(index) else cell for index, cell in enumerate(row)])
         pieces.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
     if pieces and table.caption:
         pieces[0] = f"{table.caption}:\n\n{pieces[0]}"

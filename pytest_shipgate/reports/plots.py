@@ -33,7 +33,8 @@ from pytest_shipgate.threshold import fires_at, safe
 
 Fields = dict[str, Any]
 
-_SMALL_RATE = 0.02  # a false-positive rate under this could not be read off a linear scale
+_SMALL_RATE = 0.001  # a false-positive rate that every ROC curve has room for
+_NEARLY_ALL = 0.02  # of the positives missed; fewer could not be read off an axis that starts at 0
 _UNDER_ONE_ROW = 0.6  # where the histogram's log axis starts, so that a single row has a bar
 _PLOT_HEIGHT, _GAP = 250, 90  # pixels
 _OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -61,6 +62,7 @@ class Axes(NamedTuple):
     y: Rate
     roc: bool = False
     zero: float = 0.0  # if set, the rate on x has a log scale, on which this place stands for 0
+    least_y: float = 0.0  # where the axis of the rate on y starts
 
     @property
     def title(self) -> str:
@@ -80,12 +82,13 @@ class Axes(NamedTuple):
         """Return where a share is drawn, which differs only for 0 on a log scale."""
         return self.zero if share == 0 and self.is_log(rate) else share
 
-    def layout(self, rate: Rate, title: str) -> dict[str, Any]:
-        """Describe an axis for a rate, in Plotly's terms."""
+    def layout(self, rate: Rate, title: str, start: float = 0.0) -> dict[str, Any]:
+        """Describe an axis for a rate, in Plotly's terms. A linear one runs from `start` to 1."""
         if not self.is_log(rate):
-            return {"title": {"text": title}, "range": [-0.03, 1.04], "tickformat": ".4~%", "nticks": 7}
+            span = [start - 0.03 * (1 - start), 1 + 0.04 * (1 - start)]
+            return {"title": {"text": title}, "range": span, "tickformat": ".4~%", "nticks": 7}
         powers = -round(math.log10(self.zero))
-        ticks = [10.0**-power for power in range(0, powers, 1 + powers // 6)]
+        ticks = [10.0**-power for power in range(0, powers, 1 if powers < 8 else 3)]
         return {
             "title": {"text": f"{title} (log scale)".strip()},
             "type": "log",
@@ -98,23 +101,21 @@ class Axes(NamedTuple):
 def choose_axes(results: Sequence[ClassResult]) -> Axes:
     """Choose precision against recall if every goal is precision, and otherwise the ROC curve.
 
-    The ROC curve gets a log scale if the false-positive rate that is asked for, or else the one reached, is small.
+    The ROC curve has the false-positive rate on a log scale, where 0.1% can always be read. Under a target of nearly
+    all recall, it shows only the top of the recall axis.
     """
     if all(is_precision_goal(result.target.goal) for result in results):
         return Axes(RECALL, PRECISION)
-    levels = []
+    drawn, recalls = [_SMALL_RATE], []
     for result in results:
-        levels += [wanted.level for wanted in (*result.target.goals, *result.target.limits) if wanted.rate == FPR]
-    reached = [result.calibration.all_rows.fpr or 0.0 for result in results if result.calibration.all_rows]
-    if min(levels or reached, default=1) >= _SMALL_RATE:
-        return Axes(FPR, RECALL, roc=True)
-    drawn = [_SMALL_RATE, *levels]
-    for result in results:
-        drawn.append(result.held_out.fpr or 0.0)
+        levels = (*result.target.goals, *result.target.limits)
+        drawn += [result.held_out.fpr or 0.0, *(wanted.level for wanted in levels if wanted.rate == FPR)]
         if result.measured.picture and FPR in result.measured.picture.rates:
             drawn += result.measured.picture.rates[FPR].tolist()
-    smallest = min(share for share in drawn if share > 0)
-    return Axes(FPR, RECALL, roc=True, zero=10.0 ** math.floor(math.log10(smallest / 2)))
+        recalls += [result.target.recall or 0.0, *(counts.recall or 0.0 for _, counts in _marks(result).values())]
+    smallest, most_missed = min(share for share in drawn if share > 0), 1 - min(recalls)
+    least_recall = 1 - 10 * most_missed if 0 < most_missed < _NEARLY_ALL else 0.0
+    return Axes(FPR, RECALL, roc=True, zero=10.0 ** math.floor(math.log10(smallest / 2)), least_y=least_recall)
 
 
 # The data, under the names that plots.json uses
@@ -176,7 +177,7 @@ def _step_fields(result: ClassResult, picture: Picture, axes: Axes) -> Fields:
             line += f", at {'most' if rate.lower_is_better else 'least'} {bound}"
         lines.append(line)
     where = "in the sample" if result.held_out.estimated else "on all rows"
-    lines.append(where + ": %{customdata[1]:,} found, %{customdata[3]:,} missed, %{customdata[2]:,} false")
+    lines.append(where + ": tp %{customdata[1]:,}, fn %{customdata[3]:,}, fp %{customdata[2]:,}")
 
     start = _first_step_read(result, picture)
     scores = _round_scores(picture.scores, picture)
@@ -214,7 +215,7 @@ def _curve_fields(result: ClassResult, picture: Picture, axes: Axes) -> Fields:
         "x": f"${axes.x.key}_drawn",
         "y": f"${axes.y.key}_drawn",
         "x_axis": axes.layout(axes.x, _rate_name(axes.x, result.held_out)),
-        "y_axis": axes.layout(axes.y, _rate_name(axes.y, result.held_out)),
+        "y_axis": axes.layout(axes.y, _rate_name(axes.y, result.held_out), axes.least_y),
         # Precision holds over the recall that a step adds, as in average precision. A ROC curve joins its steps.
         "shape": "linear" if axes.roc else "vh",
         "first_step_x": [axes.zero, first_x],
@@ -229,9 +230,7 @@ def _chance_fields(picture: Picture, axes: Axes) -> Fields:
     if not axes.roc:
         share = float(f"{picture.chance:.4g}")
         return {"chance_x": [0, 1], "chance_y": [share, share], "chance_name": f"chance {percent(picture.chance)}"}
-    diagonal: list[float] = [0, 1]
-    if axes.zero:  # a log scale bends it, most of all near 1
-        diagonal = _round_shares(axes.zero ** (np.linspace(1, 0, 30) ** 2))
+    diagonal = _round_shares(axes.zero ** (np.linspace(1, 0, 30) ** 2))  # the log scale bends it, most of all near 1
     return {"chance_x": diagonal, "chance_y": diagonal, "chance_name": "chance"}
 
 
@@ -251,26 +250,27 @@ def _level_fields(result: ClassResult, axes: Axes) -> Fields:
     return fields
 
 
-def _point_fields(result: ClassResult, axes: Axes) -> Fields:
-    """Give the points that are marked on the curve, each with the text of its hover."""
-    marks: dict[str, tuple[str, Counts]] = {}
-    if result.has_rates and not result.locked:
-        marks["held_out"] = ("held out, at each fold's own threshold", result.held_out)
-    if result.calibration.all_rows and result.threshold is not None:
+def _marks(result: ClassResult) -> dict[str, tuple[str, Counts]]:
+    """Choose the points to mark on the curve, each with its title. All have the figures that the tables give."""
+    marks = {}
+    if result.locked and result.threshold is not None:
         rule = "" if _has_hard_labels(result) else f"<br>{_rule(result.threshold)}"
-        marks["locked" if result.locked else "point"] = (
-            f"operating point, on all rows{rule}",
-            result.calibration.all_rows,
-        )
+        marks["locked"] = (f"operating point{rule}", result.held_out)
+    elif result.has_rates:
+        marks["point"] = ("operating point, held out at each fold's own threshold", result.held_out)
     elif result.advice.diagnosis and (best := result.advice.diagnosis.best):
         marks["best"] = (f"closest to the target, on all rows<br>{_rule(best.threshold)}", best.counts)
-    if (review := result.measured.review) and review.rate and review.threshold is not None:
-        counts = review.measured.calibration.all_rows or review.measured.calibration.held_out
-        marks["review"] = (f"with review, on all rows<br>{_rule(review.threshold)}", counts)
+    if (review := result.measured.review) and review.rate and review.figures().recall is not None:
+        marks["review"] = ("with review, held out", review.measured.calibration.held_out)
     if shipped := result.measured.shipped:
         marks["shipped"] = (f"shipped, on all rows<br>{_rule(shipped.threshold)}", shipped.counts)
+    return marks
+
+
+def _point_fields(result: ClassResult, axes: Axes) -> Fields:
+    """Give the points that are marked on the curve, each with the text of its hover."""
     fields: Fields = {}
-    for name, (title, counts) in marks.items():
+    for name, (title, counts) in _marks(result).items():
         x, y = axes.position(axes.x, counts.rate(axes.x)), axes.position(axes.y, counts.rate(axes.y))
         if x is not None and y is not None:
             lines = [title] + [_describe_rate(rate, counts) for rate in axes.rates(result)]
@@ -483,11 +483,11 @@ def overview_figure(results: list[ClassResult]) -> Any:
     prefix = "estimated " if any(result.held_out.estimated for result in results) else ""
     layout = {
         "xaxis": _fill_axis(axes.layout(axes.x, prefix + axes.x.words), {}),
-        "yaxis": _fill_axis(axes.layout(axes.y, prefix + axes.y.words), {}),
+        "yaxis": _fill_axis(axes.layout(axes.y, prefix + axes.y.words, axes.least_y), {}),
         "height": 520,
         "legend": {"tracegroupgap": 0},
     }
-    return _figure(traces, f"{axes.title}, on all rows; a dot is an operating point", layout)
+    return _figure(traces, f"{axes.title}, on all rows; a dot is a held-out operating point", layout)
 
 
 def _figure(traces: list[dict[str, Any]], title: str, layout: dict[str, Any]) -> Any:

@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from typing import NamedTuple
 
-from pytest_shipgate.checks.advice import cascade_miss_lines, describe_goal, format_rate, independent_rows
+from pytest_shipgate.checks.advice import (
+    EQUALLY_COMMON,
+    cascade_miss_lines,
+    describe_goal,
+    format_rate,
+    independent_rows,
+    miss_lines,
+)
 from pytest_shipgate.checks.waivers import BEHIND, KEPT
 from pytest_shipgate.config.settings import Target, Waiver
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status
@@ -210,7 +217,8 @@ def layer_brief(layer: LayerResult) -> str:
         if counts[status]:
             remark = f" ({fragile:,} fragile)" if fragile and status == "pass" else ""
             parts.append(f"{counts[status]:,} {word}{remark}")
-    return ", ".join([*parts, f"on {counted(layer.rows, 'row')}"])
+    queue = "" if layer.review_rate is None else f"; {format_rate(FPR, layer.review_rate)} go to review"
+    return ", ".join([*parts, f"on {counted(layer.rows, 'row')}"]) + queue
 
 
 def why_not_judged(layer: LayerResult) -> str:
@@ -336,11 +344,11 @@ def notes_on_layer(layer: LayerResult) -> list[Note]:
     notes = [
         Note(_layer_change_note(layer), prominent=True),
         Note(_coverage_note(layer)),
-        Note(_queue_note(layer), prominent=True),
+        Note(_queue_note(layer)),
         Note(_recall_loss_note(layer), prominent=True),
         Note(_fragile_note(layer)),
     ]
-    notes += [Note(text, prominent=True) for text in layer.notes]
+    notes += [Note(text, prominent=text != EQUALLY_COMMON) for text in layer.notes]
     notes += _name_lists(layer)
     notes += [Note(text, prominent=True) for text in _waiver_notes(layer)]
     notes += [Note(f"{result.name}: {text}", prominent=True) for result in layer.classes for text in result.notes]
@@ -410,7 +418,7 @@ def _fragile_note(layer: LayerResult) -> str:
             shown.append(quoted(result.name))
         else:
             shown.append(f"{quoted(result.name)} ({result.advice.headroom:g})")
-            advice = " (with a target that has headroom)"
+            advice = " (with a target that it should keep)"
     return f"Fragile passes, which a retrain may lose{advice}: {_and_more(shown, len(fragile))}."
 
 
@@ -426,7 +434,7 @@ def _name_lists(layer: LayerResult) -> list[Note]:
         ("Ignored", layer.ignored, False),
         ("Not shipped", layer.not_shipped, True),
         ("New since the baseline", new, True),
-        ("Not judged in this run", layer.not_judged, False),
+        ("Not judged in this run", layer.not_judged, True),
     ):
         if names:
             notes.append(Note(f"{label}: {listed(names)}.", prominent))
@@ -464,9 +472,10 @@ def notes_on_class(result: ClassResult, layer: LayerResult) -> list[str]:
     if (rows := independent_rows(result, layer)) is not None:
         notes.append(f"The evidence is worth {counted(rows, 'independent row')}.")
     if result.fragile:
-        advice = "" if result.advice.headroom is None else f" A target of {result.advice.headroom:g} has headroom."
+        advice = "" if result.advice.headroom is None else f" It should keep a target of {result.advice.headroom:g}."
         notes.append(f"This pass is fragile: an equally good retrain may lose it.{advice}")
-    notes += cascade_miss_lines(result, layer)
+    if not result.findings:  # otherwise its message has these
+        notes += [*miss_lines(result), *cascade_miss_lines(result, layer)]
     if result.recall_gain is not None:
         notes.append(f"Moving from the shipped threshold to this one: {points(result.recall_gain)} points of recall.")
     return notes

@@ -7,7 +7,6 @@ from statistics import median_low
 from typing import NamedTuple
 
 from pytest_shipgate.checks.advice import describe_goal, format_bound, format_rate
-from pytest_shipgate.checks.review import review_tier
 from pytest_shipgate.measurements import Cell
 from pytest_shipgate.reports.sentences import is_precision_goal
 from pytest_shipgate.results import ClassResult, LayerResult
@@ -19,16 +18,22 @@ from pytest_shipgate.threshold import fires_at, safe
 
 _CHANGE_WORDS = {"same": "", "dropped": "DROPPED", "settings": "settings changed"}
 _SLICE_ORDER = ("fail", "inconclusive", "pass")
+_MOST_PAIRS = 10
 _LONGEST_LABELS = 80  # characters; a multi-label row can have hundreds of labels
 
 
 class Table(NamedTuple):
-    """A table of text. Its first `words` columns hold words, and the others hold figures."""
+    """A table of text. Its first `words` columns and its `last_words` last ones hold words, and the others figures."""
 
     caption: str
     headings: tuple[str, ...]
     rows: list[tuple[str, ...]]
     words: int = 1
+    last_words: int = 0
+
+    def holds_words(self, column: int) -> bool:
+        """Whether a column holds words, which are set to the left and may be a user's own."""
+        return not self.words <= column < len(self.headings) - self.last_words
 
     def without_first_column(self) -> Table:
         """Drop the column of class names, for a table about one class."""
@@ -38,8 +43,8 @@ class Table(NamedTuple):
 def table_of(caption: str, rows: list[dict[str, str]], words: int = 1) -> Table:
     """Make a table from rows that give their cells by heading. A missing cell becomes a dash.
 
-    >>> table_of("", [{"class": "kick"}, {"class": "hat", "recall": "80.0%"}])
-    Table(caption='', headings=('class', 'recall'), rows=[('kick', '-'), ('hat', '80.0%')], words=1)
+    >>> table_of("", [{"class": "kick"}, {"class": "hat", "recall": "80.0%"}]).rows
+    [('kick', '-'), ('hat', '80.0%')]
     """
     headings = tuple(dict.fromkeys(heading for row in rows for heading in row))
     return Table(caption, headings, [tuple(row.get(heading, DASH) for heading in headings) for row in rows], words)
@@ -132,7 +137,7 @@ def review_table(results: list[ClassResult]) -> Table:
     for result in results:
         if (review := result.review) is None or (wanted := result.target.review) is None:
             continue
-        budget = result.target.max_review_rate
+        limit = result.target.max_review_rate
         rows.append(
             {
                 "class": result.name,
@@ -140,7 +145,7 @@ def review_table(results: list[ClassResult]) -> Table:
                 "act": safe(result.threshold),
                 "review": safe(review.threshold),
                 "queue": format_rate(FPR, review.rate),
-                "budget": DASH if budget is None else goal(budget),
+                "limit": DASH if limit is None else goal(limit),
                 "precision": percent(review.precision),
                 "recall": percent(review.recall),
             }
@@ -251,33 +256,17 @@ def slice_table(slices: list[tuple[ClassResult, Cell]]) -> Table:
     return table_of("Slices, held out; an inconclusive one is too small to judge, by `min_support`", rows, words=3)
 
 
-def failure_table(classes: Sequence[tuple[LayerResult, ClassResult]]) -> Table:
-    """Tabulate classes that fail for one reason. A column that holds only dashes is left out."""
-    rows = [{"class": layer.title(result), **_failure_cells(result)} for layer, result in classes]
-    used = {heading for row in rows for heading, cell in row.items() if cell != DASH}
-    return table_of("", [{heading: cell for heading, cell in row.items() if heading in used} for row in rows])
-
-
-def _failure_cells(result: ClassResult) -> dict[str, str]:
-    """Give the size of a class's drop, or else its rates and what would make it pass."""
-    cells = {"positives": f"{result.positives:,}"}
-    change = result.change
-    if change and result.dropped and change.before and change.now:
-        rate = change.figure
-        before, now = change.values or (change.before.held_out.rate(rate), change.now.held_out.rate(rate))
-        cells[f"{rate.key} before"], cells["now"] = format_rate(rate, before), format_rate(rate, now)
-        cells["points"] = points(change.moved if change.tested else -change.size)
-        return cells
-    first_check = result.findings[0].check if result.findings else None
-    if first_check == "review":
-        result = review_tier(result)
-    if first_check in ("review", "fire_rate"):
-        cells["queue" if first_check == "review" else "fires on"] = format_rate(FPR, result.calibration.fire_rate)
-    cells |= _rate_cells(result.held_out if result.has_rates else None, rates_in_use([result]))
-    more = result.advice.diagnosis.more if result.advice.diagnosis else None
-    cells["needs about"] = f"{more.more:,} more" if more else DASH
-    cells["passes at"] = f"{result.advice.advised.goal.level:g}" if result.advice.advised else DASH
-    return cells
+def confusion_table(layer: LayerResult) -> Table:
+    """Tabulate the pairs of classes between which most rows are lost."""
+    pairs = []
+    for result in layer.classes:
+        pairs += [(count, result, winner) for winner, count in (result.measured.misses or {}).items()]
+    pairs.sort(key=lambda pair: -pair[0])
+    rows = [
+        {"class": result.name, "lost to": winner, "rows": f"{count:,}", "share": percent(count / result.positives)}
+        for count, result, winner in pairs[:_MOST_PAIRS]
+    ]
+    return table_of("Most confused pairs", rows, words=2)
 
 
 # Tables about one class
@@ -294,7 +283,7 @@ def goal_table(result: ClassResult) -> Table:
                 "goal": describe_goal(check.goal),
                 "verdict": "shown" if check.shown else verdict,
                 "measured": format_rate(rate, result.held_out.rate(rate)),
-                "with confidence": format_bound(rate, check.supports),
+                "confidence bound": format_bound(rate, check.supports),
             }
         )
     return table_of("Goals, by the exact test", rows, words=2)
@@ -319,10 +308,10 @@ def counts_table(result: ClassResult, layer: LayerResult) -> Table:
             "measured": name,
             "threshold": threshold,
             **_rate_cells(counts, result.target.rates),
-            "found": f"{counts.tp:,}",
-            "missed": f"{counts.fn:,}",
-            "false": f"{counts.fp:,}",
-            "rejected": f"{counts.tn:,}",
+            "tp": f"{counts.tp:,}",
+            "fn": f"{counts.fn:,}",
+            "fp": f"{counts.fp:,}",
+            "tn": f"{counts.tn:,}",
         }
         for name, threshold, counts in measured
     ]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import sys
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -21,18 +19,11 @@ from pytest_shipgate.snapshots import Snapshot
 from pytest_shipgate.text import counted, listed, percent, printable
 
 WIDTH = 100
-ALL_SHOWN = 4  # failing classes that pytest's own section shows whole
 _NARROWEST = 10  # columns that a long name is wrapped to
 _LONGEST_TABLE = 40  # rows; in a longer one, those that are no news become a count
-_MOST_REASONS = 5
-_REASON_LINES = 42  # which those reasons share
-_LINES_BESIDE_ROWS = 4  # of one reason: its title, its headings, the other names and the advice
-
-
-def escape_unprintable_output() -> None:
-    """Make the terminal spell out a character that its encoding lacks, where it would otherwise raise an error."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in ("strict", "surrogateescape"):
-        sys.stdout.reconfigure(errors="backslashreplace")
+_MOST_REASONS = 8
+_REASON_ROWS = 30  # which the tables of those reasons share
+_FEWEST_ROWS = 3  # of one reason
 
 
 def wrapped(text: str, indent: str = "") -> list[str]:
@@ -48,7 +39,7 @@ def wrapped(text: str, indent: str = "") -> list[str]:
 
 
 def table_lines(table: Table) -> list[str]:
-    """Lay out a table. If it is too wide, its widest column of words is wrapped.
+    """Lay out a table. If it is too wide, its widest columns of words are wrapped.
 
     >>> table_lines(Table("", ("class", "recall"), [("kick", "9.5%")]))
     ['  class  recall', '  kick     9.5%']
@@ -58,12 +49,16 @@ def table_lines(table: Table) -> list[str]:
     # The headings go in as a row, since tabulate pads real ones by two more columns.
     rows = [[printable(cell) for cell in row] for row in (table.headings, *table.rows)]
     widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
-    excess = sum(widths) + 2 * len(widths) - WIDTH
-    if excess > 0:
-        widest = widths.index(max(widths[: table.words]))
-        for row in rows:  # tabulate's own wrapping would read a name such as False as a value
-            row[widest] = textwrap.fill(row[widest], max(_NARROWEST, widths[widest] - excess))
-    align = ["left" if index < table.words else "right" for index in range(len(widths))]
+    words = [index for index in range(len(widths)) if table.holds_words(index)]
+    for _ in range(sum(widths) + 2 * len(widths) - WIDTH):
+        widest = max(words, key=widths.__getitem__)
+        if widths[widest] > _NARROWEST:
+            widths[widest] -= 1
+    for row in rows:
+        for index in words:
+            if len(row[index]) > widths[index]:  # tabulate's own wrapping would read a name such as False as a value
+                row[index] = textwrap.fill(row[index], widths[index])
+    align = ["left" if index in words else "right" for index in range(len(widths))]
     text = tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=align)
     return wrapped(table.caption, "  ") + [printable(f"  {line}".rstrip()) for line in text.split("\n")]
 
@@ -80,19 +75,17 @@ def gate_lines(result: GateResult, verbose: bool) -> Iterator[str]:
         if isinstance(block, Changes) and block.brief:
             yield from wrapped(block.brief)
             yield ""
-    if failures.grouped and not verbose:
+    grouped = failures.grouped and not verbose
+    if grouped:
         yield from _reason_tables(failures.reasons)
-        yield from _layers_in_brief(layers)
-    else:
-        classes = sum(len(layer.classes.items) for layer in layers)
-        for layer in layers:
-            if layer.quiet and not verbose:
-                yield from _quiet_layer(layer)
-            else:
-                yield from _layer_in_full(layer, classes, verbose)
-                yield ""
-        if not verbose:
-            yield from _reason_sentences(failures.reasons)
+    classes, brief = sum(len(layer.classes.items) for layer in layers), []
+    for layer in layers:
+        if grouped or (layer.quiet and not verbose):
+            brief.append(layer)
+        else:
+            yield from _layer_in_full(layer, classes, verbose)
+            yield ""
+    yield from _layers_in_brief(brief)
     for block in blocks:
         if isinstance(block, Section):
             yield from wrapped(f"{block.title}:")
@@ -105,14 +98,6 @@ def gate_lines(result: GateResult, verbose: bool) -> Iterator[str]:
 def layer_lines(layer: LayerResult, verbose: bool = False) -> Iterator[str]:
     """Lay out one layer outside a run, as `init` and `evaluate` show it."""
     return _layer_in_full(layer_block(layer), len(layer.classes), verbose)
-
-
-def _quiet_layer(layer: Layer) -> Iterator[str]:
-    """Lay out a layer in which nothing fails: one line, and what is new or waived."""
-    yield from wrapped(f"{layer.name}: {layer.brief}")
-    for note in layer.notes:
-        if note.prominent:
-            yield from wrapped(note.text, "  ")
 
 
 def _layer_in_full(layer: Layer, classes_in_run: int, verbose: bool) -> Iterator[str]:
@@ -144,25 +129,18 @@ def _listing_lines(listing: Listing[Any], fold: bool, first: bool) -> Iterator[s
         yield f"  {listing.folded_count}; -v lists them."
 
 
-def _reason_sentences(reasons: list[Reason]) -> Iterator[str]:
-    """Give each reason in a sentence, if more classes fail than pytest's own section shows."""
-    if sum(len(reason.classes) for reason in reasons) > ALL_SHOWN:
-        for reason in reasons:
-            yield from wrapped(f"{reason.title.removesuffix('.')} ({listed(reason.names)}). {reason.advice}")
-
-
 def _reason_tables(reasons: list[Reason]) -> Iterator[str]:
     """Give the commonest reasons, each with a table of its first classes, on about one screen."""
-    shown = reasons[:_MOST_REASONS]
-    rows = _REASON_LINES
-    while sum(min(len(reason.classes), rows) + _LINES_BESIDE_ROWS for reason in shown) > _REASON_LINES:
+    shown, rows = reasons[:_MOST_REASONS], _REASON_ROWS
+    while rows > _FEWEST_ROWS and sum(min(len(reason.classes), rows) for reason in shown) > _REASON_ROWS:
         rows -= 1
     for reason in shown:
         yield from wrapped(reason.title)
         yield from table_lines(reason.table(rows))
         if others := reason.names[rows:]:
             yield from wrapped(f"Also {listed(others, 2)}.", "  ")
-        yield from wrapped(reason.advice, "  ")
+        for line in (*reason.details, reason.advice(rows)):
+            yield from wrapped(line, "  ")
     if untold := sum(len(reason.classes) for reason in reasons[_MOST_REASONS:]):
         yield f"For other reasons: {counted(untold, 'class')}."
     yield "-v shows every class in full, and so does a class's node id."
@@ -170,15 +148,15 @@ def _reason_tables(reasons: list[Reason]) -> Iterator[str]:
 
 
 def _layers_in_brief(layers: list[Layer]) -> Iterator[str]:
-    """Give each layer's heading and notes. A note that several layers share stands once, at the end."""
+    """Give each layer a line, and its prominent notes. A note that several layers share stands once, at the end."""
     layers_by_note: dict[str, list[str]] = {}
     for layer in layers:
-        for text in {note.text for note in layer.notes}:
+        for text in {note.text for note in layer.notes if note.prominent}:
             layers_by_note.setdefault(text, []).append(layer.name)
     for layer in layers:
-        yield from _heading(layer)
+        yield from wrapped(f"{layer.name}: {layer.brief}") if layer.result.judged else _heading(layer)
         for note in layer.notes:
-            if len(layers_by_note[note.text]) == 1:
+            if layers_by_note.get(note.text) == [layer.name]:
                 yield from wrapped(note.text, "  ")
     for text, names in sorted(layers_by_note.items()):
         if len(names) > 1:

@@ -12,10 +12,12 @@ from typing import Any
 import pytest
 
 from pytest_shipgate.files import relative_name
+from pytest_shipgate.reports.blocks import MOST_UNGROUPED
 from pytest_shipgate.reports.sentences import verdict_counts
-from pytest_shipgate.reports.terminal import ALL_SHOWN, escape_unprintable_output, gate_lines
+from pytest_shipgate.reports.terminal import gate_lines
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.runner.nodes import Collection
+from pytest_shipgate.text import escape_unprintable_output
 
 _COLOURS = {"pass": "green", "fail": "red", "incomplete": "yellow"}
 _MAX_FAILURE_LINES = 26  # when there are too many failures to show them all
@@ -46,10 +48,10 @@ def _github_annotations(result: GateResult, file: str, may_pass: bool) -> list[s
 
 def count_shown_in_full(messages: list[str]) -> int:
     """Count how many of these failures, from the first on, the terminal shows in full."""
-    if len(messages) <= ALL_SHOWN:
+    if len(messages) <= MOST_UNGROUPED:
         return len(messages)
     count = lines = 0
-    for message in messages[: ALL_SHOWN - 1]:
+    for message in messages[: MOST_UNGROUPED - 1]:
         lines += message.count("\n") + 2
         if lines <= _MAX_FAILURE_LINES:
             count += 1

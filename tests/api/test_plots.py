@@ -63,9 +63,8 @@ def test_the_plot_draws_the_curve_and_its_marks(iris):
     assert drawn.x == pytest.approx(curve.recall[-2::-1], abs=1e-4)
     assert drawn.y == pytest.approx(curve.precision[-2::-1], abs=1e-4)
     assert trace(figure, "recall").x == pytest.approx(curve.thresholds[::-1], abs=1e-5)
-    at = curve.thresholds.tolist().index(result.threshold)
-    point = trace(figure, "operating point, all rows")
-    assert (*point.x, *point.y) == (curve.recall[at], curve.precision[at])
+    point = trace(figure, "held out, as in the table")
+    assert (*point.x, *point.y) == (result.held_out.recall, result.held_out.precision)
     assert trace(figure, "chance 50.0%").y == (0.5, 0.5)
     assert trace(figure, "target 55%").y == (0.55, 0.55)
     assert trace(figure, "shipped 0.5").x == (0.5, 0.5)
@@ -77,9 +76,7 @@ def test_a_class_that_cannot_reach_its_target_marks_its_closest_point(iris):
     figure = virginica(iris, precision=0.8).plot()
     assert trace(figure, "closest to the target").y == (27 / 35,)
     # Nothing fired held out, so that precision is undefined and has no place on the plot.
-    assert not {"operating point, all rows", "held out, as in the table", "fold thresholds"} & {
-        trace.name for trace in figure.data
-    }
+    assert not {"held out, as in the table", "fold thresholds"} & {trace.name for trace in figure.data}
 
 
 def test_scores_saturated_near_one_stay_apart_and_the_operating_point_exact():
@@ -96,7 +93,8 @@ def test_scores_saturated_near_one_stay_apart_and_the_operating_point_exact():
 def test_other_goals_get_the_roc_view_and_no_word_of_precision(iris, goal):
     figure = virginica(iris, **goal).plot()
     fpr, recall, _ = roc_curve(iris["label"] == "virginica", iris["margin"], drop_intermediate=False)
-    assert trace(figure, "curve").x == pytest.approx(fpr[1:])
+    assert trace(figure, "curve").x == pytest.approx(np.maximum(fpr[1:], 1e-4))  # where the log scale has 0
+    assert (figure.layout.xaxis.type, "0.1%" in figure.layout.xaxis.ticktext) == ("log", True)
     assert trace(figure, "curve").y == pytest.approx(recall[1:])
     assert "precision" not in figure.to_json().lower()
 
@@ -108,6 +106,26 @@ def test_a_small_false_positive_rate_gets_a_log_scale_with_a_place_for_none():
     assert axis.type == "log"
     assert axis.ticktext[axis.tickvals.index(trace(figure, "curve").x[0])] == "0"
     assert trace(figure, "target 0.1%").x == (0.001, 0.001)
+
+
+def test_a_target_of_nearly_all_recall_gets_the_top_of_its_axis():
+    truth = np.arange(40_000) % 2 == 0
+    figure = calibrate(truth, np.random.default_rng(0).normal(5 * truth), recall=0.999).plot()
+    assert figure.layout.yaxis.range == pytest.approx((0.99, 1), abs=0.001)
+    assert trace(figure, "target 99.9%").y == (0.999, 0.999)
+
+
+def test_under_argmax_the_curve_is_of_the_rows_that_the_class_wins():
+    table = drums((2, 2, 2), size=150)
+    scores, truth = table[:, 3:].to_numpy(), (table["label"] == "kick").to_numpy()
+    result = evaluate(table["label"], scores, classes=NAMES, precision=0.6, decide="argmax")
+    wins = scores.argmax(axis=1) == 0
+    right = truth[wins][np.argsort(-scores[wins, 0])].cumsum()
+    curve, point = (trace(result.plot("kick"), name) for name in ("curve", "held out, as in the table"))
+    assert curve.x == pytest.approx(right / truth.sum(), abs=1e-4)
+    assert curve.y == pytest.approx(right / np.arange(1, len(right) + 1), abs=1e-4)
+    row = result.to_frame().filter(pl.col("name") == "kick")
+    assert (*point.x, *point.y) == (row["recall"].item(), row["precision"].item())
 
 
 def test_a_hover_gives_a_threshold_that_is_safe_to_copy():

@@ -1,5 +1,10 @@
 """Made-up results, and what the tests of the HTML report do with a page."""
 
+import base64
+import json
+import re
+import zlib
+
 from pytest_shipgate.checks.waivers import BEHIND
 from pytest_shipgate.config.settings import Target, Waiver
 from pytest_shipgate.measurements import Advice, Cell, Measurement, Suggestion
@@ -13,6 +18,12 @@ HOSTILE = "</script><img src=x onerror=alert(1)><b>&amp;%{x}$a$<!--"
 def gated(project, *options):
     path = project.path / "report.html"
     return path, project.run("--shipgate", f"--shipgate-report=html:{path}", *options)
+
+
+def packed_details(path):
+    """What each class shows when it is opened, read without a browser."""
+    packed = re.search(r'id="details" type="text/plain">(.*?)</script>', path.read_text(encoding="utf-8"))[1]
+    return [json.loads(zlib.decompress(base64.b64decode(one))) for one in packed.split()]
 
 
 def open_file(browser, file, trouble, width=1280, height=1400, phone=False):
@@ -29,12 +40,12 @@ def open_file(browser, file, trouble, width=1280, height=1400, phone=False):
     return page
 
 
-def made_up(name, tp=9, fp=1, fn=1, fold_thresholds=(0.5,), recall_swing=None, headroom=None, **more):
+def made_up(name, tp=9, fp=1, fn=1, fold_thresholds=(0.5,), recall_swing=None, steady_target=None, **more):
     calibration = Calibration(
         more.pop("threshold", 0.5), fold_thresholds, Counts(tp, fp, fn, 0), recall_swing=recall_swing
     )
     measured = {field: more.pop(field) for field in Measurement._fields if field in more}
-    advice = Advice(roomy=headroom and Suggestion.of(Target(headroom).goal, calibration.held_out))
+    advice = Advice(roomy=steady_target and Suggestion.of(Target(steady_target).goal, calibration.held_out))
     return ClassResult(name, Target(0.9), 1, Measurement(calibration, advice=advice, **measured), **more)
 
 

@@ -40,7 +40,7 @@ def failures_of(gate):
 def test_every_report_has_every_note_list_and_reason(layout):
     classes = [waived("gong"), *(failing(f"c{index}") for index in range(11))]
     layers = [
-        LayerResult("drums", "", 1, classes=classes, ignored=["other"], doubts=["Odd labels."], review=["A drop."]),
+        LayerResult("drums", "", 1, classes=classes, left_out={"blank": 3}, doubts=["Odd labels."], review=["A drop."]),
         LayerResult("horns", "", 1, error="no file"),
     ]
     text = layout(GateResult(layers, against="main", review=["A lower target."], notes=["A remark."]))
@@ -48,7 +48,7 @@ def test_every_report_has_every_note_list_and_reason(layout):
         *("For the reviewer, since main", "A lower target.", "A drop."),
         *("Warning, drums: Odd labels.", "A remark."),
         *("11 classes: each is too weak.", "Retrain, or waive it."),
-        *("Ignored: 'other'.", "gong fails reach, waived: rare", "no file"),
+        *("Left out: blank (3).", "gong fails reach, waived: rare", "no file"),
     ):
         assert text.count(sentence) == 1, sentence
 
@@ -104,8 +104,8 @@ def test_only_a_failing_slice_of_a_class_that_is_not_behind_needs_attention():
     assert slices.folded_count == "Slices: 1 passed, 1 too small to judge, 1 behind"
 
 
-@pytest.mark.parametrize(("count", "visibility"), [(10, "open"), (11, "grouped")])
-def test_more_than_ten_failures_are_grouped(count, visibility):
+@pytest.mark.parametrize(("count", "visibility"), [(4, "open"), (5, "grouped")])
+def test_more_than_four_failures_are_grouped(count, visibility):
     gate = gate_of([failing(f"c{index}") for index in range(count)])
     assert failures_of(gate).grouped == (visibility == "grouped")
     assert len(run_blocks(gate)[-1].failures(visibility)) == count

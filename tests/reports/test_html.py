@@ -1,9 +1,7 @@
 """The HTML report in headless Chromium: what it says, and finding one's way in it."""
 
-import base64
 import json
 import re
-import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +15,7 @@ from tests.conftest import drums
 from tests.measure.test_cascade import CASCADE, write_cascade
 from tests.reports.browsing import (
     HOSTILE,
+    behind,
     detail_of,
     failing,
     gate_of,
@@ -26,18 +25,13 @@ from tests.reports.browsing import (
     made_up,
     names,
     opened,
+    packed_details,
     place,
     reading,
     row_of,
     sliced,
     table,
 )
-
-
-def packed_details(path):
-    """What each class shows when it is opened, read without a browser."""
-    packed = re.search(r'id="details" type="text/plain">(.*?)</script>', path.read_text(encoding="utf-8"))[1]
-    return [json.loads(zlib.decompress(base64.b64decode(one))) for one in packed.split()]
 
 
 def first_row(detail, caption):
@@ -48,7 +42,8 @@ def test_the_first_screen_has_each_failure_with_its_reason_and_remedy(project, v
     project.scores((5, 3, 1, 1), names=("kick", "snare", "hat", "gong"))
     project.configure("classes: {snare: {precision: 0.7, max_swing: 0.0001}, kick: {precision: 0.999}}")
     project.commit()
-    page = visit(gated(project)[0], height=720)
+    path, run = gated(project)
+    page = visit(path, height=720)
     assert page.inner_text("h1") == "shipgate: FAIL"
     commit = project.git("rev-parse", "--short", "HEAD").strip()
     assert re.fullmatch(rf"shipgate.yaml, commit {commit}.*, \d{{4}}-\d\d-\d\d \d\d:\d\d UTC", page.inner_text("#run"))
@@ -59,8 +54,10 @@ def test_the_first_screen_has_each_failure_with_its_reason_and_remedy(project, v
     assert "raise max_swing, or waive it (shipgate.yaml:5)." in swing
     assert "2 classes: each cannot hold 90% precision" in page.inner_text("#failures")
     assert page.locator("#failures .remedy:visible").count() == 3
-    page.get_by_role("link", name="drums / hat").click()
-    assert detail_of(page, "hat").locator("pre").inner_text().startswith("drums / hat cannot hold 90% precision")
+    assert page.get_by_role("link", name="drums / hat").get_attribute("href") == "#open=drums/hat"
+    pairs = [(count, name, winner) for name, one in run.classes.items() for winner, count in one["misses"].items()]
+    count, name, winner = max(pairs, key=lambda pair: pair[0])
+    assert table(page, "Most confused pairs")[0] == [name, winner, str(count), f"{count / 225:.1%}"]
 
 
 def test_it_leads_with_what_changed_and_has_a_word_for_each_change(project, visit):
@@ -82,27 +79,24 @@ def test_it_leads_with_what_changed_and_has_a_word_for_each_change(project, visi
     assert "has vanished from the data" in opened(page, "gong").inner_text()
 
 
-def test_a_layer_that_drops_as_a_whole_is_explained(visit):
-    finding = Finding(
-        "regression", "has dropped as a whole since main", ("Its classes lost 2.0 points.",), "Fix the model"
+def test_a_layer_that_drops_as_a_whole_is_explained():
+    finding = Finding("regression", "has dropped as a whole since main", ("It lost 2.0 points.",), "Fix the model")
+    page = render_html(
+        GateResult([LayerResult("drums", "gate.yaml", 3, classes=[made_up("kick")], findings=[finding])])
     )
-    page = visit(GateResult([LayerResult("drums", "gate.yaml", 3, classes=[made_up("kick")], findings=[finding])]))
-    assert page.locator("#failures :is(h3, p)").all_inner_texts() == [
+    assert re.findall(r"<(?:h3|p)\b.*?>(.*)</", page.partition('id="failures"')[2].partition("</section>")[0]) == [
         "drums has dropped as a whole since main.",
-        "Its classes lost 2.0 points.",
-        "Fix the model, or waive it (gate.yaml:3).",
+        "It lost 2.0 points.",
+        "Fix the model, or waive `regression` (gate.yaml:3).",
     ]
 
 
-def test_classes_that_are_behind_or_fragile_say_so(project, visit):
-    project.configure(top="baseline: baseline.json\n")
-    project.scores((5, 5, 1))
-    assert listed(visit(gated(project, "--shipgate-adopt")[0]), "hat")["verdict"] == "behind"
-    page = visit(gate_of([made_up("kick", meets_target=True, failing_halves=30, headroom=0.85), made_up("hat")]))
-    assert listed(page, "kick")["verdict"] == "pass, fragile"
+def test_classes_that_are_behind_or_fragile_say_so(visit):
+    page = visit(gate_of([made_up("kick", meets_target=True, failing_halves=30, steady_target=0.85), behind("hat")]))
+    assert [listed(page, name)["verdict"] for name in ("kick", "hat")] == ["pass, fragile", "behind"]
     page.get_by_label("Show").select_option("fragile")
     assert names(page) == ["kick"]
-    assert "A target of 0.85 has headroom." in opened(page, "kick").inner_text()
+    assert "It should keep a target of 0.85." in opened(page, "kick").inner_text()
 
 
 def test_a_cascade_shows_where_rows_are_lost(project, visit):
@@ -327,11 +321,17 @@ def test_a_link_from_another_run_opens_what_is_still_there(visit):
 
 
 def test_it_fits_a_phone_where_a_finger_reads_the_plots(project, visit):
-    project.scores((3, 1, 5), names=("kick", "long" * 50, "hat"))
+    project.scores((3, 1, 1), names=("kick", "long" * 50, "hat"))
     project.configure("shipped_threshold: 0.9")
     page = visit(gated(project)[0], phone=True)
     kick = opened(page, "kick")
     assert page.evaluate("[document.documentElement.scrollWidth, innerWidth]") == [390, 390]
+    lines = """cells => cells.map((cell) => {
+        const range = document.createRange();
+        range.selectNodeContents(cell);
+        return range.getClientRects().length;
+    })"""
+    assert set(kick.locator(".table", has_text="Counts").locator("td:nth-child(n + 3)").evaluate_all(lines)) == {1}
     assert all(340 < plot.bounding_box()["width"] < 390 for plot in kick.locator(".plot").all())
     page.touchscreen.tap(*place(kick.locator(".plot").nth(1), 0.2, 0.3))
     assert float(reading(kick)[0].removeprefix("score >= ")) == pytest.approx(0.2, abs=0.02)

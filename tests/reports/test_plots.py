@@ -21,6 +21,7 @@ from tests.reports.browsing import (
     listed,
     open_file,
     opened,
+    packed_details,
     place,
     reading,
     table,
@@ -71,14 +72,14 @@ def counts_at(rows, name, rule):
     _, sign, threshold = rule.split()
     score, truth = rows[f"p_{name}"].to_numpy(), (rows["label"] == name).to_numpy()
     fired = score >= float(threshold) if sign == ">=" else score <= float(threshold)
-    return f"{(fired & truth).sum():,} found, {(~fired & truth).sum():,} missed, {(fired & ~truth).sum():,} false"
+    return f"tp {(fired & truth).sum():,}, fn {(~fired & truth).sum():,}, fp {(fired & ~truth).sum():,}"
 
 
-def test_a_class_is_drawn_when_opened_and_its_marks_say_which_rows_they_are_of(page, shared_report):
+def test_a_class_is_drawn_when_opened_and_its_marked_point_is_the_tables(page, shared_report):
     assert page.locator(".plot").count() == 0
     curve, by_threshold, scores = opened(page, "snare").locator(".plot").all()
     shown = listed(page, "snare")
-    marks = ["held out, as in the table", "shipped, all rows", "operating point, all rows"]
+    marks = ["shipped, all rows", "held out, as in the table"]
     assert legend(curve) == ["chance 33.3%", "target 90%", *marks]
     lines = [f"threshold {shown['threshold']}", "shipped 0.9", "fold thresholds"]
     assert legend(by_threshold) == ["precision", "precision at least", "target 90%", "recall", *lines]
@@ -86,15 +87,12 @@ def test_a_class_is_drawn_when_opened_and_its_marks_say_which_rows_they_are_of(p
 
     rows = drums(SKILL)
     (layer,) = json.loads((shared_report / "report.json").read_text())["layers"]
-    threshold = next(entry["threshold"] for entry in layer["classes"] if entry["name"] == "snare")
-    right = rows.filter(pl.col("p_snare") >= threshold)["label"] == "snare"
-    assert hovered(curve, marks[2]) == [
-        "operating point, on all rows",
-        f"score >= {shown['threshold']}",
-        f"precision {right.mean():.1%} ({right.sum()} of {len(right)} right)",
-        f"recall {right.sum() / 300:.1%} ({right.sum()} of 300 positives found)",
+    counts = next(entry["held_out"] for entry in layer["classes"] if entry["name"] == "snare")
+    assert hovered(curve, marks[1])[1:] == [
+        f"precision {shown['precision']} ({counts['tp']} of {counts['tp'] + counts['fp']} right)",
+        f"recall {shown['recall']} ({counts['tp']} of 300 positives found)",
     ]
-    held_out = curve.evaluate("(plot, name) => plot.data.find((trace) => trace.name === name)", marks[0])
+    held_out = curve.evaluate("(plot, name) => plot.data.find((trace) => trace.name === name)", marks[1])
     assert [f"{held_out[axis][0]:.1%}" for axis in "xy"] == [shown["recall"], shown["precision"]]
     worst = rows.filter(pl.col("label") != "snare").sort("p_snare").row(-1, named=True)
     top = table(detail_of(page, "snare"), "Top false positives")[0]
@@ -121,37 +119,41 @@ def test_the_probe_gives_the_counts_from_anywhere_by_mouse_and_keyboard(page):
     assert float(seen[-1][0].split()[2]) > float(start[0].split()[2])
     kick.get_by_label("Try a threshold").press("Home")
     seen.append(reading(kick))
-    assert seen[-1][-1] == "on all rows: 300 found, 0 missed, 600 false"
+    assert seen[-1][-1] == "on all rows: tp 300, fn 0, fp 600"
     for lines in (start, *seen):
         assert lines[-1] == f"on all rows: {counts_at(rows, 'kick', lines[0])}"
 
 
-def test_a_recall_goal_on_weighted_distances_is_drawn_as_such_without_a_word_of_precision(project, visit):
+def test_a_recall_goal_on_weighted_distances_is_drawn_as_such_without_a_word_of_precision(project):
     rows = drums((3, 5, 1)).with_columns(-pl.col("^p_.*$") + 1, w=1 + pl.col("fold"))
     rows.write_csv("drums.csv")
     keys = "scores: drums.csv, recall: 0.9, max_fpr: 0.2, lower_is_better: true, columns: {weight: w}"
     project.write("shipgate.yaml", f"layers: {{drums: {{{keys}}}}}")
-    page = visit(gated(project, "--shipgate-report=md:gate.md")[0])
-    kick, _ = opened(page, "kick"), opened(page, "hat")
-    assert kick.locator("figcaption").first.inner_text() == "Recall against false-positive rate (ROC)"
-    assert {"recall target 90%", "fpr limit 20%"} <= set(legend(kick.locator(".plot").first))
-    rule, recall, _, counts = reading(kick)
-    assert rule == f"score <= {listed(page, 'kick')['threshold']}"
-    assert counts == f"in the sample: {counts_at(rows, 'kick', rule)}"
+    path, _ = gated(project, "--shipgate-report=md:gate.md")
+    details = packed_details(path)  # the failure comes first
+    kick = details[1]["fields"]
+    assert kick["curve_title"] == "Recall against false-positive rate (ROC)"
+    assert (kick["y_level_name"], kick["x_level_name"]) == ("recall target 90%", "fpr limit 20%")
+    threshold, tp, fn, fp, recall = (kick[key][kick["start"]] for key in ("threshold", "tp", "fn", "fp", "recall"))
+    assert f"tp {tp}, fn {fn}, fp {fp}" == counts_at(rows, "kick", f"score <= {threshold}")
     positives = rows.filter(pl.col("label") == "kick")
-    share = np.average(positives["p_kick"] <= float(rule.split()[2]), weights=positives["w"])
-    assert recall.startswith(f"estimated recall {100 * share:.4g}%, at least 9")
-    assert "precision" not in page.locator("main").text_content().lower() + project.read("gate.md").lower()
+    assert recall == pytest.approx(np.average(positives["p_kick"] <= threshold, weights=positives["w"]), abs=1e-4)
+    assert "estimated recall" in kick["reading"]
+    assert "precision" not in (in_view(path) + json.dumps(details) + project.read("gate.md")).lower()
 
 
-def test_hard_labels_have_their_goals_in_place_of_a_curve(project, visit):
+def in_view(path):
+    return path.read_text(encoding="utf-8").partition("<main>")[2].partition("</main>")[0]
+
+
+def test_hard_labels_have_their_goals_in_place_of_a_curve(project):
     pl.DataFrame({"label": ["a", "b"] * 100, "said": ["a", "b"] * 90 + ["b", "b"] * 10}).write_csv("said.csv")
     project.write("shipgate.yaml", "layers: {judge: {scores: said.csv, columns: {prediction: said}, recall: 0.85}}")
-    page = visit(gated(project)[0])
-    assert "threshold" not in listed(page, "a")
-    detail = opened(page, "a")
-    assert detail.locator("figcaption").all_inner_texts() == ["Each rate beside its target"]
-    assert table(detail, "Goals") == [["85% recall", "not yet shown", "90.0%", "83.6%"]]
+    path, _ = gated(project)
+    assert ">threshold<" not in in_view(path)
+    detail = packed_details(path)[0]
+    assert (detail["fields"]["goal_rates"], "curve_title" in detail["fields"]) == ([0.9], False)
+    assert "<td>85% recall<td>not yet shown<td>90.0%<td>83.6%" in detail["html"]
 
 
 def test_the_toolbar_leads_nowhere_and_saves_a_picture(page):

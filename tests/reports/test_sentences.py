@@ -37,8 +37,8 @@ def test_classes_under_one_waiver_share_a_note_and_those_behind_have_none():
 
 def test_a_fragile_pass_is_named_with_its_safer_target():
     fragile = {"meets_target": True, "failing_halves": 30}
-    assert notes_of(made_up("kick", headroom=0.85, **fragile), made_up("hat", **fragile)) == [
-        "Fragile passes, which a retrain may lose (with a target that has headroom): 'kick' (0.85), 'hat'."
+    assert notes_of(made_up("kick", steady_target=0.85, **fragile), made_up("hat", **fragile)) == [
+        "Fragile passes, which a retrain may lose (with a target that it should keep): 'kick' (0.85), 'hat'."
     ]
 
 

@@ -1,7 +1,7 @@
 """The cells of the tables, and the columns that are left out."""
 
 from pytest_shipgate.config.settings import Target
-from pytest_shipgate.reports.tables import class_table, failure_table, fold_table
+from pytest_shipgate.reports.tables import class_table, fold_table
 from tests.reports.browsing import failing, gate_of, made_up
 
 
@@ -33,13 +33,6 @@ def test_without_a_threshold_the_rates_are_dashes_and_folds_without_one_are_coun
 def test_a_goal_other_than_precision_is_named_and_adds_its_column_for_every_class():
     rows = cells_of(made_up("kick"), made_up("hat")._replace(target=Target(fpr=0.01)))
     assert [(row["target"], "fpr" in row) for row in rows] == [("90%", True), ("fpr 1%", True)]
-
-
-def test_a_table_of_failures_has_no_column_of_dashes():
-    gate = gate_of([failing("kick", threshold=None), failing("hat", threshold=None, headroom=0.8)])
-    table = failure_table(list(gate.classes()))
-    assert table.headings == ("class", "positives", "passes at")
-    assert table.rows == [("drums / kick", "10", "-"), ("drums / hat", "10", "0.8")]
 
 
 def test_the_median_fold_threshold_is_one_of_them():

@@ -70,17 +70,11 @@ def test_over_forty_slices_fold_those_that_pass(count, folded):
     assert ("Slices: 40 passed, 0 too small to judge; -v lists them." in text) == folded
 
 
-@pytest.mark.parametrize(("count", "told"), [(4, False), (5, True)])
-def test_failures_that_pytest_does_not_show_get_a_sentence(count, told):
-    text = shown(gate_of([failing(f"c{index}") for index in range(count)]))
-    assert ("each is too weak ('drums / c0'," in text) == told
-
-
-def test_the_reasons_of_many_failures_fit_one_screen():
-    classes = [failing(f"c{index}", headline=f"has fault {index % 7}") for index in range(140)]
+def test_only_the_commonest_reasons_of_many_failures_are_told():
+    classes = [failing(f"c{index}", headline=f"has fault {index % 10}") for index in range(140)]
     lines = list(gate_lines(gate_of(classes), verbose=False))
-    assert lines.index("For other reasons: 40 classes.") == 40
-    assert lines.count("  Retrain, or waive it.") == 5
+    assert lines.index("For other reasons: 28 classes.") == 56
+    assert lines.count("  Retrain, or waive it.") == 8
 
 
 def test_a_note_that_layers_share_stands_once_after_many_failures():
