@@ -11,4 +11,5 @@ A module imports only from those before it in this list:
     repeats unjoined self_labels doubts       what may have been misread
     notes overview                            what a run says of the reading, and what the columns hold
     layer arrays                              the entry points, for files and for arrays
+    production                              the entry point for an audit, whose rows need no labels
 """
