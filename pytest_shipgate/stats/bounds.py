@@ -80,15 +80,15 @@ def upper_tail(right: float, rows: float, t: float) -> float:
 
 def tail_is_within(right: Any, rows: Any, t: Any, chance: Any) -> Bools:
     """Say whether `upper_tail` is at most `chance`, for numbers or arrays."""
-    z = -np.reshape(list(map(NormalDist().inv_cdf, np.ravel(chance).tolist())), np.shape(chance))
-    shape = np.broadcast(right, rows, t, chance).shape
-    right, rows, t, chance, z = np.broadcast_arrays(np.atleast_1d(right), rows, t, chance, z)
+    z = -np.array(list(map(NormalDist().inv_cdf, np.ravel(chance).tolist()))).reshape(np.shape(chance))
     # The tail lies between two normal tails that are one row apart (Zubkov and Serov, 2013). Few cases fall between.
-    within: Bools = (right >= 1) & (normal_deviate(right - 1, rows, t) > z + 1e-6)
+    within = np.array((right >= 1) & (normal_deviate(right - 1, rows, t) > z + 1e-6))
     unsure = ~within & (right > 0) & (normal_deviate(right, rows, t) > z - 1e-6)
-    cases = zip(right[unsure].tolist(), rows[unsure].tolist(), t[unsure].tolist(), strict=True)
-    within[unsure] = np.array([upper_tail(*case) for case in cases]) <= chance[unsure]
-    return within.reshape(shape)
+    if unsure.any():
+        zeros = np.zeros(unsure.shape)
+        cases = zip(*((value + zeros)[unsure].tolist() for value in (right, rows, t, chance)), strict=True)
+        within[unsure] = [upper_tail(*case) <= most for *case, most in cases]
+    return within
 
 
 def normal_deviate(right: Any, rows: Any, t: Any) -> Any:
@@ -126,7 +126,7 @@ def _strict_shows(right: Any, rows: Any, t: Any, confidence: float) -> Any:
 
 
 def _exact_shows(right: Any, rows: Any, t: Any, confidence: Any) -> Any:
-    if all(isinstance(value, int | float) for value in (right, rows, t, confidence)):
+    if not isinstance(right * t * confidence, np.ndarray):
         return right > rows * t and upper_tail(right, rows, t) <= 1 - confidence
     return (right > rows * t) & tail_is_within(right, rows, t, 1 - confidence)
 
@@ -205,7 +205,7 @@ class Rule(NamedTuple):
     @property
     def anchored(self) -> bool:
         """Whether the threshold to ship needs an anchor. The other tests already allow for the search."""
-        return self.bound == WILSON and not self.plain
+        return self.bound is WILSON and not self.plain
 
     def at(self, level: float) -> Rule:
         """Return the same rule with its goal at another level."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from functools import lru_cache, partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,9 +17,8 @@ from pytest_shipgate.stats.bounds import (
     Bound,
     Rule,
     anchor_confidence,
-    log_evidence,
     log_factors,
-    normal_deviate,
+    wilson_lower,
     z_score,
 )
 from pytest_shipgate.stats.counts import Counts, count_at
@@ -29,6 +28,7 @@ from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.stats.search import Search
 
 _Z_POWER = 0.842  # an 80% chance
+_FEW_ROWS = 600  # sorting so many costs less than a second look
 _HOPELESS = 20  # times today's labels
 _TRIED = 200  # thresholds of grouped rows, where each costs more than a look at its counts
 
@@ -80,7 +80,7 @@ def best_point(search: Search, rule: Rule) -> BestPoint | None:
 
 def _best_precision_of_counts(scores: ClassScores, rule: Rule) -> BestPoint:
     """Read down to where precision can be neither the target nor the best so far."""
-    curve = scores.top(_most_fired(scores, rule.goal.t))
+    curve = scores.top(max(_most_fired(scores, rule.goal.t), _FEW_ROWS))
     while True:
         fired = curve.tp + curve.fp
         first = int((fired >= min(rule.min_support, fired[-1])).argmax())
@@ -104,15 +104,19 @@ def _most_fired(scores: ClassScores, precision: float) -> int:
 def _best_evidence(tp: Ints, fired: Ints, positives: int, rule: Rule) -> tuple[int, float]:
     """Return which of these counts gives a threshold at the highest precision, and that precision."""
 
-    def shown(t: float) -> Bools:
+    def shows(right: Any, rows: Any, t: float) -> Any:
         if rule.anchored:
-            return EXACT.shows(tp, fired, t, anchor_confidence(positives, t, rule.confidence))
-        return rule.bound.shows(tp, fired, t, rule.confidence)
+            return EXACT.shows(right, rows, t, float(anchor_confidence(positives, t, rule.confidence)))
+        return rule.bound.shows(right, rows, t, rule.confidence)
 
-    level = _highest_level(lambda t: bool(shown(t).any()))
-    t = max(level, 0.001)
-    strength = normal_deviate(tp, fired, t) if rule.anchored else log_evidence(tp, fired - tp, t)
-    return int(np.where(shown(t) | (level == 0), strength, -np.inf).argmax()), level
+    # Wilson's bound nearly always picks the best at once. If another shows a higher level, that one takes over.
+    lower = wilson_lower(tp, fired, z_score(rule.confidence))
+    best = int(lower.argmax())
+    while True:
+        level = _highest_level(partial(shows, int(tp[best]), int(fired[best])))
+        if level >= 0.999 or not (better := shows(tp, fired, round(level + 0.001, 3))).any():
+            return best, level
+        best = int(np.where(better, lower, -1).argmax())
 
 
 def _best_precision_of_groups(search: Search, rule: Rule, otherwise: float) -> BestPoint:

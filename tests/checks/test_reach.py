@@ -91,8 +91,8 @@ def test_too_few_labels_reads_like_this():
         "  Best today: 41 of 41 right at score >= 0.926, which supports 92.9%.",
         "  An error-free run needs 59 predictions, and 65 out of fold; the class has 41 positives.",
         "  As a rough estimate, about 200 more positives would probably do.",
-        "  The highest target that passes today is 0.92, with 97.6% recall.",
-        "  Label more, lower `precision` to 0.92.",
+        "  A target of 0.88 passes, with 97.6% recall, and a retrain should keep it too.",
+        "  Label more, lower `precision` to 0.88.",
     ]
 
 
