@@ -125,7 +125,7 @@ class Search:
 
     def at_levels(self, rule: Rule, levels: Sequence[float]) -> Iterator[Calibration]:
         """Calibrate at each of some levels of the goal, in order. Stopping early saves the rest of the work."""
-        step = 12 if len(self.scores.top(1).rows) < _SMALL_CLASS else 1
+        step = 4 if len(self.scores.top(1).rows) < _SMALL_CLASS else 1
         for start in range(0, len(levels), step):
             yield from self._calibrations(rule, levels[start : start + step])
 
