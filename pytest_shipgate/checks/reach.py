@@ -15,6 +15,7 @@ from pytest_shipgate.checks.drift import explain_drift
 from pytest_shipgate.measurements import Diagnosis, Verified
 from pytest_shipgate.results import ClassResult, Explanation, LayerResult
 from pytest_shipgate.stats.bounds import EXACT
+from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.planning import BestPoint, error_free_positives, error_free_run, out_of_fold
 from pytest_shipgate.text import counted, did_you_mean, figure, goal, listed, percent, quoted
 from pytest_shipgate.threshold import fires_at, safe
@@ -149,8 +150,13 @@ def _best_line(result: ClassResult, best: BestPoint) -> str:
         short = f", but `min_support` asks for {target.min_support:,}"
     return (
         f"Best today: {describe_rows(rate, best.counts)} at {fires_at(best.threshold)}, "
-        f"which supports {format_bound(rate, best.supports)}{short}."
+        f"with {_bound(rate, best.supports)}{short}."
     )
+
+
+def _bound(rate: Rate, level: float) -> str:
+    """Name the confidence bound that must meet a goal, such as "a lower bound of 92.9%"."""
+    return f"{'an upper' if rate.lower_is_better else 'a lower'} bound of {format_bound(rate, level)}"
 
 
 def _error_free_lines(result: ClassResult, layer: LayerResult) -> list[str]:
@@ -195,8 +201,7 @@ def _locked_goal_lines(result: ClassResult, found: Verified) -> list[str]:
         return [
             f"`{rate.key}` is refuted, so more labels will not help: {describe_with_noise(rate, counts, best_case)}."
         ]
-    shows = format_bound(rate, found.supports)
-    seen = f"It has {describe_rate(rate, counts)}: {describe_rows(rate, counts)}, which shows {shows}."
+    seen = f"It has {describe_rate(rate, counts)}: {describe_rows(rate, counts)}, with {_bound(rate, found.supports)}."
     if found.more is None:
         return [seen, f"`{rate.key}` is not refuted, but is not clear of its goal, so labels are unlikely to show it."]
     return [seen, f"As a rough estimate, {advice.describe_more_labels(found.more)} would probably show `{rate.key}`."]

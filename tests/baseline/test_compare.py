@@ -236,7 +236,8 @@ def test_a_handful_of_failures_each_get_their_reason(project):
     names = [f"c{index}" for index in range(7)]
     drums([0.5] * 6 + [9], size=2100, names=names).write_csv("drums.csv")
     project.configure("classes: {c6: {shipped_threshold: 2}}")
-    assert "1 class: misses its target at the shipped threshold ('drums / c6')." in project.run().text
+    text = project.run().text.partition("1 class: misses its target at the shipped threshold.")[2]
+    assert text.startswith(" class shipped target fired min_support drums / c6 2 90% 0 ")
 
 
 def test_a_renamed_class_stays_behind_before_the_baseline_has_its_new_name(adopted):

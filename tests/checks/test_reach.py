@@ -88,7 +88,7 @@ def test_too_few_labels_reads_like_this():
     truth, score, fold = perfect(41)
     assert calibrate(truth, score, precision=0.95, folds=fold).message.splitlines() == [
         "positive cannot hold 95% precision: too few labels.",
-        "  Best today: 41 of 41 right at score >= 0.926, which supports 92.9%.",
+        "  Best today: 41 of 41 right at score >= 0.926, with a lower bound of 92.9%.",
         "  An error-free run needs 59 predictions, and 65 out of fold; the class has 41 positives.",
         "  As a rough estimate, about 200 more positives would probably do.",
         "  A target of 0.88 passes, with 97.6% recall, and a retrain should keep it too.",

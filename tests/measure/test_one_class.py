@@ -67,12 +67,12 @@ def test_a_file_labelled_by_score_band_is_told_of_sampled_by():
 
 
 def test_equal_class_counts_get_a_note_until_there_is_a_prevalence(project):
-    assert "set `prevalence`" in project.run().text
+    assert "set `prevalence`" in project.run("-v").text
     project.configure("prevalence: 0.3")
-    assert "set `prevalence`" not in project.run().text
+    assert "set `prevalence`" not in project.run("-v").text
     drums().head(899).write_csv("drums.csv")
     project.configure()
-    assert "set `prevalence`" not in project.run().text
+    assert "set `prevalence`" not in project.run("-v").text
 
 
 def test_a_weighted_baseline_is_read_back_whole(project):
