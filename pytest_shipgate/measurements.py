@@ -80,7 +80,8 @@ class Shipped(NamedTuple):
     counts: Counts
     lacking: int = 0  # in a cascade, rows that production passes on and the layer's file does not have
     slices: Sequence[Cell] = ()
-    fire_rate: float | None = None  # only with a budget
+    fire_rate: float | None = None  # only with a budget; of a review tier, the share in its queue
+    review: Shipped | None = None  # the review tier in production, without its slices
 
 
 class Cell(NamedTuple):

@@ -202,7 +202,10 @@ def test_a_copy_works_with_nothing_installed():
 
 
 def test_the_gate_grades_the_portable_threshold_of_any_verdict():
-    assert read_policy(Path(write(verdict="fail")), "live.json", "router", SERVING) == {"banking": 0.59, "travel": 0.5}
+    assert read_policy(Path(write(verdict="fail")), "live.json", "router", SERVING).thresholds == {
+        "banking": 0.59,
+        "travel": 0.5,
+    }
 
 
 def test_the_gate_refuses_a_policy_of_the_other_direction():
@@ -222,13 +225,16 @@ def test_it_fires_on_the_rows_that_the_gates_thresholds_do(project):
 
 def test_a_layer_after_a_renamed_one_is_graded():
     serving = SERVING | {"decide": "each", "after": {"layer": "domains", "class": "banking"}}
-    assert read_policy(Path(write()), "live.json", "banking", serving) == {}
+    assert read_policy(Path(write()), "live.json", "banking", serving).thresholds == {}
     with pytest.raises(DataError, match="'router / banking', and the config with 'router / travel'"):
         read_policy(Path(write()), "live.json", "banking", serving | {"after": {"layer": "router", "class": "travel"}})
 
 
 def test_a_renamed_layer_is_graded_under_its_old_name():
-    assert read_policy(Path(write()), "live.json", "domains", SERVING, "router") == {"banking": 0.59, "travel": 0.5}
+    assert read_policy(Path(write()), "live.json", "domains", SERVING, "router").thresholds == {
+        "banking": 0.59,
+        "travel": 0.5,
+    }
 
 
 def edit_first_class(source, **changes):

@@ -20,7 +20,7 @@ _NEW_POLICY = "the thresholds from --shipgate-report=policy:PATH"
 
 def check_shipped(result: ClassResult, layer: LayerResult) -> Explanation | None:
     """Fail a class whose threshold in production misses its target, or cannot be graded."""
-    shipped, shortfalls = result.measured.shipped, _shortfalls(result)
+    shipped, shortfalls = result.measured.shipped, [*_shortfalls(result), *_review_shortfalls(result)]
     if shipped is None or not (shortfalls or shipped.lacking):
         return None
     if not shortfalls:
@@ -39,6 +39,25 @@ def check_shipped(result: ClassResult, layer: LayerResult) -> Explanation | None
         details.append(f"The {kind} threshold, {safe(result.threshold)}, gives {rates} on the same rows.")
         remedy = f"Ship {_NEW_POLICY}"
     return Explanation("misses its target at the shipped threshold", tuple(details), remedy)
+
+
+def _review_shortfalls(result: ClassResult) -> list[str]:
+    """List each way in which the review tier in production misses its goal or its budget."""
+    target, today = result.target, result.measured.review
+    tier = result.measured.shipped.review if result.measured.shipped else None
+    if tier is None or target.review is None:
+        return []
+    wanted, budget, details = target.review, target.max_review_rate, []
+    if tier.counts.refutes(wanted, target.confidence):
+        seen = describe_with_noise(wanted.rate, tier.counts, tier.counts.best_case(wanted.rate, target.confidence))
+        details.append(
+            f"With review from {safe(tier.threshold)} it has {seen}, and `review` is {describe_goal(wanted)}."
+        )
+    same_queue = today is not None and today.rate == tier.fire_rate  # `review` then speaks for both
+    if budget is not None and exceeds(tier.fire_rate, budget) and not same_queue:
+        queue = format_rate(FPR, tier.fire_rate)
+        details.append(f"It sends {queue} of the rows to review, and `max_review_rate` is {goal(budget)}.")
+    return details
 
 
 def _shortfalls(result: ClassResult) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_shipgate.config.document import MAX_BYTES, Node, read_document
 from pytest_shipgate.config.keys import choice, keys_of, parse_baseline_path, parse_date, read_keys
@@ -270,9 +270,16 @@ def goal_problem(target: Target, hard_labels: bool, unfed: bool = False) -> str 
     return None
 
 
+class InProduction(NamedTuple):
+    """The thresholds at which production serves a layer, by class."""
+
+    thresholds: Mapping[str, float] = {}
+    review_thresholds: Mapping[str, float] = {}
+
+
 def read_policy(
     path: Path, name: str, layer: str, serving: Mapping[str, Any], old_name: str | None = None
-) -> dict[str, float]:
+) -> InProduction:
     """Read the thresholds at which production serves the layer, from the file that `shipped_policy` names.
 
     `serving` is how the config says that the layer is served. The policy must agree with it.
@@ -281,14 +288,16 @@ def read_policy(
         policy = Policy(path, name)
         if layer not in policy.layers and old_name and old_name in policy.layers:
             layer = old_name
-        thresholds = dict(policy.thresholds(layer)) if layer in policy.layers else None
+        found = None
+        if layer in policy.layers:
+            found = InProduction(policy.thresholds(layer), policy.review_thresholds(layer))
     except OSError as error:
         raise DataError(f"{name}: cannot read the policy ({error.strerror}). {_POLICY_REMEDY}") from None
     except NewerPolicyError as error:
         raise DataError(str(error)) from None
     except PolicyError as error:
         raise DataError(f"{error} {_POLICY_REMEDY}") from None
-    if thresholds is None:
+    if found is None:
         raise DataError(
             f"{name}: the policy has no layer {quoted(layer)}, only {listed(policy.layers)}."
             f"{did_you_mean(layer, policy.layers)} If the layer is not in production, remove its `shipped_policy`."
@@ -303,7 +312,7 @@ def read_policy(
                 f"{_quote_serving(value)}, so its thresholds cannot be graded here. Remove `shipped_policy` "
                 "until the new policy is shipped."
             )
-    return thresholds
+    return found
 
 
 def _quote_serving(value: object) -> str:

@@ -224,12 +224,15 @@ def grade_as_deployed(
     """
     if layer.after is None or not routes.differs_in_production(layer.after):
         return outcome, None
-    shipped = {each.name: each.measured.shipped.threshold for each in outcome.classes if each.measured.shipped}
+    shipped = {each.name: each.measured.shipped for each in outcome.classes if each.measured.shipped}
     routed, lacking = routes.into_in_production(layer.after, data)
     deployed, slicer = mask_scores(data, layer, routed), Slicer(data)
 
     def grade(name: str, scores: ClassScores) -> Shipped:
-        return slicer.in_production(layer.settings(name).target, scores, shipped[name])._replace(lacking=lacking)
+        live = shipped[name]
+        review = live.review.threshold if live.review else None
+        graded = slicer.in_production(layer.settings(name).target, scores, live.threshold, review)
+        return graded._replace(lacking=lacking)
 
     graded = ClassReader(layer, deployed, progress).map(list(shipped), grade) if shipped else {}
     classes = [each.with_measured(shipped=graded.get(each.name)) for each in outcome.classes]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 
 from pytest_shipgate.checks.advice import EQUALLY_COMMON
-from pytest_shipgate.config.parse import goal_problem, read_policy
+from pytest_shipgate.config.parse import InProduction, goal_problem, read_policy
 from pytest_shipgate.config.settings import Layer, matches
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
@@ -33,7 +33,7 @@ def measure_layer(
     """Measure every gated class. `data` has masked scores. With `tracking`, each class gets a snapshot."""
     ignored = [name for name in data.classes if layer.ignores(name)]
     names = gated_classes(layer, data)
-    inputs, policy = list(data.inputs), {}
+    inputs, policy = list(data.inputs), InProduction()
     if layer.shipped_policy is not None:
         inputs.append(layer.source.folder / layer.shipped_policy)
         serving = serving_of(data.lower_is_better, data.hard_labels, layer.decide, layer.after)
@@ -69,7 +69,7 @@ def measure_layer(
         unused_columns=data.unused_columns,
         ignored=ignored,
         not_shipped=[c.name for c in classes if c.measured.shipped is None] if layer.shipped_policy is not None else [],
-        shipped_not_gated=[name for name in policy if name not in measured],
+        shipped_not_gated=[name for name in policy.thresholds if name not in measured],
         misreadings=_misreadings(layer, data, [name for name in names if copied[name]]),
         doubts=[*doubts, *time_hint.warnings()],
         notes=[

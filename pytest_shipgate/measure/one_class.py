@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_shipgate.checks.calibration import is_over_budget
+from pytest_shipgate.config.parse import InProduction
 from pytest_shipgate.config.settings import Layer, Target
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.measure import levels
@@ -63,12 +64,12 @@ class Measurer:
         data: Dataset,
         needs: ReportNeeds,
         tracking: Tracking | None = None,
-        policy: Mapping[str, float] | None = None,
+        policy: InProduction | None = None,
         routed: Bools | None = None,
     ) -> None:
         """`policy` has the thresholds in production, and `routed` marks the samples that a cascade passes on."""
         self._layer, self._data, self._needs, self._tracking = layer, data, needs, tracking
-        self._policy, self._routed = policy or {}, routed
+        self._policy, self._routed = policy or InProduction(), routed
         self._slicer = Slicer(data)
         self._snapshots = Snapshots(layer, data, self._halves, tracking.format, tracking.windows) if tracking else None
         self._has_few_classes = len(data.classes) <= _MOST_ADVISED
@@ -205,8 +206,10 @@ class Measurer:
         """Count the rows at the threshold in production. The class's own key wins over the policy."""
         settings = self._layer.settings(name)
         typed = settings.target.shipped_threshold
-        shipped = typed if "shipped_threshold" in settings.own_keys else self._policy.get(name, typed)
-        return None if shipped is None else self._slicer.in_production(settings.target, scores, shipped)
+        shipped = typed if "shipped_threshold" in settings.own_keys else self._policy.thresholds.get(name, typed)
+        if shipped is None:
+            return None
+        return self._slicer.in_production(settings.target, scores, shipped, self._policy.review_thresholds.get(name))
 
     def _slices(self, target: Target, decided: Measurement, scores: ClassScores) -> list[Cell]:
         """Count the held-out decisions within each value of each slice column."""

@@ -34,10 +34,18 @@ class Slicer:
                     cells.append(Cell(column, value, counts))
         return cells
 
-    def in_production(self, target: Target, scores: ClassScores, threshold: float) -> Shipped:
-        """Count all rows, and each slice, at the threshold in production. It is in the user's units."""
+    def in_production(self, target: Target, scores: ClassScores, threshold: float, review: float | None) -> Shipped:
+        """Count all rows, and each slice, at the threshold in production, and all rows at its `review` threshold.
+
+        Both are in the user's units.
+        """
         searched = flipped(threshold, self._lower_is_better)
         cells = self.cells(target, scores, [searched] * scores.population.folds)
         fire_rate = None if target.max_fire_rate is None else scores.share_between(searched)
         shown = Threshold(threshold, None, self._lower_is_better)
-        return Shipped(shown, count_at(scores, searched), slices=cells, fire_rate=fire_rate)
+        shipped = Shipped(shown, count_at(scores, searched), slices=cells, fire_rate=fire_rate)
+        if review is None:
+            return shipped
+        lowest = min(searched, flipped(review, self._lower_is_better))
+        shown, queue = Threshold(review, None, self._lower_is_better), scores.share_between(lowest, searched)
+        return shipped._replace(review=Shipped(shown, count_at(scores, lowest), fire_rate=queue))

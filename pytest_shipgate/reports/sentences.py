@@ -297,6 +297,8 @@ def _policy_warnings(layer: LayerResult) -> list[str]:
             f"Production fires on {listed(names)}, which a policy from this run leaves out. "
             "Deploying that policy turns them off."
         )
+    if names := [one.name for one in layer.classes if _ends_review_in_production(one)]:
+        warnings.append(f"Production sends rows of {listed(names)} to review, and a policy from this run would not.")
     all_waived = all(result.status == "waived" and not result.ships for result in layer.classes)
     if layer.classes and not layer.not_judged and all_waived:
         warnings.append(
@@ -313,6 +315,12 @@ def _policy_warnings(layer: LayerResult) -> list[str]:
             "Where that tier has a recall goal, `load_policy` will refuse it without `partial=True`."
         )
     return warnings
+
+
+def _ends_review_in_production(result: ClassResult) -> bool:
+    """Whether a class stays in the policy, but without the review tier that production has."""
+    shipped = result.measured.shipped
+    return bool(shipped and shipped.review) and result.ships and not result.holds_review
 
 
 def _is_review_off(result: ClassResult) -> bool:

@@ -46,7 +46,7 @@ def test_a_run_ships_both_thresholds_half_way_and_grades_that_policy_later(gate)
     assert run.ret == 0
     assert only(run)["review"] == {"threshold": 0.5, "rate": pytest.approx(0.12), "precision": 5 / 6, "recall": 1}
     assert run.report["layers"][0]["review_rate"] == pytest.approx(0.12)
-    assert "12.0% of the rows go to review" in run.text
+    assert "12.0% go to review" in run.text
     assert [decided(score) for score in (0.7, 0.69, 0.3, 0.29)] == [
         [("positive", "act")],
         *[[("positive", "review")]] * 2,
@@ -54,6 +54,22 @@ def test_a_run_ships_both_thresholds_half_way_and_grades_that_policy_later(gate)
     ]
     gate.configure(TIER + "shipped_policy: live.json")
     assert only(gate.run())["shipped"]["threshold"] == 0.7
+
+
+def test_the_review_tier_in_production_is_held_to_its_goal_and_its_budget(gate):
+    def message(keys):
+        gate.configure(keys + "shipped_policy: live.json")
+        return only(gate.run())["message"]
+
+    gate.configure(TIER)
+    gate.run(POLICY)
+    assert message(TIER) is None
+    assert "It sends 12.0% of the rows to review" in message("review: {recall: 0.5}\nmax_review_rate: 0.1\n")
+    rows = pl.read_csv(gate.path / "drums.csv")
+    rows.with_columns(pl.col("score").replace(0.5, 0.2)).write_csv(gate.path / "drums.csv")
+    assert "With review from 0.3 it has 300 of 500 positives found" in message(TIER)
+    assert message("") is None
+    assert "Production sends rows of 'positive' to review" in gate.run().text
 
 
 def test_a_gate_without_these_keys_says_nothing_of_them(gate):
