@@ -13,6 +13,7 @@ from pytest_shipgate.config.parse import (
     goal_problem,
     read_class,
     read_target,
+    read_waiver,
     refuse_contradictions,
     without_unused_keys,
 )
@@ -27,10 +28,10 @@ from pytest_shipgate.read.cells import names_of
 from pytest_shipgate.stats.goals import RATES
 from pytest_shipgate.text import did_you_mean, listed, quoted
 
-_KEYS = (*keys_of(Target), *ARRAY_KEYS, "floor", "decide")
+_KEYS = (*keys_of(Target), *ARRAY_KEYS, "floor", "decide", "waive")
 _SCORES = ("threshold", "shipped_threshold", "floor")
 _LISTS = ("unlabelled", "positive", "ignore", "checks")
-_UNSET = (*RATES, "sampled_by", "unlabelled", "positive")
+_UNSET = (*RATES, "sampled_by", "unlabelled", "positive", "waive")
 _NO_PLACE = ":0: "  # how an error starts, for a node that is in no file
 
 
@@ -153,7 +154,8 @@ def layer_of(
         inherited = read_target(nodes, Target(), hard_labels)
         classes = {name: read_class(_node(name, own), inherited, hard_labels) for name, own in class_nodes.items()}
         target, source = without_unused_keys(inherited, hard_labels), Source(**read_keys(Source, nodes))
-        layer = Layer("", target, source, classes=classes, ignore=ignored, **read_keys(Layer, nodes))
+        waiver = read_waiver(nodes["waive"]) if "waive" in nodes else None
+        layer = Layer("", target, source, classes=classes, ignore=ignored, waiver=waiver, **read_keys(Layer, nodes))
         refuse_contradictions(layer, nodes, hard_labels)
     except ConfigError as error:
         raise ShipgateError(str(error).removeprefix(_NO_PLACE)) from None

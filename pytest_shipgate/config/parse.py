@@ -114,7 +114,7 @@ def _read_layer(node: Node, defaults: Target, folder: Path) -> Layer:
     class_nodes = keys["classes"].mapping() if "classes" in keys else {}
     classes = {name: read_class(value, inherited, hard_labels) for name, value in class_nodes.items()}
     limits = _read_slice_limits(keys["slices"]) if "slices" in keys else {}
-    waiver = _read_waiver(keys["waive"]) if "waive" in keys else None
+    waiver = read_waiver(keys["waive"]) if "waive" in keys else None
     layer = Layer(
         node.key, target, source, node.file, node.line, classes, limits, waiver=waiver, **read_keys(Layer, keys)
     )
@@ -178,7 +178,7 @@ def _read_slice_limits(node: Node) -> dict[str, tuple[Goal, ...]]:
 def read_class(node: Node, inherited: Target, hard_labels: bool) -> ClassConfig:
     """Read one entry of `classes`."""
     keys = node.mapping((*TARGET_KEYS, "waive", "renamed_from"))
-    waiver = _read_waiver(keys["waive"]) if "waive" in keys else None
+    waiver = read_waiver(keys["waive"]) if "waive" in keys else None
     renamed_from = _read_former_name(keys["renamed_from"]) if "renamed_from" in keys else None
     target = without_unused_keys(read_target(keys, inherited, hard_labels), hard_labels)
     if "max_review_rate" in keys and target.max_review_rate is not None and target.review is None:
@@ -194,7 +194,7 @@ def _read_former_name(node: Node) -> FormerName:
     return FormerName(place.name, place.layer)
 
 
-def _read_waiver(node: Node) -> Waiver:
+def read_waiver(node: Node) -> Waiver:
     """Read a `waive` key."""
     keys = node.mapping(("reason", "until", "checks")) if isinstance(node.value, dict) else {}
     if "reason" not in keys or keys["reason"].null or not keys["reason"].text().strip():

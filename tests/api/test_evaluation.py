@@ -95,3 +95,13 @@ def test_a_target_for_a_class_that_the_data_lacks_fails():
 def test_bad_targets_are_refused(keys, message):
     with pytest.raises(ShipgateError, match=message):
         evaluated(drums(), **keys)
+
+
+def test_a_call_can_waive_rows_that_only_look_misread():
+    frame = drums((3, 3, 3))
+    doubled = frame.vstack(frame.with_columns(id=frame["id"] + "b"))
+    failed = evaluated(doubled, precision=0.8)
+    assert failed["kick"].failed == ["reading"]
+    assert 'pass `waive={"reason": ..., "checks": ["reading"]}`' in failed["kick"].message
+    assert not evaluated(doubled, precision=0.8, waive={"reason": "names no check"})
+    assert evaluated(doubled, precision=0.8, waive={"reason": "really so", "checks": ["reading"]})

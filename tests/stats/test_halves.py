@@ -59,7 +59,8 @@ def recall_of_half(case, half):
     score, truth, fold, group, weight = map(np.array, zip(*case.rows(half), strict=True))
     design = {"groups": group} if case.grouped else {}
     design |= {} if case.weights is None else {"weights": weight}
-    result = calibrate(truth, score, folds=fold, **design, **case.keys)
+    doubled = {"reason": "a half sample has each row twice", "checks": ["reading"]}
+    result = calibrate(truth, score, folds=fold, waive=doubled, **design, **case.keys)
     return result.held_out.recall if result.passed else -1
 
 

@@ -181,7 +181,8 @@ def test_the_lowest_qualifying_score_may_lie_under_a_stretch_that_does_not_quali
 @pytest.mark.parametrize("scale", [1e308, 1e-320])
 def test_extreme_scores_are_calibrated_like_any_others(scale):
     rank = np.linspace(-1, 1, 1001).repeat(4)
-    extreme, usual = (calibrate(rank > -0.8, score, precision=0.95) for score in (rank * scale, rank))
+    truth = (rank > -0.8) ^ (np.arange(len(rank)) % 101 == 0)
+    extreme, usual = (calibrate(truth, score, precision=0.95) for score in (rank * scale, rank))
     assert figures(extreme)[2:] == figures(usual)[2:]
     assert extreme.threshold == usual.threshold * scale
 
