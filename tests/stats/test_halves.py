@@ -61,7 +61,10 @@ def recall_of_half(case, half):
     design |= {} if case.weights is None else {"weights": weight}
     doubled = {"reason": "a half sample has each row twice", "checks": ["reading"]}
     result = calibrate(truth, score, folds=fold, waive=doubled, **design, **case.keys)
-    return result.held_out.recall if result.passed else -1
+    if not result.passed:
+        return -1
+    found = np.average(np.array(score) >= result.threshold, weights=np.array(truth) * np.array(weight))
+    return min(result.held_out.recall, found)  # a limit holds at the threshold to ship too
 
 
 def good_case(design, rate, locked):
