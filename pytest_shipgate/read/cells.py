@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -134,10 +135,9 @@ def encode(cells: pl.Series, check_size: Callable[[int], None]) -> Coded:
     (['dog', 'cat', 'dog'], ['cat', 'dog'])
     """
     if (cells.dtype.is_integer() or cells.dtype == pl.Boolean) and len(cells) and not cells.null_count():
-        distinct = cells.unique().sort()  # labels and folds mostly are integers, and text would be slow
-        check_size(len(distinct))
-        codes = distinct.search_sorted(cells).to_numpy()
-        return Coded(compact_codes(codes, len(distinct)), as_text(distinct).to_list())
+        coded = _encode_integers(cells)
+        check_size(len(coded.values))
+        return coded
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
     text = (as_text(cells) if cells.dtype == pl.Boolean else _as_strings(cells)).fill_null("")
@@ -145,6 +145,21 @@ def encode(cells: pl.Series, check_size: Callable[[int], None]) -> Coded:
     check_size(len(distinct))
     codes = text.cast(pl.Enum(distinct)).to_physical().to_numpy()
     return Coded(compact_codes(codes, len(distinct)), distinct.to_list()).renamed(as_text(distinct).to_list())
+
+
+def _encode_integers(cells: pl.Series) -> Coded:
+    """Encode integers or booleans, as labels and folds mostly are, without turning every cell into text."""
+    lowest, highest = (int(cast(int, end)) for end in (cells.min(), cells.max()))
+    if lowest < 0 or highest > 255:
+        distinct = cells.unique().sort()
+        codes = compact_codes(distinct.search_sorted(cells).to_numpy(), len(distinct))
+        return Coded(codes, as_text(distinct).to_list())
+    codes = cells.cast(pl.UInt8).to_numpy()
+    content = codes.tobytes()  # a search in bytes stops at the first match, unlike `unique`
+    present = [number for number in range(highest + 1) if number in content]
+    if len(present) <= highest:  # with gaps, the numbers are not their own codes
+        codes = np.searchsorted(present, np.arange(highest + 1)).astype(np.uint8).take(codes)
+    return Coded(codes, as_text(pl.Series(present).cast(cells.dtype)).to_list())
 
 
 def compact_codes(codes: Ints, size: int) -> Ints:

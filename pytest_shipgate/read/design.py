@@ -285,9 +285,10 @@ def _read_groups(tables: list[SampleTable]) -> _Groups | None:
     if (found := find_role_column("group", tables)) is None:
         return None
     table, column = found
-    cells = table.texts(column)
+    whole = table.schema[column].is_integer()  # such groups are told apart without spelling them all out
+    cells = table.cells(column) if whole else table.texts(column)
     codes, first = number_keys(cells)
-    names = cells.gather(first)
+    names = as_text(cells.gather(first)) if whole else cells.gather(first)
     if (blank := names == "").any():
         row = int(first[blank.arg_true()[0]])
         raise table.error(row, f"the group in {quoted(column)} is blank. Give every row its group.")

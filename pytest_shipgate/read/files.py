@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+import numpy as np
 import polars as pl
 
 from pytest_shipgate.config.settings import RANK
@@ -20,6 +21,7 @@ from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.text import composed, listed, printable, quoted
 
+_BLOCK_BYTES = 2**18  # bytes; fits the cache
 _NUL_RUN = bytes(4)  # as long as the shortest row
 _GZIP_SAMPLE = 2**26  # bytes unpacked, after which the whole size is estimated
 USE_A_FUNCTION = (
@@ -128,6 +130,15 @@ def refuse_long_lines(content: bytes, request: Request) -> None:
         if not after:
             raise limits.too_long_error(_line_at(content, start, request), "this line")
         start = after
+
+
+def count_characters(content: bytes, marks: str) -> dict[str, int]:
+    """Count each of some ASCII characters in the content. `bytes.count` takes several times as long."""
+    codes, counts = np.frombuffer(content, np.uint8), dict.fromkeys(marks, 0)
+    for start in range(0, len(codes), _BLOCK_BYTES):
+        for mark in marks:
+            counts[mark] += int(np.count_nonzero(codes[start : start + _BLOCK_BYTES] == ord(mark)))
+    return counts
 
 
 def check_archive(request: Request) -> None:

@@ -242,10 +242,24 @@ def number_keys(keys: pl.Series) -> tuple[Ints, Ints]:
     >>> numbers.tolist(), first.tolist()
     ([0, 0, 1, 0], [0, 2])
     """
-    rows = keys.alias("key").to_frame().with_row_index("row")
-    earliest = rows.select(pl.col("row").min().over("key")).to_series().to_numpy()
+    earliest = _first_row_of_key(keys)
     is_first = earliest == np.arange(len(keys))
     return (is_first.cumsum(dtype=np.int64) - 1)[earliest], np.flatnonzero(is_first)
+
+
+def _first_row_of_key(keys: pl.Series) -> Ints:
+    """Return, for each row, the first row with the same key.
+
+    Small whole numbers, as groups often are, need no hashing.
+    """
+    whole = keys.dtype in (pl.Int32, pl.Int64) and not keys.null_count()
+    numbers: Ints | None = keys.to_numpy() if whole else None
+    if numbers is None or numbers.min() < 0 or numbers.max() > 4 * len(keys):
+        rows = keys.alias("key").to_frame().with_row_index("row")
+        return rows.select(pl.col("row").min().over("key")).to_series().to_numpy().astype(np.int64)
+    first = np.full(int(numbers.max()) + 1, len(keys), np.int64)
+    np.minimum.at(first, numbers, np.arange(len(keys), dtype=np.int64))
+    return first.take(numbers)
 
 
 def apply_where(tables: list[SampleTable], settings: SampleSettings, left_out: Counter[str]) -> list[SampleTable]:

@@ -26,6 +26,7 @@ from pytest_shipgate.read.files import (
     LoadedFile,
     Request,
     clean_column_names,
+    count_characters,
     make_frame,
     refuse_long_lines,
     utf8_content,
@@ -230,14 +231,15 @@ def read_regular_lines(content: bytes, request: Request) -> LoadedFile | None:
     try:
         schema = _infer_schema(content)
         frame = pl.read_ndjson(content, schema=schema)
-        if not _accounts_for_all_marks(content, frame):
+        counts = count_characters(content, _MARKS + "\n")
+        if not _accounts_for_all_marks(content, counts, frame):
             return None
         columns = [_match_slow_reader(column, request) for column in frame.get_columns()]
     except (_IrregularError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
     names = clean_column_names(frame.columns, request.name)
     frame = pl.DataFrame([column.alias(name) for name, column in zip(names, columns, strict=True)])
-    line_count = content.count(b"\n") + (0 if content.endswith(b"\n") else 1)
+    line_count = counts["\n"] if content.endswith(b"\n") else counts["\n"] + 1
     lines: Sequence[int] = range(1, frame.height + 1)
     if line_count != frame.height:  # some lines are blank
         lines = [number for number, line in enumerate(io.BytesIO(content), 1) if line.strip()]
@@ -298,7 +300,7 @@ def _require_regular(regular: bool) -> None:
         raise _IrregularError
 
 
-def _accounts_for_all_marks(content: bytes, frame: pl.DataFrame) -> bool:
+def _accounts_for_all_marks(content: bytes, counts: dict[str, int], frame: pl.DataFrame) -> bool:
     """Whether the frame explains every colon and quote that the file holds."""
     if _polars_reads_true_as_one() and (b"true" in content or b"false" in content):
         return False
@@ -312,7 +314,7 @@ def _accounts_for_all_marks(content: bytes, frame: pl.DataFrame) -> bool:
             key = pl.escape_regex(json.dumps(column.name, ensure_ascii=False))
             written += int(lines().filter(column.is_null()).str.contains(key + r"\s*:\s*null").sum())
         marks += _key_marks(column.name, written) + _value_marks(column.drop_nulls())
-    return all(content.count(mark.encode()) == marks[mark] for mark in _MARKS)
+    return all(counts[mark] == marks[mark] for mark in _MARKS)
 
 
 @cache

@@ -22,6 +22,7 @@ from pytest_shipgate.read.files import (
     USE_A_FUNCTION,
     LoadedFile,
     Request,
+    count_characters,
     refuse_long_lines,
     text_lines,
     utf8_content,
@@ -155,7 +156,7 @@ def _all_rows_are_full(content: bytes, separator: str, skip: int, frame: pl.Data
     in_cells = sum(int(column.str.count_matches(separator, literal=True).sum()) for column in _text_columns(frame))
     end = content[-1000:]
     blank_lines = max(end[len(end.rstrip(b"\r\n")) :].count(b"\n") - 1, 0)
-    between_cells = content.count(separator.encode()) - above - in_cells
+    between_cells = count_characters(content, separator)[separator] - above - in_cells
     return between_cells == (frame.height - blank_lines) * (frame.width - 1)
 
 

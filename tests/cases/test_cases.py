@@ -209,5 +209,6 @@ def test_columns_in_the_wrong_order_are_named(case):
 def test_a_printed_threshold_fires_on_the_same_rows(case):
     result = case.run("printed-threshold-rounds-up")
     assert figures(result) == {"positive": (70, 2 / 3)}
-    (row,) = [line.split() for line in result.outlines if line.split()[:2] == ["positive", "pass"]]
+    lines = case.project.run("-v").outlines
+    (row,) = [line.split() for line in lines if line.split()[:2] == ["positive", "pass"]]
     assert 1 / 3 < float(row[4]) <= 2 / 3
