@@ -1,7 +1,10 @@
 """How often a green gate ships a threshold that misses its goal in the time after the file ends.
 
-Scores are normal with a standard deviation of 1, so the true rates are known. With SHIPGATE_CORPUS set, the
-thresholds of two years of SciPy's commits are also tried on the year after.
+Scores are normal with a standard deviation of 1, so the true rates are known. One row in ten is a positive, and the
+two labels' scores lie 3.35 apart. Under drift, the label that errs moves toward the other. A threshold is judged on the
+next stretch of time, which is a quarter as long as the file.
+
+With SHIPGATE_CORPUS set, the thresholds of two years of SciPy's commits are also tried on the year after.
 """
 
 from __future__ import annotations

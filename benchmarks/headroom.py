@@ -1,4 +1,8 @@
-"""How often a pass survives an equally good retrain. Run `python -m benchmarks.headroom`."""
+"""How often a pass survives an equally good retrain. Run `python -m benchmarks.headroom`.
+
+Each run is a layer of 20 classes of 100 positives, whose true recalls at the target run from 60% to 97%. It is
+retrained twice at each correlation. The second table checks the shortcut by which a large class skips its half samples.
+"""
 
 from __future__ import annotations
 
@@ -22,8 +26,8 @@ from tests.oracle import replicate_bits
 SEED = 6
 POSITIVES, LAYERS, RETRAINS, LARGE_RUNS = 100, 15, 2, 10
 RECALLS = np.linspace(0.6, 0.97, 20)  # true, at the target: from classes that fail to those that pass with room
-KINDS = ("steady pass", "fragile pass", "suggested target", "target with headroom")
-# A target with headroom is given in words only: in a failure's remedy, or in the note on fragile passes.
+KINDS = ("steady pass", "fragile pass", "best target today", "suggested target")
+# The suggested target is given in words only: in a failure's remedy, or in the note on fragile passes.
 IN_REMEDY = re.compile(r"lower `precision` to (\d*\.\d+)")
 IN_NOTE = re.compile(r"'class(\d+)' \((\d*\.\d+)\)")
 
@@ -40,15 +44,15 @@ def targets(rows: Rows, scores: Floats) -> Iterator[tuple[str, int, float]]:
             layers[name] = {"scores": f"{index}.parquet", "precision": TARGET, "positive": name}
         report = gate(folder, {"layers": layers}, f"--shipgate-report=md:{folder / 'report.md'}")
         for index, level in IN_NOTE.findall((folder / "report.md").read_text(encoding="utf-8").replace("\\", "")):
-            yield "target with headroom", int(index), float(level)
+            yield "suggested target", int(index), float(level)
     for index, layer in enumerate(report):
         (result,) = layer["classes"]
         if result["status"] == "pass":
             yield "fragile pass" if result["fragile"] else "steady pass", index, TARGET
         if result["suggestion"]:
-            yield "suggested target", index, result["suggestion"]["precision"]
+            yield "best target today", index, result["suggestion"]["precision"]
         if found := IN_REMEDY.search(result["message"] or ""):
-            yield "target with headroom", index, float(found[1])
+            yield "suggested target", index, float(found[1])
 
 
 def red_on_retrains(correlations: tuple[float, ...], layers: int) -> dict[tuple[str, float], list[bool]]:

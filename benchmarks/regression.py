@@ -1,6 +1,10 @@
 """False alarms and power of the `regression` check. Run `python -m benchmarks.regression`.
 
 It calls the gate's own measurements and tests, without files or pytest, so that many runs are cheap.
+
+A layer has 20 classes of 300 positives with normal scores, each with a true recall of 80% at a precision of 0.9. All
+models score the same rows, and the noise of any two is correlated 0.9. A drop is caught when its class is named. For
+false alarms, each set of rows serves ten retrains. Each of them updates the baseline, so the marks are tested too.
 """
 
 from __future__ import annotations

@@ -1,4 +1,15 @@
-"""Speed and memory beside their floors. Run `python -m benchmarks.speed [ROW ...]`."""
+"""Speed and memory beside their floors. Run `python -m benchmarks.speed [ROW ...]`.
+
+Scores are a sigmoid of unit normal noise, in a row-major float64 array. The true class is 6 higher, or 3 where every
+class fails. Five folds are given, and the target is 0.9. The JSON Lines and CSV files have text ids.
+
+A call is timed as the median of 7. The loop in `rival.py` does the first three classes, and its time is scaled to all
+of them. The benchmark stops if its thresholds or held-out counts differ from the gate's.
+
+A whole run includes starting Python and pytest, with no other plugin loaded and with bytecode cached. The two sides
+alternate with warm caches. Beside the read they give the median of 5, and beside the release that of 7, or of 2 with
+thousands of classes. Memory is the process's largest resident size.
+"""
 
 from __future__ import annotations
 

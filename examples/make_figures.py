@@ -56,9 +56,7 @@ def main(folder: Path) -> None:
 
         (scratch / "shipgate.yaml").write_text(IRIS)
         page = report(browser, scratch / "shipgate.yaml", scratch / "iris.html", 1500)
-        figures = opened(page, "virginica").locator("figure").all()
-        for figure, stem in zip(figures, ("curve", "thresholds", "scores"), strict=True):
-            figure.screenshot(path=folder / f"iris-{stem}.png")
+        opened(page, "virginica").locator("figure").first.screenshot(path=folder / "iris-curve.png")
 
 
 if __name__ == "__main__":

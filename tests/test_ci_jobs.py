@@ -1,4 +1,4 @@
-"""The jobs in docs/ci.md, run on local repositories that are laid out as each host lays them out."""
+"""The jobs in docs/regression.md, run on local repositories laid out as each host lays them out."""
 
 import os
 import shutil
@@ -13,7 +13,8 @@ from pytest_shipgate.policy import load_policy
 from tests.conftest import CONFIG, ROOT
 from tests.pages import blocks
 
-GITHUB, GITLAB = (yaml.safe_load(block.text) for block in blocks("docs/ci.md")[:2])
+FILES = {block.title: block.text for block in blocks("docs/regression.md")}
+GITHUB, GITLAB = (yaml.safe_load(FILES[name]) for name in (".github/workflows/shipgate.yml", ".gitlab-ci.yml"))
 SCRIPTS = {
     "GitHub": [step["run"] for step in GITHUB["jobs"]["shipgate"]["steps"] if "run" in step],
     "GitLab": GITLAB["shipgate"]["script"],
@@ -137,7 +138,7 @@ def test_the_workflows_run_in_a_merge_queue():
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
 def test_the_workflows_pass_actionlint(tmp_path):
-    (tmp_path / "job.yml").write_text(blocks("docs/ci.md")[0].text)
+    (tmp_path / "job.yml").write_text(FILES[".github/workflows/shipgate.yml"])
     command = ["actionlint", tmp_path / "job.yml", *(ROOT / ".github/workflows").glob("*.yml")]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (0, "")
@@ -152,7 +153,7 @@ def test_the_dvc_stage_runs_every_time_and_no_green_policy_comes_back(project, m
     monkeypatch.setenv("DVC_NO_ANALYTICS", "1")
     monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("CI", "true")  # so that DVC looks for no update
-    project.write("dvc.yaml", blocks("docs/ci.md")[2].text)
+    project.write("dvc.yaml", FILES["dvc.yaml"])
     project.write("make_scores.py", "import shutil\nshutil.copy('drums.csv', 'scores.csv')\n")
     project.write("shipgate.yaml", CONFIG.replace("drums.csv", "scores.csv"))
     project.commit()

@@ -5,7 +5,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import types
 from pathlib import Path
 
 import polars as pl
@@ -15,29 +14,17 @@ import sklearn.neighbors  # noqa: F401 (pytester would unload it after one page,
 from pytest_shipgate.cli import main
 from pytest_shipgate.config.parse import LAYER_KEYS, parse_config
 from tests.conftest import ROOT
-from tests.pages import blocks, sections
+from tests.pages import blocks
 
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted((ROOT / "docs").glob("*.md")))]
-GUIDES = ("quick-start", "precision-and-recall", "goals", "production-data", "failures", "regression", "production")
-RUNNABLE = ["README.md", *(f"docs/{name}.md" for name in (*GUIDES, "configuration", "score-files", "python-api"))]
-RUNNABLE += ["docs/audit.md"]
+RUNNABLE = [page for page in PAGES if any(block.language in ("python", "console", "yaml") for block in blocks(page))]
 
 
 @pytest.fixture
-def reader(project, monkeypatch):
+def reader(project):
     for name in ("shipgate.yaml", "drums.csv"):
         (project.path / name).unlink()
     shutil.copytree(ROOT / "examples/scores", project.path / "examples/scores")
-    pl.DataFrame({"text": ["good", "bad"] * 60, "label": ["POSITIVE", "NEGATIVE"] * 60}).write_csv("reviews.csv")
-
-    def classify(texts, truncation=False):
-        assert truncation, "the real model stops at a text of over 512 tokens"
-        orders = {"good": ("POSITIVE", "NEGATIVE"), "bad": ("NEGATIVE", "POSITIVE")}
-        return [
-            [{"label": orders[text][0], "score": 0.99}, {"label": orders[text][1], "score": 0.01}] for text in texts
-        ]
-
-    monkeypatch.setitem(sys.modules, "transformers", types.SimpleNamespace(pipeline=lambda *_, **__: classify))
     return project
 
 
@@ -79,28 +66,17 @@ def test_a_page_works_as_written(reader, capsys, page):
     follow(reader, capsys, page, blocks(page))
 
 
-@pytest.mark.parametrize("heading", sections("docs/recipes.md"))
-def test_a_recipe_works_when_pasted_alone(reader, capsys, heading):
-    follow(reader, capsys, "docs/recipes.md", sections("docs/recipes.md")[heading])
-
-
-def test_no_page_with_commands_is_left_out():
-    with_commands = {
-        page for page in PAGES if any(block.language in ("python", "console", "yaml") for block in blocks(page))
-    }
-    assert with_commands == {*RUNNABLE, "docs/ci.md", "docs/file-formats.md", "docs/recipes.md", "docs/spark.md"}
-
-
-def test_every_key_and_report_field_is_documented(project):
+def test_every_key_is_documented():
     reference = (ROOT / "docs/configuration.md").read_text(encoding="utf-8")
     assert [key for key in LAYER_KEYS if f"| `{key}` |" not in reference] == []
-    report = project.run().report
-    fields = [*report, *report["layers"][0], *report["layers"][0]["classes"][0]]
-    reference = (ROOT / "docs/reports.md").read_text(encoding="utf-8")
-    assert [field for field in fields if not re.search(rf"`{field}(\[\])?`", reference)] == []
 
 
-@pytest.mark.parametrize("page", PAGES)
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page for page in PAGES[1:] if f"]({page})" not in readme] == []
+
+
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md"])
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https?:)(.*?)\)", (ROOT / page).read_text(encoding="utf-8")):
         file, _, anchor = link.partition("#")

@@ -236,3 +236,26 @@ def test_what_a_library_prints_stays_out_of_a_command_s_answer(project, capfd):
     assert main(["rows", "drums"]) == 0
     printed = capfd.readouterr()
     assert ("noise" in printed.out, "noise" in printed.err) == (False, True)
+
+
+LABELS = '"label": [["calm"], ["calm", "dark"], ["dark"], []] * 100'
+CALM, DARK = [0.97, 0.91, 0.04, 0.03], [0.02, 0.88, 0.95, 0.01]
+TABLES = {
+    "text parsed into objects": f"""{{
+        {LABELS},
+        "score": [{{"calm": str(a), "dark": str(b)}} for a, b in zip({CALM}, {DARK})] * 100,
+    }}""",
+    "a Hugging Face pipeline's output": f"""{{
+        {LABELS},
+        "score": [[dict(label="dark", score=b), dict(label="calm", score=a)] for a, b in zip({CALM}, {DARK})] * 100,
+    }}""",
+}
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+def test_cells_that_hold_classes_and_scores_need_no_keys(project, table):
+    project.write("rows.py", f"def load():\n    return {table}")
+    project.write("shipgate.yaml", "layers: {moods: {scores: rows.py::load, precision: 0.9}}")
+    result = project.run()
+    assert result.ret == 0
+    assert {name: entry["threshold"] for name, entry in result.classes.items()} == {"calm": 0.91, "dark": 0.88}

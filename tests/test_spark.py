@@ -1,4 +1,4 @@
-"""The recipe in docs/spark.md, on Spark in local mode. `make test-spark` runs it."""
+"""The job in docs/score-files.md, on Spark in local mode. `make test-spark` runs it."""
 
 import os
 
@@ -9,10 +9,25 @@ import yaml
 
 from tests.conftest import drums
 from tests.helpers import by_name, figures, gate
-from tests.pages import blocks
+from tests.pages import Block, sections
 
 pytestmark = pytest.mark.skipif(not os.environ.get("SHIPGATE_SPARK"), reason="run `make test-spark`")
-RECIPE, PRECISION, OTHER_GOALS = blocks("docs/spark.md")
+RECIPE, PRECISION = sections("docs/score-files.md")["Scores in a cluster"]
+OTHER_GOALS = Block(
+    "yaml",
+    "shipgate.yaml",
+    """
+layers:
+  model:
+    scores: counts.parquet
+    columns: {class: class, correct: correct, count: count}
+    recall: 0.9
+    max_fpr: 0.2
+    classes:
+      kick: {fpr: 0.01}
+      snare: {precision: 0.5, prevalence: 0.05}
+""",
+)
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,4 +1,4 @@
-"""What docs/spark.md says of counts like those of its recipe. These tests need no Spark."""
+"""What docs/score-files.md says of counts like those of its Spark job. These tests need no Spark."""
 
 import polars as pl
 import pytest

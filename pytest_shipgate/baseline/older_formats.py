@@ -1,6 +1,16 @@
 """Baselines of formats 1 and 2: their figures, their tests and the wording of their drops.
 
-Each is compared by the test that it was written for, until an update. So no result here may change.
+Each is compared by the test that it was written for, until an update. So no result here may change. In a cascade,
+later layers are tested on the rows that the plain search's threshold passes on, since those releases had no anchor.
+
+Format 2 stores the ranking score, or recall and precision at a locked threshold. Its paired test is today's, with 63
+degrees of freedom and no mark. The levels of a class and a layer have 0.3 and 0.1 in place of 0.2 and 0.05. A drop's
+size is the loss of held-out recall, or of precision for a recall goal. Where the baseline had no threshold, or no more
+than the margin to lose, it is the loss of ranking score.
+
+Format 1 stores the held-out recall of a whole calibration on each half sample, with rows taken as independent. The
+noise is the standard deviation of the 64 paired differences, and the p-value is that of
+`(drop - regression_margin) / noise`. Holm's correction across the layer's classes, at `1 - confidence`, decides.
 """
 
 from __future__ import annotations

@@ -52,7 +52,7 @@ def _what_was_lost(change: Change) -> str:
     """Start the headline of a drop, with the rate that the class pays in."""
     if change.capped:
         return "lost recall since"
-    if change.cost and change.cost.rate is None:
+    if change.cost and change.cost.rate is None and not (change.tested and change.size > 0):
         return "ranks its rows worse than in"
     if change.cost and change.cost.rate and change.cost.size > 0:
         return f"lost {change.cost.rate.words} since"

@@ -262,11 +262,8 @@ def _outlook(outcome: LayerResult) -> list[str]:
     lines = [line for warning in layer_warnings(outcome) for line in wrapped(f"Warning: {warning}")]
     lines += [f"With these targets: {verdict_counts(GateResult([outcome]))}."]
     for result in failing[:10]:
-        lower = (
-            f" It passes at `{result.target.goal.key}: {result.advice.suggestion.goal.level:g}`."
-            if result.advice.suggestion
-            else ""
-        )
+        advised = result.advice.advised
+        lower = f" It passes at `{advised.goal.key}: {advised.goal.level:g}`." if advised else ""
         lines += wrapped(f"{result.name} {result.findings[0].headline}.{lower}", "  ")
     return lines
 

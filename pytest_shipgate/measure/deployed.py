@@ -106,7 +106,7 @@ def _fire_rate(entry: Mapping[str, Any]) -> float | None:
     if held_out.get("tn") is None:
         return None
     # The rates follow weights and `prevalence`, and the counts do not.
-    precision, recall, fpr = (held_out.get(key) for key in RATES)
+    precision, recall, fpr = (held_out.get(key) for key in ("precision", "recall", "fpr"))
     if precision and recall and fpr and precision < 1:
         return _share(recall * fpr / (precision * fpr + recall * (1 - precision)))
     if recall is not None and (prevalence := entry.get("target", {}).get("prevalence")):

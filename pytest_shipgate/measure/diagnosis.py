@@ -1,4 +1,17 @@
-"""Why a class cannot show its goal, and which rows it gets wrong."""
+"""Why a class cannot show its goal, and which rows it gets wrong.
+
+A failure of `reach` or `folds` has one cause:
+
+    no_positives, no_scores   the class has none
+    reversed                  the area under the ROC curve is below 0.4, and three standard errors below 0.5; this
+                              needs a score for every positive, which `argmax`, a cascade or a top-k file seldom leaves
+    swapped                   the top rows of another failing column hold at least 40% of the class's positives,
+                              which is twice what its own column finds and far beyond chance
+    drift                     errors grow with time, and the latest quarter has no threshold, though all rows or the
+                              first quarter have one
+    labels                    `stats/planning.py` finds a number of labels that would show the goal
+    model                     it finds none
+"""
 
 from __future__ import annotations
 

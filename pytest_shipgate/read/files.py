@@ -26,7 +26,7 @@ _NUL_RUN = bytes(4)  # as long as the shortest row
 _GZIP_SAMPLE = 2**26  # bytes unpacked, after which the whole size is estimated
 USE_A_FUNCTION = (
     'A function of a few lines can return any source as a table: set `scores: FILE.py::FUNCTION`, as "Other formats" '
-    "in docs/file-formats.md shows."
+    "in docs/score-files.md shows."
 )
 UNNAMED = "(unnamed column {})"
 _REPEAT = re.compile(r"\(unnamed column [0-9]+, a repeat of (.*)\)", re.DOTALL)

@@ -1,7 +1,19 @@
 """The evidence in grouped or weighted rows: how many independent rows they are worth at each threshold.
 
-That takes five sums over the groups, and the heaviest error that is plausible. The manual's page on the method
-defines both. A group never straddles folds or half samples, so what a row adds is the same in every set that has it.
+That takes five sums over the groups, which the manual's page on the method defines. A group never straddles folds or
+half samples, so what a row adds is the same in every set that has it.
+
+It also takes `h`, the heaviest error that is plausible, which is found by looking a little past the threshold. Errors
+are let in one score at a time, whatever the floor, and the unscored rows count as one score. That goes on while at most
+`AHEAD` more groups err than at the threshold, and in any case until so many do. Then `h` is the largest of:
+
+- any group's wrong weight on the way, beyond what the goal allows it;
+- any group's wrong weight at a single score on the way;
+- the weighted mean of the groups' right weights, if fewer than `AHEAD` groups can err at all;
+- the heaviest row that could err. Under `sampled_by: label` it is sought in the label that errs, under `score` among
+  the rows at the threshold and on the side where errors lie, and otherwise among all rows.
+
+In refuting a goal, `h` is the largest right weight of any group.
 """
 
 from __future__ import annotations

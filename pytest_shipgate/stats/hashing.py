@@ -1,5 +1,8 @@
 """The fixed hashes behind folds and half samples.
 
+A key's UTF-8 text is hashed by 64-bit FNV-1a, XORed with a salt, and put through one step of SplitMix64. Its fold is
+that number modulo the count of folds. With another salt, its 64 bits say which half samples hold it.
+
 Stored baselines depend on every constant and step here. None of them may ever change.
 """
 

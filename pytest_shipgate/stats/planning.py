@@ -1,4 +1,17 @@
-"""The best that a class's rows can show today, and roughly how many more labels its goal needs."""
+"""The best that a class's rows can show today, and roughly how many more labels its goal needs.
+
+A threshold whose true share of right rows is `p` shows a goal of `t` four times in five with this many rows:
+
+    need = ((z * sqrt(t * (1-t)) + 0.842 * sqrt(p * (1-p))) / (p - t)) ** 2
+
+The exact test takes `1 / (p - t)` rows more, and leaving out one of `k` folds takes `k / (k-1)` times as many. The
+anchor and `min_support` have their needs too, and the largest counts. For precision, each threshold that fires on 5
+rows or more and has enough recall is tried, with `p = (right + 0.5) / (rows + 1)`. For recall and `fpr`, one threshold
+has the best evidence.
+
+If today's labels would have to grow over 20 times, the model is the cause. Rows that are too few for even an error-free
+run can neither blame a model nor show how good it is, so they are given `p = (1 + t) / 2`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,17 @@
-"""The figures that baselines store, each on all rows and on the 64 half samples. Their results may never change."""
+"""The figures that baselines store, each on all rows and on the 64 half samples. Their results may never change.
+
+Two are mean heights of the ROC curve in a `Window`. Ties are straight segments, and rows that are unscored or not over
+the floor never fire. The third is the ranking score, which is the weighted mean of the positives' credits:
+
+    P, N = the weight of the positives, and of the negatives
+    F = the weight of the negatives that score at least as high as this positive
+    allowed = P * (1-t) / t for precision, and the level times N for fpr
+    c = min(N, max(4 * allowed, 20 * the mean weight of a negative)) / 2
+    credit = max(0, 1 - F / (10*c)) / (1 + F / c), or 0 for a positive that cannot fire
+
+For a recall goal, the ranking score is the mean precision over the recalls from 0.2 under the level to 0.1 over it.
+Tied positives share the precision of their score, and a recall that cannot be reached counts as 0.
+"""
 
 from __future__ import annotations
 

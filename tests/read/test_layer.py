@@ -18,8 +18,8 @@ from pytest_shipgate.read.layer import read_layer
 from tests import oracle
 from tests.conftest import ROOT, drums
 from tests.helpers import by_name, figures, gate
-from tests.pages import blocks
-from tests.read.reading import positives_of
+from tests.pages import sections
+from tests.read.reading import load, positives_of, read, scores_of
 
 NAMES = ["NA", "007", "Mönch", "mönch", "a, b"]
 
@@ -407,33 +407,65 @@ def test_shuffling_changes_no_word_of_a_class_s_report(tmp_path, layout, goal):
 PAGE = "docs/score-files.md"
 
 
-PETS = {"cat": [0, 2], "dog": [1]}
+PETS = {"cat": [0], "dog": [1]}
 
 
 POSITIVES = [
     {"spam": [0]},
     PETS,
-    {"cat": [0], "dog": [1], "fox": []},
-    {"cat": [0], "dog": [1], "fox": [2]},
-    PETS,
+    PETS | {"fox": []},
     PETS,
     {"owl": [0, 1], "frog": [1]},
-    {"safe": [0], "unsafe": [1, 2]},
-    {"frog": [2, 4], "owl": [0, 3]},
-    {"positive": [0, 3]},
+    {"owl": [0, 2]},
+    {"positive": [0, 2]},
 ]
 
 
 @pytest.mark.usefixtures("here")
 def test_each_layout_reads_its_sample_rows():
     found = []
-    for _, title, text in blocks(PAGE):
+    for _, title, text in sections(PAGE)["Find your layout"]:
         if title:
             Path(title).write_text(text, encoding="utf-8")
         else:
             (layer,) = parse_config(text.encode(), Path("c.yaml").absolute(), PAGE).layers.values()
             found.append(positives_of(read_layer(layer.source)))
     assert found == POSITIVES
+
+
+TOP = {"cat": [0.75], "dog": [0.25]}
+
+
+OTHER_LAYOUTS = {
+    'class: "top_{k}", score: "conf_{k}"': ({"top_1": "cat", "conf_1": 0.75, "top_2": "dog", "conf_2": 0.25}, TOP),
+    "score: output": ({"output": {"cat": 0.75, "dog": 0.25}}, TOP),
+    "class: names, score: values": ({"names": ["dog", "cat"], "values": [0.25, 0.75]}, TOP),
+    'score: "reviews[0].verdict.score"': (
+        {"label": 1, "reviews": [{"verdict": {"score": 0.75}}]},
+        {"positive": [0.75]},
+    ),
+    'score: "scores.{class}.value"': ({"scores": {"cat": {"value": 0.75}, "dog": {"value": 0.25}}}, TOP),
+    "prediction: verdict": ({"verdict": "cat"}, {"cat": [1]}),
+}
+
+
+OTHERS = (ROOT / PAGE).read_text(encoding="utf-8").partition("### Other layouts")[2].partition("\n## ")[0]
+
+
+@pytest.mark.usefixtures("here")
+@pytest.mark.parametrize("columns", re.findall(r"\| `(\w+: .*)` \|$", OTHERS, re.MULTILINE))
+def test_each_other_layout_is_read_with_its_columns(columns):
+    row, scores = OTHER_LAYOUTS[columns]
+    assert scores_of(read(json.dumps({"label": "cat"} | row), f"columns: {{{columns}}}", suffix="jsonl")) == scores
+
+
+@pytest.mark.usefixtures("here")
+def test_saved_logits_and_numbered_labels_take_their_class_names():
+    np.save("logits.npy", [[2.5, -1.0], [-0.5, 3.0]])
+    np.save("labels.npy", [0, 1])
+    data = load("scores: logits.npy, truth: labels.npy, class_names: [cat, dog]")
+    assert positives_of(data) == PETS
+    assert scores_of(data) == {"cat": [2.5, -0.5], "dog": [-1.0, 3.0]}
 
 
 Y, P = np.arange(40) % 2, np.linspace(0.5, 0.9, 40)

@@ -20,7 +20,6 @@ from pytest_shipgate.read.files import Request
 from pytest_shipgate.read.text import read_delimited
 from tests.conftest import drums
 from tests.helpers import by_name, figures, gate
-from tests.pages import blocks
 from tests.read.reading import said
 
 FOREIGN = {
@@ -37,16 +36,7 @@ def test_another_format_is_refused_by_name(kind, text):
     message = said("scores: s.txt", {"s.txt": text})
     assert kind in message
     assert "not supported" in message
-    assert '"Other formats" in docs/file-formats.md' in message
-
-
-def test_the_recipe_for_other_formats_runs(project):
-    for _, title, text in blocks("docs/file-formats.md"):
-        if title:
-            project.write(title, text * 100 if title.endswith(".txt") else text)
-    result = project.run("--shipgate")
-    assert result.ret == 0
-    assert {name: entry["threshold"] for name, entry in result.classes.items()} == {"calm": 0.91, "dark": 0.88}
+    assert '"Other formats" in docs/score-files.md' in message
 
 
 FRAME = drums(size=300, names=("kick", "NA", "Mönch")).with_columns(pl.col("^p_.*$").round(3))

@@ -9,7 +9,7 @@ from tests.conftest import ROOT
 
 
 def documented(subject):
-    page = (ROOT / "docs" / "reports.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
     table = page.split(f"| field of {subject} | meaning |")[1].split("\n\n")[0]
     first_cells = [line.split("|")[1] for line in table.strip().splitlines()]
     return set(re.findall(r"`(\w+)`", " ".join(first_cells)))

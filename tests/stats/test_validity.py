@@ -175,9 +175,9 @@ def test_regression_ignores_an_equally_good_model_and_catches_a_ten_point_drop()
     assert sum(regression.caught(setting, regression.one_class_loses(10), 10)) >= 6
 
 
-def test_fragile_passes_fail_on_retrains_more_often_than_steady_ones_or_targets_with_headroom():
+def test_fragile_passes_fail_on_retrains_more_often_than_steady_ones_or_suggested_targets():
     red = {kind: np.mean(found) for (kind, _), found in headroom.red_on_retrains((0.99,), 3).items()}
-    assert red["fragile pass"] > 2 * max(red["steady pass"], red["target with headroom"])
+    assert red["fragile pass"] > 2 * max(red["steady pass"], red["suggested target"])
 
 
 def test_the_served_cascade_is_skipped_without_its_data(monkeypatch, tmp_path, capsys):
