@@ -4,7 +4,7 @@ NEWEST_PYTHON ?= $(PYTHON)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 # The examples in policy.py need files, so tests/test_policy.py runs them.
-DOCTESTS := --doctest-modules --ignore=pytest_shipgate/__main__.py --ignore=pytest_shipgate/policy.py pytest_shipgate
+DOCTESTS := --doctest-modules --ignore=pytest_shipgate/__main__.py --ignore=pytest_shipgate/policy.py --ignore=tests/cases pytest_shipgate
 TESTS := --numprocesses=logical --dist=worksteal $(DOCTESTS) tests
 
 .PHONY: demo test lint bench validity test-spark test-oldest test-newest

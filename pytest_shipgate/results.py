@@ -284,9 +284,12 @@ class LayerResult:
         lines = []
         for finding in subject.findings:
             remedy = finding.remedy + finding.other_level
+            if finding.waivable and self.file and not subject.waiver:
+                remedy += f", {finding.waiver_remedy}"
+            elif finding.waivable and ", or " not in remedy:  # a waiver is no option, so another one is the last
+                remedy = ", or ".join(remedy.rsplit(", ", 1))
             if self.file:
-                waive = f", {finding.waiver_remedy}" if finding.waivable and not subject.waiver else ""
-                remedy += f"{waive} ({self.file}:{subject.line})"
+                remedy += f" ({self.file}:{subject.line})"
             lines.append(f"{self.title(result) if result else self.name} {finding.headline}.")
             lines += [f"  {line}" for line in (*finding.details, f"{remedy}.")]
         lines += [f"  {note}" for note in (result.notes if result else ())]

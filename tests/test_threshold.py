@@ -115,7 +115,7 @@ def test_a_threshold_copied_from_a_report_decides_as_the_gate_did(project, shift
     )
     pl.DataFrame({"label": label, "score": score}).write_parquet("s.parquet")
     project.write("shipgate.yaml", "layers: {m: {scores: s.parquet, precision: 0.9}}")
-    run = project.run("--shipgate-report=md:gate.md")
+    run = project.run("-v", "--shipgate-report=md:gate.md")
     printed = re.search(r"positive pass 90% 300 (\S+)", run.text)[1]
     assert (score >= float(printed)).tolist() == (score >= run.classes["positive"]["threshold"]).tolist()
     assert f"| {printed} |" in project.read("gate.md")

@@ -50,8 +50,8 @@ def _name_rate(rate: Rate, share: str) -> str:
 def describe_goal(wanted: Goal) -> str:
     """Write a goal in words.
 
-    >>> describe_goal(Goal(PRECISION, 0.95)), describe_goal(Goal(FPR, 0.01))
-    ('95% precision', 'a false-positive rate of 1%')
+    >>> describe_goal(Goal(RECALL, 0.95)), describe_goal(Goal(FPR, 0.01))
+    ('95% recall', 'a false-positive rate of 1%')
     """
     return _name_rate(wanted.rate, goal(wanted.level))
 

@@ -23,13 +23,24 @@ def grade_slices(results: list[ClassResult], layer: Layer) -> list[ClassResult]:
     """Grade every slice of a layer, both held out and at the thresholds in production."""
     if not any(result.measured.slices or _in_production(result) for result in results):
         return results
-    held_out = _grade([(one, () if one.threshold is None else one.measured.slices) for one in results], layer)
+    held_out = _grade([(one, _held_out(one)) for one in results], layer)
     in_production = _grade([(one, _in_production(one)) for one in results], layer)
     graded = []
     for result, cells, shipped_cells in zip(results, held_out, in_production, strict=True):
         shipped = result.measured.shipped and result.measured.shipped._replace(slices=shipped_cells)
         graded.append(result.with_measured(slices=cells or result.measured.slices, shipped=shipped))
     return graded
+
+
+def _held_out(result: ClassResult) -> Sequence[Cell]:
+    """Return the slices to grade out of fold. A bad one may be why a class has fold thresholds, and none to ship."""
+    calibration = result.calibration
+    if calibration.threshold is None:
+        if result.behind or not calibration.found_thresholds:
+            return ()
+        if None in calibration.fold_thresholds and result.target.goal.rate.counts_misses:
+            return ()  # such a fold finds nothing, in whichever slice
+    return result.measured.slices
 
 
 def _in_production(result: ClassResult) -> Sequence[Cell]:

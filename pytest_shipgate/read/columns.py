@@ -197,7 +197,9 @@ def separation_margin(group: Ints, groups: int, score: Floats, high: Bools) -> f
     lowest, highest = np.full(groups, np.inf), np.full(groups, -np.inf)
     np.minimum.at(lowest, group[high], score[high])
     np.maximum.at(highest, group[~high], score[~high])
-    if (least := float((lowest - highest).min(initial=np.inf))) != 0:
+    with np.errstate(over="ignore"):  # a margin too large for a float is infinite
+        least = float((lowest - highest).min(initial=np.inf))
+    if least != 0:
         return least if least > 0 else None
     meeting = (lowest == highest)[group] & (score == lowest[group])
     return least if 25 * meeting.sum() <= len(score) else None

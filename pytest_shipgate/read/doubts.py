@@ -180,7 +180,10 @@ def _no_label_is_scored(data: Dataset) -> Doubt | None:
         return None
     problem = f"No label ({listed(labels, 3)}) is spelt as a scored class ({listed(names, 3)})."
     if labels and are_indexes(labels, len(names)):
-        remedy = "If the labels are the classes' numbers, list the classes in that order under `class_names`."
+        remedy = (
+            "If the labels are the classes' numbers, list the classes in that order under `class_names`. "
+            "If only one of these is a score, name its column or path with `columns: {score: NAME}`."
+        )
     else:
         remedy = "Spell them alike, or name another column, path or pattern with `columns: {score: NAME}`."
     return Doubt(f"{problem} {remedy}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from tabulate import tabulate
@@ -16,7 +17,7 @@ from pytest_shipgate.reports.sentences import Note
 from pytest_shipgate.reports.tables import Table
 from pytest_shipgate.results import GateResult, LayerResult
 from pytest_shipgate.snapshots import Snapshot
-from pytest_shipgate.text import counted, listed, percent, printable
+from pytest_shipgate.text import DASH, counted, listed, percent, printable
 
 WIDTH = 100
 _NARROWEST = 10  # columns that a long name is wrapped to
@@ -39,7 +40,9 @@ def wrapped(text: str, indent: str = "") -> list[str]:
 
 
 def table_lines(table: Table) -> list[str]:
-    """Lay out a table. If it is too wide, its widest columns of words are wrapped.
+    """Lay out a table. If it is too wide, names are the last to be broken.
+
+    First its headings take two lines, and then its last columns of words move under their rows.
 
     >>> table_lines(Table("", ("class", "recall"), [("kick", "9.5%")]))
     ['  class  recall', '  kick     9.5%']
@@ -48,9 +51,41 @@ def table_lines(table: Table) -> list[str]:
         return []
     # The headings go in as a row, since tabulate pads real ones by two more columns.
     rows = [[printable(cell) for cell in row] for row in (table.headings, *table.rows)]
-    widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
-    words = [index for index in range(len(widths)) if table.holds_words(index)]
-    for _ in range(sum(widths) + 2 * len(widths) - WIDTH):
+    if _excess(rows) > 0:
+        for index, (heading, *cells) in enumerate(zip(*rows, strict=True)):
+            rows[0][index] = textwrap.fill(heading, max(map(len, cells + heading.split())))
+    kept = len(table.headings)
+    while kept > len(table.headings) - table.last_words and _excess([row[:kept] for row in rows]) > 0:
+        kept -= 1
+    rows = [row[:kept] for row in rows]
+    words = [index for index in range(kept) if table.holds_words(index)]
+    _wrap_words(rows, words)
+    align = ["left" if index in words else "right" for index in range(kept)]
+    text = iter(tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=align).split("\n"))
+    lines = wrapped(table.caption, "  ")
+    for row, whole in zip(rows, [(), *table.rows], strict=True):
+        height = max(cell.count("\n") for cell in row) + 1
+        lines += [printable(f"  {line}".rstrip()) for line in islice(text, height)]
+        for heading, cell in zip(table.headings[kept:], whole[kept:], strict=False):
+            if cell != DASH:
+                lines += wrapped(f"{heading}: {cell}", "    ")
+    return lines
+
+
+def _widths(rows: list[list[str]]) -> list[int]:
+    """Give each column's width, which is that of its longest line."""
+    return [max(len(line) for cell in column for line in cell.split("\n")) for column in zip(*rows, strict=True)]
+
+
+def _excess(rows: list[list[str]]) -> int:
+    """Count the characters by which a table is too wide."""
+    return sum(width + 2 for width in _widths(rows)) - WIDTH
+
+
+def _wrap_words(rows: list[list[str]], words: list[int]) -> None:
+    """Wrap the widest of these columns, in place, until the table fits."""
+    widths = _widths(rows)
+    for _ in range(_excess(rows)):
         widest = max(words, key=widths.__getitem__)
         if widths[widest] > _NARROWEST:
             widths[widest] -= 1
@@ -58,9 +93,6 @@ def table_lines(table: Table) -> list[str]:
         for index in words:
             if len(row[index]) > widths[index]:  # tabulate's own wrapping would read a name such as False as a value
                 row[index] = textwrap.fill(row[index], widths[index])
-    align = ["left" if index in words else "right" for index in range(len(widths))]
-    text = tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=align)
-    return wrapped(table.caption, "  ") + [printable(f"  {line}".rstrip()) for line in text.split("\n")]
 
 
 def gate_lines(result: GateResult, verbose: bool) -> Iterator[str]:

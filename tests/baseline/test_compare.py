@@ -117,7 +117,7 @@ def test_it_may_not_get_worse_even_without_a_threshold(adopted):
     adopted.scores((5, 0, 5))
     run = adopted.run()
     assert run.ret == 1
-    assert "snare ranks its rows worse than in the baseline" in run.text
+    assert "snare lost recall since the baseline" in run.text
 
 
 def with_a_rare_class():
@@ -187,10 +187,10 @@ def test_a_fragile_pass_is_a_note_with_a_target_that_has_headroom_and_is_not_beh
     project.scores((5, 2.7, 5))
     recall = project.run().classes["snare"]["recall"]
     project.configure(f"min_recall: {recall - 0.005:.3f}")
-    run = project.run()
+    run = project.run("-v")
     assert run.ret == 0
     assert [entry["fragile"] for entry in run.classes.values()] == [False, True, False]
-    level = run.text.partition("headroom): 'snare' (")[2].partition(")")[0]
+    level = run.text.partition("should keep): 'snare' (")[2].partition(")")[0]
     project.configure(f"min_recall: {recall - 0.005:.3f}\nclasses: {{snare: {{precision: {level}}}}}")
     assert project.run().classes["snare"]["fragile"] is False
     project.configure(f"min_recall: {recall - 0.005:.3f}", top=TOP)

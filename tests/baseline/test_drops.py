@@ -85,7 +85,7 @@ def test_a_precision_at_the_base_rate_has_nothing_to_lose_so_the_ranking_gives_t
     project.scores((5,) * 7 + (0,), size=8000, names=MANY[:8])
     run = project.run()
     assert before - run.classes["c7"]["precision"] < 0.01
-    assert "c7 ranks its rows worse than in the baseline" in run.text
+    assert "c7 lost recall since the baseline" in run.text
 
 
 def test_the_margin_and_the_cap_move_the_line(tracked):

@@ -72,6 +72,7 @@ def test_history_follows_the_baseline_through_a_rename_and_a_bad_commit(branch, 
     branch.write("renamed.json", "<<<<<<< HEAD\n" + branch.read("renamed.json"))
     branch.commit("Bad merge")
     branch.scores(BAD, size=3000)
+    assert branch.run("--shipgate-update").ret == 1  # resolving a conflict accepts no drop
     last = branch.run("--shipgate-update").classes["snare"]
     branch.commit("Shrink \x1b[31m the model")
     capsys.readouterr()

@@ -126,9 +126,10 @@ def test_a_class_that_moves_is_held_to_the_margin_and_the_waiver_that_it_had(pro
 def test_a_class_that_moves_is_tested_at_the_confidence_that_it_had(project):
     lenient = "confidence: 0.999999, precision: 0.8"
     merge(project, SPLIT | {"drums": f"ignore: [snare], {lenient}"})
-    drums((GOOD[0], GOOD[1] - 0.35, GOOD[2]), size=3000, seed=1).write_csv("drums.csv")
+    drums((GOOD[0], GOOD[1] - 0.5, GOOD[2]), size=3000, seed=1).write_csv("drums.csv")
     configure(project, {"drums": f"{lenient}, {FROM_SNARES}"})
-    assert regression(pull_request(project), "drums")["state"] == "dropped"
+    found = regression(pull_request(project), "drums")
+    assert (found["state"], found["p_value"] > 1e-6) == ("dropped", True)
 
 
 def test_a_merged_layer_has_spent_the_waivers_of_both(project):

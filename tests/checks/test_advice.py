@@ -1,5 +1,8 @@
 """What a failure suggests is true, and speaks of the rate that was asked for."""
 
+import json
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -51,12 +54,12 @@ def test_the_suggested_target_is_the_highest_that_passes(seed, positives, separa
     assert not any(calibrate(truth, score, precision=round(best + step, 2), **options).passed for step in (0.01, 0.02))
 
 
-def test_row_order_does_not_change_a_word_of_the_report(tmp_path):
+def test_row_order_changes_only_the_lines_that_the_report_names(tmp_path):
     frame = drums((1, 2, 5)).with_columns(pl.col("^p_.*$").round(1))
     reports = []
     for rows in (frame, frame.sample(fraction=1, shuffle=True, seed=1)):
         rows.write_csv(tmp_path / "s.csv")
-        reports.append(gate(tmp_path, "scores: s.csv"))
+        reports.append(re.sub(r"s\.csv:\d+", "a line", json.dumps(gate(tmp_path, "scores: s.csv"))))
     assert reports[0] == reports[1]
 
 

@@ -21,7 +21,7 @@ def drop(project, config):
     project.write("shipgate.yaml", config)
     project.scores([3.0] * 20, size=3000, names=NAMES)
     assert project.run("--shipgate-update").ret == 0
-    project.scores([2.75] * 20, size=3000, names=NAMES, seed=1)
+    project.scores([2.8] * 20, size=3000, names=NAMES, seed=1)  # too little to show in any one class
 
 
 @pytest.mark.parametrize("flags", [(), ("-n", "1")])

@@ -5,6 +5,7 @@ from collections import Counter, namedtuple
 from statistics import NormalDist
 
 from scipy.special import betainc
+from scipy.stats import chi2_contingency
 
 from tests.oracle import anchored, evidence, is_anchor
 
@@ -53,6 +54,21 @@ def held_out(thresholds):
 
 def typical(weights):
     return sum(weight**2 for weight in weights.values()) / (sum(weights.values()) or 1)
+
+
+def beats_chance(rows, fires, confidence):
+    """The G-test with Yates's correction, in which each label is worth Kish's number of rows."""
+    table = []
+    for truth, outcome in ((True, "tp"), (False, "fp")):
+        by_group = weights_in(rows, outcome, lambda _: True)
+        worth = by_group.total() / typical(by_group)
+        share = weights_in(rows, outcome, fires).total() / by_group.total()
+        fired = share * worth + (-0.5 if truth else 0.5)
+        table.append([fired, worth - fired])
+    if table[0][0] / sum(table[0]) <= table[1][0] / sum(table[1]):
+        return False
+    statistic = chi2_contingency(table, correction=False, lambda_="log-likelihood").statistic
+    return statistic >= round(NormalDist().inv_cdf(1 - (1 - confidence) / 10), 3) ** 2
 
 
 def effective_rows(right, wrong, heaviest, t):

@@ -24,6 +24,7 @@ def test_a_locked_threshold_is_verified_as_the_recounted_rule_does(project, desi
         rows, fires = case.rows(), oracle.at(case.locked)
         sample = oracle.Sample(rows, rate, case.t, case.sampled_by)
         shown = sample.shows(case.locked, "exact", case.confidence)
+        shown = shown and (rate == "precision" or oracle.beats_chance(rows, fires, case.confidence))
         assert (found["failed"] == []) == (shown and oracle.support(rows, fires) >= case.min_support)
         assert found["held_out"] == oracle.counts(rows, fires)
         if worth := oracle.effective_rows(*oracle.sides(rows, rate, fires), sample.heaviest(case.locked), case.t):
