@@ -1,6 +1,8 @@
 PYTHON ?= python3
 OLDEST_PYTHON ?= python3.10
 NEWEST_PYTHON ?= $(PYTHON)
+# With this set, every process would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 # The examples in policy.py need files, so tests/test_policy.py runs them.
@@ -13,8 +15,9 @@ demo: .venv/base.ready
 	$(BIN)/pytest --shipgate shipgate.yaml
 	$(BIN)/pytest --shipgate-config=examples/cascade.yaml examples/cascade.yaml
 
+# xdist already fills every core, so the libraries' own threads would only wait for each other.
 test: .venv/test.ready
-	$(BIN)/pytest $(TESTS)
+	POLARS_MAX_THREADS=1 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest $(TESTS)
 
 lint: .venv/test.ready .venv/lint.ready
 	$(BIN)/ruff check .

@@ -80,9 +80,8 @@ def failing_halves(file: File, keys: Json) -> int:
         kept = np.flatnonzero(bits >> np.uint64(half) & np.uint64(1))
         rows = np.tile(kept, 2)
         groups = np.append(2 * units[kept], 2 * units[kept] + 1) if "groups" in file.keys else None
-        failing += not calibrate(
-            file.truth[rows], file.score[rows], folds=units[rows] % 5, groups=groups, **keys
-        ).passed
+        result = calibrate(file.truth[rows], file.score[rows], folds=units[rows] % 5, groups=groups, **keys)
+        failing += any(check != "reading" for check in result.failed)  # these rows are copies on purpose
     return failing
 
 

@@ -1,3 +1,4 @@
+import gc
 import importlib
 import json
 import os
@@ -15,6 +16,7 @@ import yaml  # noqa: F401
 from hypothesis import HealthCheck, settings
 
 from pytest_shipgate import calibrate, runner  # noqa: F401
+from pytest_shipgate.measure import one_class
 
 # The plugin loads these only once the gate is on, so every run would load them anew.
 for module in pkgutil.iter_modules(runner.__path__, f"{runner.__name__}."):
@@ -27,12 +29,24 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
 CONFIG = "layers:\n  drums:\n    scores: drums.csv\n    precision: 0.9\n"
+# Starting pytest is most of a short run's time. These plugins have no part in a gate, and the docs' runs keep them.
+IDLE_PLUGINS = ("hypothesispytest", "doctest", "pastebin", "unittest", "legacypath", "faulthandler", "subtests")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries' objects live to the end, so no collection need look at them
 
 
 @pytest.fixture(autouse=True)
 def outside_ci(monkeypatch):
     for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE", "CI"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def without_fragility(monkeypatch):
+    """Skip the slow search for fragile passes and safer targets, as a layer of many classes does. No verdict changes."""
+    monkeypatch.setattr(one_class, "_MOST_ADVISED", 0)
 
 
 @pytest.fixture(scope="session")
@@ -77,7 +91,8 @@ class Project:
     def run(self, *args):
         """The result also has `text`, all output with runs of spaces as one, and `report`, the JSON report."""
         report = self.path / "out" / "report.json"
-        result = self.pytester.runpytest_inprocess(f"--shipgate-report=json:{report}", *args)
+        quick = ["--no-header", *(f"-pno:{name}" for name in IDLE_PLUGINS)]
+        result = self.pytester.runpytest_inprocess(f"--shipgate-report=json:{report}", *quick, *args)
         result.text = " ".join(" ".join([*result.outlines, *result.errlines]).split())
         result.report = json.loads(report.read_text()) if report.exists() else None
         layers = result.report["layers"] if result.report else []

@@ -9,6 +9,8 @@ import yaml
 
 from tests.helpers import gate
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 FOLDERS = [
     *("20news", "bsep", "face-distances", "hiv", "hpc-cv", "imagenet-top1", "iris-folds", "log-probabilities"),
     *("mljar", "ocean", "pan20", "pan20-excel", "segment", "verification"),

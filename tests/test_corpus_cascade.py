@@ -33,10 +33,11 @@ def test_the_first_run_fits_in_100_lines(project, use):
     use("first")
     run = project.run()
     run.assert_outcomes(failed=46, passed=10)
-    assert len(run.outlines) <= 100
+    assert len(run.outlines) + 3 <= 100  # with pytest's header
 
 
 @pytest.mark.parametrize("precision", [0.9, 0.95])
+@pytest.mark.usefixtures("without_fragility")
 def test_after_adoption_equal_models_are_green_and_worse_ones_red(project, use, precision):
     def run(model, *flags):
         use(model, precision)

@@ -13,6 +13,8 @@ BASELINE = "baseline: baseline.json\n"
 LOAD = """
 import polars as pl
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 def load():
     print("loading")
     with open("calls.txt", "a") as calls:

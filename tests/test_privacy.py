@@ -11,6 +11,8 @@ from pytest_shipgate import ShipgateError, calibrate, evaluate
 from pytest_shipgate.cli.main import main
 from tests.conftest import drums
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 MARK = "secret"
 IDS = [f"{MARK}{row}@example.org" for row in range(300)]
 ROWS = drums((5, 1, 1), 300).with_columns(id=pl.Series(IDS))

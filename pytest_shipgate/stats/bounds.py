@@ -84,6 +84,7 @@ def tail_is_within(right: Any, rows: Any, t: Any, chance: Any) -> Bools:
     # The tail lies between two normal tails that are one row apart (Zubkov and Serov, 2013). Few cases fall between.
     within = np.array((right >= 1) & (normal_deviate(right - 1, rows, t) > z + 1e-6))
     unsure = ~within & (right > 0) & (normal_deviate(right, rows, t) > z - 1e-6)
+    unsure &= t**right <= chance * (1 + 1e-9)  # the tail is at least that of a run without errors
     if unsure.any():
         zeros = np.zeros(unsure.shape)
         cases = zip(*((value + zeros)[unsure].tolist() for value in (right, rows, t, chance)), strict=True)

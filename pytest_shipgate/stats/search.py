@@ -30,7 +30,7 @@ from pytest_shipgate.stats.counts import (
 from pytest_shipgate.stats.curve import Curve, running_totals
 from pytest_shipgate.stats.goals import Goal, Outcome, Rate
 from pytest_shipgate.stats.groups import GroupEvidence, GroupSweep
-from pytest_shipgate.stats.halves import AllRows, HalfSamples
+from pytest_shipgate.stats.halves import REPLICATES, AllRows, HalfSamples
 from pytest_shipgate.stats.periods import GROWING, Trend, stricter
 from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.stats.sweep import ALL_ROWS, Evidence, Scan, Sweep
@@ -129,16 +129,17 @@ class Search:
         for start in range(0, len(levels), step):
             yield from self._calibrations(rule, levels[start : start + step])
 
-    def on_halves(self, rule: Rule, halves: HalfSamples) -> Iterator[Calibration]:
-        """Calibrate each half sample. Stopping early may save some work."""
+    def on_halves(self, rule: Rule, halves: HalfSamples, at_a_time: int = REPLICATES) -> Iterator[Calibration]:
+        """Calibrate each half sample. A caller that may stop early saves work by taking fewer at a time."""
         self._scan(rule.goal.rate, np.full((1, 1, 1, 1), rule.goal.t))
-        for part in self._parts(halves):
+        for part in self._parts(halves, most=at_a_time):
             yield from self._of_samples(part)._calibrations(rule, [rule.goal.level])
 
-    def _parts(self, halves: HalfSamples, rows: int = 0) -> Iterator[HalfSamples]:
-        """Yield as many half samples at a time as fit in memory."""
+    def _parts(self, halves: HalfSamples, rows: int = 0, most: int = REPLICATES) -> Iterator[HalfSamples]:
+        """Yield as many half samples at a time as fit in memory, up to `most`."""
         rows = max(1, rows, len(self.scores.top(1).rows), *(len(scan.sweep.rows) for scan in self._scans.values()))
-        return halves.in_parts(max(1, _MOST_CELLS // (rows * (self.scores.population.folds + 1))))
+        fitting = max(1, _MOST_CELLS // (rows * (self.scores.population.folds + 1)))
+        return halves.in_parts(min(fitting, most))
 
     def _calibrations(self, rule: Rule, levels: Sequence[float]) -> Iterator[Calibration]:
         """Yield a calibration for each level, and within it for each sample."""

@@ -54,7 +54,12 @@ class Evidence:
     def anchors(self, t: Any, confidence: float, positive_weight: Floats) -> Bools:
         """Say at which thresholds all rows show a precision of `t` despite the search. It leaves out the other sets."""
         right, rows = (value[..., ALL_ROWS, :] for value in self.effective(t))
-        return EXACT.shows(right, rows, t, anchor_confidence(self._positives(right, positive_weight), t, confidence))
+        positives = self._positives(right, positive_weight)
+        # The anchor's own test is dear, so it is left to the thresholds that have a chance at the plain confidence.
+        found: Bools = (right > t * rows) & (normal_deviate(right, rows, t) > z_score(confidence) - 0.001)
+        right, rows, t, positives = (np.broadcast_to(each, found.shape)[found] for each in (right, rows, t, positives))
+        found[found] = EXACT.shows(right, rows, t, anchor_confidence(positives, t, confidence))
+        return found
 
     def _positives(self, effective_right: Floats, positive_weight: Floats) -> Floats:
         """Return how many independent positives the class is worth."""
@@ -153,6 +158,8 @@ class Scan:
     def last(self, test: Test, t: Floats, ceiling: Floats, sets: slice = slice(None)) -> Ints:
         """Find the last step at which each set passes a test, or -1."""
         hopeful = self._hopeful(t, ceiling)[:, :, sets]
+        if self.sweep.scores.plain:  # then more right rows and fewer wrong ones never hurt
+            hopeful = hopeful & test(Evidence(*self._best_cases))
         found = np.full(hopeful.shape[:-1], -1)
         for block in np.flatnonzero(hopeful.any(axis=(0, 1, 2)))[::-1].tolist():
             waiting = hopeful[..., block] & (found < 0)
@@ -196,11 +203,16 @@ class Scan:
         return int(step) if p_value <= most else -1
 
     def _hopeful(self, t: Floats, ceiling: Floats) -> Bools:
-        """Mark the blocks in which a set may have a margin. At best, a block's right rows all come first."""
-        right, wrong = self._totals[1:3]
-        most_right = np.maximum(right[..., :-1], right[..., 1:])
-        hopeful: Bools = ((1 - t) * most_right > t * wrong[..., :-1]) & ~np.isnan(ceiling[..., None])
+        """Mark the blocks in which a set may have a margin."""
+        right, wrong = self._best_cases
+        hopeful: Bools = ((1 - t) * right > t * wrong) & ~np.isnan(ceiling[..., None])
         return hopeful
+
+    @property
+    def _best_cases(self) -> tuple[Floats, Floats]:
+        """The most right and the least wrong in each block. At best, its right rows all come first."""
+        right, wrong = self._totals[1:3]
+        return np.maximum(right[..., :-1], right[..., 1:]), wrong[..., :-1]
 
     def _block(self, block: int, ceiling: Floats) -> tuple[Evidence, Bools]:
         """Return the evidence at a block's thresholds, and which of them each set may choose."""

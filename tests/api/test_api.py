@@ -10,6 +10,8 @@ import pytest_shipgate
 from pytest_shipgate import ShipgateError, calibrate, evaluate
 from tests.conftest import drums
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 NAMES = ["kick", "snare", "hat"]
 FRAME = drums((3, 1, 5))
 LABEL, SCORE, FOLD = FRAME["label"].to_list(), FRAME[:, 3:].to_numpy(order="c"), FRAME["fold"].to_numpy()

@@ -16,3 +16,8 @@ def branch(tracked):
     tracked.commit("First baseline")
     tracked.git("checkout", "-b", "change")
     return tracked
+
+
+@pytest.fixture(autouse=True)
+def quickly(without_fragility):
+    """No test in this folder is about fragile passes."""

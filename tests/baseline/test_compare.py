@@ -183,20 +183,6 @@ def test_adopting_hides_no_drop_from_a_ref_and_is_listed(adopted):
     ]
 
 
-def test_a_fragile_pass_is_a_note_with_a_target_that_has_headroom_and_is_not_behind(project):
-    project.scores((5, 2.7, 5))
-    recall = project.run().classes["snare"]["recall"]
-    project.configure(f"min_recall: {recall - 0.005:.3f}")
-    run = project.run("-v")
-    assert run.ret == 0
-    assert [entry["fragile"] for entry in run.classes.values()] == [False, True, False]
-    level = run.text.partition("should keep): 'snare' (")[2].partition(")")[0]
-    project.configure(f"min_recall: {recall - 0.005:.3f}\nclasses: {{snare: {{precision: {level}}}}}")
-    assert project.run().classes["snare"]["fragile"] is False
-    project.configure(f"min_recall: {recall - 0.005:.3f}", top=TOP)
-    assert behind(project.run("--shipgate-adopt")) == []
-
-
 @pytest.mark.parametrize("goal", ["recall: 0.9, max_fpr: 0.01", "recall: 0.9, fpr: 0.01, threshold: 0.4"])
 def test_ruining_a_rare_class_is_a_drop_although_its_precision_was_under_a_point(project, goal):
     project.write("shipgate.yaml", f"{TOP}layers: {{m: {{scores: drums.csv, prevalence: 0.0005, {goal}}}}}")

@@ -285,5 +285,5 @@ def test_the_advice_for_a_class_that_dropped_is_about_the_change(project):
     assert "Its recall at the same false positives went from " in dropped
     assert "pytest-shipgate rows drums snare --before OLD_SCORES_FILE" in dropped
     assert "accept the drop with `pytest --shipgate-update`" in dropped
-    for advice in ("lower `precision`", "A target of", "More labels"):
+    for advice in ("lower `precision`", "passes today", "More labels"):
         assert (advice in dropped, advice in weak) == (False, True)

@@ -115,24 +115,34 @@ def entries(run):
     return [entry for layer in run.report["layers"] for entry in layer["classes"]]
 
 
-def test_format_2_pairs_exactly_with_today_s_figures(stored):
-    run = stored(2).run()
+@pytest.mark.parametrize(("version", "classes"), [(2, 12), (3, 14)])
+def test_a_stored_baseline_pairs_exactly_with_today_s_figures(stored, version, classes):
+    run = stored(version).run()
     assert run.ret == 0
-    assert len(entries(run)) == 12
+    assert len(entries(run)) == classes
     for entry in entries(run):
         assert [entry["regression"][key] for key in ("state", "drop", "noise", "rows_changed")] == ["same", 0, 0, False]
     assert [entry["name"] for entry in entries(run) if entry["behind"]] == ["rain"]
 
 
-def test_format_2_still_knows_its_model(stored):
-    project = stored(2)
+def test_an_update_of_format_3_keeps_every_byte_with_its_marks(stored):
+    project = stored(3)
+    before = project.read("baseline.json")
+    assert project.run("--shipgate-update").ret == 0
+    assert (project.read("baseline.json"), before.count('"mark":')) == (before, 3)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_baseline_still_knows_its_model(stored, version):
+    project = stored(version)
     assert load_policy("policy.json", models={"top": "model.bin"})
     project.write("model.bin", "another")
     assert project.run().report["layers"][0]["classes"][0]["failed"] == ["stale"]
 
 
-def test_a_policy_of_format_2_is_served_by_its_rules():
-    policy = load_policy(ROOT / "tests/format_2/policy.json")
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_policy_is_served_by_its_rules(version):
+    policy = load_policy(ROOT / f"tests/format_{version}/policy.json")
     assert policy.fired("top", {"owl": 0.98, "wren": 0.99, "rain": 0.1}) == ["wren"]
     assert policy.after("top", "owl") == ["next"]
     assert [policy.fired("distance", {"owl": far}) for far in (0.001, 0.9)] == [["owl"], []]

@@ -71,3 +71,17 @@ def test_no_message_speaks_of_precision_to_someone_who_asked_for_another_rate(ke
     result = calibrate(*bells(3), **keys)
     assert not result.passed
     assert "precision" not in repr(result)
+
+
+def test_a_fragile_pass_is_a_note_with_a_target_that_has_headroom_and_is_not_behind(project):
+    project.scores((5, 2.7, 5))
+    recall = project.run().classes["snare"]["recall"]
+    project.configure(f"min_recall: {recall - 0.005:.3f}")
+    run = project.run("-v")
+    assert run.ret == 0
+    assert [entry["fragile"] for entry in run.classes.values()] == [False, True, False]
+    level = run.text.partition("should keep): 'snare' (")[2].partition(")")[0]
+    project.configure(f"min_recall: {recall - 0.005:.3f}\nclasses: {{snare: {{precision: {level}}}}}")
+    assert project.run().classes["snare"]["fragile"] is False
+    project.configure(f"min_recall: {recall - 0.005:.3f}", top="baseline: base.json\n")
+    assert not any(entry["behind"] for entry in project.run("--shipgate-adopt").classes.values())

@@ -92,7 +92,7 @@ def test_too_few_labels_reads_like_this():
         "  An error-free run needs 59 predictions, and 65 out of fold; the class has 41 positives.",
         "  As a rough estimate, about 200 more positives would probably do.",
         "  A target of 0.88 passes, with 97.6% recall, and a retrain should keep it too.",
-        "  Label more, lower `precision` to 0.88.",
+        "  Label more, or lower `precision` to 0.88.",
     ]
 
 

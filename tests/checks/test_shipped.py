@@ -13,6 +13,8 @@ from tests.checks.rows import NAMES, NEGATIVES, judged, write
 from tests.conftest import drums
 from tests.helpers import by_name, gate
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 @pytest.mark.parametrize(("rows", "failed"), [(20, []), (19, ["shipped"])])
 def test_a_shipped_threshold_may_fire_on_exactly_min_support_rows(rows, failed):

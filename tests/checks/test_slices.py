@@ -10,6 +10,8 @@ from tests.checks.rows import NEGATIVES, bells, write
 from tests.conftest import drums
 from tests.helpers import by_name, gate
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 def test_a_slice_counts_the_rows_that_tie_with_the_threshold(project):
     write(project, [(200, 1, 0.9), (5, 0, 0.9), NEGATIVES], "slices: [site]")

@@ -7,6 +7,8 @@ import pytest
 
 from tests.checks.rows import NEGATIVES, write
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 @pytest.mark.parametrize(("days_left", "status"), [(0, "waived"), (-1, "fail")])
 def test_a_waiver_applies_on_its_last_day(project, days_left, status):

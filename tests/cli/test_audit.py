@@ -16,6 +16,8 @@ from pytest_shipgate.policy import load_policy
 from pytest_shipgate.runner.options import find_config
 from tests.conftest import ROOT, drums
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 DRUMS = ("kick", "snare", "hat")
 
 

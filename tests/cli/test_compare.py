@@ -5,6 +5,8 @@ import pytest
 
 from tests.conftest import drums
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 def test_compare_tells_a_worse_candidate_from_an_equal_one(project, command):
     first = drums((3.5, 3.5, 3.5), size=3000)

@@ -12,6 +12,8 @@ from pytest_shipgate.read.layer import read_layer
 from tests.cli.hints import follow
 from tests.read.reading import scores_of
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 CASES = Path(__file__).parent.parent / "cases"
 HALF, LOG_HALF = 0.5, -0.693
 ONE = (96, 93, 5)

@@ -17,6 +17,8 @@ from pytest_shipgate.read.layer import read_layer
 from tests.cli.hints import follow
 from tests.read.reading import positives_of
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 RNG = np.random.default_rng(0)
 ROW, TRUTH = np.arange(300), RNG.integers(0, 2, 300)
 SCORE = 1 / (1 + np.exp(-(RNG.normal(size=300) + 2 * TRUTH - 1)))

@@ -9,6 +9,8 @@ import yaml
 
 from pytest_shipgate.cli.main import main
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 CASE = Path(__file__).parent.parent / "cases" / "time-series-runs"
 
 

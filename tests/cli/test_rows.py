@@ -7,6 +7,8 @@ import pytest
 
 from tests.conftest import drums
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 def table(text):
     return list(csv.DictReader(io.StringIO(text)))

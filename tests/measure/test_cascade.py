@@ -11,6 +11,8 @@ from pytest_shipgate.policy import load_policy
 from tests.conftest import drums
 from tests.helpers import by_name, figures, gate
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 NAMES = ["kick", "snare", "hat"]
 CASCADE = """
     defaults: {precision: 0.8}

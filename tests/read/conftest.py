@@ -6,3 +6,8 @@ def here(tmp_path, monkeypatch):
     """Run each test in an empty folder of its own."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(autouse=True)
+def quickly(without_fragility):
+    """No test in this folder is about fragile passes."""

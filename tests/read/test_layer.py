@@ -456,7 +456,9 @@ OTHERS = (ROOT / PAGE).read_text(encoding="utf-8").partition("### Other layouts"
 @pytest.mark.parametrize("columns", re.findall(r"\| `(\w+: .*)` \|$", OTHERS, re.MULTILINE))
 def test_each_other_layout_is_read_with_its_columns(columns):
     row, scores = OTHER_LAYOUTS[columns]
-    assert scores_of(read(json.dumps({"label": "cat"} | row), f"columns: {{{columns}}}", suffix="jsonl")) == scores
+    lines = f"{json.dumps({'label': 'cat'} | row)}\n" * 2
+    found = scores_of(read(lines, f"columns: {{{columns}}}", suffix="jsonl"))
+    assert found == {name: 2 * values for name, values in scores.items()}
 
 
 @pytest.mark.usefixtures("here")

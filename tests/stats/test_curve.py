@@ -9,6 +9,8 @@ from sklearn.metrics import precision_recall_curve
 from tests.stats import design_oracle as oracle
 from tests.stats.cases import Case, every_design, every_rate, gate_cases, level_of
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 @every_design
 @every_rate
@@ -58,7 +60,8 @@ def test_each_slice_is_counted_and_bounded_as_its_own_rows_are(project, design, 
             assert {key: cell[key] for key in expected} == pytest.approx(expected)
             if cell["upper"] is not None:
                 # The slices of a layer share one allowance for false alarms.
-                confidence = 1 - (1 - case.confidence) / 3
+                tested = sum(other["upper"] is not None for other in found["slices"])
+                confidence = 1 - (1 - case.confidence) / tested
                 right, wrong = oracle.sides(own, rate, fires)
                 best = level_of(rate, cell["upper"])
                 assert not oracle.refutes(right, wrong, best - 1e-6, test, confidence)

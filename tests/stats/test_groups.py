@@ -9,6 +9,8 @@ from pytest_shipgate import calibrate
 from tests.stats import design_oracle as oracle
 from tests.stats.cases import Case, every_design, every_rate, gate_cases, level_of
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 @every_design
 @every_rate

@@ -9,6 +9,8 @@ from scipy.stats import binom
 from pytest_shipgate import calibrate
 from tests.stats.cases import Case, every_design, every_rate
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 def separated(positives, negatives, gap=9.0, negative_weight=None, copies=1, unscored=0, **keys):
     truth = np.arange(positives + negatives) < positives

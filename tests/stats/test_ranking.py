@@ -19,6 +19,8 @@ from tests.oracle import fnv1a, replicate_bits, splitmix64
 from tests.stats import design_oracle as oracle
 from tests.stats.cases import RATES, Case, every_design, every_rate, gate_cases, level_of
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 ROUNDING = 5.1e-6  # a baseline keeps five decimals
 GOALS = {"precision": {"precision": 0.9}, "recall": {"recall": 0.8}, "fpr": {"fpr": 0.002}}
 

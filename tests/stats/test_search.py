@@ -18,6 +18,8 @@ from pytest_shipgate.stats.scores import ClassScores, Population
 from pytest_shipgate.stats.search import Search
 from tests import oracle
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 targets = st.fixed_dictionaries(
     {
         "precision": st.sampled_from([0.2, 0.5, 0.7, 0.9]),

@@ -97,6 +97,7 @@ def test_a_suggested_target_passes_on_the_same_rows(method):
         ("strict", 20),
     ],
 )
+@pytest.mark.usefixtures("without_fragility")
 def test_four_in_five_good_classes_pass_with_the_labels_that_the_diagnosis_asks_for(method, positives):
     tally = sum((advice.follow_sizes(make(), positives, method, 25) for make in advice.GOOD.values()), Counter())
     assert tally["labels"] > 60
