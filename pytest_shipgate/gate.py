@@ -19,6 +19,7 @@ from pytest_shipgate.functions import calling_once
 from pytest_shipgate.measure.cascade import Routes, grade_as_deployed
 from pytest_shipgate.measure.firing import mask_scores, refuse_flattering, with_tracked
 from pytest_shipgate.measure.layer import measure_layer, measure_snapshots
+from pytest_shipgate.measure.misses import with_misses
 from pytest_shipgate.measure.one_class import ReportNeeds, Tracking
 from pytest_shipgate.measure.origin import origin_of
 from pytest_shipgate.progress import Progress
@@ -146,6 +147,8 @@ def judge_layer(
         outcome = compare_with_baseline(outcome, layer, reference, remeasure)
         if reference.merging:
             outcome = without_accepted_drops(outcome)
+    if needs.misses or any(result.may_lack_recall for result in outcome.classes):
+        outcome = with_misses(outcome, served)
     outcome = run_checks(outcome, layer)
     if reference is not None:
         outcome = check_policy(outcome, layer, reference)

@@ -134,6 +134,12 @@ class ClassResult(NamedTuple):
         return self.change is not None and self.change.state == "dropped"
 
     @property
+    def may_lack_recall(self) -> bool:
+        """Whether it misses a goal or has dropped, so that its message may say where its misses went."""
+        review = self.measured.review
+        return self.dropped or not self.measured.meets_target or bool(review and not review.measured.meets_target)
+
+    @property
     def lost_ground(self) -> bool:
         """Whether it has a drop that no update accepts. Its advice is then about that change."""
         return self.change is not None and self.dropped and not self.change.accepted

@@ -45,7 +45,7 @@ def outside_ci(monkeypatch):
 
 @pytest.fixture
 def without_fragility(monkeypatch):
-    """Skip the slow search for fragile passes and safer targets, as a layer of many classes does. No verdict changes."""
+    """Skip the slow search for fragile passes and safer targets, as a layer of many classes does."""
     monkeypatch.setattr(one_class, "_MOST_ADVISED", 0)
 
 
@@ -91,7 +91,7 @@ class Project:
     def run(self, *args):
         """The result also has `text`, all output with runs of spaces as one, and `report`, the JSON report."""
         report = self.path / "out" / "report.json"
-        quick = ["--no-header", *(f"-pno:{name}" for name in IDLE_PLUGINS)]
+        quick = ["--no-header", "--assert=plain", *(f"-pno:{name}" for name in IDLE_PLUGINS)]
         result = self.pytester.runpytest_inprocess(f"--shipgate-report=json:{report}", *quick, *args)
         result.text = " ".join(" ".join([*result.outlines, *result.errlines]).split())
         result.report = json.loads(report.read_text()) if report.exists() else None

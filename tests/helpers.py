@@ -15,7 +15,9 @@ def gate(folder, keys, precision=0.9):
     """The JSON report of one layer with these keys. Half samples are left to the tests of them."""
     text = f"defaults: {{precision: {precision}}}\nlayers:\n  layer:\n{textwrap.indent(textwrap.dedent(keys), '    ')}"
     (folder / "shipgate.yaml").write_text(text, encoding="utf-8")
-    result = run_gate(load_config(folder / "shipgate.yaml", "shipgate.yaml"), None, ReportNeeds(advice=False))
+    result = run_gate(
+        load_config(folder / "shipgate.yaml", "shipgate.yaml"), None, ReportNeeds(advice=False, misses=True)
+    )
     return json.loads(render_json(result))["layers"][0]
 
 

@@ -9,11 +9,11 @@ import pytest
 from pytest_shipgate.cli import main
 from tests.conftest import CONFIG, drums
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 BASELINE = "baseline: baseline.json\n"
 LOAD = """
 import polars as pl
-
-pytestmark = pytest.mark.usefixtures("without_fragility")
 
 def load():
     print("loading")

@@ -40,7 +40,9 @@ def judge_candidates(config: Config, layer_name: str, files: Sequence[str]) -> C
         for file in files:
             candidate = with_scores(layer, file)
             data = read_candidate(candidate)
-            result = judge_layer(candidate, data, Reference(baseline), ReportNeeds(advice=False), progress, routes)
+            result = judge_layer(
+                candidate, data, Reference(baseline), ReportNeeds(advice=False, misses=True), progress, routes
+            )
             candidates.append((file, result))
             if not baseline:
                 baseline = baseline_of(GateResult([result]))

@@ -112,7 +112,7 @@ def fired_samples(data: Dataset, thresholds: Mapping[str, float]) -> Iterator[tu
     if not thresholds:
         return
     for batch in data.scores.batches():
-        for name, sample, score in _columns(batch):
+        for name, sample, score in columns_of(batch):
             if name in thresholds:
                 entry = np.flatnonzero(score >= np.array([thresholds[name]]))  # an array, or float32 would round it
                 yield name, entry if sample is None else sample[entry]
@@ -123,14 +123,14 @@ def _by_sample(data: Dataset, combine: np.ufunc, start: float) -> Floats:
     """Combine each sample's scores into one."""
     found = np.full(len(data.samples.population), start, float)
     for batch in data.scores.batches():
-        for _, sample, score in _columns(batch):
+        for _, sample, score in columns_of(batch):
             place = slice(None) if sample is None else sample
             found[place] = combine(found[place], score)
         del batch
     return found
 
 
-def _columns(batch: Batch) -> Iterator[tuple[str, Ints | None, Floats]]:
+def columns_of(batch: Batch) -> Iterator[tuple[str, Ints | None, Floats]]:
     """Yield each class of a batch: its name, whose its scores are, and the scores."""
     for index, name in enumerate(batch.names):
         yield name, None if batch.samples is None else batch.samples[index], batch.scores[index]
@@ -141,7 +141,7 @@ def _keeping(data: Dataset, keep: Callable[[Ints | slice, Floats], Bools]) -> Da
 
     def thinned(batch: Batch) -> Batch:
         samples, scores = [], []
-        for _, sample, score in _columns(batch):
+        for _, sample, score in columns_of(batch):
             entry = np.flatnonzero(keep(slice(None) if sample is None else sample, score))
             samples.append(entry if sample is None else sample[entry])
             scores.append(score[entry])

@@ -13,7 +13,6 @@ from pytest_shipgate.errors import DataError
 from pytest_shipgate.measure.copies import has_copies
 from pytest_shipgate.measure.diagnosis import mark_swapped_columns
 from pytest_shipgate.measure.firing import ClassReader, could_flatter
-from pytest_shipgate.measure.misses import MissCounter
 from pytest_shipgate.measure.one_class import Measurer, ReportNeeds, Tracking
 from pytest_shipgate.measure.periods import QuarterCounter, TimeHint
 from pytest_shipgate.progress import Progress
@@ -38,15 +37,13 @@ def measure_layer(
         inputs.append(layer.source.folder / layer.shipped_policy)
         serving = serving_of(data.lower_is_better, data.hard_labels, layer.decide, layer.after)
         policy = read_policy(inputs[-1], layer.shipped_policy, layer.name, serving, layer.renamed_from)
-    misses = MissCounter(data)
-    reader = ClassReader(layer, misses.watched(), progress)
+    reader = ClassReader(layer, data, progress)
     measurer = Measurer(layer, data, needs, tracking, policy, routed)
     copied, repeats_in_order = {}, bool(data.roles.keys() & {"group", "count"})
     quarters, time_hint = QuarterCounter(data), TimeHint(data)
 
     def measure(name: str, scores: ClassScores) -> ClassResult:
         result = measurer.measure(name, scores)
-        misses.add(name, scores, result.calibration)
         copied[name] = not repeats_in_order and has_copies(scores)
         time_hint.look_at(name, result.target.goal, scores)
         if review := result.measured.review:
@@ -55,7 +52,7 @@ def measure_layer(
 
     measured = reader.map(names, measure, measurer.restart)
     population, doubts = data.samples.population, [doubt.message for doubt in data.doubts if not layer.fed]
-    classes = mark_swapped_columns([misses.with_misses(result) for result in measured.values()], population.rows)
+    classes = mark_swapped_columns(list(measured.values()), population.rows)
     return LayerResult(
         layer.name,
         layer.file,

@@ -2,72 +2,68 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from pytest_shipgate.dataset import Batch, Dataset
-from pytest_shipgate.results import ClassResult
+from pytest_shipgate.dataset import Dataset
+from pytest_shipgate.measure.firing import columns_of
+from pytest_shipgate.results import LayerResult
 from pytest_shipgate.stats.arrays import Floats, Ints, sum_by
-from pytest_shipgate.stats.scores import ClassScores
 from pytest_shipgate.stats.search import Calibration
 from pytest_shipgate.text import natural_key
 from pytest_shipgate.threshold import flipped
 
 
-class MissCounter:
-    """Counts, for each class, how many of its held-out misses each other class won.
+def with_misses(outcome: LayerResult, data: Dataset) -> LayerResult:
+    """Count, for each class, how many of its held-out misses each other class won. This reads the scores again.
 
     A class wins a miss if it has the row's highest score, and that is higher than the true class's own. Among rivals
     that tie, the first by name wins, so that the order of the columns does not show.
     """
+    if not _classes_compete(data):
+        return outcome
+    population, names = data.samples.population, sorted(data.scores.names, key=natural_key)
+    highest, winner, own = _scores_by_sample(data, {name: code for code, name in enumerate(names)})
+    classes = []
+    for result in outcome.classes:
+        if not result.vanished:
+            sample = np.setdiff1d(data.truth.positives(result.name), data.truth.hidden(result.name), assume_unique=True)
+            is_missed = own[sample] < _fold_thresholds(result.calibration, data)[population.fold[sample]]
+            lost = sample[is_missed & (highest[sample] > own[sample])]
+            totals = sum_by(winner[lost], 0, population.counts_of(lost))
+            winners = sorted(np.flatnonzero(totals).tolist(), key=(-totals).__getitem__)
+            result = result.with_measured(misses={names[code]: int(totals[code]) for code in winners})
+        classes.append(result)
+    return replace(outcome, classes=classes)
 
-    def __init__(self, data: Dataset) -> None:
-        self._data, self._applies = data, _classes_compete(data)
-        self._names = sorted(data.scores.names, key=natural_key)
-        self._codes = {name: code for code, name in enumerate(self._names)}
-        size = len(data.samples.population) if self._applies else 0
-        self._highest, self._winner = np.full(size, -np.inf), np.zeros(size, np.int32)
-        self._missed: dict[str, tuple[Ints, Floats]] = {}  # by class: the samples, and its own scores on them
 
-    def watched(self) -> Dataset:
-        """Return the data, such that reading its scores also finds each row's winner. That saves a second reading."""
-        scores = self._data.scores
-        if not self._applies:
-            return self._data
-        return replace(self._data, scores=scores._replace(batches=lambda: map(self._watch, scores.batches())))
+def _scores_by_sample(data: Dataset, codes: Mapping[str, int]) -> tuple[Floats, Ints, Floats]:
+    """Return each sample's highest score, the code of the class that has it, and its true class's score."""
+    size = len(data.samples.population)
+    highest, winner, own = np.full(size, -np.inf), np.zeros(size, np.int32), np.full(size, -np.inf)
+    for batch in data.scores.batches():
+        for name, samples, score in columns_of(batch):
+            positives = data.truth.positives(name)
+            if samples is None:
+                own[positives] = score[positives]
+                entry = np.flatnonzero(score >= highest)
+            else:
+                is_own = np.isin(samples, positives)
+                own[samples[is_own]] = score[is_own]
+                entry = np.flatnonzero(score >= highest[samples])
+            sample = entry if samples is None else samples[entry]
+            wins = (score[entry] > highest[sample]) | (codes[name] < winner[sample])
+            highest[sample], winner[sample[wins]] = score[entry], codes[name]
+        del batch  # before the next one is read
+    return highest, winner, own
 
-    def _watch(self, batch: Batch) -> Batch:
-        """Let the classes of a batch compete for their rows."""
-        for index, name in enumerate(batch.names):
-            code, score = self._codes[name], batch.scores[index]
-            samples = None if batch.samples is None else batch.samples[index]
-            entry = np.flatnonzero(score >= (self._highest if samples is None else self._highest[samples]))
-            sample, score = entry if samples is None else samples[entry], score[entry]
-            wins = (score > self._highest[sample]) | (code < self._winner[sample])
-            self._highest[sample], self._winner[sample[wins]] = score, code
-        return batch
 
-    def add(self, name: str, scores: ClassScores, calibration: Calibration) -> None:
-        """Note the positives that a class misses out of fold. Its thresholds are in the user's units."""
-        if not self._applies:
-            return
-        by_fold = calibration.fold_thresholds or [calibration.threshold] * scores.population.folds
-        lower_is_better = self._data.lower_is_better
-        thresholds = np.array([np.inf if found is None else flipped(found, lower_is_better) for found in by_fold])
-        positives = scores.positive_rows()
-        missed = positives[positives.score < thresholds[positives.fold]]
-        self._missed[name] = missed.sample, missed.score
-
-    def with_misses(self, result: ClassResult) -> ClassResult:
-        """Give a class its misses by winner, the commonest first. Call it once every class has been read."""
-        if not self._applies:
-            return result
-        sample, score = self._missed[result.name]
-        lost = sample[self._highest[sample] > score]
-        totals = sum_by(self._winner[lost], 0, self._data.samples.population.counts_of(lost))
-        winners = sorted(np.flatnonzero(totals).tolist(), key=lambda code: -totals[code])
-        return result.with_measured(misses={self._names[code]: int(totals[code]) for code in winners})
+def _fold_thresholds(calibration: Calibration, data: Dataset) -> Floats:
+    """Return the threshold at which each fold is counted, in the units of the search."""
+    by_fold = calibration.fold_thresholds or [calibration.threshold] * data.samples.population.folds
+    return np.array([np.inf if found is None else flipped(found, data.lower_is_better) for found in by_fold])
 
 
 def _classes_compete(data: Dataset) -> bool:

@@ -42,6 +42,7 @@ class ReportNeeds(NamedTuple):
     portable: bool = False
     pictures: bool = False
     advice: bool = True  # fragile passes and coverage
+    misses: bool = False  # where the misses went, even in a layer whose classes all pass
 
 
 class Tracking(NamedTuple):

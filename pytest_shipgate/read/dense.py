@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -28,6 +29,7 @@ from pytest_shipgate.stats.arrays import Floats, Ints, in_threads
 from pytest_shipgate.text import counted, listed, quoted
 
 BATCH_BYTES = 2**26  # of scores in memory at once, so that a columnar file may be larger than memory
+_KEPT_ROWS, _KEPT_SCORES = 2**15, 2**19  # read once for all small excerpts
 _EXCERPT_COLUMNS = 32  # read at once, since even a few rows bring a whole page of each into memory
 
 
@@ -52,14 +54,20 @@ def column_scores(table: Table, classes: dict[str, str], settings: LayoutSetting
         for start in range(0, len(columns), step):
             yield read_batch(start)
 
-    def excerpt(size: int) -> Excerpt:
+    def first_rows(size: int) -> Floats:
         head = table.head(size)
         at_once = max(step, _EXCERPT_COLUMNS)
         scores = []
         for start in range(0, len(columns), at_once):
             for cells in head.fetch(columns[start : start + at_once]):
                 scores.append(read_scores(cells, head.place, settings)[0])
-        return _matrix_excerpt(np.stack(scores, axis=1))
+        return np.stack(scores, axis=1)
+
+    kept_rows = min(_KEPT_ROWS, _KEPT_SCORES // len(columns))
+    kept = cache(lambda: first_rows(kept_rows))
+
+    def excerpt(size: int) -> Excerpt:
+        return _matrix_excerpt(kept()[:size] if size <= kept_rows else first_rows(size))
 
     def blanks() -> Blanks:
         by_column = (np.flatnonzero(blank_cells(table.cells(column), table.place)) for column in columns)

@@ -422,6 +422,8 @@ def _given_folds(tables: list[SampleTable], settings: SampleSettings) -> Coded |
 def _in_natural_order(coded: Coded) -> Coded:
     """Recode a column so that its values are in natural order, with 2 before 10."""
     values = sorted(coded.values, key=natural_key)
+    if values == coded.values:
+        return coded
     rank = {value: index for index, value in enumerate(values)}
     new_codes = compact_codes(np.array([rank[value] for value in coded.values]), len(values))
     return Coded(new_codes.take(coded.codes), values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Generator
@@ -73,7 +74,8 @@ class Options:
     def needs(self) -> ReportNeeds:
         """The extra measurements that the reports need."""
         kinds = {kind for kind, _ in self.reports}
-        return ReportNeeds(portable="policy" in kinds, pictures="html" in kinds)
+        in_full = bool(kinds - {"policy"} or os.environ.get("GITHUB_STEP_SUMMARY"))
+        return ReportNeeds(portable="policy" in kinds, pictures="html" in kinds, misses=in_full)
 
     def check(self) -> None:
         """Raise ConfigError for flags that cannot be obeyed."""

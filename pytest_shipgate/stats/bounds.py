@@ -80,10 +80,10 @@ def upper_tail(right: float, rows: float, t: float) -> float:
 
 def tail_is_within(right: Any, rows: Any, t: Any, chance: Any) -> Bools:
     """Say whether `upper_tail` is at most `chance`, for numbers or arrays."""
-    z = -np.array(list(map(NormalDist().inv_cdf, np.ravel(chance).tolist()))).reshape(np.shape(chance))
+    hardest, easiest = (-NormalDist().inv_cdf(float(end)) for end in (np.min(chance), np.max(chance)))
     # The tail lies between two normal tails that are one row apart (Zubkov and Serov, 2013). Few cases fall between.
-    within = np.array((right >= 1) & (normal_deviate(right - 1, rows, t) > z + 1e-6))
-    unsure = ~within & (right > 0) & (normal_deviate(right, rows, t) > z - 1e-6)
+    within = np.array((right >= 1) & (normal_deviate(right - 1, rows, t) > hardest + 1e-6))
+    unsure = ~within & (right > 0) & (normal_deviate(right, rows, t) > easiest - 1e-6)
     unsure &= t**right <= chance * (1 + 1e-9)  # the tail is at least that of a run without errors
     if unsure.any():
         zeros = np.zeros(unsure.shape)
@@ -127,8 +127,10 @@ def _strict_shows(right: Any, rows: Any, t: Any, confidence: float) -> Any:
 
 
 def _exact_shows(right: Any, rows: Any, t: Any, confidence: Any) -> Any:
-    if not isinstance(right * t * confidence, np.ndarray):
-        return right > rows * t and upper_tail(right, rows, t) <= 1 - confidence
+    cases = np.broadcast(right, rows, t, confidence)
+    if cases.size == 1:  # as in a bisection, where arrays would cost more than they save
+        right, rows, t, confidence = map(float, next(cases))
+        return np.full(cases.shape, right > rows * t and upper_tail(right, rows, t) <= 1 - confidence)
     return (right > rows * t) & tail_is_within(right, rows, t, 1 - confidence)
 
 

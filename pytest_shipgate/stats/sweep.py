@@ -54,11 +54,12 @@ class Evidence:
     def anchors(self, t: Any, confidence: float, positive_weight: Floats) -> Bools:
         """Say at which thresholds all rows show a precision of `t` despite the search. It leaves out the other sets."""
         right, rows = (value[..., ALL_ROWS, :] for value in self.effective(t))
-        positives = self._positives(right, positive_weight)
-        # The anchor's own test is dear, so it is left to the thresholds that have a chance at the plain confidence.
-        found: Bools = (right > t * rows) & (normal_deviate(right, rows, t) > z_score(confidence) - 0.001)
-        right, rows, t, positives = (np.broadcast_to(each, found.shape)[found] for each in (right, rows, t, positives))
-        found[found] = EXACT.shows(right, rows, t, anchor_confidence(positives, t, confidence))
+        # The anchor's own test is slow, so it is left to the thresholds that have a chance at the plain confidence.
+        found: Bools = normal_deviate(right, rows, t) > max(z_score(confidence) - 0.001, 0)
+        if found.any():
+            zeros, positives = np.zeros(found.shape), self._positives(right, positive_weight)
+            right, rows, t, positives = ((each + zeros)[found] for each in (right, rows, t, positives))
+            found[found] = EXACT.shows(right, rows, t, anchor_confidence(positives, t, confidence))
         return found
 
     def _positives(self, effective_right: Floats, positive_weight: Floats) -> Floats:
@@ -158,7 +159,7 @@ class Scan:
     def last(self, test: Test, t: Floats, ceiling: Floats, sets: slice = slice(None)) -> Ints:
         """Find the last step at which each set passes a test, or -1."""
         hopeful = self._hopeful(t, ceiling)[:, :, sets]
-        if self.sweep.scores.plain:  # then more right rows and fewer wrong ones never hurt
+        if self.sweep.scores.plain and hopeful.shape[-1] > 2:  # then more right rows and fewer wrong ones never hurt
             hopeful = hopeful & test(Evidence(*self._best_cases))
         found = np.full(hopeful.shape[:-1], -1)
         for block in np.flatnonzero(hopeful.any(axis=(0, 1, 2)))[::-1].tolist():

@@ -9,6 +9,8 @@ import pytest
 from pytest_shipgate import ShipgateError, calibrate
 from pytest_shipgate.reports.plots import plot_fields
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 START = datetime(2024, 1, 1)
 
 

@@ -3,10 +3,13 @@
 import html
 import json
 
+import pytest
 from markdown_it import MarkdownIt
 
 from tests.conftest import drums
 from tests.measure.test_cascade import CASCADE, write_cascade
+
+pytestmark = pytest.mark.usefixtures("without_fragility")
 
 NAMES = ("<img src=x>|*a* [b](c) `d` &amp;", "::error::x\n::stop-commands::y \x1b[31m", "##[error]010%0A")
 

@@ -49,8 +49,9 @@ def test_a_test_that_forks_and_uses_polars_does_not_hang(project):
     project.scores((5, 1, 5))
     reports = ("--shipgate-report=json:apart.json", "--shipgate-report=html:a.html")
     project.pytester.runpytest_subprocess("--shipgate-against=main", *reports).assert_outcomes(passed=3, failed=1)
-    project.run("--shipgate-against=main", "shipgate.yaml", "--noconftest")
-    assert project.read("apart.json") == project.read("out/report.json")
+    alone = ("shipgate.yaml", "--noconftest", "--shipgate-report=json:alone.json")
+    project.pytester.runpytest_subprocess("--shipgate-against=main", *alone)
+    assert project.read("apart.json") == project.read("alone.json")
 
 
 @linux
