@@ -17,7 +17,7 @@ import polars as pl
 
 from benchmarks.project import project
 from benchmarks.tables import rate_of, runs_asked, show
-from pytest_shipgate.config.settings import Source
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import Coded, Truth
 from pytest_shipgate.measure.audit import Audit, audit_layer
 from pytest_shipgate.measure.deployed import DeployedLayer, read_deployed

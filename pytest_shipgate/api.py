@@ -17,7 +17,8 @@ from pytest_shipgate.config.parse import (
     refuse_contradictions,
     without_unused_keys,
 )
-from pytest_shipgate.config.settings import ARRAY_KEYS, Layer, Source, Target
+from pytest_shipgate.config.settings import Layer, Target
+from pytest_shipgate.config.source import ARRAY_KEYS, Source
 from pytest_shipgate.errors import ConfigError, DataError, ShipgateError, without_traceback
 from pytest_shipgate.evaluation import ClassEvaluation, Evaluation
 from pytest_shipgate.gate import judge_layer

@@ -12,7 +12,8 @@ from pytest_shipgate.baseline.reference import Reference
 from pytest_shipgate.checks.adoption import Adoption, adoption_of, check_policy, mark_kept_and_behind
 from pytest_shipgate.checks.findings import run_checks
 from pytest_shipgate.checks.waivers import apply_waivers
-from pytest_shipgate.config.settings import Config, Layer, Source
+from pytest_shipgate.config.settings import Config, Layer
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import OUT_OF_MEMORY, ShipgateError
 from pytest_shipgate.functions import calling_once

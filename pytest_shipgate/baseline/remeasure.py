@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_shipgate.config.keys import keys_of
-from pytest_shipgate.config.settings import ClassConfig, Layer, Source, Target
+from pytest_shipgate.config.settings import ClassConfig, Layer, Target
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.snapshots import Snapshot
 

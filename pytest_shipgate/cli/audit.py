@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_shipgate.cli.options import LayerOptions, flag, source_of
 from pytest_shipgate.config.keys import parse_prevalence
-from pytest_shipgate.config.settings import Source
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.errors import DataError, ShipgateError
 from pytest_shipgate.measure.audit import Audit, audit_layer
 from pytest_shipgate.measure.deployed import DeployedLayer, read_deployed

@@ -24,7 +24,8 @@ from pytest_shipgate.cli.options import (
     source_lines,
 )
 from pytest_shipgate.config.parse import load_config, parse_config
-from pytest_shipgate.config.settings import PLACEHOLDER, Config, Layer
+from pytest_shipgate.config.settings import Config, Layer
+from pytest_shipgate.config.source import PLACEHOLDER
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import ConfigError, DataError, ShipgateError
 from pytest_shipgate.files import write_atomically

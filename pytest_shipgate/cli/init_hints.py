@@ -25,7 +25,7 @@ from pytest_shipgate.cli.options import (
     as_typed,
     flag,
 )
-from pytest_shipgate.config.settings import Source
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.columns import ENOUGH_ROWS

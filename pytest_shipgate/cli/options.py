@@ -15,7 +15,8 @@ from typing import Literal, NamedTuple
 import yaml
 
 from pytest_shipgate.config.parse import parse_config
-from pytest_shipgate.config.settings import Layer, Source
+from pytest_shipgate.config.settings import Layer
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.errors import ConfigError, ShipgateError
 from pytest_shipgate.files import relative_name
 from pytest_shipgate.text import natural_key

@@ -1,6 +1,6 @@
 """Config keys: how one is declared, which values it accepts, and what a reviewer is told when it changes.
 
-Each key is a field of a class in `settings.py`, so those classes are the table of keys.
+Each key is a field of a class in `settings.py` or `source.py`, so those classes are the table of keys.
 """
 
 from __future__ import annotations

@@ -15,12 +15,12 @@ from pytest_shipgate.config.settings import (
     Config,
     FormerName,
     Layer,
-    Source,
     Target,
     Waiver,
     limits_of,
     read_place,
 )
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.errors import ConfigError, DataError
 from pytest_shipgate.policy import NewerPolicyError, Policy, PolicyError
 from pytest_shipgate.stats.goals import RATES, Goal

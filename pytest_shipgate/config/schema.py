@@ -10,7 +10,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from pytest_shipgate.config.keys import MAX_FOLDS, keys_of
-from pytest_shipgate.config.settings import CHECK_NAMES, ROLES, Layer, Source, Target
+from pytest_shipgate.config.settings import CHECK_NAMES, Layer, Target
+from pytest_shipgate.config.source import ROLES, Source
 from pytest_shipgate.stats.goals import RATES
 
 Schema = dict[str, Any]

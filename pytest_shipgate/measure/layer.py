@@ -126,8 +126,9 @@ def _misreadings(layer: Layer, data: Dataset, copied: list[str]) -> list[str]:
 
 def _notes(layer: Layer, data: Dataset, classes: list[ClassResult], tracked: bool) -> Iterator[str]:
     """Yield what a user may have overlooked in a layer's config. These are guesses, so they fail nothing."""
+    known = {*data.classes, *data.truth.names}
     for pattern in layer.ignore:
-        if not any(matches(name, pattern) for name in (*data.classes, *data.truth.names)):
+        if pattern not in known and not any(matches(name, pattern) for name in known):
             yield f"`ignore` has {quoted(pattern)}, which fits no class.{did_you_mean(pattern, data.classes)}"
     for name, settings in layer.classes.items():
         dropped = [goal.key for goal in layer.target.goals if goal.rate not in dict(settings.target.goals)]

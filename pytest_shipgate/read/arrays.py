@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from pytest_shipgate.config.keys import MAX_FOLDS
-from pytest_shipgate.config.settings import PLACEHOLDER, Source
+from pytest_shipgate.config.source import PLACEHOLDER, Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import as_text, names_of

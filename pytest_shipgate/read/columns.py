@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import PLACEHOLDER, RANK
+from pytest_shipgate.config.source import PLACEHOLDER, RANK
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.files import is_unnamed

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import PLACEHOLDER
+from pytest_shipgate.config.source import PLACEHOLDER
 from pytest_shipgate.dataset import Batch, Blanks, Excerpt, Scores, UnusedColumns
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits

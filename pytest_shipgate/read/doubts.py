@@ -11,7 +11,7 @@ import re
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import Source
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import ALL_RATES, Coded, Dataset, Doubt
 from pytest_shipgate.read.cells import are_indexes
 from pytest_shipgate.read.columns import (

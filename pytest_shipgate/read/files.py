@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import RANK
+from pytest_shipgate.config.source import RANK
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits
 from pytest_shipgate.text import composed, listed, printable, quoted

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pytest_shipgate.config.settings import PLACEHOLDER
+from pytest_shipgate.config.source import PLACEHOLDER
 from pytest_shipgate.dataset import Batch, Coded, Excerpt, Scores
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import are_flags, are_indexes, flag_of, names_of

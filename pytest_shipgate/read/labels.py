@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import PLACEHOLDER
+from pytest_shipgate.config.source import PLACEHOLDER
 from pytest_shipgate.dataset import Coded, Truth
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import (

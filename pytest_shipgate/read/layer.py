@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.config.settings import ROLES, Source
+from pytest_shipgate.config.source import ROLES, Source
 from pytest_shipgate.dataset import Batch, Dataset, Scores
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read import limits

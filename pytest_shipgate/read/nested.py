@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import PLACEHOLDER, RANK
+from pytest_shipgate.config.source import PLACEHOLDER, RANK
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.files import without_repeats
 from pytest_shipgate.read import limits

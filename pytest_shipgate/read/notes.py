@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pytest_shipgate.config.settings import Source
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.read.cells import is_missing, matching_values
 from pytest_shipgate.read.columns import is_plain, named_like, plain_columns

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_shipgate.config.settings import PLACEHOLDER, Source
+from pytest_shipgate.config.source import PLACEHOLDER, Source
 from pytest_shipgate.dataset import Batch, Coded, Dataset
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.policy import Policy

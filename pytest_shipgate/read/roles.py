@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import PLACEHOLDER, RANK
+from pytest_shipgate.config.source import PLACEHOLDER, RANK
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.columns import (
     has_fractions,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import RANK
+from pytest_shipgate.config.source import RANK
 from pytest_shipgate.dataset import Batch, Blanks, Coded, Excerpt, Scores
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import MISSING_OR_NAN, as_numbers, as_text, flag_of, flatten

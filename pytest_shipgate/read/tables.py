@@ -14,7 +14,7 @@ from urllib.parse import unquote
 import numpy as np
 import polars as pl
 
-from pytest_shipgate.config.settings import FileSettings
+from pytest_shipgate.config.source import FileSettings
 from pytest_shipgate.dataset import Coded
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.functions import split_function

@@ -8,7 +8,7 @@ import yaml
 from pytest_shipgate.cli import main
 from pytest_shipgate.cli.options import COLUMNS, OPTIONS
 from pytest_shipgate.config.parse import LAYER_KEYS
-from pytest_shipgate.config.settings import ROLES
+from pytest_shipgate.config.source import ROLES
 from tests.conftest import drums
 
 

@@ -3,11 +3,16 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 from pytest_shipgate.config.parse import parse_config
+from pytest_shipgate.config.source import FileSettings
 from pytest_shipgate.errors import ShipgateError
+from pytest_shipgate.read.files import ExpectedColumns
 from pytest_shipgate.read.layer import read_layer
+from pytest_shipgate.read.tables import open_tables
 
 
 def write(files):
@@ -79,3 +84,19 @@ def positives_of(data):
 
 def hidden_of(data):
     return {name: data.truth.hidden(name).tolist() for name in data.classes}
+
+
+def save(kind, **columns):
+    """Save three rows in some format, and return the key that names the file."""
+    columns = {"fold": [1, 2, 2]} | columns
+    if kind == "csv":
+        pd.DataFrame(columns).to_csv("s.csv", index=False)
+    else:
+        getattr(pl.DataFrame(columns), f"write_{kind}")(f"s.{kind}")
+    return f"scores: s.{kind}"
+
+
+def table_of(name):
+    """Open one file as a table."""
+    expected = ExpectedColumns(frozenset({"label", "fold"}), frozenset({"score"}))
+    return open_tables([name], [], FileSettings(), expected, "score", False)[0]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pytest_shipgate.config.settings import Source
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.read.arrays import Arrays, read_arrays
 from tests.read.reading import scores_of
 

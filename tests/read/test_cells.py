@@ -1,29 +1,11 @@
 """What cells mean as names, numbers and flags."""
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 
-from pytest_shipgate.config.settings import FileSettings
 from pytest_shipgate.read.cells import as_numbers
-from pytest_shipgate.read.files import ExpectedColumns
-from pytest_shipgate.read.tables import open_tables
-from tests.read.reading import positives_of, read, refusal
-
-
-def save(kind, **columns):
-    columns = {"fold": [1, 2, 2]} | columns
-    if kind == "csv":
-        pd.DataFrame(columns).to_csv("s.csv", index=False)
-    else:
-        getattr(pl.DataFrame(columns), f"write_{kind}")(f"s.{kind}")
-    return f"scores: s.{kind}"
-
-
-def table_of(name):
-    expected = ExpectedColumns(frozenset({"label", "fold"}), frozenset({"score"}))
-    return open_tables([name], [], FileSettings(), expected, "score", False)[0]
+from tests.read.reading import positives_of, read, refusal, save, table_of
 
 
 @pytest.mark.parametrize("kind", ["ndjson", "parquet", "csv"])

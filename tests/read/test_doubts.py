@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from pytest_shipgate.config.settings import Source
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.read import dense
 from pytest_shipgate.read.arrays import Arrays, read_arrays
 from tests.cli.hints import follow

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pytest_shipgate.config.settings import Source
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.read.arrays import Arrays, read_arrays
 from tests.read.reading import positives_of, read, refusal, scores_of
 

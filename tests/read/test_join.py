@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_shipgate.config.settings import Source
+from pytest_shipgate.config.source import Source
 from pytest_shipgate.read.arrays import Arrays, read_arrays
 from pytest_shipgate.read.join import number_keys
 from tests.read.reading import positives_of, read, refusal, scores_of

@@ -4,37 +4,18 @@ import json
 from contextlib import suppress
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_shipgate.config.settings import FileSettings
-from pytest_shipgate.read.files import ExpectedColumns
 from pytest_shipgate.read.nested import parse_literal, parse_path
 from pytest_shipgate.read.overview import describe_columns
-from pytest_shipgate.read.tables import open_tables
-from tests.read.reading import load, positives_of, said, scores_of
+from tests.read.reading import load, positives_of, said, save, scores_of, table_of
 
 MATRIX = np.array([[0.75, 0.25], [0.0, 1.0], [0.5, 0.5]])
 
 
 SCORES = {"0": [0.75, 0.0, 0.5], "1": [0.25, 1.0, 0.5]}
-
-
-def save(kind, **columns):
-    columns = {"fold": [1, 2, 2]} | columns
-    if kind == "csv":
-        pd.DataFrame(columns).to_csv("s.csv", index=False)
-    else:
-        getattr(pl.DataFrame(columns), f"write_{kind}")(f"s.{kind}")
-    return f"scores: s.{kind}"
-
-
-def table_of(name):
-    expected = ExpectedColumns(frozenset({"label", "fold"}), frozenset({"score"}))
-    return open_tables([name], [], FileSettings(), expected, "score", False)[0]
 
 
 def reviews(*scores):

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from pytest_shipgate.config.settings import FileSettings
+from pytest_shipgate.config.source import FileSettings
 from pytest_shipgate.read.files import ExpectedColumns
 from pytest_shipgate.read.tables import open_tables
 from tests.read.reading import load, positives_of
