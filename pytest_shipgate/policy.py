@@ -88,7 +88,7 @@ class Policy:
         Pass every class's score: under argmax, those that are not shipped compete too, and a tie keeps all in it.
         A score that is missing, None or NaN neither fires nor competes. For hard labels, pass `{label: 1}`,
         with the class's name and not its index.
-        It raises ValueError for several scores of which none is named after a class of the layer.
+        It raises ValueError where no score is named after a class of the layer, and so nothing could ever fire.
 
         >>> policy = load_policy("policy.json")
         >>> policy.fired("router", {"banking": 0.93, "travel": 0.02})
@@ -216,7 +216,7 @@ class Policy:
             if name in given:  # beside a class's own name, another spelling of it is another class
                 name = _name(key)
             named.append((name, score))
-        if len(named) > 1 and not classes.hard_labels and not any(name in classes.names for name, _ in named):
+        if not classes.hard_labels and classes.are_misnamed([name for name, _ in named]):
             raise PolicyError(
                 f"{self._name}: the scores are named {[key for key, _ in scores.items()][:5]}, and none is a class of "
                 f"{layer!r}. Name them after its classes, such as {list(classes.names)[:5]}."
@@ -300,6 +300,17 @@ class _ClassNames:
             self._aliases |= dict.fromkeys(_YES, positive[0])
             if negative:
                 self._aliases |= dict.fromkeys(_NO, negative[0])
+
+    def are_misnamed(self, given: list[str]) -> bool:
+        """Whether a row's scores can only be meant for these classes, and none has a class's name.
+
+        A single score may be that of a top class which is not gated. A yes-or-no layer has no such class but "no".
+        """
+        if any(name in self.names for name in given):
+            return False
+        if len(given) == 1 and list(self.names) == ["positive"]:
+            return given[0].lower() not in (*_NO, "negative")
+        return len(given) > 1
 
     def resolve(self, name: str) -> str:
         """Return the class that a spelling stands for. An unknown name is only tidied."""

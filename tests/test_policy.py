@@ -300,6 +300,13 @@ def test_the_gate_writes_a_checksum_that_shows_an_edit_to_either_threshold(proje
             load_policy("edited.json")
 
 
+def test_a_yes_or_no_layer_refuses_a_score_of_another_name():
+    policy = load_policy(write(decide="each", classes={"positive": entry(0.5)}))
+    assert [policy.fired("router", {name: 0.9}) for name in ("yes", "no", "NEGATIVE")] == [["positive"], [], []]
+    with pytest.raises(ValueError, match=r"such as \['positive'\]"):
+        policy.decide("router", {"fraud": 0.9})
+
+
 def write_tiers(sign=1, review=None, **more):
     banking = entry(sign * 0.6, sign * 0.59) | {"review": review or entry(sign * 0.3, sign * 0.25)}
     rule = "score >= threshold" if sign > 0 else "score <= threshold"

@@ -62,5 +62,5 @@ def _explain_queue(tier: ClassResult, first: ClassResult) -> Explanation:
         f"those with a {fires_at(tier.threshold)} that do not reach {safe(first.threshold)}.",
         advice.fitting_line(tier),
     )
-    headline = f"has too long a queue: `max_review_rate` is {goal(first.target.max_review_rate)}"
+    headline = f"sends too many rows to review: `max_review_rate` is {goal(first.target.max_review_rate)}"
     return Explanation(headline, details, "Improve the model, raise `max_review_rate`")

@@ -13,9 +13,9 @@ from pytest_shipgate.config.settings import Layer, Waiver
 from pytest_shipgate.results import ClassResult, Finding, LayerResult
 
 _OWN_CHECKS = tuple(check.name for check in CALIBRATION_CHECKS)
-BEHIND = Waiver("it is behind its target, and may not get worse", checks=(*_OWN_CHECKS, "review"))
+BEHIND = Waiver("it is behind its target, and must not get worse", checks=(*_OWN_CHECKS, "review"))
 KEPT = Waiver("it is kept in the policy, since it shipped before and its goal is still likely", checks=_OWN_CHECKS)
-_REVIEW_BEHIND = Waiver("its review tier is behind its target, and may not get worse", checks=("review",))
+_REVIEW_BEHIND = Waiver("its review tier is behind its target, and must not get worse", checks=("review",))
 _REVIEW_KEPT = Waiver(
     "its review tier is kept, since it shipped before and its goal is still likely", checks=("review",)
 )

@@ -218,14 +218,14 @@ def _option_lines(choices: list[Keys], options: LayerOptions, config: Path, may_
     if "columns.label" in asked:
         ways |= _WAYS_TO_THE_TRUTH
         placeholders["columns.label"] = ""
-        lines += ["", "The truth is open. Give one of:", *_aligned(_WAYS_TO_THE_TRUTH)]
+        lines += ["", "The true classes are not known yet. Give one of:", *_aligned(_WAYS_TO_THE_TRUTH)]
     if asked & outputs:
         ways |= _WAYS_TO_THE_OUTPUT
         if may_have_scores:
             placeholders |= {"columns.score": "", "columns.prediction": None}
         else:
             placeholders |= {"columns.prediction": "", "columns.score": None, "columns.class": None}
-        lines += ["", "The model's output is open. Give one of:", *_aligned(_WAYS_TO_THE_OUTPUT)]
+        lines += ["", "The model's output is not known yet. Give one of:", *_aligned(_WAYS_TO_THE_OUTPUT)]
     elif placeholders and not options.keys.keys() & outputs:
         ways |= _WAYS_TO_THE_OUTPUT
         heading = "Unless its columns are called score, or named after the labels, give the model's output too:"

@@ -14,7 +14,7 @@ from pytest_shipgate.read.cells import are_flags, as_text, is_missing
 from pytest_shipgate.read.columns import named_like
 from pytest_shipgate.read.files import is_unnamed
 from pytest_shipgate.read.header import is_number
-from pytest_shipgate.read.nested import parse_path
+from pytest_shipgate.read.nested import parse_path, read_literals
 from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Ints
 from pytest_shipgate.text import counted, listed, natural_key
@@ -62,7 +62,10 @@ def _with_paths(table: Table, name: str, rows: Ints) -> Iterator[tuple[str, list
     if not table.schema[name].is_nested():
         yield name, table.take(rows).texts(name).to_list()
         return
-    if all(name in part.objects and name not in part.derived for part in table.parts):
+    stored = Table([part._replace(derived={}) for part in table.parts])
+    if stored.schema.get(name) == pl.String:  # lists or objects that were printed, which a path follows as printed
+        values = read_literals(stored.take(rows).cells(name), stored.take(rows).place)
+    elif all(name in part.objects and name not in part.derived for part in table.parts):
         written = [value for part in table.parts for value in part.objects[name]]
         values = [written[row] for row in rows]
     else:

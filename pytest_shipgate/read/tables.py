@@ -54,7 +54,7 @@ _READER_BY_SUFFIX = {
 }
 _REFUSED_SUFFIXES = (
     *(".pkl", ".pickle", ".joblib", ".pt", ".pth", ".rds", ".rdata"),
-    *(".h5", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst"),
+    *(".db", ".sqlite", ".sqlite3", ".duckdb", ".h5", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst"),
 )
 
 

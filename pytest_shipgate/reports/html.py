@@ -18,11 +18,10 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from pytest_shipgate.config.parse import LAYER_KEYS
 from pytest_shipgate.reports import tables
 from pytest_shipgate.reports.blocks import Block, Failures, Reason, detail_tables, leading_details, run_blocks
 from pytest_shipgate.reports.plots import plot_fields, plot_spec, read_asset
-from pytest_shipgate.reports.sentences import as_typed, notes_on_class
+from pytest_shipgate.reports.sentences import as_typed, notes_on_class, split_code
 from pytest_shipgate.results import STATUSES, ClassResult, GateResult, LayerResult, place_in_reports
 from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.text import DASH, counted, goal, points
@@ -32,9 +31,6 @@ _SCRIPTS = ("plots.js", "probe.js", "detail.js", "address.js", "overview.js")
 _STYLES = ("report.css", "overview.css", "detail.css", "print.css")
 _WORD_COLUMNS = ("class", "layer", "verdict", "failed checks")  # the other columns of the overview hold figures
 _VERDICT_TAGS = ("fail", "waived", "behind", "kept", "pass", "fragile", "changed")
-_OUR_CODE = re.compile(
-    f"`((?:{'|'.join(LAYER_KEYS)})(?:: [^`]*)?|pytest --[\\w-]+|baseline|init|detects|noise|ranking)`"
-)
 
 
 class Run(NamedTuple):
@@ -121,7 +117,8 @@ def _prose(text: str) -> Markup:
     >>> print(_prose("Raise `precision` for `<b>`."))
     Raise <code>precision</code> for `&lt;b&gt;`.
     """
-    return Markup(_OUR_CODE.sub(r"<code>\1</code>", escape(as_typed(text))))
+    parts = map(escape, split_code(as_typed(text)))
+    return Markup("".join(f"<code>{part}</code>" if index % 2 else part for index, part in enumerate(parts)))
 
 
 def _lines(text: str) -> Markup:

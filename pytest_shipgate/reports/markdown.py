@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from pytest_shipgate.config.parse import LAYER_KEYS
 from pytest_shipgate.reports.blocks import (
     Block,
     Cascade,
@@ -17,7 +16,7 @@ from pytest_shipgate.reports.blocks import (
     Section,
     run_blocks,
 )
-from pytest_shipgate.reports.sentences import Note, as_typed
+from pytest_shipgate.reports.sentences import Note, as_typed, split_code
 from pytest_shipgate.reports.tables import Table
 from pytest_shipgate.results import GateResult
 from pytest_shipgate.text import counted
@@ -39,7 +38,6 @@ _SPECIAL = re.compile(
     re.VERBOSE,
 )
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;", " ": "&nbsp;"}
-_OUR_CODE = re.compile(f"(`(?:{'|'.join(LAYER_KEYS)}|pytest --shipgate-(?:update|adopt))`)")
 
 
 def render_markdown(result: GateResult, limit: int | None = None) -> str:
@@ -194,8 +192,7 @@ def _paragraph(text: str) -> str:
 
 def _prose(text: str) -> str:
     """Escape a sentence, but leave our own keys and commands as code."""
-    parts = _OUR_CODE.split(text)  # every second part is code
-    return "".join(part if index % 2 else escape(part) for index, part in enumerate(parts))
+    return "".join(f"`{part}`" if index % 2 else escape(part) for index, part in enumerate(split_code(text)))
 
 
 def escape(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ from pytest_shipgate.checks.advice import (
     miss_lines,
 )
 from pytest_shipgate.checks.waivers import BEHIND, KEPT
-from pytest_shipgate.config.settings import Target, Waiver
+from pytest_shipgate.config.parse import LAYER_KEYS
+from pytest_shipgate.config.settings import CHECK_NAMES, Target, Waiver
 from pytest_shipgate.results import ClassResult, GateResult, LayerResult, Status
 from pytest_shipgate.stats.goals import FPR, RECALL, Goal
 from pytest_shipgate.text import counted, goal, listed, percent, points, printable, quoted
@@ -27,6 +29,8 @@ _CHANGE_WORDS = {
     "settings": "Under other settings",
     "new": "New",
 }
+_OUR_WORDS = (*LAYER_KEYS, *CHECK_NAMES, "baseline", "init", "detects", "noise", "ranking", "load_policy", "partial")
+_OUR_CODE = re.compile(rf"`((?:{'|'.join(_OUR_WORDS)})(?:[.:=][\w .,:=\"{{}}\[\]/-]*)?|pytest --[\w-]+)`")
 _LARGE_DROP = 0.05
 _MOST_NAMES = 6  # in a note
 _MOST_CHANGES = 5  # of one kind
@@ -51,6 +55,15 @@ def as_typed(text: str) -> str:
     if not text.isprintable():
         text = printable(text)
     return text.replace(r"\x3a:", "::").replace(r"##\x5b", "##[")
+
+
+def split_code(text: str) -> list[str]:
+    """Split a sentence so that every second part is a key or a command of ours. Other backticks may be in a name.
+
+    >>> split_code("Waive `regression` for `<b>`.")
+    ['Waive ', 'regression', ' for `<b>`.']
+    """
+    return _OUR_CODE.split(text)
 
 
 def is_precision_goal(wanted: Goal) -> bool:
@@ -96,16 +109,16 @@ def review_items(gate: GateResult) -> list[str]:
 
 
 def what_dropped(gate: GateResult) -> str:
-    """Name the classes and layers that dropped, in one sentence. It is empty if none did."""
-    parts = []
+    """Name the classes and layers that dropped, with a sentence for each kind of drop."""
+    parts, since = [], f"since {reference_name(gate)}"
     if classes := [layer.title(result) for layer, result in gate.classes() if result.dropped]:
-        parts.append(listed(classes, _MOST_NAMES))
+        parts.append(f"Dropped {since}: {listed(classes, _MOST_NAMES)}.")
     changed = [(layer.name, layer.change) for layer in gate.layers if layer.change and not layer.change.lone]
     if layers := [name for name, change in changed if change.state == "dropped"]:
-        parts.append(f"as a whole, {listed(layers, _MOST_NAMES)}")
+        parts.append(f"Dropped as a whole {since}: {listed(layers, _MOST_NAMES)}.")
     if left := [layer.title(result) for layer, result in gate.classes() if result.left_policy]:
-        parts.append(f"from the policy, {listed(left, _MOST_NAMES)}")
-    return f"Dropped since {reference_name(gate)}: {'; '.join(parts)}." if parts else ""
+        parts.append(f"Left the policy {since}: {listed(left, _MOST_NAMES)}.")
+    return " ".join(parts)
 
 
 def what_changed(gate: GateResult) -> list[str]:
@@ -163,7 +176,7 @@ def _behind_note(gate: GateResult) -> str:
     if not (behind := sum(result.behind for _, result in gate.classes())):
         return ""
     them = "it" if behind == 1 else "them"
-    return f"{counted(behind, 'class is', 'classes are')} behind, and may not get worse. The policy leaves {them} out."
+    return f"{counted(behind, 'class is', 'classes are')} behind, and must not get worse. The policy leaves {them} out."
 
 
 def _kept_note(gate: GateResult) -> str:
@@ -179,7 +192,7 @@ def _adoption_hint(gate: GateResult) -> str:
         return ""
     hint = "To start from today's results, and fail only what gets worse, run `pytest --shipgate-adopt`."
     if not gate.tracked:
-        hint += " It needs a `baseline` key, and turns on the one that `init` wrote."
+        hint += " Unless `init` wrote the config, first add the line `baseline: shipgate.baseline.json`."
     return hint
 
 
@@ -295,7 +308,7 @@ def _policy_warnings(layer: LayerResult) -> list[str]:
     if names := [*turned_off, *layer.shipped_not_gated]:
         warnings.append(
             f"Production fires on {listed(names)}, which a policy from this run leaves out. "
-            "Deploying that policy turns them off."
+            "After you deploy that policy, it no longer will."
         )
     if names := [one.name for one in layer.classes if _ends_review_in_production(one)]:
         warnings.append(f"Production sends rows of {listed(names)} to review, and a policy from this run would not.")
@@ -379,9 +392,9 @@ def _coverage_note(layer: LayerResult) -> str:
         sentences.append(f"{layer.routed:,} of its rows are passed on by {layer.after}; its figures are end to end.")
     if layer.coverage and len(layer.classes) > 1:
         none, several = percent(layer.coverage.none), percent(layer.coverage.several)
-        sentences.append(f"No class fires on {none} of the rows, and several do on {several}.")
+        sentences.append(f"{none} of the rows get no class, and {several} get several.")
         if left_out := sum(result.threshold is not None and not result.ships for result in layer.classes):
-            sentences.append(f"That includes {counted(left_out, 'class')} that the policy leaves out.")
+            sentences.append(f"That counts {counted(left_out, 'class')} with a threshold that will not ship.")
     return " ".join(sentences)
 
 

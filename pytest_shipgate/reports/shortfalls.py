@@ -31,8 +31,18 @@ def failure_table(classes: Sequence[tuple[LayerResult, ClassResult]]) -> Table:
     used = list(dict.fromkeys(heading for row in rows for heading, cell in row.items() if cell != DASH))
     first, last = ([heading for heading in words if heading in used] for words in (_WORDS_FIRST, _WORDS_LAST))
     headings = [*first, *(heading for heading in used if heading not in first + last), *last]
-    table = table_of("", [{heading: row.get(heading, DASH) for heading in headings} for row in rows], len(first))
+    caption = _tested_figure(classes) if "recall before" in headings else ""
+    table = table_of(caption, [{heading: row.get(heading, DASH) for heading in headings} for row in rows], len(first))
     return table._replace(last_words=len(last))
+
+
+def _tested_figure(classes: Sequence[tuple[LayerResult, ClassResult]]) -> str:
+    """Name the figure that these classes dropped in, if they share one. It may not be the recall of other tables."""
+    changes = [result.change for _, result in classes if result.change and result.dropped]
+    if len(changes) < len(classes) or any(change.capped or (change.cost and change.cost.rate) for change in changes):
+        return ""
+    tested = {change.tested for change in changes}
+    return (tested.pop() or "").capitalize() if len(tested) == 1 else ""
 
 
 def needs_details(result: ClassResult) -> bool:

@@ -109,7 +109,7 @@ def test_a_class_that_is_behind_is_waived_counted_and_not_shipped(adopted):
     run = adopted.run("--shipgate-report=policy:live.json")
     run.assert_outcomes(passed=2, xfailed=1)
     assert (behind(run), run.classes["snare"]["status"]) == (["snare"], "waived")
-    assert "1 class is behind, and may not get worse. The policy leaves it out." in run.text
+    assert "1 class is behind, and must not get worse. The policy leaves it out." in run.text
     assert json.loads(adopted.read("live.json"))["left_out"] == {"drums": {"snare": "waived"}}
 
 

@@ -280,6 +280,12 @@ def test_a_score_inside_an_object_is_listed_by_its_path(capsys, beside):
     assert written()["score"] == "result.score"
 
 
+def test_an_object_that_was_printed_into_a_cell_is_listed_by_a_path_that_works(capsys):
+    pl.DataFrame({"gold": TRUTH, "payload": [f'{{"tox": {score}}}' for score in SCORE]}).write_csv("s.csv")
+    code, said = follow(["init", "s.csv"], capsys, "--label gold --score payload.tox")
+    assert (code, "\n  'payload.tox' " in said, "payload[0]" in said) == (0, True, False)
+
+
 def test_two_columns_that_pandas_headed_0_are_read(capsys):
     pl.DataFrame({"0": SCORE}).write_csv("s.csv")
     pl.DataFrame({"0": TRUTH}).write_csv("t.csv")

@@ -56,7 +56,7 @@ def test_every_report_has_every_note_list_and_reason(layout):
 @pytest.mark.parametrize("layout", [in_terminal, in_markdown, in_html])
 def test_a_layer_that_dropped_is_named_even_if_the_run_selected_none_of_its_classes(layout):
     layer = LayerResult("drums", "", 1, not_judged=["kick"], change=LayerChange("dropped", 0.02, 0.001, 0.0))
-    assert re.search("Dropped.* as a whole[,:] 'drums'", layout(GateResult([layer])))
+    assert re.search("Dropped as a whole.*: 'drums'", layout(GateResult([layer])))
 
 
 @pytest.mark.parametrize(("module", "layout"), [(terminal, in_terminal), (markdown, in_markdown), (html, in_html)])

@@ -87,7 +87,7 @@ def test_a_layer_that_drops_as_a_whole_is_explained():
     assert re.findall(r"<(?:h3|p)\b.*?>(.*)</", page.partition('id="failures"')[2].partition("</section>")[0]) == [
         "drums has dropped as a whole since main.",
         "It lost 2.0 points.",
-        "Fix the model, or waive `regression` (gate.yaml:3).",
+        "Fix the model, or waive <code>regression</code> (gate.yaml:3).",
     ]
 
 
@@ -113,7 +113,7 @@ def test_a_cascade_shows_where_rows_are_lost(project, visit):
     assert f"middle gets {passed.sum():,} of 1,600 rows, from router / drum" in middle.inner_text()
     fates = [f"{found:,} found", f"{1200 - found - upstream} lost here", f"{upstream} lost upstream"]
     assert middle.locator("p span").all_inner_texts() == fates
-    assert "No class fires on" in page.inner_text("#layers")
+    assert "of the rows get no class" in page.inner_text("#layers")
 
 
 def test_a_fed_layer_under_the_strict_method_shows_its_shipped_policy(project, visit):

@@ -115,3 +115,14 @@ def test_a_waiver_is_in_view_once_and_its_class_starts_no_list(project):
     top, folded = rendered(project.read("gate.md")).split("<details>")
     assert "<p>1. kick fails reach, waived: new microphones</p>" in top
     assert "microphones" not in folded
+
+
+def test_the_way_to_accept_a_drop_is_set_as_code(project):
+    project.configure(top="baseline: base.json\n")
+    project.run("--shipgate-update")
+    project.commit()
+    project.scores((5, 1, 5))
+    project.run("--shipgate-against=main", "--shipgate-report=md:gate.md", "--shipgate-report=html:gate.html")
+    assert "`" not in rendered(project.read("gate.md"))
+    assert "<code>waive: {reason: ..., checks: [regression]}</code>" in rendered(project.read("gate.md"))
+    assert "<code>regression</code>" in project.read("gate.html")
