@@ -243,6 +243,8 @@ class LayerResult:
     misreadings: list[str] = field(default_factory=list)  # those that could flatter the model, and so fail `reading`
     ignored: list[str] = field(default_factory=list)
     grouped: bool = False  # whether its bounds allow for rows that share a group
+    has_groups: bool = False  # whether those are groups that the user gave, and not only periods
+    positive_labels: tuple[str, ...] = ()  # those that `positive` names
     only_detections: bool = False  # whether what the model never proposed is missing from its rows
     lists_rows: bool = False  # whether `pytest-shipgate rows` can show them
 

@@ -51,6 +51,7 @@ FAILURES = {
     "slices by the id": (ROWS[:60], "slices: [id]", None, "coarser column"),
     "the id as the score": (BINARY, "columns: {score: id}", None, r"s\.csv:2: .*not a number"),
     "the id as the weight": (BINARY, "columns: {weight: id}", None, r"s\.csv:2: .*not a number"),
+    "the id as the time": (BINARY, "columns: {time: id}", None, r"s\.csv:2: .*not a time"),
     "the id as the label": (BINARY, "columns: {label: id}", None, "names the rows"),
     "the id as the fold": (BINARY[:50], "columns: {fold: id}", None, "drums"),
     "no header": (BINARY.write_csv(include_header=False), "", None, "no header"),
@@ -84,6 +85,14 @@ def test_no_failure_prints_an_id(project, monkeypatch, scores, keys, truth, said
     messages = [entry["message"] or "" for entry in result.classes.values()]
     for text in (result.text, *map(project.read, ("junit.xml", "report.md", "summary.md")), *messages):
         assert MARK not in text
+
+
+@pytest.mark.parametrize("by_id", [RECORDS, dict.fromkeys(IDS, 0.5)], ids=["records", "scores"])
+def test_a_function_s_dict_by_id_is_refused_without_naming_one(project, by_id):
+    project.write("rows.py", f"def load():\n    return {by_id!r}")
+    project.write("shipgate.yaml", "layers: {drums: {scores: rows.py::load, precision: 0.9}}")
+    result = project.run()
+    assert (result.ret, "Return a list of dicts" in result.text, MARK in result.text) == (1, True, False)
 
 
 def test_the_line_is_that_of_the_row_which_the_report_and_rows_name(project, capsys):

@@ -50,7 +50,8 @@ def adoption_of(layer: Layer, reference: Reference) -> Adoption:
 def _may_keep_review(target: Target, entry: Snapshot) -> bool:
     """Whether a stored class shipped a review tier under today's goal or a harder one."""
     then, now = entry.review_goal, target.review
-    return bool(entry.review_shipped and then and now and now.rate == then.rate and now.t <= then.t)
+    no_harder = bool(then and now and now.rate == then.rate and now.t <= then.t)
+    return entry.review_shipped and no_harder and _asks_no_more_evidence(target, entry)
 
 
 def _entries(layer: Layer, reference: Reference) -> dict[str, Snapshot]:
@@ -70,8 +71,17 @@ def _stored_goals(entry: Snapshot) -> list[Goal]:
 def _asks_no_more(target: Target, entry: Snapshot) -> bool:
     """Whether the stored class was held to today's goals or to harder ones. A new goal must be shown first."""
     stored = {goal.rate: goal.t for goal in _stored_goals(entry)}
-    same_lock = target.threshold == entry.settings.get("threshold")
-    return same_lock and all(goal.t <= stored.get(goal.rate, -1) for goal in target.goals)
+    if target.threshold != entry.settings.get("threshold") or not _asks_no_more_evidence(target, entry):
+        return False
+    if target.method == "strict" and entry.settings.get("method") != "strict":
+        return False
+    return all(goal.t <= stored.get(goal.rate, -1) for goal in target.goals)
+
+
+def _asks_no_more_evidence(target: Target, entry: Snapshot) -> bool:
+    """Whether a stored class's goals were shown with today's confidence or more, and for today's prevalence."""
+    as_sure = target.confidence <= entry.settings.get("confidence", target.confidence)
+    return as_sure and target.prevalence == entry.settings.get("prevalence")
 
 
 def _shipped(entry: Snapshot, target: Target) -> bool:
@@ -164,7 +174,7 @@ def check_policy(facts: LayerResult, layer: Layer, reference: Reference) -> Laye
         if not shipped and _has_left(entry, result, layer, reference):
             result = result._replace(left_policy=True)
             if not reference.accepts_drops:
-                result = _with_loss(result, facts, explain_leaving(facts), "It has also left the policy.")
+                result = _with_loss(result, facts, explain_leaving(facts, entry), "It has also left the policy.")
         elif shipped and _has_lost_review(entry, result) and not reference.accepts_drops:
             result = _with_loss(result, facts, explain_lost_review(facts), "It has also lost its review tier.")
         classes.append(result)

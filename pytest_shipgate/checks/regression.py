@@ -135,9 +135,11 @@ def _explain_drop(opening: str, details: list[str], layer: LayerResult, whose: s
     return Explanation(headline, (*details, accept), "Fix the model")
 
 
-def explain_leaving(layer: LayerResult) -> Explanation:
+def explain_leaving(layer: LayerResult, before: Snapshot | None) -> Explanation:
     """Explain a class that the baseline shipped, and that today's policy lacks."""
     details = ["It was in the policy then. With a policy from this run, it would never fire again."]
+    if before and before.shipped is None:
+        details.append("That baseline does not record what shipped, so this is judged by its stored figures.")
     return _explain_drop("has left the policy since", details, layer, "class")
 
 

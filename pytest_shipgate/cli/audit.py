@@ -19,7 +19,7 @@ from pytest_shipgate.text import quoted
 
 # The keys that say how a team writes its files. The others are about the gate's own rows.
 _INHERITED = (
-    *("where", "positive", "label_separator", "unlabelled", "blank_scores", "independent_rows"),
+    *("where", "positive", "label_separator", "unlabelled", "independent_rows"),
     *("header", "truth_header", "separator", "encoding", "sheet"),
 )
 # A typed role replaces these of the config's, beside its own.
@@ -39,9 +39,17 @@ def run_audit(policy: Path, layer: str | None, options: LayerOptions, config: Pa
     if own := _configured_source(deployed.name, config):
         source, inherited = _with_config(source, options, own)
     source = _as_served(source, deployed, options, own)
+    independent = source.independent_rows or source.columns.get("group") == "none"
+    if source.columns.get("group") == "none":
+        source = replace(source, columns={role: name for role, name in source.columns.items() if role != "group"})
     try:
         production = read_production(source, deployed.policy, deployed.name, inherited)
         labelled = production.labelled
+        if labelled and deployed.grouped and not independent and "group" not in labelled.roles:
+            raise ShipgateError(
+                f"The rows of {quoted(deployed.name)} came in groups when it was gated, and these have none. Name "
+                "their column with --group NAME, or pass --group none if these rows are independent."
+            )
         sampled_by = source.sampled_by
         if "sampled_by" in inherited and labelled and labelled.samples.population.weights is None:
             sampled_by = None
@@ -94,6 +102,8 @@ def _as_served(source: Source, deployed: DeployedLayer, options: LayerOptions, o
         raise ShipgateError(f"{layer} serves hard labels. Name their column with {flag('columns.prediction')}.")
     if not deployed.hard_labels and "prediction" in source.columns:
         raise ShipgateError(f"{layer} has thresholds, so it needs scores in place of predictions. Pass --score.")
+    if deployed.positives and not source.positives:
+        source = replace(source, positive=deployed.positives)
     if "blank_labels" not in options.keys:
         # Where the gate's blanks were negatives, production's may be that too, or rows that nobody labelled.
         stated = own.blank_labels if own else None

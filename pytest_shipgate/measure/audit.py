@@ -135,6 +135,7 @@ class _Auditor:
         self._labelling = Labelling(production) if production.labelled else None
         self._as_labelled = np.full(len(self._population), -1)
         self._as_labelled[production.position] = np.arange(len(production.position))
+        self._top_is_unsure = False
         self._refuse_missing_scores()
 
         # On how many classes each row is acted, and whether any sends it to review.
@@ -158,15 +159,17 @@ class _Auditor:
             )
         if not self._deployed.argmax or data.sparse:
             return
-        if missing:
+        if missing := missing + [name for name in self._deployed.rivals or () if name not in scored]:
             raise DataError(
                 f"Only a row's top class fires in this layer, and the files have no scores of {listed(missing, 5)}, "
                 "so the top is not known. Give every class's score."
             )
-        if rivals := [name for name in self._deployed.policy.classes(self._deployed.name) if name not in scored]:
+        unscored = [name for name in self._deployed.policy.classes(self._deployed.name) if name not in scored]
+        if unscored and self._deployed.rivals is None:  # an older policy does not say whether the model scores them
+            self._top_is_unsure = True
             self._production.notes.append(
-                f"The files have no scores of {listed(rivals, 5)}, which the policy leaves out. If the model has such "
-                "a class, give its scores, since it competes for the top."
+                f"The files have no scores of {listed(unscored, 5)}, which may compete for the top, so no goal is "
+                "taken to hold. Give those scores, or write the policy again with this release."
             )
 
     def audit(self) -> Audit:
@@ -326,6 +329,8 @@ class _Auditor:
         rate, undecided = graded.goal.rate, graded._replace(verdict="undecided", more_labels=None, too_close=False)
         if graded.verdict == "holds" and any(rate in doubt.flatters for doubt in self._production.labelled.doubts):
             self._note(name, _MISREAD)
+            return undecided
+        if graded.verdict == "holds" and self._top_is_unsure:
             return undecided
         if graded.drifted:
             self._note(name, "its errors grow with time, and the latest quarter of the rows does not show the goal.")

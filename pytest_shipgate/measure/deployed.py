@@ -33,6 +33,9 @@ class DeployedLayer(NamedTuple):
     classes: dict[str, Tier]
     reviews: dict[str, Tier]
     silent: float | None  # at least this share of the gate's rows fired no class
+    grouped: bool = False  # whether the gate's rows came in groups
+    positives: tuple[str, ...] = ()  # the labels of its one class, where there are several
+    rivals: tuple[str, ...] | None = None  # under argmax, the scored classes that do not ship; None if not recorded
 
     @property
     def lower_is_better(self) -> bool:
@@ -87,7 +90,10 @@ def _read_layer(policy: Policy, layer: str, document: Mapping[str, Any]) -> Depl
     if None not in rates:  # what the classes leave over, were no two to fire on one row
         shares.append(max(0.0, 1 - sum(filter(None, rates))))
     silent = max((share for share in shares if share is not None), default=None)
-    return DeployedLayer(policy, layer, classes, reviews, silent)
+    reading = document.get("reading", {}).get(layer, {})
+    positives = tuple(map(str, reading.get("positive", ())))
+    rivals = tuple(map(str, reading["rivals"])) if "rivals" in reading else None
+    return DeployedLayer(policy, layer, classes, reviews, silent, bool(reading.get("grouped")), positives, rivals)
 
 
 def _read_tier(entry: Mapping[str, Any], threshold: float, fire_rate: float | None) -> Tier:

@@ -79,6 +79,8 @@ def measure_layer(
         sparse=data.sparse,
         labels=data.truth.names,
         grouped=population.grouped,
+        has_groups=population.untimed.grouped,
+        positive_labels=tuple(layer.source.positives),
         lower_is_better=data.lower_is_better,
         hard_labels=data.hard_labels,
         only_detections=data.judged_only,

@@ -310,7 +310,8 @@ def _read_times(tables: list[SampleTable], groups: _Groups | None, counts: Ints 
     if (found := find_role_column("time", tables)) is None:
         return None
     table, column = found
-    times = read_times(table.cells(column), table.place)
+    is_id = any(column in sample_table.id_columns for sample_table in tables) or column.lower() == "id"
+    times = read_times(table.cells(column), table.place, private=is_id)
     starts = order = times.order
     period = own_period = periods.periods_of(order, counts)
     if groups is not None:

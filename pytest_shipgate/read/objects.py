@@ -54,6 +54,12 @@ def _named_columns(table: Any, place: str) -> list[tuple[Any, Any]] | None:
     if isinstance(table, pl.DataFrame):
         return list(table.to_dict().items())
     if isinstance(table, Mapping):
+        # Its keys may then be ids, so no message names one.
+        if not any(map(_is_list_like, table.values())) and table:
+            raise DataError(
+                f"{place}: its dict holds no lists, so its keys are not columns. Return a list of dicts, one for each "
+                "row, or a dict with a list for each column."
+            )
         return list(table.items())
     if hasattr(table, "iloc") and hasattr(table, "columns"):  # pandas, whose index shows if rows were shuffled
         index = table.index
@@ -94,6 +100,12 @@ def _convert_column(name: str, values: Any, place: str) -> _Column:
     return cells, list(map(_to_python, values)) if from_python else None
 
 
+def _is_list_like(values: Any) -> bool:
+    """Whether something holds a value for each row, as a list, an array or a column does."""
+    is_array = hasattr(values, "toarray") or (hasattr(values, "__array__") and not isinstance(values, np.generic))
+    return (is_array or isinstance(values, Sequence)) and not isinstance(values, str | bytes | Mapping | set)
+
+
 def _is_arrow(values: Any) -> bool:
     return type(values).__module__.startswith("pyarrow")
 
@@ -108,8 +120,7 @@ def to_series(name: str, values: Any, place: str = ARGUMENTS) -> pl.Series:
         values = values.toarray()
     if isinstance(values, np.ma.MaskedArray):
         values = values.tolist()
-    is_array_like = hasattr(values, "__array__") or isinstance(values, Sequence)
-    if not is_array_like or isinstance(values, str | bytes | Mapping | set):
+    if not _is_list_like(values):
         start = "" if place == ARGUMENTS else f"{place}: "
         raise DataError(
             f"{start}`{printable(name)}` must be a list, an array or a data frame, not {type(values).__name__}."

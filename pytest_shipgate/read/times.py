@@ -52,14 +52,16 @@ class TimeColumn(NamedTuple):
         return value.date().isoformat() if value.time() == time() else value.isoformat()
 
 
-def read_times(cells: pl.Series, place: Callable[[int], str]) -> TimeColumn:
+def read_times(cells: pl.Series, place: Callable[[int], str], private: bool = False) -> TimeColumn:
     """Read a column of times, and refuse a blank or a time that could be read in two ways.
+
+    No message shows a cell of a `private` column.
 
     >>> times = read_times(pl.Series(["31/01/2025", "02/01/2025 14:30"]), place=str)
     >>> times.shown(0), times.shown(1), times.order.argsort().tolist()
     ('2025-01-31', '2025-01-02T14:30:00', [1, 0])
     """
-    reader = _Reader(cells, place)
+    reader = _Reader(cells, place, private)
     if cells.dtype.is_nested() or cells.dtype in (pl.Time, pl.Boolean, pl.Binary):
         reader.refuse(cells.is_not_null(), f"is not a date or a number. {_ISO}")
     if cells.dtype.is_temporal() or cells.dtype.is_numeric():
@@ -80,12 +82,14 @@ class _Reader(NamedTuple):
 
     cells: pl.Series
     place: Callable[[int], str]
+    private: bool
 
     def refuse(self, bad: pl.Series, problem: str) -> None:
         """Refuse the first cell that is marked, if any is."""
         if bad.any():
             row = int(bad.arg_true()[0])
-            raise DataError(f"{self.place(row)}: {quoted(str(self.cells[row]))} in {quoted(self.cells.name)} {problem}")
+            cell = "the cell" if self.private else quoted(str(self.cells[row]))
+            raise DataError(f"{self.place(row)}: {cell} in {quoted(self.cells.name)} {problem}")
 
     def refuse_blank(self, blank: pl.Series) -> None:
         if blank.any():

@@ -37,6 +37,7 @@ def render_policy(result: GateResult, config: Path | None) -> str:
     if off := _off(result.layers):
         policy["off"] = off
     policy["abstain_rate"] = {layer.name: layer.coverage.none for layer in result.layers if layer.coverage}
+    policy["reading"] = {layer.name: _reading(layer) for layer in result.layers}
     if models := {layer.name: layer.origin.model for layer in result.layers if layer.origin}:
         policy["models"] = models
     policy["sha256"] = {}
@@ -80,6 +81,18 @@ def _entry(target: Target, measured: Measurement, kept: bool) -> dict[str, Any]:
     entry["target"] = recorded(target, "policy")
     entry["held_out"] = counts_and_rates(measured.calibration.held_out)
     return entry
+
+
+def _reading(layer: LayerResult) -> dict[str, Any]:
+    """Record what an audit must know to read production's rows as the gate read its own."""
+    reading: dict[str, Any] = {}
+    if layer.has_groups:
+        reading["grouped"] = True
+    if len(layer.positive_labels) > 1:
+        reading["positive"] = list(layer.positive_labels)
+    if layer.decide == "argmax":
+        reading["rivals"] = [name for name in _left_out(layer) if name in layer.scored_classes]
+    return reading
 
 
 def _off(layers: list[LayerResult]) -> dict[str, Any]:

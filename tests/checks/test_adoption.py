@@ -139,6 +139,15 @@ def test_a_harder_goal_must_be_shown(project):
     assert standing(project.run("--shipgate-update")) == BEHIND
 
 
+@pytest.mark.parametrize("harder", ["confidence: 0.999", "method: strict", "prevalence: 0.09"])
+def test_a_class_is_not_kept_under_settings_that_it_never_met(project, harder):
+    start(project, "--shipgate-adopt")
+    score(LIKELY)
+    assert standing(project.run()) == KEPT
+    configure(project, harder)
+    assert standing(project.run("--shipgate-update")) == BEHIND
+
+
 def test_a_kept_class_passes_rows_on_in_a_cascade(project):
     later = "  kind: {scores: later.csv, precision: 0.8, regression_margin: 0.99, after: {layer: mail, class: fraud}}\n"
     rows = {"id": range(1000), "label": [row < 100 for row in range(1000)]}

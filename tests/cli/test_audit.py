@@ -3,6 +3,7 @@
 import json
 import shutil
 import types
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from pytest_shipgate.cli import main
 from pytest_shipgate.gate import run_gate
 from pytest_shipgate.measure.one_class import ReportNeeds
 from pytest_shipgate.policy import load_policy
+from pytest_shipgate.reports.policy_file import render_policy
 from pytest_shipgate.runner.options import find_config
 from tests.conftest import ROOT, drums
 
@@ -420,7 +422,7 @@ def test_the_gates_own_rows_get_the_gates_own_figures(project, capsys, design):
         verified = next(result for result in layer.classes if result.name == entry["name"]).measured.verified
         assert [goal["lower"] for goal in entry["goals"]] == pytest.approx([goal.supports for goal in verified])
     drums((2, 2, 2)).write_csv("live.csv")
-    assert main(["audit", "policy.json", "live.csv"]) == 1
+    assert main(["audit", "policy.json", "live.csv", "--group", "none"]) == 1
     assert "shipgate audit: REFUTED (3 refuted)" in capsys.readouterr().out
 
 
@@ -514,3 +516,48 @@ def test_ids_are_refused_as_labels(audit):
     write_policy({"spam": (0.5, {"precision": 0.9})})
     found = audit(spam(5, 5), "--label", "id")
     assert (found.status, "secret" in found.text) == (4, False)
+
+
+def gated(rows, keys):
+    """Write the policy of a real gate on these rows, and leave its config in place."""
+    rows.write_csv("gate.csv")
+    Path("shipgate.yaml").write_text(f"layers: {{live: {{scores: gate.csv, {keys}}}}}")
+    result = run_gate(find_config(Path("shipgate.yaml").absolute()), None, ReportNeeds(portable=True))
+    Path("policy.json").write_text(render_policy(result, None))
+
+
+def test_the_gate_s_way_with_blank_scores_hides_no_miss_in_production(audit):
+    gated(spam(300, 0, tn=300), "recall: 0.9, blank_scores: skip")
+    rows = spam(300, 0, tn=300).with_columns(pl.when(pl.int_range(600) % 2 == 0).then("score").alias("score"))
+    assert [audit(rows).classes["positive"][key] for key in ("verdict", "recall")] == ["refuted", 0.5]
+    assert audit(rows, "--blank-scores", "skip").classes["positive"]["recall"] == 1
+
+
+def test_under_argmax_a_class_that_only_competes_must_have_its_scores(audit):
+    gated(drums(), "decide: argmax, recall: 0.9, ignore: [hat]")
+    assert audit(drums((9, 9, 9))).report["verdict"] == "holds"
+    without = audit(drums((9, 9, 9)).drop("p_hat"))
+    assert (without.status, "no scores of 'hat'" in without.text) == (4, True)
+    older = json.loads(Path("policy.json").read_text())
+    Path("policy.json").write_text(json.dumps({key: value for key, value in older.items() if key != "reading"}))
+    assert audit(drums((9, 9, 9)).drop("p_hat")).report["verdict"] == "undecided"
+
+
+def test_a_label_that_the_model_never_scored_is_no_rival(audit):
+    gated(drums().drop("p_hat"), "decide: argmax, recall: 0.9, ignore: [hat]")
+    assert audit(drums((9, 9, 9)).drop("p_hat")).report["verdict"] == "holds"
+
+
+def test_without_a_config_the_groups_of_the_gate_are_asked_for(audit):
+    gated(spam(300, 0, tn=300).with_columns(user=pl.int_range(600) // 2), "precision: 0.9, columns: {group: user}")
+    Path("shipgate.yaml").unlink()
+    rows = spam(70, 0, tn=70).with_columns(user=pl.int_range(140) // 10)
+    assert (audit(rows).status, "--group NAME" in audit(rows).text) == (4, True)
+    assert [audit(rows, "--group", name).report["verdict"] for name in ("user", "none")] == ["undecided", "holds"]
+
+
+def test_without_a_config_every_positive_label_still_counts(audit):
+    rows = spam(300, 0, tn=300).with_columns(label=pl.Series(["spam", "phish"] * 150 + ["ham"] * 300))
+    gated(rows, "precision: 0.9, positive: [spam, phish]")
+    Path("shipgate.yaml").unlink()
+    assert audit(rows).classes["spam"]["precision"] == 1
