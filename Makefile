@@ -8,6 +8,8 @@ PIP := $(BIN)/python -m pip install --quiet
 # The examples in policy.py need files, so tests/test_policy.py runs them.
 DOCTESTS := --doctest-modules --ignore=pytest_shipgate/__main__.py --ignore=pytest_shipgate/policy.py --ignore=tests/cases pytest_shipgate
 TESTS := --numprocesses=logical --dist=worksteal $(DOCTESTS) tests
+# xdist already fills every core, so the libraries' own threads would only wait for each other.
+ONE_THREAD := POLARS_MAX_THREADS=1 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: demo test lint bench validity test-spark test-oldest test-newest
 
@@ -15,9 +17,8 @@ demo: .venv/base.ready
 	$(BIN)/pytest --shipgate shipgate.yaml
 	$(BIN)/pytest --shipgate-config=examples/cascade.yaml examples/cascade.yaml
 
-# xdist already fills every core, so the libraries' own threads would only wait for each other.
 test: .venv/test.ready
-	POLARS_MAX_THREADS=1 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest $(TESTS)
+	$(ONE_THREAD) $(BIN)/pytest $(TESTS)
 
 lint: .venv/test.ready .venv/lint.ready
 	$(BIN)/ruff check .
@@ -50,12 +51,12 @@ test-oldest: .venv/base.ready
 	$(PIP) uv
 	$(BIN)/uv venv --quiet --clear --python $(OLDEST_PYTHON) .venv-oldest
 	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct --editable ".[test]"
-	.venv-oldest/bin/pytest $(TESTS)
+	$(ONE_THREAD) .venv-oldest/bin/pytest $(TESTS)
 
 test-newest:
 	$(NEWEST_PYTHON) -m venv --clear .venv-newest
 	.venv-newest/bin/python -m pip install --quiet --editable ".[test]"
-	.venv-newest/bin/pytest $(TESTS)
+	$(ONE_THREAD) .venv-newest/bin/pytest $(TESTS)
 
 .venv/base.ready: pyproject.toml
 	$(PYTHON) -m venv .venv
