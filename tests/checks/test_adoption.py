@@ -66,6 +66,19 @@ def test_an_adopted_gate_keeps_a_class_whose_goal_is_still_likely(project):
     assert standing(project.run("--shipgate-update")) == standing(project.run()) == KEPT
 
 
+def test_a_new_class_that_fails_has_not_left_the_policy(project):
+    configure(project)
+    score(UNLIKELY)
+    assert project.run("--shipgate-update").classes["fraud"]["failed"] == ["reach"]
+
+
+def test_a_class_that_is_kept_for_one_limit_fails_no_other_check(project):
+    start(project, "--shipgate-adopt", "max_fire_rate: 0.06")
+    score(1)
+    run = project.run()
+    assert (standing(run), run.classes["fraud"]["failed"]) == (KEPT, ["fire_rate"])
+
+
 def test_a_gate_that_was_not_adopted_keeps_nothing(project):
     start(project, "--shipgate-update")
     score(LIKELY)

@@ -106,6 +106,8 @@ def test_a_class_over_its_budget_does_not_ship_and_production_is_held_to_the_bud
     assert json.loads(gate.read("live.json"))["layers"] == {"drums": {}}
     gate.configure("max_fire_rate: 0.2\nshipped_threshold: 0.5")
     assert "It fires on 24.0% of the rows, and `max_fire_rate` is 20%" in only(gate.run())["message"]
+    gate.configure("max_fire_rate: 0.2\nshipped_threshold: 0.8")
+    assert gate.run().ret == 0
 
 
 def test_adoption_excuses_a_tier_that_is_behind_until_it_gets_worse(gate):
@@ -133,6 +135,21 @@ def test_an_adopted_gate_keeps_a_tier_whose_goal_is_likely_and_fails_one_that_it
     assert "has lost its review tier since the baseline" in only(run)["message"]
     assert gate.run("--shipgate-update").ret == 0
     assert gate.run().ret == 0
+
+
+def test_a_tier_is_not_kept_under_a_harder_goal_than_it_showed(gate):
+    gate.configure(TIER, BASELINE)
+    write(gate, buried=30)
+    assert gate.run("--shipgate-adopt").ret == 0
+    gate.configure("review: {recall: 0.925}", BASELINE)  # 470 of 500 make that likely, and do not show it
+    run = gate.run("--shipgate-update", POLICY)
+    assert ("review tier is kept" in run.text, decided(0.5, partial=True)) == (False, [])
+
+
+def test_a_tier_that_fails_without_a_drop_is_told_its_cause(gate):
+    write(gate, buried=41)
+    message = only(gate.run("--shipgate-update"))["message"]
+    assert ("too few labels" in message, "Deal with the drop" in message) == (True, False)
 
 
 @pytest.mark.parametrize(("crowd", "status"), [(10, 0), (60, 1)])

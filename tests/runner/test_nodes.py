@@ -51,6 +51,14 @@ def test_the_layers_waiver_makes_it_an_xfail(project):
     assert result.ret == 0
 
 
+def test_a_class_that_fails_for_another_reason_does_not_stand_in_for_it(project):
+    drop(project, LAX)
+    project.write("shipgate.yaml", LAX + "    classes: {c0: {min_recall: 0.99}}\n")
+    result = project.run()
+    assert (result.classes["c0"]["regression"]["state"], result.classes["c0"]["status"]) == ("same", "fail")
+    assert f"FAILED {NODE}" in result.text
+
+
 def test_it_fails_the_test_that_feeds_it(project):
     project.write("test_drums.py", FED)
     drop(project, LAX.replace("drums.csv", "fixture"))
