@@ -78,6 +78,8 @@ def _naming_unknown_types(request: Request, opener: str) -> Iterator[None]:
         try:
             with getattr(importlib.import_module("pyarrow.ipc"), opener)(str(request.path)) as reader:
                 unknown = [field for field in reader.schema if re.search(_UNKNOWN_TYPES, str(field.type))]
+                if "Extension" in str(error):  # older Polars knows no type that wraps another
+                    unknown += [field for field in reader.schema if str(field.type).startswith("extension<")]
         except (ImportError, OSError, ValueError):
             unknown = []
         if not unknown:
@@ -93,7 +95,7 @@ def _load_lazily(frame: pl.LazyFrame, request: Request) -> LoadedFile:
     names = frame.collect_schema().names()
     cleaned = clean_column_names(names, request.name)
     height = frame.select(pl.len()).collect().item()
-    # Some types only wrap another, as Arrow's tensors and UUIDs do. Older Polars unwraps them unasked.
+    # Some types only wrap another, as Arrow's tensors and UUIDs do.
     if extended := [at for at, dtype in enumerate(frame.collect_schema().dtypes()) if hasattr(dtype, "ext_storage")]:
         frame = frame.with_columns(pl.nth(index).ext.storage() for index in extended)
     frame = frame if cleaned == names else frame.rename(dict(zip(names, cleaned, strict=True)))

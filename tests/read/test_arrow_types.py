@@ -4,6 +4,7 @@ import uuid
 from decimal import Decimal
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -13,7 +14,19 @@ from tests.read.reading import load, positives_of, said, scores_of
 
 ROWS = list(range(12))
 PLAIN = {"id": ROWS, "label": [row % 2 for row in ROWS], "score": ROWS}
+OLD_POLARS = not hasattr(pl, "Float16")  # it lacks half floats and extension types
+FOR_NEW_POLARS = ("float16", "halffloat", "list of float16", "json", "opaque", "bool8", "uuid", "tensor")
+FOR_NEW_PYARROW = ("decimal32(7, 2)", "decimal64(12, 0)", "string_view", "binary_view")
 FILES = ("s.parquet", "spark.parquet", "s.arrow", "s.arrows")
+
+
+@pytest.fixture(autouse=True)
+def skip_what_old_libraries_lack(request):
+    kind = request.node.name.partition("[")[2].removesuffix("]")
+    if OLD_POLARS and kind in FOR_NEW_POLARS:
+        pytest.skip("this Polars refuses the type, as another test shows")
+    if int(pa.__version__.split(".")[0]) < 21 and kind in FOR_NEW_PYARROW:
+        pytest.skip("this pyarrow cannot write the type to Parquet")
 
 
 def cast(kind):
@@ -170,6 +183,15 @@ def test_nested_scores(cells):
         assert scores_of(load(keys)) == {"0": MATRIX[:, 0].tolist(), "1": MATRIX[:, 1].tolist()}
     for keys in saved(id=cells):
         assert "'id' must hold one plain value" in said(keys)
+
+
+@pytest.mark.skipif(not OLD_POLARS, reason="this Polars reads them")
+def test_an_old_polars_refuses_half_floats_and_extension_types_by_name():
+    for keys in saved(["spark.parquet"], score=NUMBERS["float16"](ROWS)):
+        assert "in 'score' is not a number" in said(keys)
+    for cells in (NUMBERS["json"](ROWS), NUMBERS["opaque"](ROWS), KEYS["uuid"](ROWS), NESTED["tensor"]):
+        for keys in saved(["s.arrow", "s.arrows"], score=cells):
+            assert "'score' has the type" in said(keys)
 
 
 @pytest.mark.parametrize("make", UNKNOWN.values(), ids=UNKNOWN)
