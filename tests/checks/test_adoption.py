@@ -67,16 +67,26 @@ def test_an_adopted_gate_keeps_a_class_whose_goal_is_still_likely(project):
 
 
 def test_a_new_class_that_fails_has_not_left_the_policy(project):
-    configure(project)
-    score(UNLIKELY)
-    assert project.run("--shipgate-update").classes["fraud"]["failed"] == ["reach"]
+    start(project, "--shipgate-update")
+    project.write("rows.csv", project.read("rows.csv").replace("fraud", "theft").replace("0.9,0.1", "0.1,0.1"))
+    assert project.run().classes["theft"]["failed"] == ["reach"]
 
 
-def test_a_class_that_is_kept_for_one_limit_fails_no_other_check(project):
-    start(project, "--shipgate-adopt", "max_fire_rate: 0.06")
-    score(1)
+def test_a_class_that_is_kept_within_its_budget_fails_no_other_check(project):
+    def crowd(negatives):
+        doubtful = pl.col("id").is_between(56, 75) | pl.col("id").is_between(500, 499 + negatives)
+        score(0, found=56)
+        pl.read_csv("rows.csv").with_columns(p_fraud=pl.when(doubtful).then(0.5).otherwise("p_fraud")).write_csv(
+            "rows.csv"
+        )
+
+    configure(project, "classes: {fraud: {recall: 0.5, max_fire_rate: 0.1}}")
+    crowd(0)
+    assert project.run("--shipgate-adopt").classes["fraud"]["threshold"] == 0.5
+    crowd(100)
     run = project.run()
     assert (standing(run), run.classes["fraud"]["failed"]) == (KEPT, ["fire_rate"])
+    assert run.classes["fraud"]["threshold"] == 0.9
 
 
 def test_a_gate_that_was_not_adopted_keeps_nothing(project):
@@ -245,3 +255,10 @@ def test_a_class_whose_figures_in_format_2_miss_a_limit_never_shipped(project):
     configure(project, "min_recall: 0.61")
     score(SHOWN)
     assert standing(project.run()) == BEHIND
+
+
+def test_a_class_that_failed_folds_in_format_2_stays_behind_on_the_same_scores(project):
+    shutil.copyfile(Path(__file__).with_name("behind_format_2.json"), project.path / "base.json")
+    configure(project)
+    score(0, found=31)
+    assert standing(project.run()) == standing(project.run("--shipgate-update")) == BEHIND

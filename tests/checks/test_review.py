@@ -106,8 +106,10 @@ def test_a_class_over_its_budget_does_not_ship_and_production_is_held_to_the_bud
     assert json.loads(gate.read("live.json"))["layers"] == {"drums": {}}
     gate.configure("max_fire_rate: 0.2\nshipped_threshold: 0.5")
     assert "It fires on 24.0% of the rows, and `max_fire_rate` is 20%" in only(gate.run())["message"]
-    gate.configure("max_fire_rate: 0.2\nshipped_threshold: 0.8")
-    assert gate.run().ret == 0
+    gate.configure("max_fire_rate: 0.25\nshipped_threshold: 0.5")
+    assert "max_fire_rate" not in only(gate.run())["message"]
+    gate.configure("max_fire_rate: 0.1")
+    assert "At 90% precision, it fires on 12.0% of the rows" in only(gate.run())["message"]
 
 
 def test_adoption_excuses_a_tier_that_is_behind_until_it_gets_worse(gate):
@@ -144,6 +146,13 @@ def test_a_tier_is_not_kept_under_a_harder_goal_than_it_showed(gate):
     gate.configure("review: {recall: 0.925}", BASELINE)  # 470 of 500 make that likely, and do not show it
     run = gate.run("--shipgate-update", POLICY)
     assert ("review tier is kept" in run.text, decided(0.5, partial=True)) == (False, [])
+
+
+def test_a_tier_that_fails_after_a_drop_is_not_told_to_label_more(gate):
+    assert gate.run("--shipgate-update").ret == 0
+    write(gate, buried=150)
+    message = only(gate.run())["message"]
+    assert ("Deal with the drop first" in message, "Label more" in message) == (True, False)
 
 
 def test_a_tier_that_fails_without_a_drop_is_told_its_cause(gate):
