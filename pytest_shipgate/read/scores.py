@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from pytest_shipgate.errors import DataError
 from pytest_shipgate.read.cells import are_indexes, as_numbers
 from pytest_shipgate.read.columns import listed_columns
 from pytest_shipgate.read.tables import Table
-from pytest_shipgate.stats.arrays import Bools, Floats
+from pytest_shipgate.stats.arrays import Bools, Floats, in_threads
 from pytest_shipgate.text import counted, listed, quoted
 
 _BLANK_REMEDY = "set `blank_scores: unscored` so that it never fires, or `blank_scores: skip` to leave it out."
@@ -66,19 +67,21 @@ def read_scores(
         remedy = f"Fill it in, or {_BLANK_REMEDY}"
         raise error(int(blank[0]), f"blank or NaN ({counted(blanks, 'such cell')}). {remedy}")
 
-    highest = scores.max(initial=-np.inf)  # NaN, if any score is
+    # Both are NaN if any score is.
+    ends = [partial(scores.min, initial=0), partial(scores.max, initial=-np.inf)]
+    lowest, highest = in_threads(lambda end: end(), ends, len(scores) > 4_000_000)
     if np.isnan(highest) and settings.blanks_allowed:
         is_nan = np.isnan(scores)
         blanks += int(is_nan.sum())
         scores = np.where(is_nan, scores.dtype.type(-np.inf), scores)
-        highest = scores.max()
+        lowest, highest = scores.min(), scores.max()
     if np.isnan(highest) or highest == np.inf:
         index = int((np.isnan(scores) | (scores == np.inf)).argmax())
         if np.isnan(scores[index]):
             raise error(index, f"NaN. Fix what produced it, or {_BLANK_REMEDY}")
         best, worst = ("-inf", "+inf") if settings.lower_is_better else ("+inf", "-inf")
         raise error(index, f"{best}. Fix what produced it, or write {worst} for a pair that was not scored.")
-    return scores, settings.lower_is_better or _has_negative_score(scores), blanks
+    return scores, settings.lower_is_better or _has_negative_score(scores, lowest), blanks
 
 
 def blank_cells(cells: pl.Series, place: Callable[[int], str]) -> Bools:
@@ -89,9 +92,8 @@ def blank_cells(cells: pl.Series, place: Callable[[int], str]) -> Bools:
     return blank
 
 
-def _has_negative_score(scores: Floats) -> bool:
+def _has_negative_score(scores: Floats, lowest: float) -> bool:
     """Whether any score is negative, other than the -inf that means unscored."""
-    lowest = scores.min(initial=0)
     if lowest == -np.inf:
         return bool(((scores < 0) & (scores > -np.inf)).any())
     return bool(lowest < 0)

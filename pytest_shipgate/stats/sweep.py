@@ -29,7 +29,7 @@ from pytest_shipgate.stats.goals import Rate
 from pytest_shipgate.stats.halves import AllRows
 
 ALL_ROWS = slice(-1, None)  # of the sets, the one that leaves out no fold
-_BLOCK_CELLS = 1 << 14  # sets x thresholds that are tested at a time
+_BLOCK_CELLS = 1 << 13  # sets x thresholds that are tested at a time
 
 
 class Evidence:
