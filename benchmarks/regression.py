@@ -169,7 +169,7 @@ def _drop_rows(runs: int) -> Iterator[list[str]]:
         ("harm that costs no recall", "at most 10", plain, under_the_threshold),
     ]
     # This one lies near its aim, so it gets more runs.
-    yield ["plain", str(4 * runs), rate_of(caught(plain, ten, 4 * runs)), "at least 88"]
+    yield ["plain", str(20 * runs), rate_of(caught(plain, ten, 20 * runs)), "at least 88"]
     for name, aim, setting, harm in cases:
         yield [name, str(runs), rate_of(caught(setting, harm, runs)), aim]
     losses = [points_lost_when_caught(plain, run) for run in range(runs)]
