@@ -92,7 +92,11 @@ class Project:
         """The result also has `text`, all output with runs of spaces as one, and `report`, the JSON report."""
         report = self.path / "out" / "report.json"
         quick = ["--no-header", "--assert=plain", *(f"-pno:{name}" for name in IDLE_PLUGINS)]
-        result = self.pytester.runpytest_inprocess(f"--shipgate-report=json:{report}", *quick, *args)
+        with pytest.MonkeyPatch.context() as patch:
+            if not any(str(word).startswith(("-n", "-p", "--reruns")) for word in args):  # these need other plugins
+                patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+                quick.append("-ppytest_shipgate.plugin")
+            result = self.pytester.runpytest_inprocess(f"--shipgate-report=json:{report}", *quick, *args)
         result.text = " ".join(" ".join([*result.outlines, *result.errlines]).split())
         result.report = json.loads(report.read_text()) if report.exists() else None
         layers = result.report["layers"] if result.report else []

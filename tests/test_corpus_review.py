@@ -5,6 +5,8 @@ import pytest
 
 from pytest_shipgate.policy import load_policy
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 @pytest.mark.parametrize("decide", ["each", "argmax"])
 def test_the_loader_decides_each_row_as_the_gate_does(project, corpus, decide):

@@ -19,6 +19,8 @@ from pytest_shipgate.policy import load_policy, model_hash, threshold_checksum
 from pytest_shipgate.read import cells
 from tests.conftest import ROOT, drums
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 WEIGHTS = b"weights"
 
 SERVING = {"rule": "score >= threshold", "decide": "argmax", "after": None}

@@ -13,6 +13,8 @@ import pytest
 from pytest_shipgate.cli.options import OPTIONS, flag
 from tests.cli.hints import follow
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 CASES = Path(__file__).parent
 ONE, TWO = [(70, 0.3174)], [(70, 0.251), (70, 0.3174)]
 THREE = [(47, 0.2467), (47, 0.4843), (46, 0.7392)]

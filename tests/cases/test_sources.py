@@ -7,6 +7,8 @@ import pytest
 
 from tests.read.reading import load, said, scores_of
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 CASES = Path(__file__).parent
 # A class's positives, and its true and false positives at a probability of one half.
 ONE = (96, 93, 5)

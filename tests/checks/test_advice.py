@@ -37,6 +37,7 @@ def test_a_real_class_called_negative_is_among_the_true_classes():
     assert "by true class" not in calibrate(*bells(1), precision=0.95).message
 
 
+@pytest.mark.usefixtures("without_fragility")
 @settings(max_examples=40)
 @given(
     st.integers(0, 999), st.sampled_from([30, 300]), st.sampled_from([1, 2.5]), st.sampled_from(["wilson", "strict"])

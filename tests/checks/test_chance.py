@@ -10,6 +10,8 @@ from pytest_shipgate.stats.counts import Counts
 from pytest_shipgate.stats.shares import beats_chance
 from tests.checks.rows import bells, judged
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 @pytest.mark.parametrize(
     "goal", ["recall: 0.9", "fpr: 0.05", "recall: 0.8\nthreshold: -1.5", "fpr: 0.2\nthreshold: 1.5"]

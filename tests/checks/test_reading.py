@@ -11,6 +11,8 @@ from pytest_shipgate.policy import PolicyError, load_policy
 from tests.conftest import drums
 from tests.helpers import by_name, gate
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 
 def binary(size=400, skill=2.0, seed=0, share=0.4):
     rng = np.random.default_rng(seed)

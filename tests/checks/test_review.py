@@ -9,6 +9,8 @@ import pytest
 from pytest_shipgate import calibrate
 from pytest_shipgate.policy import load_policy
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 TIER = "review: {recall: 0.9}\n"
 BASELINE = "baseline: base.json\n"
 POLICY = "--shipgate-report=policy:live.json"

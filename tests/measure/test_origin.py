@@ -11,6 +11,8 @@ import pytest
 from pytest_shipgate.policy import load_policy, model_hash
 from tests.conftest import ROOT, drums
 
+pytestmark = pytest.mark.usefixtures("without_fragility")
+
 TOP = "baseline: base.json\n"
 
 

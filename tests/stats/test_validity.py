@@ -80,6 +80,7 @@ def test_strict_does_not_keep_its_promise_by_giving_up_recall():
 
 
 @pytest.mark.parametrize("method", advice.METHODS)
+@pytest.mark.usefixtures("without_fragility")
 def test_a_suggested_target_passes_on_the_same_rows(method):
     settings = [(shapes.binormal(1.5), 300), (shapes.knn_votes(), 20), (shapes.label_noise(), 30)]
     passed = [ok for shape, size in settings for ok in advice.follow_suggestions(shape, size, method, 12)]
