@@ -6,8 +6,9 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 # The examples in policy.py need files, so tests/test_policy.py runs them.
-DOCTESTS := --doctest-modules --ignore=pytest_shipgate/__main__.py --ignore=pytest_shipgate/policy.py --ignore=tests/cases pytest_shipgate
-TESTS := --numprocesses=logical --dist=worksteal $(DOCTESTS) tests
+DOCTESTS := --doctest-modules --ignore=pytest_shipgate/__main__.py --ignore=pytest_shipgate/policy.py pytest_shipgate
+# The folders in tests/cases are users' inputs, so their Python files are not tests.
+TESTS := --numprocesses=logical --dist=worksteal --ignore-glob='tests/cases/*/*' $(DOCTESTS) tests
 # xdist already fills every core, so the libraries' own threads would only wait for each other.
 ONE_THREAD := POLARS_MAX_THREADS=1 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
