@@ -148,7 +148,8 @@ def judge_layer(
         outcome = compare_with_baseline(outcome, layer, reference, remeasure)
         if reference.merging:
             outcome = without_accepted_drops(outcome)
-    if needs.misses or any(result.may_lack_recall for result in outcome.classes):
+    # A failure's message says where the misses went, whichever reports were asked for.
+    if needs.misses or any(result.misses_goal_or_dropped for result in outcome.classes):
         outcome = with_misses(outcome, served)
     outcome = run_checks(outcome, layer)
     if reference is not None:

@@ -88,7 +88,8 @@ class Policy:
         Pass every class's score: under argmax, those that are not shipped compete too, and a tie keeps all in it.
         A score that is missing, None or NaN neither fires nor competes. For hard labels, pass `{label: 1}`,
         with the class's name and not its index.
-        It raises ValueError where no score is named after a class of the layer, and so nothing could ever fire.
+        It raises ValueError for several scores of which none is named after a class of the layer. In a yes-or-no
+        layer, it does so for a single score too.
 
         >>> policy = load_policy("policy.json")
         >>> policy.fired("router", {"banking": 0.93, "travel": 0.02})
@@ -302,9 +303,10 @@ class _ClassNames:
                 self._aliases |= dict.fromkeys(_NO, negative[0])
 
     def are_misnamed(self, given: list[str]) -> bool:
-        """Whether a row's scores can only be meant for these classes, and none has a class's name.
+        """Whether a row's scores have the wrong names, so that no class could ever fire.
 
-        A single score may be that of a top class which is not gated. A yes-or-no layer has no such class but "no".
+        One unknown name is usually allowed, since a service may pass only its top class, which need not be gated.
+        Where the only class is `positive`, that name must be a word for "no".
         """
         if any(name in self.names for name in given):
             return False

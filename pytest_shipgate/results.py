@@ -134,8 +134,8 @@ class ClassResult(NamedTuple):
         return self.change is not None and self.change.state == "dropped"
 
     @property
-    def may_lack_recall(self) -> bool:
-        """Whether it misses a goal or has dropped, so that its message may say where its misses went."""
+    def misses_goal_or_dropped(self) -> bool:
+        """Whether it misses its own target or that of its review tier, or has dropped since the baseline."""
         review = self.measured.review
         return self.dropped or not self.measured.meets_target or bool(review and not review.measured.meets_target)
 
@@ -243,7 +243,7 @@ class LayerResult:
     misreadings: list[str] = field(default_factory=list)  # those that could flatter the model, and so fail `reading`
     ignored: list[str] = field(default_factory=list)
     grouped: bool = False  # whether its bounds allow for rows that share a group
-    has_groups: bool = False  # whether those are groups that the user gave, and not only periods
+    grouped_by_user: bool = False  # whether a `group` column made those groups, and not `time` alone
     positive_labels: tuple[str, ...] = ()  # those that `positive` names
     only_detections: bool = False  # whether what the model never proposed is missing from its rows
     lists_rows: bool = False  # whether `pytest-shipgate rows` can show them

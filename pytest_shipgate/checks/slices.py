@@ -23,7 +23,7 @@ def grade_slices(results: list[ClassResult], layer: Layer) -> list[ClassResult]:
     """Grade every slice of a layer, both held out and at the thresholds in production."""
     if not any(result.measured.slices or _in_production(result) for result in results):
         return results
-    held_out = _grade([(one, _held_out(one)) for one in results], layer)
+    held_out = _grade([(one, _slices_to_grade(one)) for one in results], layer)
     in_production = _grade([(one, _in_production(one)) for one in results], layer)
     graded = []
     for result, cells, shipped_cells in zip(results, held_out, in_production, strict=True):
@@ -32,8 +32,11 @@ def grade_slices(results: list[ClassResult], layer: Layer) -> list[ClassResult]:
     return graded
 
 
-def _held_out(result: ClassResult) -> Sequence[Cell]:
-    """Return the slices to grade out of fold. A bad one may be why a class has fold thresholds, and none to ship."""
+def _slices_to_grade(result: ClassResult) -> Sequence[Cell]:
+    """Return a class's held-out slices, or none where their counts mean nothing.
+
+    A class without a threshold to ship is graded too, since one bad slice may be why it has none.
+    """
     calibration = result.calibration
     if calibration.threshold is None:
         if result.behind or not calibration.found_thresholds:

@@ -39,8 +39,9 @@ def run_audit(policy: Path, layer: str | None, options: LayerOptions, config: Pa
     if own := _configured_source(deployed.name, config):
         source, inherited = _with_config(source, options, own)
     source = _as_served(source, deployed, options, own)
-    independent = source.independent_rows or source.columns.get("group") == "none"
+    independent = source.independent_rows
     if source.columns.get("group") == "none":
+        independent = True
         source = replace(source, columns={role: name for role, name in source.columns.items() if role != "group"})
     try:
         production = read_production(source, deployed.policy, deployed.name, inherited)

@@ -12,7 +12,7 @@ from pytest_shipgate.config.settings import Layer, Target
 from pytest_shipgate.dataset import Dataset
 from pytest_shipgate.errors import DataError
 from pytest_shipgate.measure.deployed import DeployedLayer, Tier
-from pytest_shipgate.measure.firing import mask_scores
+from pytest_shipgate.measure.firing import columns_of, mask_scores
 from pytest_shipgate.measure.labelling import Labelling
 from pytest_shipgate.read.production import Production
 from pytest_shipgate.stats.arrays import Bools, Floats, Ints
@@ -105,10 +105,9 @@ def served_scores(deployed: DeployedLayer, data: Dataset) -> Iterator[tuple[str,
     layer = Layer(deployed.name, Target(), file="the policy", decide="argmax" if deployed.argmax else None)
     everyone = np.arange(len(data.samples.population))
     for batch in mask_scores(data, layer, None).scores.batches():
-        for index, name in enumerate(batch.names):
+        for name, sample, score in columns_of(batch):
             if name in deployed.classes:
-                sample = everyone if batch.samples is None else batch.samples[index]
-                yield name, sample, np.asarray(batch.scores[index], np.float64)
+                yield name, everyone if sample is None else sample, np.asarray(score, np.float64)
     if data.sparse:  # rows name their own classes, so one that none names has not fired
         for name in deployed.classes.keys() - set(data.scores.names):
             yield name, everyone[:0], np.empty(0)

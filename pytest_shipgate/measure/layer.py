@@ -79,7 +79,7 @@ def measure_layer(
         sparse=data.sparse,
         labels=data.truth.names,
         grouped=population.grouped,
-        has_groups=population.untimed.grouped,
+        grouped_by_user=population.untimed.grouped,
         positive_labels=tuple(layer.source.positives),
         lower_is_better=data.lower_is_better,
         hard_labels=data.hard_labels,

@@ -29,7 +29,7 @@ _HUNDREDTHS = [hundredths / 100 for hundredths in range(101)]
 _NEAR_ONE = [0.992, 0.995, 0.998, 0.999]
 _ROOMY = 2  # failing half samples; with so few, no easier level is tried
 _FURTHER = 2  # levels that are tried past the first one that is not fragile
-_CLOSE = 6  # levels that are all tried; past them, only every third is, until one is not fragile
+_TRIED_ONE_BY_ONE = 6  # easier levels; after these, only every third is tried until one is not fragile
 _MOST_POSITIVES = 10_000  # over this, the search for headroom would take seconds, and noise is small anyway
 
 
@@ -154,7 +154,7 @@ def find_headroom(
         levels = levels[levels.index(suggestion.goal.level) :]
     best, fewest, last = None, FRAGILE_OVER + 1, len(levels)
     for index, calibration in enumerate(search.at_levels(target.rule, levels)):
-        is_skipped = best is None and index > _CLOSE and index % 3
+        is_skipped = best is None and index > _TRIED_ONE_BY_ONE and index % 3 != 0
         if not is_skipped and _is_useful(target, calibration, search.scores):
             on_halves = search.on_halves(target.rule.at(levels[index]), halves, at_a_time=16)
             failing = _count_failing(target, on_halves, search.scores, fewest)

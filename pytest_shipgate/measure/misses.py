@@ -33,7 +33,8 @@ def with_misses(outcome: LayerResult, data: Dataset) -> LayerResult:
             is_missed = own[sample] < _fold_thresholds(result.calibration, data)[population.fold[sample]]
             lost = sample[is_missed & (highest[sample] > own[sample])]
             totals = sum_by(winner[lost], 0, population.counts_of(lost))
-            winners = sorted(np.flatnonzero(totals).tolist(), key=(-totals).__getitem__)
+            winners = np.flatnonzero(totals)
+            winners = winners[np.argsort(-totals[winners], kind="stable")]  # the commonest first
             result = result.with_measured(misses={names[code]: int(totals[code]) for code in winners})
         classes.append(result)
     return replace(outcome, classes=classes)

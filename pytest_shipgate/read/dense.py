@@ -29,7 +29,7 @@ from pytest_shipgate.stats.arrays import Floats, Ints, in_threads
 from pytest_shipgate.text import counted, listed, quoted
 
 BATCH_BYTES = 2**26  # of scores in memory at once, so that a columnar file may be larger than memory
-_KEPT_ROWS, _KEPT_SCORES = 2**15, 2**19  # read once for all small excerpts
+_CACHED_ROWS, _CACHED_SCORES = 2**15, 2**19  # the most of a file's start that is read once for all excerpts
 _EXCERPT_COLUMNS = 32  # read at once, since even a few rows bring a whole page of each into memory
 
 
@@ -63,11 +63,11 @@ def column_scores(table: Table, classes: dict[str, str], settings: LayoutSetting
                 scores.append(read_scores(cells, head.place, settings)[0])
         return np.stack(scores, axis=1)
 
-    kept_rows = min(_KEPT_ROWS, _KEPT_SCORES // len(columns))
-    kept = cache(lambda: first_rows(kept_rows))
+    cached_rows = min(_CACHED_ROWS, _CACHED_SCORES // len(columns))
+    cached = cache(lambda: first_rows(cached_rows))
 
     def excerpt(size: int) -> Excerpt:
-        return _matrix_excerpt(kept()[:size] if size <= kept_rows else first_rows(size))
+        return _matrix_excerpt(cached()[:size] if size <= cached_rows else first_rows(size))
 
     def blanks() -> Blanks:
         by_column = (np.flatnonzero(blank_cells(table.cells(column), table.place)) for column in columns)

@@ -54,8 +54,7 @@ def _named_columns(table: Any, place: str) -> list[tuple[Any, Any]] | None:
     if isinstance(table, pl.DataFrame):
         return list(table.to_dict().items())
     if isinstance(table, Mapping):
-        # Its keys may then be ids, so no message names one.
-        if not any(map(_is_list_like, table.values())) and table:
+        if table and not any(map(_is_list_like, table.values())):  # its keys may be ids, so the message names none
             raise DataError(
                 f"{place}: its dict holds no lists, so its keys are not columns. Return a list of dicts, one for each "
                 "row, or a dict with a list for each column."

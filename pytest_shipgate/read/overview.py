@@ -62,9 +62,9 @@ def _with_paths(table: Table, name: str, rows: Ints) -> Iterator[tuple[str, list
     if not table.schema[name].is_nested():
         yield name, table.take(rows).texts(name).to_list()
         return
-    stored = Table([part._replace(derived={}) for part in table.parts])
-    if stored.schema.get(name) == pl.String:  # lists or objects that were printed, which a path follows as printed
-        values = read_literals(stored.take(rows).cells(name), stored.take(rows).place)
+    stored = Table([part._replace(derived={}) for part in table.parts]).take(rows)
+    if stored.schema.get(name) == pl.String:  # a path follows the text in the file, and not the lists made from it
+        values = read_literals(stored.cells(name), stored.place)
     elif all(name in part.objects and name not in part.derived for part in table.parts):
         written = [value for part in table.parts for value in part.objects[name]]
         values = [written[row] for row in rows]

@@ -16,6 +16,7 @@ from pytest_shipgate.read.tables import Table
 from pytest_shipgate.stats.arrays import Bools, Floats, in_threads
 from pytest_shipgate.text import counted, listed, quoted
 
+_THREADS_PAY_FROM = 4_000_000  # scores, as in a whole matrix
 _BLANK_REMEDY = "set `blank_scores: unscored` so that it never fires, or `blank_scores: skip` to leave it out."
 
 
@@ -67,9 +68,8 @@ def read_scores(
         remedy = f"Fill it in, or {_BLANK_REMEDY}"
         raise error(int(blank[0]), f"blank or NaN ({counted(blanks, 'such cell')}). {remedy}")
 
-    # Both are NaN if any score is.
     ends = [partial(scores.min, initial=0), partial(scores.max, initial=-np.inf)]
-    lowest, highest = in_threads(lambda end: end(), ends, len(scores) > 4_000_000)
+    lowest, highest = in_threads(lambda end: end(), ends, len(scores) > _THREADS_PAY_FROM)  # NaN, if any score is
     if np.isnan(highest) and settings.blanks_allowed:
         is_nan = np.isnan(scores)
         blanks += int(is_nan.sum())

@@ -86,7 +86,7 @@ def _entry(target: Target, measured: Measurement, kept: bool) -> dict[str, Any]:
 def _reading(layer: LayerResult) -> dict[str, Any]:
     """Record what an audit must know to read production's rows as the gate read its own."""
     reading: dict[str, Any] = {}
-    if layer.has_groups:
+    if layer.grouped_by_user:
         reading["grouped"] = True
     if len(layer.positive_labels) > 1:
         reading["positive"] = list(layer.positive_labels)

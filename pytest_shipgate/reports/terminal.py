@@ -54,19 +54,19 @@ def table_lines(table: Table) -> list[str]:
     if _excess(rows) > 0:
         for index, (heading, *cells) in enumerate(zip(*rows, strict=True)):
             rows[0][index] = textwrap.fill(heading, max(map(len, cells + heading.split())))
-    kept = len(table.headings)
-    while kept > len(table.headings) - table.last_words and _excess([row[:kept] for row in rows]) > 0:
-        kept -= 1
-    rows = [row[:kept] for row in rows]
-    words = [index for index in range(kept) if table.holds_words(index)]
+    fitting = len(table.headings)  # the columns that stay in the table
+    while fitting > len(table.headings) - table.last_words and _excess([row[:fitting] for row in rows]) > 0:
+        fitting -= 1
+    rows = [row[:fitting] for row in rows]
+    words = [index for index in range(fitting) if table.holds_words(index)]
     _wrap_words(rows, words)
-    align = ["left" if index in words else "right" for index in range(kept)]
+    align = ["left" if index in words else "right" for index in range(fitting)]
     text = iter(tabulate(rows, tablefmt="plain", disable_numparse=True, colalign=align).split("\n"))
     lines = wrapped(table.caption, "  ")
     for row, whole in zip(rows, [(), *table.rows], strict=True):
         height = max(cell.count("\n") for cell in row) + 1
         lines += [printable(f"  {line}".rstrip()) for line in islice(text, height)]
-        for heading, cell in zip(table.headings[kept:], whole[kept:], strict=False):
+        for heading, cell in zip(table.headings[fitting:], whole[fitting:], strict=False):
             if cell != DASH:
                 lines += wrapped(f"{heading}: {cell}", "    ")
     return lines

@@ -7,7 +7,6 @@ The gate's own process is a new interpreter, since forking is unsafe beside the 
 
 from __future__ import annotations
 
-import gc
 import os
 import pickle
 import signal
@@ -84,11 +83,8 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # pytest gets Ctrl-C too, and ends this process
     pipe = os.dup(1)
     os.dup2(2, 1)  # so that nothing that is printed can damage the answer
-    gc.disable()  # importing makes many objects, and no garbage
     from pytest_shipgate.gate import run_gate
 
-    gc.freeze()
-    gc.enable()
     answer: object
     try:
         environment, sys.path[:], arguments = pickle.load(sys.stdin.buffer)

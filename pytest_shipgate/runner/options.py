@@ -74,8 +74,8 @@ class Options:
     def needs(self) -> ReportNeeds:
         """The extra measurements that the reports need."""
         kinds = {kind for kind, _ in self.reports}
-        in_full = bool(kinds - {"policy"} or os.environ.get("GITHUB_STEP_SUMMARY"))
-        return ReportNeeds(portable="policy" in kinds, pictures="html" in kinds, misses=in_full)
+        shows_misses = bool(kinds - {"policy"} or os.environ.get("GITHUB_STEP_SUMMARY"))
+        return ReportNeeds(portable="policy" in kinds, pictures="html" in kinds, misses=shows_misses)
 
     def check(self) -> None:
         """Raise ConfigError for flags that cannot be obeyed."""

@@ -19,5 +19,5 @@ def branch(tracked):
 
 
 @pytest.fixture(autouse=True)
-def quickly(without_fragility):
+def skip_fragility_in_this_folder(without_fragility):
     """No test in this folder is about fragile passes."""

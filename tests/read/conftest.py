@@ -9,5 +9,5 @@ def here(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def quickly(without_fragility):
+def skip_fragility_in_this_folder(without_fragility):
     """No test in this folder is about fragile passes."""

@@ -2,5 +2,5 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def quickly(without_fragility):
+def skip_fragility_in_this_folder(without_fragility):
     """No test in this folder is about fragile passes."""
